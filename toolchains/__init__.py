@@ -1,0 +1,1 @@
+"""Locks and installs compilers, sysroots, CUDA, Pythons and Bazel."""

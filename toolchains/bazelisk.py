@@ -1,0 +1,55 @@
+"""Fetches bazelisk from npm, where its makers publish it."""
+
+import os
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from wheelyard.core import console, files, process
+from wheelyard.core.errors import ToolchainError
+from wheelyard.core.platforms import Arch
+from wheelyard.toolchains import conda
+from wheelyard.toolchains.components import Component
+from wheelyard.toolchains.lockfile import Pin
+
+_CHANNEL = "npm"
+_BINARIES = {Arch.X86_64: "bazelisk-linux_amd64", Arch.AARCH64: "bazelisk-linux_arm64"}
+
+
+def solve(component: Component, step: console.Step) -> list[Pin]:
+    node = conda.solve(component)
+    with tempfile.TemporaryDirectory(dir=files.cache_folder()) as scratch:
+        archive = _fetch(component, node, Path(scratch), step)
+        return [*node, Pin(_CHANNEL, "bazel", archive.name, files.sha256_of(archive))]
+
+
+def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
+    node = [pin for pin in pins if pin.channel != _CHANNEL]
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        archive = _fetch(component, node, Path(scratch), step)
+        if Pin(_CHANNEL, "bazel", archive.name, files.sha256_of(archive)) not in pins:
+            raise ToolchainError(
+                f"{archive.name} does not have the hash that wheelyard.lock gives",
+                "Do not trust the download. Check the npm mirror.",
+            )
+        with tarfile.open(archive) as tar:
+            binary = tar.extractfile(f"package/{_BINARIES[component.arch]}")
+            assert binary is not None, "the hash pins the archive's contents"
+            with (folder / "bazelisk").open("wb") as copy:
+                shutil.copyfileobj(binary, copy)
+    (folder / "bazelisk").chmod(0o755)
+
+
+def _fetch(component: Component, node: Sequence[Pin], scratch: Path, step: console.Step) -> Path:
+    """npm itself does it, because it knows the user's registry, proxy and credentials."""
+    prefix = scratch / "node"
+    conda.install(component, node, prefix, prefix, step)
+    package = f"@bazel/bazelisk@{component.variant}"
+    step.show(f"downloading {package}")
+    npm = [prefix / "bin/node", (prefix / "bin/npm").resolve()]
+    options = ["--ignore-scripts", "--no-update-notifier", f"--cache={scratch / 'cache'}"]
+    failure = f"cannot fetch {package}; a bazelisk on PATH would do as well"
+    name = process.output_of([*npm, "pack", *options, package], ToolchainError, failure, cwd=scratch)
+    return scratch / os.fsdecode(name.split()[-1])

@@ -1,0 +1,126 @@
+"""Solves and installs conda packages, with py-rattler."""
+
+import asyncio
+import itertools
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import rattler
+from rattler import exceptions
+
+from wheelyard.core import console, files
+from wheelyard.core.errors import ToolchainError
+from wheelyard.toolchains.components import Component
+from wheelyard.toolchains.lockfile import Pin
+
+CHANNEL = "conda-forge"
+
+_FAILURES = (
+    exceptions.ConfigError,
+    exceptions.FetchRepoDataError,
+    exceptions.GatewayError,
+    exceptions.InstallerError,
+    exceptions.InvalidChannelError,
+    exceptions.InvalidUrlError,
+    exceptions.IoError,
+    exceptions.SolverError,
+)
+
+
+def solve(component: Component) -> list[Pin]:
+    system = {"__glibc": component.glibc, "__linux": "4.18", "__unix": "0"}
+    virtual_packages = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in system.items()
+    ]
+    try:
+        solving = rattler.solve(
+            [_channel(CHANNEL)],
+            component.specs,
+            gateway=rattler.Gateway(files.cache_folder() / "repodata", client=_client()),
+            platforms=[rattler.Subdir(component.subdir), rattler.Subdir("noarch")],
+            virtual_packages=virtual_packages,
+        )
+        records = asyncio.run(solving)
+    except _FAILURES as error:
+        advice = f"Choose versions that {CHANNEL} has, and check that it can be reached."
+        raise ToolchainError(f"cannot lock {component.name}: {error}", advice) from error
+    return [
+        Pin(CHANNEL, record.subdir, record.file_name, (record.sha256 or b"").hex())
+        for record in records
+        if not record.name.normalized.startswith(component.without)
+    ]
+
+
+def install(
+    component: Component, pins: Sequence[Pin], folder: Path, prefix: Path, step: console.Step
+) -> None:
+    """Unpack into `folder`. Files that name their own location will name `prefix`."""
+    try:
+        installing = rattler.install(
+            [_record(pin) for pin in pins],
+            folder,
+            cache_dir=files.cache_folder() / "packages",
+            platform=rattler.Subdir(component.subdir),
+            execute_link_scripts=False,
+            show_progress=False,
+            client=_client(),
+            reporter=_Downloads(step),
+            alternative_target_prefix=prefix,
+        )
+        asyncio.run(installing)
+    except _FAILURES as error:
+        raise ToolchainError(
+            f"cannot install {component.name}: {error}",
+            "Check the network and the mirror. If a hash differs, do not trust the download.",
+        ) from error
+
+
+def _channel(name: str) -> rattler.Channel:
+    mirror = os.environ.get("CONDA_CHANNEL_ALIAS")
+    return rattler.Channel(name, rattler.ChannelConfig(mirror.rstrip("/") + "/") if mirror else None)
+
+
+def _client() -> rattler.Client:
+    return rattler.Client.from_config(rattler.Config.load_from_default_locations("wheelyard"))
+
+
+def _record(pin: Pin) -> rattler.RepoDataRecord:
+    parts = re.fullmatch(r"(.+)-([^-]+)-([^-]+)\.(?:conda|tar\.bz2)", pin.file)
+    if parts is None:
+        raise ToolchainError(f"{pin.file} is not a conda package", "Restore wheelyard.lock.")
+    name, version, build = parts.groups()
+    package = rattler.PackageRecord(
+        name, version, rattler.BuildString(build), 0, pin.subdir, sha256=bytes.fromhex(pin.sha256)
+    )
+    channel = _channel(pin.channel).base_url.rstrip("/")
+    return rattler.RepoDataRecord(package, pin.file, f"{channel}/{pin.subdir}/{pin.file}", channel)
+
+
+class _Downloads(rattler.InstallerReporter):
+    """Adds a component's parallel downloads up to one bar."""
+
+    def __init__(self, step: console.Step) -> None:
+        self._step = step
+        self._numbers = itertools.count()
+        self._names: dict[int, str] = {}
+        self._done: dict[int, int] = {}
+        self._totals: dict[int, int] = {}
+
+    def on_populate_cache_start(self, operation: int, package_name: str) -> int:
+        number = next(self._numbers)
+        self._names[number] = package_name
+        return number
+
+    def on_download_start(self, cache_entry: int) -> int:
+        self._step.show(f"downloading {self._names[cache_entry]}")
+        return cache_entry
+
+    def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
+        self._done[download_idx] = progress
+        self._totals[download_idx] = total or progress
+        self._step.advance(sum(self._done.values()), sum(self._totals.values()))

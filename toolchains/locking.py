@@ -1,0 +1,38 @@
+"""Brings `wheelyard.lock` in line with the config."""
+
+from wheelyard.core import console
+from wheelyard.core.platforms import host_arch
+from wheelyard.core.project import Project
+from wheelyard.toolchains import bazelisk, conda, lockfile, pypi
+from wheelyard.toolchains.components import Component, Components, Kind
+from wheelyard.toolchains.lockfile import Pin
+
+
+def lock(project: Project, *, upgrade: bool) -> list[str]:
+    """Lock this host's components, and return the names of those that changed.
+
+    Other hosts' pins stay, and so do this host's, unless `upgrade` is set.
+    """
+    components = Components(project.config, host_arch())
+    hosts = lockfile.read(project.lock_path)
+    before = hosts.get(components.host, {})
+    after: dict[str, list[Pin]] = {}
+    for component in components.to_lock():
+        if component.name in before and not upgrade:
+            after[component.name] = before[component.name]
+        else:
+            with console.step(f"Lock {component.name}") as step:
+                after[component.name] = sorted(_solve(component, after, step))
+    lockfile.write(project.lock_path, {**hosts, str(components.host): after})
+    return sorted(name for name in before | after if before.get(name) != after.get(name))
+
+
+def _solve(component: Component, locked: dict[str, list[Pin]], step: console.Step) -> list[Pin]:
+    if component.kind == Kind.BAZELISK:
+        return bazelisk.solve(component, step)
+    if component.kind == Kind.CROSS_CUDART:
+        # It is compiled against the host toolkit's headers, so the two must be of one version.
+        toolkit = locked[f"{Kind.CUDA}-{component.variant.partition('-')[0]}"]
+        native = next(pin.file for pin in toolkit if pin.file.startswith("cuda-cudart-static-"))
+        return [pypi.solve(component.specs[0], native.split("-")[-2], component.arch)]
+    return conda.solve(component)

@@ -1,0 +1,55 @@
+"""Resolves and installs Python packages for another Python and platform, with uv."""
+
+import os
+import sys
+import tempfile
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from wheelyard.core import files, process
+from wheelyard.core.errors import ToolchainError, WheelyardError
+from wheelyard.core.platforms import Arch
+from wheelyard.toolchains.lockfile import Pin
+
+CHANNEL = "pypi"
+
+_PIP_VARIABLES = {"PIP_INDEX_URL": "UV_DEFAULT_INDEX", "PIP_EXTRA_INDEX_URL": "UV_INDEX"}
+
+
+def uv_pip(
+    arguments: process.Command,
+    requirements: Sequence[str],
+    error: type[WheelyardError],
+    failure: str,
+) -> str:
+    """Run `uv pip`, with a file of the requirements as its last argument."""
+    from_pip = {ours: os.environ[pips] for pips, ours in _PIP_VARIABLES.items() if pips in os.environ}
+    env = {**from_pip, "UV_CACHE_DIR": str(files.cache_folder() / "uv"), **os.environ}
+    # Source distributions would be compiled for this machine, not for the target.
+    options = ["--only-binary=:all:", "--no-python-downloads", "--color=never"]
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "requirements.txt").write_text("\n".join(requirements), encoding="utf-8")
+        command = [find_uv_bin(), "pip", arguments[0], *options, *arguments[1:], "requirements.txt"]
+        return process.output_of(command, error, failure, cwd=Path(scratch), env=env).decode()
+
+
+def solve(project: str, version: str, arch: Arch) -> Pin:
+    failure = f"cannot lock {project} {version} for {arch}"
+    arguments = ["compile", *_target(arch), "--format=pylock.toml"]
+    resolved = tomllib.loads(uv_pip(arguments, [f"{project}=={version}"], ToolchainError, failure))
+    wheel = resolved["packages"][0]["wheels"][0]
+    name = wheel.get("name") or wheel["url"].rpartition("/")[2]
+    return Pin(CHANNEL, project, name, wheel["hashes"]["sha256"])
+
+
+def install(pin: Pin, arch: Arch, folder: Path) -> None:
+    requirement = f"{pin.subdir}=={pin.file.split('-')[1]} --hash=sha256:{pin.sha256}"
+    arguments = ["install", *_target(arch), "--require-hashes", f"--target={folder}", "-r"]
+    uv_pip(arguments, [requirement], ToolchainError, f"cannot install {pin.file}")
+
+
+def _target(arch: Arch) -> list[str]:
+    return ["--no-deps", f"--python={sys.executable}", f"--python-platform={arch}-manylinux_2_28"]

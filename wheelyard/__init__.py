@@ -1,0 +1,1 @@
+"""Builds, proves and publishes manylinux wheels of C++/CUDA Bazel projects."""

@@ -1,0 +1,1 @@
+"""Config, platforms, errors, and the edges that every layer shares."""

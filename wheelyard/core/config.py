@@ -1,0 +1,163 @@
+"""The `[tool.wheelyard]` table."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Literal
+
+import msgspec
+from packaging.requirements import InvalidRequirement, Requirement
+
+from wheelyard.core import tables
+from wheelyard.core.errors import ConfigError, suggest
+from wheelyard.core.platforms import PLATFORMS, PYTHONS, Build, Platform, platforms_named
+
+KEY = "tool.wheelyard"
+
+
+class _Table(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    """Frozen, with keys in kebab case."""
+
+
+class Cuda(_Table, frozen=True):
+    """The toolkit's version, and the GPUs to compile for."""
+
+    version: str
+    archs: tuple[str, ...]
+
+    @property
+    def capabilities(self) -> list[str]:
+        """Such as "80" and "90a", oldest first."""
+        names = {arch.lower().removeprefix("sm_") for arch in self.archs}
+        return sorted(names, key=lambda name: (int(name.rstrip("af")), name))
+
+    @property
+    def ptx_capability(self) -> str:
+        """PTX is for later GPUs, so it leaves out features that only one architecture has."""
+        return self.capabilities[-1].rstrip("af")
+
+
+class Trial(_Table, frozen=True):
+    """What runs against each installed wheel."""
+
+    command: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    imports: tuple[str, ...] | None = None
+
+
+class VersionSource(_Table, frozen=True):
+    """Where a dynamic version stands."""
+
+    file: str
+    pattern: str | None = None
+
+
+class DependencySource(_Table, frozen=True):
+    """Where dynamic dependencies stand."""
+
+    file: str
+
+
+class Publish(_Table, frozen=True):
+    """Where releases go."""
+
+    to: str = "releases"
+    if_version_taken: Literal["refuse", "post-release"] = "refuse"
+
+
+class Config(_Table, frozen=True):
+    """The whole table."""
+
+    pythons: tuple[str, ...]
+    platforms: tuple[str, ...]
+    files: dict[str, str]
+    exclude: tuple[str, ...] = ()
+    gcc: str = "14.3"
+    cuda: Cuda | None = None
+    tests: tuple[str, ...] = ("//...",)
+    trial: Trial = msgspec.field(default=Trial(), name="try")
+    version: VersionSource | None = None
+    dependencies: DependencySource | None = None
+    publish: Publish = Publish()
+
+    @property
+    def target_platforms(self) -> list[Platform]:
+        named = (platform for name in self.platforms for platform in platforms_named(name))
+        return list(dict.fromkeys(named))
+
+    @property
+    def matrix(self) -> list[Build]:
+        pythons = dict.fromkeys(self.pythons)
+        return [Build(python, platform) for platform in self.target_platforms for python in pythons]
+
+
+def is_label(source: str) -> bool:
+    return source.startswith(("//", "@", ":"))
+
+
+def parse(table: object) -> Config:
+    config = tables.convert(table, Config, KEY)
+    for key in ("pythons", "platforms", "files"):
+        _require(bool(getattr(config, key)), key, "is empty", "Give it one entry at least.")
+    for python in config.pythons:
+        choices = f"Choose from: {', '.join(PYTHONS)}."
+        _require(python in PYTHONS, "pythons", f'"{python}" is not supported', choices)
+    for name in config.platforms:
+        problem = f'"{name}" is not supported'
+        _require(bool(platforms_named(name)), "platforms", problem, suggest(name, PLATFORMS))
+    _match(r"\d+(\.\d+){0,2}", config.gcc, "gcc", "14.3")
+    if config.cuda:
+        _match(r"\d+\.\d+", config.cuda.version, "cuda.version", "12.9")
+        _require(bool(config.cuda.archs), "cuda.archs", "is empty", 'List one, such as "sm_80".')
+        for arch in config.cuda.archs:
+            _match(r"(?i)sm_\d{2,3}[af]?", arch, "cuda.archs", "sm_80")
+    for place, source in config.files.items():
+        _check_file_entry(place, source)
+    _check_trial(config.trial)
+    _require(bool(config.publish.to), "publish.to", "is empty", "Name a folder or a gs:// URL.")
+    return config
+
+
+def _check_file_entry(place: str, source: str) -> None:
+    key = f'files."{place}"'
+    _require(_stays_inside(place), key, "lies outside the wheel", "Use a relative path, with `/`.")
+    _require(bool(source), key, "is empty", "Name a source path or a Bazel label.")
+    if is_label(source):
+        wildcard = re.search(r"(\.\.\.|:\*|:all|:all-targets)$", source)
+        _require(not wildcard, key, f'"{source}" is a pattern', "Name one target.")
+    else:
+        advice = "Write a path relative to pyproject.toml, with `/`."
+        _require(_is_relative(source), key, f'"{source}" is not a relative path', advice)
+
+
+def _check_trial(trial: Trial) -> None:
+    for source in trial.sources:
+        advice = "Write a path below pyproject.toml, with `/`."
+        _require(_stays_inside(source), "try.sources", f'"{source}" is not in the project', advice)
+    for requirement in trial.requires:
+        try:
+            Requirement(requirement)
+        except InvalidRequirement as error:
+            raise ConfigError(f"{KEY}.try.requires", str(error)) from error
+    one_line = len(trial.command) == 1 and " " in trial.command[0]
+    advice = 'No shell reads it. Give each word apart: ["python", "-m", "pytest"].'
+    _require(not one_line, "try.command", "is one word with spaces in it", advice)
+
+
+def _is_relative(path: str) -> bool:
+    return not path.startswith("/") and "\\" not in path and path.isprintable()
+
+
+def _stays_inside(path: str) -> bool:
+    return _is_relative(path) and ".." not in PurePosixPath(path).parts
+
+
+def _match(pattern: str, value: str, key: str, example: str) -> None:
+    matches = re.fullmatch(pattern, value, re.ASCII) is not None
+    _require(matches, key, f'"{value}" is not valid', f'Write it like "{example}".')
+
+
+def _require(condition: bool, key: str, problem: str, advice: str) -> None:
+    if not condition:
+        raise ConfigError(f"{KEY}.{key}", problem, advice)

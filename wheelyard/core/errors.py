@@ -1,0 +1,50 @@
+"""Every failure that wheelyard expects, with its exit status."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class WheelyardError(Exception):
+    """A fault that is shown as a few lines: what and where, then what to do."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, advice: str = "") -> None:
+        super().__init__(message)
+        self.advice = advice
+
+
+class UsageError(WheelyardError):
+    """The command line asks for something impossible."""
+
+    exit_status = 2
+
+
+class ConfigError(UsageError):
+    """A file of the project is wrong."""
+
+    def __init__(self, where: str, problem: str, advice: str = "") -> None:
+        super().__init__(f"{where}: {problem}", advice)
+
+
+class ToolchainError(WheelyardError):
+    """A toolchain could not be locked or installed."""
+
+
+class BuildError(WheelyardError):
+    """Bazel could not build, or a Bazel test failed."""
+
+
+class CheckError(WheelyardError):
+    """A wheel failed its audit or its trial, or lacks proof that it passed."""
+
+
+class PublishError(WheelyardError):
+    """A destination cannot be read, or cannot take a release."""
+
+
+def suggest(typed: str, choices: Iterable[str]) -> str:
+    """Advice that names the nearest choice, or all of them where none is near."""
+    known = list(choices)
+    nearest = difflib.get_close_matches(typed.lower(), known, n=1, cutoff=0.7)
+    return f'Did you mean "{nearest[0]}"?' if nearest else f"Choose from: {', '.join(known)}."

@@ -1,0 +1,53 @@
+"""What git knows about a project."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from wheelyard.core import process
+from wheelyard.core.errors import UsageError
+
+
+def commit_of(root: Path) -> str | None:
+    """The checked-out commit, ending in "-dirty" if the project differs from it."""
+    head = _ask(root, "rev-parse", "--verify", "HEAD")
+    if head is None:
+        return None
+    return head + ("-dirty" if _ask(root, "status", "--porcelain", "--", ".") else "")
+
+
+def unignored_files(root: Path, folder: Path) -> list[Path]:
+    """The files below `folder` that git does not ignore. `root` need not be in a repository."""
+    if _ask(folder, "rev-parse", "--is-inside-work-tree") == "true":
+        return _list(root, folder, [])
+    with tempfile.TemporaryDirectory() as empty:
+        process.output_of(["git", "init", "--bare", empty], UsageError, "git does not work")
+        tree = root if folder.resolve().is_relative_to(root) else folder
+        return _list(root, folder, [f"--git-dir={empty}", f"--work-tree={tree}"])
+
+
+def _list(root: Path, folder: Path, options: list[str]) -> list[Path]:
+    command = ["git", *options, "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = process.output_of(command, UsageError, f"git cannot list {folder}", cwd=folder)
+    files = []
+    for path in sorted({folder / os.fsdecode(name) for name in names.split(b"\0") if name}):
+        if path.is_dir():  # A submodule, or a link to a folder.
+            if any(path.samefile(above) for above in path.parents):
+                raise UsageError(f"{path} links to a folder that holds it", "Remove the link.")
+            if any(path.iterdir()):
+                files += unignored_files(root, path)
+            elif not path.is_symlink():
+                advice = "Run `git submodule update --init`."
+                raise UsageError(f"the submodule {path} is not checked out", advice)
+        elif path.is_symlink() or path.exists():  # git also lists deleted files.
+            files.append(path)
+    return files
+
+
+def _ask(folder: Path, *arguments: str) -> str | None:
+    if shutil.which("git") is None:
+        raise UsageError("git is not on PATH", "Install git.")
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+    return os.fsdecode(done.stdout).strip() if done.returncode == 0 else None

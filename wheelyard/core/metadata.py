@@ -1,0 +1,104 @@
+"""The `[project]` table, with the fields that stand in other files filled in."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from pyproject_metadata import ConfigurationError, StandardMetadata
+
+from wheelyard.core import tables
+from wheelyard.core.config import KEY, Config, DependencySource, VersionSource
+from wheelyard.core.errors import ConfigError, suggest
+
+_ASSIGNED_VERSION = r"""(?im)^[ \t]*(?:__)?version(?:__)?[ \t]*(?::[ \t\w]+)?=[ \t]*["'](.+?)["']"""
+
+
+def read(root: Path, pyproject: dict[str, Any], config: Config) -> StandardMetadata:
+    table = pyproject.get("project")
+    if not isinstance(table, dict):
+        raise ConfigError("project", "missing", "Add a [project] table with a name and a version.")
+    static = _fill_dynamic_fields(root, table, config)
+    _check_text_files(root, static)
+    try:
+        metadata = StandardMetadata.from_pyproject(
+            {"project": static}, root, allow_extra_keys=False
+        )
+    except ConfigurationError as error:
+        raise ConfigError(error.key or "project", str(error)) from error
+    _check_against(metadata, config)
+    return metadata
+
+
+def _fill_dynamic_fields(root: Path, table: dict[str, Any], config: Config) -> dict[str, Any]:
+    filled: dict[str, Any] = {}
+    if config.version:
+        filled["version"] = _read_version(root, config.version)
+    if config.dependencies:
+        filled["dependencies"] = _read_dependencies(root, config.dependencies)
+    dynamic = table.get("dynamic", [])
+    if not isinstance(dynamic, list):
+        raise ConfigError("project.dynamic", "expected a list", 'Write it like ["version"].')
+    for field in filled:
+        if field in table or field not in dynamic:
+            advice = f'List "{field}" in project.dynamic, and give project.{field} no value.'
+            raise ConfigError(f"{KEY}.{field}", f"project.{field} is not dynamic", advice)
+    for field in map(str, dynamic):
+        if field not in filled:
+            from_file = field in ("version", "dependencies")
+            advice = f"Set {KEY}.{field}.file." if from_file else f"Write out project.{field}."
+            raise ConfigError("project.dynamic", f'nothing gives "{field}" a value', advice)
+    return {**table, **filled, "dynamic": []}
+
+
+def _read_version(root: Path, source: VersionSource) -> str:
+    text = tables.read_text(root / source.file)
+    if source.pattern is None and len(text.split()) == 1 and "=" not in text:
+        return text.strip()
+    key = f"{KEY}.version.pattern"
+    advice = "Set the pattern to a regular expression whose one group is the version."
+    try:
+        pattern = re.compile(source.pattern or _ASSIGNED_VERSION, re.MULTILINE)
+    except re.error as error:
+        raise ConfigError(key, str(error), advice) from error
+    if pattern.groups != 1:
+        raise ConfigError(key, f"has {pattern.groups} groups", advice)
+    found = sorted(set(pattern.findall(text)))
+    if len(found) != 1:
+        problem = f"several versions ({', '.join(found)})" if found else "no version"
+        raise ConfigError(key, f"finds {problem} in {source.file}", advice)
+    return str(found[0])
+
+
+def _read_dependencies(root: Path, source: DependencySource) -> list[str]:
+    lines = tables.read_text(root / source.file).splitlines()
+    requirements = [re.sub(r"(^|\s)#.*", "", line).strip() for line in lines]
+    for number, requirement in enumerate(requirements, 1):
+        if requirement.startswith("-"):
+            problem = "a wheel's dependencies cannot hold pip options"
+            raise ConfigError(f"{source.file}:{number}", problem, "List one requirement a line.")
+    return [requirement for requirement in requirements if requirement]
+
+
+def _check_text_files(root: Path, table: dict[str, Any]) -> None:
+    """pyproject-metadata reads these itself, and would not say which one is not UTF-8."""
+    for key in ("readme", "license"):
+        value = table.get(key)
+        name = value.get("file") if isinstance(value, dict) else value
+        if isinstance(name, str) and (root / name).is_file():
+            tables.read_text(root / name)
+
+
+def _check_against(metadata: StandardMetadata, config: Config) -> None:
+    for python in config.pythons:
+        allowed = metadata.requires_python
+        # The last patch release stands in for a minimum such as >=3.12.4.
+        if allowed and not any(Version(f"{python}.{patch}") in allowed for patch in (0, 99)):
+            problem = f'"{python}" is ruled out by project.requires-python ({allowed})'
+            raise ConfigError(f"{KEY}.pythons", problem, "Change one of the two.")
+    extras = [str(canonicalize_name(extra)) for extra in metadata.optional_dependencies]
+    for extra in config.trial.extras:
+        if canonicalize_name(extra) not in extras:
+            problem = f'"{extra}" is not in project.optional-dependencies'
+            raise ConfigError(f"{KEY}.try.extras", problem, suggest(extra, extras) * bool(extras))

@@ -1,0 +1,74 @@
+"""Runs programs, and stops them when wheelyard is stopped."""
+
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from wheelyard.core.console import redact
+from wheelyard.core.errors import WheelyardError
+
+Command = Sequence[str | Path]
+
+_SECONDS_TO_STOP = 30
+
+
+def output_of(
+    command: Command,
+    error: type[WheelyardError],
+    failure: str,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> bytes:
+    """The standard output of a short program. If it fails, `failure` says what was not done."""
+    done = subprocess.run(
+        command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    if done.returncode != 0:
+        raise error(f"{failure}:\n{done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
+
+
+def run_logged(
+    command: Command, log: Path, show: Callable[[str], None], *, cwd: Path, env: Mapping[str, str]
+) -> int:
+    """Run a long program, add its output to `log`, and return its exit status."""
+    with log.open("a", encoding="utf-8", errors="replace", buffering=1) as file:
+        file.write(redact(f"$ {shlex.join(map(str, command))}\n"))
+        # In a session of its own, the program gets one interrupt from us, not a second one from
+        # the terminal. Bazel takes repeated interrupts as an order to kill its server.
+        with subprocess.Popen(
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        ) as child:
+            try:
+                for line in child.stdout or ():
+                    file.write(redact(line))
+                    show(line.rstrip("\n"))
+                return child.wait()
+            except BaseException:
+                file.write(redact(_stop(child)))
+                raise
+
+
+def _stop(child: "subprocess.Popen[str]") -> str:
+    """Interrupt the program and what it started, and return its last words."""
+    try:
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGINT)
+        return child.communicate(timeout=_SECONDS_TO_STOP)[0]
+    except (subprocess.TimeoutExpired, KeyboardInterrupt):
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+        return ""

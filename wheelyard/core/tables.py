@@ -1,0 +1,119 @@
+"""Reads TOML and JSON into typed structs, with errors that name the key and the fix."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from wheelyard.core.errors import ConfigError, WheelyardError, suggest
+
+_Struct = TypeVar("_Struct", bound=msgspec.Struct)
+
+MAX_TEXT_BYTES = 16 * 2**20
+
+_TOML_WORDS = {
+    "`str`": "a string",
+    "`array`": "a list",
+    "`object`": "a table",
+    "`int`": "a number",
+    "`float`": "a number",
+    "`bool`": "a boolean",
+}
+_ADVICE_BY_EXPECTED_TYPE = {
+    "`str`": "Write one value, in quotes.",
+    "`array`": 'Write it in brackets: ["one", "two"].',
+    "`object`": 'Write it in braces: { key = "value" }.',
+}
+
+
+def read_text(path: Path) -> str:
+    """A file that a person wrote, with its byte-order mark and CRLF taken out."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise ConfigError(str(path), f"larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ConfigError(str(path), "not UTF-8 text", "Save it as UTF-8.") from error
+    except OSError as error:
+        raise ConfigError(str(path), f"cannot be read ({error.strerror})") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(str(path), f"not valid TOML: {error}") from error
+
+
+def convert(table: object, kind: type[_Struct], key: str) -> _Struct:
+    """Check the table that stands at `key`."""
+    _check(table, inspect.type_info(kind), key)
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).replace(" | null`", "`").partition(" - at `$")
+        expected = re.match(r"Expected (`\w+`)", problem)
+        advice = _ADVICE_BY_EXPECTED_TYPE.get(expected[1], "") if expected else ""
+        problem = re.sub(r"`\w+`", lambda word: _TOML_WORDS.get(word[0], word[0]), problem)
+        raise ConfigError(key + path.rstrip("`"), problem.lower(), advice) from error
+
+
+def _check(value: object, kind: inspect.Type, key: str) -> None:
+    """Find the mistakes for which msgspec would name no key or no fix."""
+    match kind, value:
+        case inspect.UnionType(types=members), _:
+            for member in members:
+                _check(value, member, key)
+        case inspect.StructType(fields=fields), dict():
+            types = {field.encode_name: field.type for field in fields}
+            for name, item in value.items():
+                if name not in types:
+                    raise ConfigError(f"{key}.{name}", "unknown key", suggest(name, types))
+                _check(item, types[name], f"{key}.{name}")
+            for field in fields:
+                if field.required and field.encode_name not in value:
+                    raise ConfigError(f"{key}.{field.encode_name}", "missing", "Add this key.")
+        case inspect.LiteralType(values=choices), str() if value not in choices:
+            raise ConfigError(key, f'unknown value "{value}"', suggest(value, map(str, choices)))
+        case inspect.DictType(value_type=inspect.StrType()), dict():
+            _check_strings(value, key)
+
+
+def _check_strings(table: Mapping[str, object], key: str) -> None:
+    for name, item in table.items():
+        if not isinstance(item, str):
+            advice = 'Put the key and the value in quotes: "a/b.so" = "value".'
+            raise ConfigError(f"{key}.{name}", "expected a string", advice)
+
+
+def require_format(found: object, known: int, where: str, error: type[WheelyardError]) -> None:
+    """Refuse a stored file that another release of wheelyard would have to read."""
+    if found != known:
+        raise error(
+            f"{where} has format {found}, and this wheelyard reads format {known}",
+            "Upgrade wheelyard." if isinstance(found, int) and found > known else "Restore it.",
+        )
+
+
+class _Stored(msgspec.Struct):
+    format: int
+
+
+def decode_stored(
+    content: bytes, kind: type[_Struct], known_format: int, where: str, error: type[WheelyardError]
+) -> _Struct:
+    """Read a JSON file that wheelyard wrote."""
+    try:
+        found = msgspec.json.decode(content, type=_Stored).format
+        require_format(found, known_format, where, error)
+        return msgspec.json.decode(content, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as cause:
+        raise error(f"{where} is damaged: {cause}", "Restore it from a copy.") from cause
+
+
+def encode_stored(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
