@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from wheelyard.core.errors import WheelyardError
 Command = Sequence[str | Path]
 
 _SECONDS_TO_STOP = 30
+_TAIL_LINES = 40
 
 
 def output_of(
@@ -60,6 +62,11 @@ def run_logged(
             except BaseException:
                 file.write(redact(_stop(child)))
                 raise
+
+
+def tail(log: Path) -> str:
+    with log.open(encoding="utf-8", errors="replace") as lines:
+        return "".join(deque(lines, _TAIL_LINES)).rstrip()
 
 
 def _stop(child: "subprocess.Popen[str]") -> str:

@@ -1,0 +1,100 @@
+"""Turns each kind of component's packages into a folder that is ready for use.
+
+Installed files are hard links into the package cache: replace them, never edit them.
+"""
+
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from wheelyard.core import console, files
+from wheelyard.toolchains.components import Component, Kind
+from wheelyard.toolchains.lockfile import Pin
+
+REVISION = 2
+"""Part of every digest. Raise it when a recipe gives other files."""
+
+# Bazel hashes compilers, so their bytes must not depend on where they are installed.
+_NOWHERE = Path("/nonexistent/wheelyard")
+_RELOCATABLE = (Kind.GCC, Kind.SYSROOT, Kind.CUDA)
+
+_UNUSED = {
+    Kind.GCC: (
+        "lib/gcc/*/*/specs",  # Would add an RPATH to the prefix to every link.
+        "lib/gcc/*/*/libstdc++.so*",  # So that a project's own -lstdc++ links statically too.
+        "lib/gcc/*/*/plugin",
+        "libexec/gcc/*/*/cc1obj*",
+        "*/sysroot",
+        "share",
+    ),
+    Kind.SYSROOT: ("*/sysroot/usr/share", "*/sysroot/usr/lib64/locale", "*/sysroot/usr/*bin"),
+    Kind.CUDA: ("targets/*/lib/libnvptxcompiler_static.a", "share"),
+}
+
+# conda-forge's own wrapper splits arguments at spaces. bazelisk runs this through a link.
+_BAZEL_WRAPPER = """#!/bin/sh
+prefix=$(dirname "$(readlink -f "$0")")
+[ "$1" = --version ] && exec "$prefix/bin/bazel-real" --version
+set -- "$(printf %s --install_base= "$prefix"/share/bazel/install/*)" "$@"
+exec "$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "$@"
+"""
+
+
+def prepare(
+    component: Component, pins: Sequence[Pin], folder: Path, final: Path, step: console.Step
+) -> None:
+    """Fill `folder`, which will be renamed to `final`."""
+    from wheelyard.toolchains import bazelisk, conda, pypi
+
+    if component.kind == Kind.BAZELISK:
+        bazelisk.install(component, pins, folder, step)
+        return
+    if component.kind == Kind.CROSS_CUDART:
+        pypi.install(pins[0], component.arch, folder / "wheel")
+        next(folder.rglob("libcudart_static.a")).rename(folder / "libcudart_static.a")
+        _remove(folder / "wheel")
+        return
+
+    conda.install(component, pins, folder, _NOWHERE if component.kind in _RELOCATABLE else final, step)
+    for pattern in ("conda-meta", *_UNUSED.get(component.kind, ())):
+        for unused in list(folder.glob(pattern)):
+            _remove(unused)
+    if component.kind == Kind.SYSROOT:
+        _lift(next(folder.glob("*/sysroot")), folder)
+        _strip_folders_from_linker_scripts(folder)
+    elif component.kind == Kind.CUDA:
+        runtime = next(folder.glob("targets/*/lib/libcudart_static.a"))
+        (folder / runtime.name).symlink_to(runtime.relative_to(folder))
+    elif component.kind == Kind.BAZEL:
+        (folder / "bazel").write_text(_BAZEL_WRAPPER, encoding="utf-8")
+        (folder / "bazel").chmod(0o755)
+    if component.kind in _RELOCATABLE:
+        for dangling in [path for path in folder.rglob("*") if not path.exists()]:
+            dangling.unlink()  # Bazel refuses an input that holds one.
+
+
+def _lift(inner: Path, folder: Path) -> None:
+    """Make `inner` the whole of `folder`."""
+    kept = inner.rename(folder / ".kept")
+    for other in set(folder.iterdir()) - {kept}:
+        _remove(other)
+    for entry in list(kept.iterdir()):
+        entry.rename(folder / entry.name)
+    kept.rmdir()
+
+
+def _strip_folders_from_linker_scripts(sysroot: Path) -> None:
+    """libc.so says "/lib64/libc.so.6". Through a sandbox's links, ld takes that as the host's."""
+    for library in sysroot.glob("*/lib*/lib*"):
+        if library.is_file() and not library.is_symlink():
+            content = library.read_bytes()
+            if content.startswith(b"/* GNU ld script"):
+                files.replace_file(library, re.sub(rb"(?<=[ (])/[\w/]+/", b"", content))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()

@@ -1,0 +1,132 @@
+"""`cuda_library`: host and device code that `cc_*` rules can depend on."""
+
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+
+_CUDA = Label(":cuda_toolchain_type")
+_PYTHON_HEADERS = Label(":python_headers")
+_HEADERS = [".cuh", ".h", ".hh", ".hpp", ".inc", ".inl"]
+
+def _split_host_flags(flags):
+    """Gives nvcc the flags that device code must see too, and the host compiler the rest."""
+    for_nvcc = []
+    standard = []
+    for flag in flags:
+        if flag.startswith("-std="):
+            standard = [flag.replace("gnu++", "c++")]
+        elif flag.startswith(("-D", "-U")) and len(flag) > 2:
+            if "redacted" not in flag:
+                for_nvcc.append(flag)
+        elif not flag.startswith(("-W", "-pedantic")):  # nvcc's generated code would trip them.
+            for_nvcc.append("-Xcompiler=" + flag.replace(",", "\\,"))
+    return standard + for_nvcc
+
+def _compile(ctx, source, context, headers, cc_toolchain, features):
+    cuda = ctx.toolchains[_CUDA]
+    variables = cc_common.create_compile_variables(
+        cc_toolchain = cc_toolchain,
+        feature_configuration = features,
+        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts,
+        use_pic = True,
+    )
+    action = {"action_name": "c++-compile", "feature_configuration": features}
+    host_flags = cc_common.get_memory_inefficient_command_line(variables = variables, **action)
+    host_compiler = cc_common.get_tool_for_action(**action).removesuffix("gcc") + "g++"
+
+    stem = source.short_path.removeprefix("../")
+    output = ctx.actions.declare_file("_objs/{}/{}.pic.o".format(ctx.label.name, stem))
+    args = ctx.actions.args()
+    args.add("-ccbin", host_compiler)
+    args.add_all(cuda.flags)
+    args.add_all(_split_host_flags(host_flags))
+
+    # Without these, objects differ from one run to the next.
+    args.add("--objdir-as-tempdir")
+    args.add_all(context.defines, format_each = "-D%s")
+    args.add_all(context.quote_includes, format_each = "-Xcompiler=-iquote,%s")
+    args.add_all(context.includes, format_each = "-I%s")
+    args.add_all(context.system_includes, before_each = "-isystem")
+    args.add_all(ctx.attr.copts)
+    args.add("-c", source)
+    args.add("-o", output)
+    ctx.actions.run(
+        executable = cuda.nvcc,
+        arguments = [args],
+        inputs = depset([source] + headers, transitive = [cuda.programs, cc_toolchain.all_files]),
+        outputs = [output],
+        mnemonic = "CudaCompile",
+        progress_message = "Compiling CUDA " + source.short_path,
+        use_default_shell_env = True,
+    )
+    return output
+
+def _visible_headers(ctx, context):
+    """Leaves out Python's headers unless they are a direct dependency.
+
+    Otherwise each Python version would compile the kernels again.
+    """
+    direct = _PYTHON_HEADERS in [dep.label for dep in ctx.attr.deps]
+    shared = [file for file in context.headers.to_list() if direct or file.owner != _PYTHON_HEADERS]
+    return shared + [file for file in ctx.files.srcs if file.extension != "cu"]
+
+def _cuda_library_impl(ctx):
+    cuda = ctx.toolchains[_CUDA]
+    if cuda == None:
+        fail("cuda_library needs `cuda` in [tool.wheelyard], and cannot be part of a build's tools")
+    cc_toolchain = find_cpp_toolchain(ctx)
+    features = cc_common.configure_features(
+        ctx = ctx,
+        cc_toolchain = cc_toolchain,
+        requested_features = ctx.features,
+        unsupported_features = ctx.disabled_features,
+    )
+    shared = {
+        "actions": ctx.actions,
+        "cc_toolchain": cc_toolchain,
+        "feature_configuration": features,
+        "name": ctx.label.name,
+    }
+    dependencies = cc_common.merge_cc_infos(
+        cc_infos = [dep[CcInfo] for dep in ctx.attr.deps] + [cuda.runtime],
+    )
+    context, _ = cc_common.compile(
+        compilation_contexts = [dependencies.compilation_context],
+        defines = ctx.attr.defines,
+        public_hdrs = ctx.files.hdrs,
+        **shared
+    )
+    headers = _visible_headers(ctx, context)
+    objects = depset([
+        _compile(ctx, source, context, headers, cc_toolchain, features)
+        for source in ctx.files.srcs
+        if source.extension == "cu"
+    ])
+    linking_context, _ = cc_common.create_linking_context_from_compilation_outputs(
+        alwayslink = ctx.attr.alwayslink,
+        compilation_outputs = cc_common.create_compilation_outputs(
+            objects = objects,
+            pic_objects = objects,
+        ),
+        disallow_dynamic_library = True,
+        linking_contexts = [dependencies.linking_context],
+        **shared
+    )
+    return [
+        DefaultInfo(files = objects),
+        CcInfo(compilation_context = context, linking_context = linking_context),
+    ]
+
+cuda_library = rule(
+    implementation = _cuda_library_impl,
+    doc = "Compiles .cu files with nvcc, for the architectures in the config.",
+    attrs = {
+        "alwayslink": attr.bool(doc = "Links objects that nothing refers to, as in cc_library."),
+        "copts": attr.string_list(doc = "Options for nvcc."),
+        "defines": attr.string_list(doc = "Macros for this library and its dependents."),
+        "deps": attr.label_list(providers = [CcInfo]),
+        "hdrs": attr.label_list(allow_files = _HEADERS, doc = "Headers that dependents include."),
+        "srcs": attr.label_list(allow_files = [".cu"] + _HEADERS),
+    },
+    fragments = ["cpp"],
+    provides = [CcInfo],
+    toolchains = use_cpp_toolchain() + [config_common.toolchain_type(_CUDA, mandatory = False)],
+)

@@ -1,0 +1,53 @@
+"""The CUDA toolkit, as a toolchain for each platform."""
+
+_PROGRAMS = ["/bin/**", "/lib/*.so*", "/targets/*/nvvm/bin/*", "/targets/*/nvvm/libdevice/*"]
+
+def _toolkit_impl(ctx):
+    architectures = [
+        "-gencode=arch=compute_{0},code=sm_{0}".format(capability)
+        for capability in ctx.attr.capabilities
+    ] + ["-gencode=arch=compute_{0},code=compute_{0}".format(ctx.attr.ptx_capability)]
+    return [platform_common.ToolchainInfo(
+        nvcc = "{}/{}/bin/nvcc".format(ctx.label.package, ctx.attr.toolkit),
+        programs = depset(ctx.files.programs),
+        flags = ["--target-directory", ctx.attr.target_directory] + architectures,
+        runtime = ctx.attr.runtime[CcInfo],
+    )]
+
+_toolkit = rule(
+    implementation = _toolkit_impl,
+    attrs = {
+        "capabilities": attr.string_list(),
+        "programs": attr.label_list(allow_files = True),
+        "ptx_capability": attr.string(),
+        "runtime": attr.label(providers = [CcInfo]),
+        "target_directory": attr.string(),
+        "toolkit": attr.string(),
+    },
+)
+
+def cuda_toolchain(platform, toolkit, target_directory, runtime, **architectures):
+    """The static runtime lets a wheel load on a machine that has no NVIDIA driver."""
+    name = platform + "_cuda"
+    include = "{}/targets/{}/include".format(toolkit, target_directory)
+    native.cc_library(
+        name = name + "_runtime",
+        srcs = [runtime],
+        hdrs = native.glob([include + "/**"]),
+        includes = [include],
+        linkopts = ["-ldl", "-lrt"],
+    )
+    _toolkit(
+        name = name,
+        programs = native.glob([toolkit + path for path in _PROGRAMS]),
+        runtime = name + "_runtime",
+        target_directory = target_directory,
+        toolkit = toolkit,
+        **architectures
+    )
+    native.toolchain(
+        name = name + "_toolchain",
+        target_settings = [":is_" + platform],
+        toolchain = name,
+        toolchain_type = ":cuda_toolchain_type",
+    )

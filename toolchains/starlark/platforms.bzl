@@ -1,0 +1,134 @@
+"""Platforms, their C++ toolchains, and the emulator that runs their tests."""
+
+load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
+
+_TOOLS = {
+    "ar": "ar",
+    "cpp": "cpp",
+    "dwp": "dwp",
+    "gcc": "gcc",
+    "gcov": "gcov",
+    "ld": "ld",
+    "llvm-cov": "gcov",
+    "nm": "nm",
+    "objcopy": "objcopy",
+    "objdump": "objdump",
+    "strip": "strip",
+}
+
+# Without these GCC reports headers by their real paths, which name the machine.
+_RELATIVE_PATHS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
+
+_FIXED_TIME = ["-Wno-builtin-macro-redefined"] + [
+    "-D__{}__=\"redacted\"".format(name)
+    for name in ["DATE", "TIME", "TIMESTAMP"]
+]
+
+def glibc_constraints(versions):
+    native.constraint_setting(name = "glibc")
+    for version in versions:
+        native.constraint_value(name = "glibc_" + version, constraint_setting = ":glibc")
+
+def cc_platform(name, arch, glibc, gcc, sysroot):
+    """A platform and its toolchain. With no `glibc`, the toolchain for a build's own tools."""
+    constraints = ["@@platforms//os:linux", "@@platforms//cpu:" + arch]
+    if glibc:
+        constraints.append(":glibc_" + glibc)
+        native.platform(name = name, constraint_values = constraints)
+        native.config_setting(name = "is_" + name, constraint_values = constraints)
+
+    triple = arch + "-conda-linux-gnu"
+    root = native.package_name() + "/"
+    cc_toolchain_config(
+        name = name + "_config",
+        abi_libc_version = "glibc",
+        abi_version = "gcc",
+        builtin_sysroot = root + sysroot,
+        compile_flags = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer"],
+        compiler = "gcc",
+        cpu = "k8" if arch == "x86_64" else arch,
+        dbg_compile_flags = ["-g"],
+        host_system_name = "local",
+        link_flags = _RELATIVE_PATHS + [
+            "-Wl,-z,relro,-z,now",
+            # manylinux allows only an old libstdc++, so each binary carries its own. Exported,
+            # it would mix with the copies in other extensions and corrupt their heaps.
+            "-static-libgcc",
+            "-Wl,--exclude-libs,libstdc++.a:libgcc.a:libgcc_eh.a",
+        ],
+        link_libs = ["-l:libstdc++.a", "-lm", "-pthread"],
+        opt_compile_flags = [
+            "-g0",
+            "-O2",
+            "-D_FORTIFY_SOURCE=1",
+            "-DNDEBUG",
+            "-ffunction-sections",
+            "-fdata-sections",
+        ],
+        opt_link_flags = ["-Wl,--gc-sections"],
+        target_libc = "glibc",
+        target_system_name = triple,
+        tool_paths = {key: "{}/bin/{}-{}".format(gcc, triple, tool) for key, tool in _TOOLS.items()},
+        toolchain_identifier = name,
+        unfiltered_compile_flags = _RELATIVE_PATHS + _FIXED_TIME,
+    )
+
+    # A sandbox links each input of each action, so an action gets only what it can use.
+    headers = native.glob([gcc + "/**/include*/**", sysroot + "/usr/include/**"])
+    libraries = native.glob([sysroot + "/lib*/*", sysroot + "/usr/lib*/*"])
+    programs = native.glob([gcc + "/**"], exclude = [gcc + "/**/include*/**"])
+    native.filegroup(name = name + "_programs", srcs = programs)
+    native.filegroup(name = name + "_compiling", srcs = programs + headers)
+    native.filegroup(name = name + "_linking", srcs = programs + libraries)
+    native.filegroup(name = name + "_all", srcs = programs + headers + libraries)
+    native.cc_toolchain(
+        name = name + "_cc",
+        all_files = name + "_all",
+        ar_files = name + "_programs",
+        as_files = name + "_compiling",
+        compiler_files = name + "_compiling",
+        dwp_files = name + "_programs",
+        linker_files = name + "_linking",
+        objcopy_files = name + "_programs",
+        strip_files = name + "_programs",
+        supports_param_files = True,
+        toolchain_config = name + "_config",
+    )
+
+    # Bazel takes the first match in name order, so "tools" comes after each "manylinux".
+    native.toolchain(
+        name = name + "_toolchain",
+        target_compatible_with = constraints,
+        toolchain = name + "_cc",
+        toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+    )
+
+_EMULATOR = """#!/bin/sh
+[ "$(head -c 4 "$1" | tail -c 3)" = ELF ] || exec "$@"
+here="$TEST_SRCDIR/$TEST_WORKSPACE/{package}"
+exec "$here/{qemu}/bin/qemu-execve-{arch}" -L "$here/{sysroot}" "$@"
+"""
+
+def _emulator_impl(ctx):
+    script = ctx.actions.declare_file(ctx.label.name)
+    ctx.actions.write(script, ctx.attr.script, is_executable = True)
+    return [DefaultInfo(executable = script, runfiles = ctx.runfiles(ctx.files.data))]
+
+_emulator = rule(
+    implementation = _emulator_impl,
+    attrs = {"data": attr.label_list(allow_files = True), "script": attr.string()},
+    executable = True,
+)
+
+def emulator(name, arch, qemu, sysroot):
+    """For --run_under: runs a binary under qemu, and a script as it is."""
+    _emulator(
+        name = name,
+        data = native.glob([qemu + "/bin/qemu-*", qemu + "/lib/*.so*", sysroot + "/lib*/*"]),
+        script = _EMULATOR.format(
+            arch = arch,
+            package = native.package_name(),
+            qemu = qemu,
+            sysroot = sysroot,
+        ),
+    )

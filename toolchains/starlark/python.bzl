@@ -1,0 +1,53 @@
+"""The headers of the Python that is being built for."""
+
+_VersionInfo = provider("A Python version, such as 3.12.", fields = ["value"])
+
+_version_flag = rule(
+    implementation = lambda ctx: [_VersionInfo(value = ctx.build_setting_value)],
+    build_setting = config.string(flag = True),
+)
+
+def _headers_impl(ctx):
+    version = ctx.attr.version[_VersionInfo].value
+    source = "{}/{}".format(ctx.label.package, ctx.attr.folders[version])
+
+    # One path for every version keeps command lines the same. Bazel then recompiles only the
+    # files that did include one of these headers.
+    copy = ctx.actions.declare_directory(ctx.label.name)
+    ctx.actions.run_shell(
+        inputs = [file for file in ctx.files.srcs if file.path.startswith(source + "/")],
+        outputs = [copy],
+        command = 'cp -RL "$1"/. "$2"',
+        arguments = [source, copy.path],
+        mnemonic = "PythonHeaders",
+        progress_message = "Selecting the headers of Python " + version,
+        use_default_shell_env = True,
+    )
+    context = cc_common.create_compilation_context(
+        headers = depset([copy]),
+        system_includes = depset([copy.path]),
+    )
+    return [CcInfo(compilation_context = context)]
+
+_headers = rule(
+    implementation = _headers_impl,
+    attrs = {
+        "folders": attr.string_dict(),
+        "srcs": attr.label_list(allow_files = True),
+        "version": attr.label(),
+    },
+    provides = [CcInfo],
+)
+
+def python_headers(name, by_platform):
+    """`by_platform` gives, for each platform and Python version, the folder of headers."""
+    _version_flag(name = "python", build_setting_default = "")
+    _headers(
+        name = name,
+        folders = select({":is_" + platform: folders for platform, folders in by_platform.items()}),
+        srcs = select({
+            ":is_" + platform: native.glob([folder + "/**" for folder in folders.values()])
+            for platform, folders in by_platform.items()
+        }),
+        version = ":python",
+    )

@@ -1,0 +1,1 @@
+"""Runs Bazel with a toolchain, and reads what it reports."""

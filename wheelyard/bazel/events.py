@@ -1,0 +1,122 @@
+"""Reads outputs and test results from Bazel's build events."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from wheelyard.core.errors import BuildError
+
+_Event = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file that a target made."""
+
+    name: str
+    """Its path below the target's package."""
+    path: Path
+
+
+@dataclass(frozen=True)
+class TestRun:
+    """The last attempt of one shard of a test."""
+
+    label: str
+    status: str
+    log: Path | None
+    report: Path | None
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "PASSED"
+
+
+@dataclass
+class Events:
+    """What one Bazel command reported."""
+
+    tests: list[TestRun] = field(default_factory=list)
+    _file_sets: dict[str, _Event] = field(default_factory=dict)
+    _targets: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, lines: Iterable[str]) -> "Events":
+        events = cls()
+        attempts: dict[tuple[str, int, int], tuple[int, TestRun]] = {}
+        # A Bazel that died leaves its last line unfinished.
+        for event in (json.loads(line) for line in lines if line.endswith("\n")):
+            ((kind, identity),) = event["id"].items()
+            if kind == "namedSet":
+                events._file_sets[identity["id"]] = event["namedSetOfFiles"]
+            elif kind == "targetCompleted" and "completed" in event and "aspect" not in identity:
+                groups = event["completed"].get("outputGroup", [])
+                events._targets[identity["label"]] = [
+                    file_set["id"]
+                    for group in groups
+                    if group["name"] == "default"
+                    for file_set in group.get("fileSets", [])
+                ]
+            elif kind == "testResult" and "testResult" in event:
+                shard = (identity["label"], identity.get("run", 0), identity.get("shard", 0))
+                attempt = (identity.get("attempt", 0), _test_run(shard[0], event["testResult"]))
+                attempts[shard] = max(attempts.get(shard, attempt), attempt, key=lambda a: a[0])
+        events.tests = [run for _, (_, run) in sorted(attempts.items())]
+        return events
+
+    def outputs_of(self, label: str) -> list[Output]:
+        repository, package, name = _split(label)
+        built = [known for known in self._targets if _split(known)[1:] == (package, name)]
+        # Events name an outside repository canonically: @zlib is @@zlib~ there.
+        exact = [known for known in built if _split(known)[0].rstrip("~+") == repository]
+        matching = exact or (built if repository else [])
+        if len(matching) != 1:
+            raise BuildError(
+                f"Bazel's events do not say which files {label} made",
+                "Name a target of this workspace, such as an alias, and let Bazel build it.",
+            )
+        outputs = set()
+        for file in self._files(self._targets[matching[0]]):
+            path = _local_path(file)
+            if path is None:
+                raise BuildError(f"Bazel did not download {file['name']}, an output of {label}")
+            below_package = _as_file_name(file["name"]).rpartition(f"{package}/" * bool(package) or "\0")
+            outputs.add(Output(below_package[2], path))
+        return sorted(outputs, key=lambda output: output.name)
+
+    def _files(self, set_ids: list[str]) -> Iterator[_Event]:
+        pending, seen = list(set_ids), set(set_ids)
+        while pending:
+            file_set = self._file_sets[pending.pop()]
+            yield from file_set.get("files", [])
+            nested = {inner["id"] for inner in file_set.get("fileSets", [])} - seen
+            seen |= nested
+            pending += nested
+
+
+def _split(label: str) -> tuple[str, str, str]:
+    """The repository, package and name."""
+    repository, slashes, target = label.partition("//")
+    if not slashes:
+        repository, target = ("", label) if label.startswith(":") else (label, f":{label.lstrip('@')}")
+    package, _, name = target.partition(":")
+    return repository.lstrip("@"), package, name or package.rpartition("/")[2]
+
+
+def _test_run(label: str, result: _Event) -> TestRun:
+    outputs = {file["name"]: _local_path(file) for file in result.get("testActionOutput", [])}
+    status = result.get("status", "NO_STATUS")
+    return TestRun(label, status, outputs.get("test.log"), outputs.get("test.xml"))
+
+
+def _local_path(file: _Event) -> Path | None:
+    uri = urlsplit(file.get("uri", ""))
+    return Path(os.fsdecode(unquote_to_bytes(uri.path))) if uri.scheme == "file" else None
+
+
+def _as_file_name(name: str) -> str:
+    return name

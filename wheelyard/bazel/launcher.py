@@ -1,0 +1,70 @@
+"""Chooses the bazelisk to run, and the Bazel to hand to it."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelyard.core import files, tables
+from wheelyard.toolchains.components import BAZEL_VERSION, Component
+from wheelyard.toolchains.store import Store
+
+_VERSION = "USE_BAZEL_VERSION"
+_FALLBACK_VERSION = "USE_BAZEL_FALLBACK_VERSION"
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """How to start the requested Bazel."""
+
+    bazelisk: Path
+    version: str
+    env: dict[str, str]
+    needs: list[Component]
+
+    @property
+    def is_locked(self) -> bool:
+        return self.version == BAZEL_VERSION
+
+
+def choose(workspace: Path, store: Store) -> Launcher:
+    version = requested_version(workspace, os.environ, Path.home())
+    env = dict(os.environ)
+    needs = []
+    if on_path := shutil.which("bazelisk"):
+        bazelisk = Path(on_path).absolute()
+    else:
+        needs.append(store.components.bazelisk)
+        bazelisk = store.folder(store.components.bazelisk) / "bazelisk"
+    if version == BAZEL_VERSION:
+        needs.append(store.components.bazel)
+        env[_VERSION] = str(store.folder(store.components.bazel) / "bazel")
+    elif version:
+        env[_VERSION] = version
+    if os.environ.get(files.CACHE_VARIABLE):
+        env["XDG_CACHE_HOME"] = str(files.cache_folder())  # Moves Bazel's and bazelisk's caches.
+    return Launcher(bazelisk, version, env, needs)
+
+
+def requested_version(workspace: Path, env: Mapping[str, str], home: Path) -> str:
+    """The version by bazelisk's order of precedence. Empty where its fallback setting decides.
+
+    Where nothing asks for a version, it is the locked one, not the latest as with bazelisk.
+    """
+    sources = [env, _settings(workspace / ".bazeliskrc"), _settings(home / ".bazeliskrc")]
+    for settings in sources:
+        if settings.get(_VERSION):
+            return settings[_VERSION]
+    if first_line := "".join(_lines(workspace / ".bazelversion")[:1]):
+        return first_line
+    return "" if any(settings.get(_FALLBACK_VERSION) for settings in sources) else BAZEL_VERSION
+
+
+def _settings(path: Path) -> dict[str, str]:
+    pairs = (line.partition("=") for line in _lines(path))
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _lines(path: Path) -> list[str]:
+    return [line.strip() for line in tables.read_text(path).splitlines()] if path.is_file() else []
