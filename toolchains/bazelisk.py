@@ -51,5 +51,7 @@ def _fetch(component: Component, node: Sequence[Pin], scratch: Path, step: conso
     npm = [prefix / "bin/node", (prefix / "bin/npm").resolve()]
     options = ["--ignore-scripts", "--no-update-notifier", f"--cache={scratch / 'cache'}"]
     failure = f"cannot fetch {package}; a bazelisk on PATH would do as well"
-    name = process.output_of([*npm, "pack", *options, package], ToolchainError, failure, cwd=scratch)
+    name = process.output_of(
+        [*npm, "pack", *options, package], ToolchainError, failure, cwd=scratch
+    )
     return scratch / os.fsdecode(name.split()[-1])

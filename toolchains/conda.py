@@ -82,7 +82,9 @@ def install(
 
 def _channel(name: str) -> rattler.Channel:
     mirror = os.environ.get("CONDA_CHANNEL_ALIAS")
-    return rattler.Channel(name, rattler.ChannelConfig(mirror.rstrip("/") + "/") if mirror else None)
+    return rattler.Channel(
+        name, rattler.ChannelConfig(mirror.rstrip("/") + "/") if mirror else None
+    )
 
 
 def _client() -> rattler.Client:

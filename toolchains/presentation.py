@@ -49,7 +49,9 @@ def present(store: Store, builds: Sequence[Build], *, with_host_tools: bool) -> 
     return files.make_once(files.cache_folder() / "presented" / name, fill)
 
 
-_DO_NOT_SEARCH = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
+_DO_NOT_SEARCH = (
+    "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
+)
 
 
 class _Package:

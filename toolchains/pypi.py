@@ -26,7 +26,9 @@ def uv_pip(
     failure: str,
 ) -> str:
     """Run `uv pip`, with a file of the requirements as its last argument."""
-    from_pip = {ours: os.environ[pips] for pips, ours in _PIP_VARIABLES.items() if pips in os.environ}
+    from_pip = {
+        ours: os.environ[pips] for pips, ours in _PIP_VARIABLES.items() if pips in os.environ
+    }
     env = {**from_pip, "UV_CACHE_DIR": str(files.cache_folder() / "uv"), **os.environ}
     # Source distributions would be compiled for this machine, not for the target.
     options = ["--only-binary=:all:", "--no-python-downloads", "--color=never"]

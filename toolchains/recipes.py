@@ -56,7 +56,9 @@ def prepare(
         _remove(folder / "wheel")
         return
 
-    conda.install(component, pins, folder, _NOWHERE if component.kind in _RELOCATABLE else final, step)
+    conda.install(
+        component, pins, folder, _NOWHERE if component.kind in _RELOCATABLE else final, step
+    )
     for pattern in ("conda-meta", *_UNUSED.get(component.kind, ())):
         for unused in list(folder.glob(pattern)):
             _remove(unused)

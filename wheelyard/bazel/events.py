@@ -84,7 +84,9 @@ class Events:
             path = _local_path(file)
             if path is None:
                 raise BuildError(f"Bazel did not download {file['name']}, an output of {label}")
-            below_package = _as_file_name(file["name"]).rpartition(f"{package}/" * bool(package) or "\0")
+            below_package = _as_file_name(file["name"]).rpartition(
+                f"{package}/" * bool(package) or "\0"
+            )
             outputs.add(Output(below_package[2], path))
         return sorted(outputs, key=lambda output: output.name)
 
@@ -102,7 +104,9 @@ def _split(label: str) -> tuple[str, str, str]:
     """The repository, package and name."""
     repository, slashes, target = label.partition("//")
     if not slashes:
-        repository, target = ("", label) if label.startswith(":") else (label, f":{label.lstrip('@')}")
+        repository, target = (
+            ("", label) if label.startswith(":") else (label, f":{label.lstrip('@')}")
+        )
     package, _, name = target.partition(":")
     return repository.lstrip("@"), package, name or package.rpartition("/")[2]
 

@@ -63,7 +63,12 @@ class Bazel:
         return self._run(command, build, patterns, logs, step)
 
     def _run(
-        self, command: list[str], build: Build, targets: Sequence[str], logs: Path, step: console.Step
+        self,
+        command: list[str],
+        build: Build,
+        targets: Sequence[str],
+        logs: Path,
+        step: console.Step,
     ) -> Events:
         logs.mkdir(parents=True, exist_ok=True)
         log = logs / "bazel.log"

@@ -42,6 +42,7 @@ class Step:
     advance: Callable[[int, int], None]
     """Takes the bytes done, and the bytes in all."""
     outcome: str = ""
+    failed: bool = False
 
 
 @contextmanager
@@ -52,7 +53,8 @@ def step(title: str) -> Iterator[Step]:
     try:
         with (_live if live else _folded)(inert(title)) as running:
             yield running
-        verdict, outcome = "ok", f": {running.outcome}" if running.outcome else ""
+        verdict = "FAILED" if running.failed else "ok"
+        outcome = f": {running.outcome}" if running.outcome else ""
     except KeyboardInterrupt:
         verdict = "stopped"
         raise
@@ -97,7 +99,13 @@ def _live(title: str) -> Iterator[Step]:
         "{task.fields[line]}", style="dim", markup=False, table_column=rest_of_line
     )
     with progress.Progress(
-        spinner, heading, clock, last_line, console=Console(stderr=True), transient=True, expand=True
+        spinner,
+        heading,
+        clock,
+        last_line,
+        console=Console(stderr=True),
+        transient=True,
+        expand=True,
     ) as display:
         task = display.add_task(title, total=None, line="")
 

@@ -1,5 +1,6 @@
 """The `[project]` table, with the fields that stand in other files filled in."""
 
+import dataclasses
 import re
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,8 @@ def read(root: Path, pyproject: dict[str, Any], config: Config) -> StandardMetad
     except ConfigurationError as error:
         raise ConfigError(error.key or "project", str(error)) from error
     _check_against(metadata, config)
+    if readme := metadata.readme:
+        metadata.readme = dataclasses.replace(readme, text=readme.text.removeprefix("\ufeff"))
     return metadata
 
 

@@ -6,7 +6,7 @@ from yardrt import _core
 
 
 def test_the_extension_was_compiled_for_this_python():
-    assert _core.COMPILED_FOR_PYTHON >> 16 == sys.hexversion >> 16
+    assert sys.hexversion >> 16 == _core.COMPILED_FOR_PYTHON >> 16
 
 
 def test_the_installed_command_imports_the_package():

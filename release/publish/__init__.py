@@ -1,0 +1,1 @@
+"""Puts releases into a folder or a bucket."""

@@ -1,0 +1,24 @@
+"""Opens the storage that a `DEST` names."""
+
+import re
+from pathlib import Path
+
+from wheelyard.core.errors import UsageError
+from wheelyard.release.publish.folder import FolderStorage
+from wheelyard.release.publish.storage import Storage
+
+
+def open_destination(dest: str, relative_to: Path) -> Storage:
+    # A slip in a URL must not become a local folder that nobody looks at.
+    if not re.match(r"\s*[A-Za-z][\w+.-]+:", dest) and dest.strip():
+        return FolderStorage((relative_to / Path(dest).expanduser()).resolve())
+    url = re.fullmatch(r"(?i:gs)://([a-z0-9][a-z0-9._-]+[a-z0-9])(/.*)?", dest.strip())
+    parts = [part for part in (url[2] or "").split("/") if part] if url else []
+    if url is None or {".", ".."} & set(parts):
+        raise UsageError(
+            f'"{dest}" is not a destination',
+            "Write a folder, or gs://bucket/prefix with the bucket's name in lower case.",
+        )
+    from wheelyard.release.publish.gcs import GcsStorage
+
+    return GcsStorage(url[1], "/".join(parts))

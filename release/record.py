@@ -1,0 +1,133 @@
+"""The build record, `WHEEL.build.json`, which carries a wheel's proof from stage to stage."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+import msgspec
+from packaging.tags import Tag
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from wheelyard.core import files, tables
+from wheelyard.core.errors import CheckError, UsageError
+
+_FORMAT = 1
+SUFFIX = ".build.json"
+
+
+class Status(StrEnum):
+    """How a check ended."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    NOT_RUN = "not run"
+
+
+class Check(msgspec.Struct, frozen=True):
+    """One thing that was, or was not, shown about a wheel."""
+
+    name: str
+    status: Status
+    detail: str = ""
+    cases_not_run: int = 0
+    cached: bool = False
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True):
+    """What is known about one wheel. A wheel from another tool has no build and no matrix."""
+
+    format: int = _FORMAT
+    wheel: str
+    sha256: str
+    size: int
+    build: str | None = None
+    matrix: tuple[str, ...] = ()
+    commit: str | None = None
+    toolchain: str | None = None
+    glibc: str | None = None
+    """The newest glibc whose symbols it uses."""
+    checks: tuple[Check, ...] = ()
+    seconds: float = 0.0
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if check.status == Status.FAILED]
+
+    def with_checks(self, checks: Iterable[Check]) -> "Record":
+        """A check that did not run this time leaves an earlier result in place."""
+        merged = {check.name: check for check in self.checks}
+        for check in checks:
+            earlier = merged.get(check.name)
+            if earlier is None or check.status != Status.NOT_RUN or earlier.status == check.status:
+                merged[check.name] = check
+        return msgspec.structs.replace(self, checks=tuple(merged.values()))
+
+
+@dataclass(frozen=True)
+class Wheel:
+    """A wheel's file, and its record."""
+
+    path: Path
+    record: Record
+
+    @classmethod
+    def unrecorded(cls, path: Path) -> "Wheel":
+        size = path.stat().st_size
+        return cls(path, Record(wheel=path.name, sha256=files.sha256_of(path), size=size))
+
+    @classmethod
+    def load(cls, path: Path) -> "Wheel":
+        try:
+            parse_wheel_filename(path.name)
+        except InvalidWheelFilename as error:
+            raise UsageError(f"{path} is not named like a wheel: {error}") from error
+        actual, stored = cls.unrecorded(path), record_path(path)
+        if not stored.exists():
+            return actual
+        content = tables.read_text(stored).encode()
+        record = tables.decode_stored(content, Record, _FORMAT, str(stored), CheckError)
+        if (record.wheel, record.sha256) != (path.name, actual.record.sha256):
+            advice = "Build it again, or remove the record to treat it as another tool's wheel."
+            raise CheckError(f"{path} is not the wheel that its build record describes", advice)
+        return cls(path, record)
+
+    @property
+    def project(self) -> str:
+        return parse_wheel_filename(self.path.name)[0]
+
+    @property
+    def version(self) -> Version:
+        return parse_wheel_filename(self.path.name)[1]
+
+    @property
+    def tags(self) -> frozenset[Tag]:
+        return parse_wheel_filename(self.path.name)[3]
+
+    def save_record(self) -> None:
+        files.replace_file(record_path(self.path), tables.encode_stored(self.record))
+
+
+def record_path(wheel: Path) -> Path:
+    return wheel.with_name(wheel.name + SUFFIX)
+
+
+def find_wheels(path: Path) -> list[Wheel]:
+    """The wheel at `path`, or the wheels in that folder."""
+    if not path.exists():
+        raise UsageError(f"{path} does not exist", "Name a wheel, or a folder of wheels.")
+    paths = sorted(path.glob("*.[wW][hH][lL]")) if path.is_dir() else [path]
+    if not paths:
+        raise UsageError(f"{path} holds no wheel", "Name the folder that the .whl files are in.")
+    return [Wheel.load(wheel.absolute()) for wheel in paths]
+
+
+def require_no_failure(wheels: Iterable[Wheel], advice: str = "") -> None:
+    failures = [
+        f"{wheel.path.name} failed the {check.name} check: {check.detail}"
+        for wheel in wheels
+        for check in wheel.record.failures
+    ]
+    if failures:
+        raise CheckError("\n".join(failures), advice)

@@ -1,0 +1,1 @@
+"""Packs, audits and tries wheels."""

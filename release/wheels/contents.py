@@ -1,0 +1,94 @@
+"""Decides which files go where in a wheel."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from wheelyard.bazel.events import Output
+from wheelyard.core import git
+from wheelyard.core.config import KEY, is_label
+from wheelyard.core.errors import ConfigError
+from wheelyard.core.project import Project
+
+
+@dataclass(frozen=True, order=True)
+class Member:
+    """A file of a wheel, and the key of `files` that put it there."""
+
+    place: str
+    source: Path
+    entry: str
+
+
+def from_sources(project: Project) -> list[Member]:
+    excluded = GitIgnoreSpec.from_lines(project.config.exclude).match_file
+    members = []
+    for entry, name in project.config.files.items():
+        if is_label(name):
+            continue
+        source = project.root / name
+        if source.is_dir():
+            listed = git.unignored_files(project.root, source)
+            below = {path.relative_to(source).as_posix(): path for path in listed}
+            found = [
+                Member(_join(entry, inner), path, entry)
+                for inner, path in below.items()
+                if not excluded(_join(name, inner)) and not excluded(_join(entry, inner))
+            ]
+            if not found:
+                raise _error(entry, f"every file in {source} is ignored by git or excluded")
+        else:
+            found = [Member(_join(entry, source.name * _is_folder(entry)), source, entry)]
+        for member in found:
+            if not member.source.is_file():
+                raise _error(entry, f"{member.source} does not exist")
+        members += found
+    return arrange(members)
+
+
+def from_outputs(
+    entry: str, label: str, outputs: Sequence[Output], exclude: Sequence[str]
+) -> list[Member]:
+    """One output becomes the file `entry`. Several, or a closing slash, make it a folder."""
+    if len(outputs) == 1 and not _is_folder(entry):
+        return [Member(_join(entry), outputs[0].path, entry)]
+    if len(outputs) > 1 and not _is_folder(entry) and PurePosixPath(entry).suffix:
+        names = ", ".join(output.name for output in outputs[:5])
+        advice = "Name a target that makes one file, or end the key in `/` to take them all."
+        raise _error(entry, f"{label} makes {len(outputs)} files ({names})", advice)
+    excluded = GitIgnoreSpec.from_lines(exclude).match_file
+    members = [Member(_join(entry, output.name), output.path, entry) for output in outputs]
+    members = [member for member in members if not excluded(member.place)]
+    if not members:
+        raise _error(entry, f"{label} makes no file, or only excluded ones")
+    return members
+
+
+def arrange(members: Iterable[Member]) -> list[Member]:
+    """Sort the members, and refuse any that could not all be unpacked."""
+    by_place: dict[str, Member] = {}
+    for member in sorted(members):
+        if not member.place.isprintable() or "\\" in member.place:
+            raise _error(member.entry, f"a wheel cannot hold the name {member.place!r}")
+        if member.place.partition("/")[0].endswith(".dist-info"):
+            raise _error(member.entry, "wheelyard writes .dist-info itself")
+        for place in (member.place, *map(str, PurePosixPath(member.place).parents)):
+            if other := by_place.get(place):
+                problem = f'{place} is also filled by the entry "{other.entry}"'
+                raise _error(member.entry, problem, "Remove or exclude one of the two.")
+        by_place[member.place] = member
+    return list(by_place.values())
+
+
+def _is_folder(entry: str) -> bool:
+    return entry.endswith("/") or _join(entry) == "."
+
+
+def _join(*parts: str) -> str:
+    return str(PurePosixPath(*parts))
+
+
+def _error(entry: str, problem: str, advice: str = "Correct or remove the entry.") -> ConfigError:
+    return ConfigError(f'{KEY}.files."{entry}"', problem, advice)

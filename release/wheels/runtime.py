@@ -1,0 +1,66 @@
+"""A virtual environment whose Python runs on the target's own glibc."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from wheelyard.core import process
+from wheelyard.core.errors import ToolchainError
+from wheelyard.core.platforms import Build
+from wheelyard.toolchains.store import Store
+
+_GPU_VARIABLES = ("CUDA_", "NVIDIA_")
+
+
+def create(folder: Path, build: Build, store: Store) -> Path:
+    """Make the environment in `folder`, and return its `python`."""
+    sysroot, prefix, runner = map(store.folder, store.components.to_run(build))
+    site_packages = folder / f"lib/python{build.python}/site-packages"
+    site_packages.mkdir(parents=True)
+    (folder / "bin").mkdir()
+    (folder / "pyvenv.cfg").write_text(
+        f"home = {prefix / 'bin'}\ninclude-system-site-packages = false\n", encoding="utf-8"
+    )
+    python, binary = folder / "bin/python", folder / "bin/python-binary"
+    shutil.copy(prefix / f"bin/python{build.python}", binary)
+    if build.platform.arch == store.components.host:
+        # Starting it as `ld.so python` crashes on glibc 2.17.
+        loader = next((sysroot / "lib64").glob("ld-linux-*"))
+        patch = [runner / "bin/patchelf", "--set-interpreter", loader, binary]
+        process.output_of(patch, ToolchainError, "patchelf cannot prepare the target's Python")
+        command = [str(binary)]
+    else:
+        qemu = runner / f"bin/qemu-execve-{build.platform.arch}"
+        command = [str(qemu), "-L", str(sysroot), str(binary)]
+
+    libraries = shlex.quote(f"{sysroot / 'lib64'}:{sysroot / 'usr/lib64'}:{prefix / 'lib'}")
+    launcher = f'#!/bin/sh\nLD_LIBRARY_PATH={libraries} exec {shlex.join(command)} "$@"\n'
+    python.write_text(launcher, encoding="utf-8")
+    python.chmod(0o755)
+    for alias in ("python3", f"python{build.python}"):
+        python.with_name(alias).symlink_to(python.name)
+    # Child Pythons must go through the launcher too, and other children need the host's glibc.
+    (site_packages / "_wheelyard.pth").write_text(
+        f"import os, sys; sys.executable = {str(python)!a}; "
+        "os.environ.pop('LD_LIBRARY_PATH', None)\n",
+        encoding="utf-8",
+    )
+    return python
+
+
+def variables(python: Path, home: Path) -> dict[str, str]:
+    """Almost nothing is inherited, so that a result cannot rest on this machine's settings."""
+    return {
+        **gpu_variables(),
+        "PATH": f"{python.parent}:/usr/local/bin:/usr/bin:/bin",
+        "HOME": str(home),
+        "TMPDIR": str(home),
+        "PYTHONUTF8": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONFAULTHANDLER": "1",
+    }
+
+
+def gpu_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith(_GPU_VARIABLES)}

@@ -1,0 +1,114 @@
+"""Makes tasks that steer clear of Invoke's traps and fail without a traceback."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from invoke.context import Context
+from invoke.exceptions import Exit
+from invoke.tasks import Task
+
+from wheelyard.core.errors import UsageError, WheelyardError, suggest
+
+if TYPE_CHECKING:
+    from wheelyard.core.project import Project
+
+Body = Callable[..., None]
+
+_INTERRUPTED = 130
+_FORMATS = ("text", "json")
+_HELP = {
+    "dry_run": "Do everything but write to the destination.",
+    "format": "text or json.",
+    "only": "Only the builds that match this glob, such as 'cp312-*'. May repeat.",
+    "out": "The folder for the wheels. Default: dist/ in the project.",
+    "partial": "Publish although builds of the matrix are missing.",
+    "path": "A wheel, or a folder of wheels.",
+    "to": "A folder, or gs://bucket/prefix.",
+    "upgrade": "Choose the newest packages again, also for what is locked.",
+}
+
+
+def task(name: str, *, passes_words_on: bool = False) -> Callable[[Body], "Task[Body]"]:
+    """`passes_words_on` says that the task takes words after `--`."""
+
+    def declare(body: Body) -> "Task[Body]":
+        signature = inspect.signature(body)
+        options = list(signature.parameters)[1:]
+
+        @functools.wraps(body)
+        def run(context: Context, *args: Any, **kwargs: Any) -> None:
+            given = signature.bind(context, *args, **kwargs)
+            if {"--help", "-h"} & {
+                value for value in given.arguments.values() if isinstance(value, str)
+            }:
+                _show_help(name, declared)  # Invoke took the flag for a value.
+            with _reporting_failures():
+                _check_usage(name, context, given, passes_words_on)
+                if context.config.run.dry:
+                    given.arguments["dry_run"] = True
+                body(*given.args, **given.kwargs)
+
+        declared: Task[Body] = Task(
+            run,
+            name=name,
+            help={option: _HELP[option] for option in options},
+            iterable=[option for option in options if option == "only"],
+            auto_shortflags=False,  # They would shift as options are added.
+        )
+        return declared
+
+    return declare
+
+
+def project_of(context: Context) -> "Project":
+    from wheelyard.core import project
+
+    return project.find(Path(context.config.get("wheelyard", {}).get("project", ".")))
+
+
+def words_after_dashes(context: Context) -> list[str]:
+    """From the command line itself, because `context.remainder` loses their quoting."""
+    return sys.argv[sys.argv.index("--") + 1 :] if context.remainder and "--" in sys.argv else []
+
+
+def _check_usage(
+    name: str, context: Context, given: inspect.BoundArguments, passes_words_on: bool
+) -> None:
+    if context.config.run.dry and "dry_run" not in given.signature.parameters:
+        raise UsageError(f"{name} has no dry run", "Leave out --dry or -R.")
+    if context.remainder and not passes_words_on:
+        raise UsageError(f"{name} takes no words after --")
+    for option, value in given.arguments.items():
+        # `--to "$UNSET"` must not fall back to another destination, nor `--to --dry-run` publish.
+        if isinstance(value, str) and (not value or value.startswith("--")):
+            raise UsageError(f"--{option} needs a value, and got {value!r}")
+    if (chosen := given.arguments.get("format", "text")) not in _FORMATS:
+        raise UsageError(f"--format cannot be {chosen!r}", suggest(chosen, _FORMATS))
+
+
+def _show_help(name: str, declared: "Task[Body]") -> None:
+    from invoke.collection import Collection
+    from invoke.program import Program
+
+    Program(namespace=Collection(declared)).run([sys.argv[0], "--help", name])
+
+
+@contextmanager
+def _reporting_failures() -> Iterator[None]:
+    from wheelyard.core import console, interrupts
+
+    try:
+        with interrupts.as_keyboard_interrupt():
+            yield
+    except (WheelyardError, OSError) as error:
+        expected = error if isinstance(error, WheelyardError) else WheelyardError(str(error))
+        console.say(f"error: {expected}\n{expected.advice}".rstrip())
+        raise Exit(code=expected.exit_status) from error
+    except KeyboardInterrupt as interrupt:
+        console.say("Interrupted.")
+        raise Exit(code=_INTERRUPTED) from interrupt

@@ -1,0 +1,120 @@
+"""The tasks that make, check and publish wheels."""
+
+# pylint: disable=redefined-builtin  # Invoke names the --format flag after the parameter.
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from invoke.context import Context
+
+from wheelyard.core.errors import UsageError
+from wheelyard.tasks.declare import project_of, task, words_after_dashes
+
+
+@task("release", passes_words_on=True)
+def release(
+    context: Context, to: str | None = None, dry_run: bool = False, format: str = "text"
+) -> None:
+    """Test, build and publish every wheel. Words after -- go to Bazel."""
+    project = project_of(context)
+
+    from wheelyard.release import flow
+    from wheelyard.release.publish.destination import open_destination
+    from wheelyard.release.publish.publisher import Publisher
+    from wheelyard.tasks import report
+
+    base = Path.cwd() if to else project.root
+    publisher = Publisher(open_destination(to or project.config.publish.to, base), dry_run)
+    wheels, outcome = flow.release(project, publisher, words_after_dashes(context))
+    report.wheels(wheels, format, outcome)
+
+
+@task("build", passes_words_on=True)
+def build(
+    context: Context,
+    only: Sequence[str] | None = None,
+    out: str | None = None,
+    format: str = "text",
+) -> None:
+    """Build, pack, audit and try wheels. Words after -- go to Bazel."""
+    project = project_of(context)
+
+    from wheelyard.release import flow
+    from wheelyard.tasks import report
+
+    folder = Path(out).expanduser().absolute() if out else project.root / "dist"
+    report.wheels(
+        flow.build_wheels(project, only or (), folder, words_after_dashes(context)), format
+    )
+
+
+@task("test", passes_words_on=True)
+def test(context: Context, only: Sequence[str] | None = None, format: str = "text") -> None:
+    """Run the Bazel tests on each platform. Words after -- go to Bazel."""
+    project = project_of(context)
+
+    from wheelyard.release import flow
+    from wheelyard.tasks import report
+
+    report.tests(flow.test(project, only or (), words_after_dashes(context)), format)
+
+
+@task("audit")
+def audit(_context: Context, path: str, format: str = "text") -> None:
+    """Check a wheel, or a folder of wheels, from any source."""
+    from wheelyard.release import flow, record
+    from wheelyard.tasks import report
+
+    wheels = flow.audit(Path(path))
+    report.wheels(wheels, format)
+    record.require_no_failure(wheels)
+
+
+@task("try")
+def try_(context: Context, path: str, format: str = "text") -> None:
+    """Try wheels again on this machine, and add the results to their records."""
+    project = project_of(context)
+
+    from wheelyard.release import flow, record
+    from wheelyard.tasks import report
+
+    wheels = flow.try_wheels(project, Path(path))
+    report.wheels(wheels, format)
+    record.require_no_failure(wheels, f"The logs are in {project.artifacts}")
+
+
+@task("publish")
+def publish(
+    _context: Context,
+    path: str,
+    to: str | None = None,
+    partial: bool = False,
+    dry_run: bool = False,
+    format: str = "text",
+) -> None:
+    """Audit a folder of wheels, and publish it as one release."""
+    if to is None:
+        raise UsageError(
+            "publish needs a destination", "Add --to FOLDER, or --to gs://BUCKET/PREFIX."
+        )
+
+    from wheelyard.release import flow
+    from wheelyard.release.publish.destination import open_destination
+    from wheelyard.release.publish.publisher import Publisher
+    from wheelyard.tasks import report
+
+    publisher = Publisher(open_destination(to, Path.cwd()), dry_run)
+    wheels, outcome = flow.publish(Path(path), publisher, partial=partial)
+    report.wheels(wheels, format, outcome)
+
+
+@task("matrix")
+def matrix(context: Context, only: Sequence[str] | None = None, format: str = "text") -> None:
+    """List the builds."""
+    from wheelyard.core.platforms import select
+    from wheelyard.tasks import report
+
+    report.names(map(str, select(project_of(context).config.matrix, only or ())), format)
+
+
+TASKS = (release, build, test, audit, try_, publish, matrix)
