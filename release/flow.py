@@ -29,7 +29,7 @@ def install_toolchains(project: Project, only: Sequence[str]) -> Path:
     return store.folder(to_run[0]).parent
 
 
-def test(
+def run_tests(
     project: Project, only: Sequence[str], bazel_arguments: Sequence[str]
 ) -> dict[Platform, Check]:
     chosen = select(project.config.matrix, only)

@@ -5,6 +5,7 @@ Installed files are hard links into the package cache: replace them, never edit 
 
 import re
 import shutil
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from wheelyard.core import console, files
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
-REVISION = 2
+REVISION = 1
 """Part of every digest. Raise it when a recipe gives other files."""
 
 # Bazel hashes compilers, so their bytes must not depend on where they are installed.
@@ -68,6 +69,8 @@ def prepare(
     elif component.kind == Kind.CUDA:
         runtime = next(folder.glob("targets/*/lib/libcudart_static.a"))
         (folder / runtime.name).symlink_to(runtime.relative_to(folder))
+    elif component.kind == Kind.PYTHON:
+        _revive_bytecode(folder)
     elif component.kind == Kind.BAZEL:
         (folder / "bazel").write_text(_BAZEL_WRAPPER, encoding="utf-8")
         (folder / "bazel").chmod(0o755)
@@ -93,6 +96,20 @@ def _strip_folders_from_linker_scripts(sysroot: Path) -> None:
             content = library.read_bytes()
             if content.startswith(b"/* GNU ld script"):
                 files.replace_file(library, re.sub(rb"(?<=[ (])/[\w/]+/", b"", content))
+
+
+def _revive_bytecode(prefix: Path) -> None:
+    """Packaging changed the sources' times, so Python would compile them at each start.
+
+    Under qemu that takes most of a trial. PEP 552's "unchecked" flag makes it trust the files.
+    """
+    for compiled in prefix.glob("lib/python3.??/**/__pycache__/*.pyc"):
+        source = compiled.parent.with_name(compiled.name.partition(".")[0] + ".py")
+        content = compiled.read_bytes()
+        magic, flags, _time, size = struct.unpack_from("<4sIII", content)
+        # A source of another size had the prefix written into it.
+        if flags == 0 and source.is_file() and source.stat().st_size == size:
+            files.replace_file(compiled, struct.pack("<4sIQ", magic, 1, 0) + content[16:])
 
 
 def _remove(path: Path) -> None:

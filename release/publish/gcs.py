@@ -106,7 +106,7 @@ class GcsStorage:
         except exceptions.PreconditionFailed as error:
             raise Conflict(self.location) from error
         except GoogleAuthError as error:
-            advice = "Set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`."
+            advice = "Set up Application Default Credentials, such as GOOGLE_APPLICATION_CREDENTIALS."
             raise PublishError(f"{failure}: {error}", advice) from error
         except (exceptions.Forbidden, exceptions.Unauthorized) as error:
             advice = "The account needs roles/storage.objectUser on the bucket."

@@ -31,7 +31,7 @@ def settle(storage: Storage) -> Catalog:
         if catalogs.read(storage)[1] == generation:
             return catalog
     raise PublishError(
-        f"the mirror in {storage.location} does not settle: {conflict} is missing or keeps changing",
+        f"the mirror in {storage.location} is unsettled: {conflict} is missing or keeps changing",
         "If it is missing, restore it from a copy. Then run the command again.",
     )
 

@@ -176,10 +176,9 @@ class Publisher:
             )
         if existing.state in (State.YANKED, State.PRUNED):
             raise PublishError(f"{where} is {existing.state}", "Raise the version.")
-        if existing.state == State.LIVE and not self.dry_run:
-            if lacking := self._lacking(existing, f"{existing.version}/"):
-                problem = f"{where} is damaged: {lacking[0]} is missing or has changed"
-                raise PublishError(problem, "Restore the file from a copy.")
+        if not self.dry_run and (lacking := self._lacking(existing, f"{existing.version}/")):
+            problem = f"{where} is damaged: {lacking[0]} is missing or has changed"
+            raise PublishError(problem, "Restore the file from a copy.")
 
     def _install_command(self, release: Release, has_dependencies: bool) -> str:
         # With no index, pip cannot pick a stranger's package of the same name.

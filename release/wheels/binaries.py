@@ -65,12 +65,11 @@ def _copy_binaries(archive: zipfile.ZipFile, folder: Path) -> Unpacked:
             raise CheckError(f"it has no .dist-info/{required}")
     binaries = []
     for number, info in enumerate(infos):
-        with archive.open(info) as member:
-            # Reading each file to its end checks its CRC.
-            with (path := folder / str(number)).open("wb") as copy:
-                shutil.copyfileobj(member, copy)
-        with path.open("rb") as copy_read:
-            is_elf = copy_read.read(4) == b"\x7fELF"
+        path = folder / str(number)
+        with archive.open(info) as member, path.open("w+b") as copy:
+            shutil.copyfileobj(member, copy)  # Reading each file to its end checks its CRC.
+            copy.seek(0)
+            is_elf = copy.read(4) == b"\x7fELF"
         if is_elf:
             binaries.append(_read(info.filename, path))
         else:

@@ -33,7 +33,7 @@ class Report:
         self._root = Element("testsuites")
 
     def add(self, name: str, report: Path | None, failure: str = "") -> Tally:
-        """Add a program's own report. Its exit counts as a case where the report says too little."""
+        """Add a program's report. Its exit counts as a case where the report says too little."""
         suite = SubElement(self._root, "testsuite", name=name)
         suite.extend(_cases_in(report))
         if len(suite) == 0 or (failure and not _tally(suite).failed):

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 from wheelyard.core import process
@@ -47,6 +48,21 @@ def create(folder: Path, build: Build, store: Store) -> Path:
         encoding="utf-8",
     )
     return python
+
+
+def precompile(folder: Path, build: Build, store: Store) -> None:
+    """Spare an emulated Python the compiling of what was installed, if a native one is at hand."""
+    parts = store.components
+    if build.platform.arch == parts.host:
+        return
+    for twin in parts.config.matrix:
+        if (twin.python, twin.platform.arch) == (build.python, parts.host):
+            python = store.folder(parts.python(twin)) / f"bin/python{twin.python}"
+            if python.exists():
+                command = [str(python), "-IB", "-m", "compileall", "-j0", str(folder / "lib")]
+                # A file that does not compile fails when it is imported, as it does for users.
+                subprocess.run(command, capture_output=True, check=False)
+                return
 
 
 def variables(python: Path, home: Path) -> dict[str, str]:

@@ -153,6 +153,7 @@ class Trial:
             CheckError,
             f"{self.wheel.path.name} cannot be installed",
         )
+        runtime.precompile(scratch / "environment", self.build, self.store)
         work, home = scratch / "work", scratch / "home"
         work.mkdir()
         home.mkdir()

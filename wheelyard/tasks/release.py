@@ -49,14 +49,14 @@ def build(
 
 
 @task("test", passes_words_on=True)
-def test(context: Context, only: Sequence[str] | None = None, format: str = "text") -> None:
+def run_tests(context: Context, only: Sequence[str] | None = None, format: str = "text") -> None:
     """Run the Bazel tests on each platform. Words after -- go to Bazel."""
     project = project_of(context)
 
     from wheelyard.release import flow
     from wheelyard.tasks import report
 
-    report.tests(flow.test(project, only or (), words_after_dashes(context)), format)
+    report.tests(flow.run_tests(project, only or (), words_after_dashes(context)), format)
 
 
 @task("audit")
@@ -117,4 +117,4 @@ def matrix(context: Context, only: Sequence[str] | None = None, format: str = "t
     report.names(map(str, select(project_of(context).config.matrix, only or ())), format)
 
 
-TASKS = (release, build, test, audit, try_, publish, matrix)
+TASKS = (release, build, run_tests, audit, try_, publish, matrix)
