@@ -107,7 +107,9 @@ class Components:
 
     @property
     def bazel(self) -> Component:
-        return Component(Kind.BAZEL, BAZEL_VERSION, self.host, (f"bazel =={BAZEL_VERSION}",))
+        """The sysroot is there for its `localedef`."""
+        specs = (f"bazel =={BAZEL_VERSION}", f"sysroot_{_SUBDIRS[self.host]} 2.17.*")
+        return Component(Kind.BAZEL, BAZEL_VERSION, self.host, specs, without=("kernel-headers_",))
 
     @property
     def bazelisk(self) -> Component:

@@ -3,13 +3,16 @@
 Installed files are hard links into the package cache: replace them, never edit them.
 """
 
+import gzip
 import re
 import shutil
 import struct
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from wheelyard.core import console, files
+from wheelyard.core.errors import ToolchainError
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
@@ -37,6 +40,8 @@ _UNUSED = {
 _BAZEL_WRAPPER = """#!/bin/sh
 prefix=$(dirname "$(readlink -f "$0")")
 [ "$1" = --version ] && exec "$prefix/bin/bazel-real" --version
+unset LC_ALL
+export LOCPATH="$prefix/locales" LANG=C LC_CTYPE=latin1
 set -- "$(printf %s --install_base= "$prefix"/share/bazel/install/*)" "$@"
 exec "$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "$@"
 """
@@ -72,6 +77,7 @@ def prepare(
     elif component.kind == Kind.PYTHON:
         _revive_bytecode(folder)
     elif component.kind == Kind.BAZEL:
+        _compile_latin1_locale(folder)
         (folder / "bazel").write_text(_BAZEL_WRAPPER, encoding="utf-8")
         (folder / "bazel").chmod(0o755)
     if component.kind in _RELOCATABLE:
@@ -110,6 +116,26 @@ def _revive_bytecode(prefix: Path) -> None:
         # A source of another size had the prefix written into it.
         if flags == 0 and source.is_file() and source.stat().st_size == size:
             files.replace_file(compiled, struct.pack("<4sIQ", magic, 1, 0) + content[16:])
+
+
+def _compile_latin1_locale(prefix: Path) -> None:
+    """Bazel 7 keeps paths as bytes. In any other locale its JVM cannot open an accented one."""
+    sysroot, locale = next(prefix.glob("*/sysroot")), prefix / "locales/latin1"
+    locale.mkdir(parents=True)
+    loader = [str(next(sysroot.glob("lib64/ld-linux-*"))), "--library-path", "lib64"]
+    charmap = (sysroot / "usr/share/i18n/charmaps/ISO-8859-1.gz").read_bytes()
+    # It exits with a warning, because the POSIX source leaves out some categories.
+    done = subprocess.run(
+        [*loader, "usr/bin/localedef", "-c", "-i", "POSIX", "-f", "/dev/stdin", locale],
+        input=gzip.decompress(charmap),
+        env={"I18NPATH": "usr/share/i18n"},
+        cwd=sysroot,
+        capture_output=True,
+        check=False,
+    )
+    if not (locale / "LC_CTYPE").is_file():
+        raise ToolchainError(f"localedef failed:\n{done.stderr.decode(errors='replace')}")
+    _remove(sysroot.parent)
 
 
 def _remove(path: Path) -> None:

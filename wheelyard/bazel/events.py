@@ -1,12 +1,12 @@
 """Reads outputs and test results from Bazel's build events."""
 
 import json
-import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from wheelyard.core.errors import BuildError
 
@@ -55,15 +55,16 @@ class Events:
                 events._file_sets[identity["id"]] = event["namedSetOfFiles"]
             elif kind == "targetCompleted" and "completed" in event and "aspect" not in identity:
                 groups = event["completed"].get("outputGroup", [])
-                events._targets[identity["label"]] = [
+                events._targets[_mended(identity["label"])] = [
                     file_set["id"]
                     for group in groups
                     if group["name"] == "default"
                     for file_set in group.get("fileSets", [])
                 ]
             elif kind == "testResult" and "testResult" in event:
-                shard = (identity["label"], identity.get("run", 0), identity.get("shard", 0))
-                attempt = (identity.get("attempt", 0), _test_run(shard[0], event["testResult"]))
+                label = _mended(identity["label"])
+                shard = (label, identity.get("run", 0), identity.get("shard", 0))
+                attempt = (identity.get("attempt", 0), _test_run(label, event["testResult"]))
                 attempts[shard] = max(attempts.get(shard, attempt), attempt, key=lambda a: a[0])
         events.tests = [run for _, (_, run) in sorted(attempts.items())]
         return events
@@ -84,10 +85,7 @@ class Events:
             path = _local_path(file)
             if path is None:
                 raise BuildError(f"Bazel did not download {file['name']}, an output of {label}")
-            below_package = _as_file_name(file["name"]).rpartition(
-                f"{package}/" * bool(package) or "\0"
-            )
-            outputs.add(Output(below_package[2], path))
+            outputs.add(Output(_below(package, _mended(file["name"])), path))
         return sorted(outputs, key=lambda output: output.name)
 
     def _files(self, set_ids: list[str]) -> Iterator[_Event]:
@@ -119,8 +117,17 @@ def _test_run(label: str, result: _Event) -> TestRun:
 
 def _local_path(file: _Event) -> Path | None:
     uri = urlsplit(file.get("uri", ""))
-    return Path(os.fsdecode(unquote_to_bytes(uri.path))) if uri.scheme == "file" else None
+    return Path(_mended(unquote(uri.path))) if uri.scheme == "file" else None
 
 
-def _as_file_name(name: str) -> str:
-    return name
+def _below(package: str, name: str) -> str:
+    """A file of another package keeps its path in the repository."""
+    return re.sub(r"^(?:external|\.\.)/[^/]+/", "", name).removeprefix(f"{package}/")
+
+
+def _mended(text: str) -> str:
+    """Bazel 7 reports each byte of a UTF-8 name as a character of its own."""
+    try:
+        return text.encode("latin-1").decode()
+    except UnicodeError:
+        return text
