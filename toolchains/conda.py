@@ -69,7 +69,7 @@ def install(
             execute_link_scripts=False,
             show_progress=False,
             client=_client(),
-            reporter=_Downloads(step),
+            reporter=_Downloads(step),  # type: ignore[abstract]  # Its hooks are optional.
             alternative_target_prefix=prefix,
         )
         asyncio.run(installing)

@@ -97,6 +97,7 @@ class _Package:
                 toolkit=self._link(toolkit),
                 target_directory=next(self._store.folder(toolkit).glob("targets/*")).name,
                 runtime=self._link(self._parts.cudart(cuda, platform.arch), "libcudart_static.a"),
+                version=cuda.version,
                 capabilities=cuda.capabilities,
                 ptx_capability=cuda.ptx_capability,
             )

@@ -66,11 +66,12 @@ class GcsStorage:
         with self._explained():
             if isinstance(content, Path):
                 blob = self._new_blob(name, files.sha256_of(content))
-                upload, data = blob.upload_from_filename, content
+                blob.upload_from_filename(
+                    content, blob.content_type, if_generation_match=generation
+                )
             else:
                 blob = self._new_blob(name, hashlib.sha256(content).hexdigest())
-                upload, data = blob.upload_from_string, content
-            upload(data, content_type=blob.content_type, if_generation_match=generation)
+                blob.upload_from_string(content, blob.content_type, if_generation_match=generation)
 
     def copy(self, source: str, name: str, generation: int) -> None:
         with self._explained():
@@ -106,7 +107,9 @@ class GcsStorage:
         except exceptions.PreconditionFailed as error:
             raise Conflict(self.location) from error
         except GoogleAuthError as error:
-            advice = "Set up Application Default Credentials, such as GOOGLE_APPLICATION_CREDENTIALS."
+            advice = (
+                "Set up Application Default Credentials, such as GOOGLE_APPLICATION_CREDENTIALS."
+            )
             raise PublishError(f"{failure}: {error}", advice) from error
         except (exceptions.Forbidden, exceptions.Unauthorized) as error:
             advice = "The account needs roles/storage.objectUser on the bucket."

@@ -124,7 +124,7 @@ def _check_search_paths(found: Sequence[Binary]) -> Check:
 def _check_gpu_code(found: Sequence[Binary], gpu: GpuPromise) -> Check:
     inside = set()
     for binary in (binary for binary in found if binary.has_gpu_code):
-        command = [gpu.cuobjdump, "--list-elf", "--list-ptx", binary.path]
+        command: process.Command = [gpu.cuobjdump, "--list-elf", "--list-ptx", binary.path]
         listing = process.output_of(command, CheckError, f"cuobjdump cannot read {binary.name}")
         for arch, kind in re.findall(r"\.(sm_\w+)\.(cubin|ptx)$", listing.decode(), re.MULTILINE):
             inside.add(arch if kind == "cubin" else f"PTX for {arch}")

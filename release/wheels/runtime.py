@@ -28,7 +28,7 @@ def create(folder: Path, build: Build, store: Store) -> Path:
     if build.platform.arch == store.components.host:
         # Starting it as `ld.so python` crashes on glibc 2.17.
         loader = next((sysroot / "lib64").glob("ld-linux-*"))
-        patch = [runner / "bin/patchelf", "--set-interpreter", loader, binary]
+        patch: process.Command = [runner / "bin/patchelf", "--set-interpreter", loader, binary]
         process.output_of(patch, ToolchainError, "patchelf cannot prepare the target's Python")
         command = [str(binary)]
     else:

@@ -39,8 +39,13 @@ def _compile(ctx, source, context, headers, cc_toolchain, features):
     args.add_all(cuda.flags)
     args.add_all(_split_host_flags(host_flags))
 
-    # Without these, objects differ from one run to the next.
+    # nvcc makes symbol names from temporary files, the source's absolute path and the clock.
+    seed = "object{}".format(hash(output.short_path))
     args.add("--objdir-as-tempdir")
+    args.add("-Xcudafe=--orig_src_path_name=" + seed)
+    args.add("-Xcicc=--orig_src_path_name," + seed)
+    if cuda.takes_seed:
+        args.add("--frandom-seed=" + seed)
     args.add_all(context.defines, format_each = "-D%s")
     args.add_all(context.quote_includes, format_each = "-Xcompiler=-iquote,%s")
     args.add_all(context.includes, format_each = "-I%s")

@@ -12,6 +12,7 @@ def _toolkit_impl(ctx):
         programs = depset(ctx.files.programs),
         flags = ["--target-directory", ctx.attr.target_directory] + architectures,
         runtime = ctx.attr.runtime[CcInfo],
+        takes_seed = [int(number) for number in ctx.attr.version.split(".")] >= [12, 9],
     )]
 
 _toolkit = rule(
@@ -23,10 +24,11 @@ _toolkit = rule(
         "runtime": attr.label(providers = [CcInfo]),
         "target_directory": attr.string(),
         "toolkit": attr.string(),
+        "version": attr.string(),
     },
 )
 
-def cuda_toolchain(platform, toolkit, target_directory, runtime, **architectures):
+def cuda_toolchain(platform, toolkit, target_directory, runtime, **settings):
     """The static runtime lets a wheel load on a machine that has no NVIDIA driver."""
     name = platform + "_cuda"
     include = "{}/targets/{}/include".format(toolkit, target_directory)
@@ -43,7 +45,7 @@ def cuda_toolchain(platform, toolkit, target_directory, runtime, **architectures
         runtime = name + "_runtime",
         target_directory = target_directory,
         toolkit = toolkit,
-        **architectures
+        **settings
     )
     native.toolchain(
         name = name + "_toolchain",

@@ -72,31 +72,7 @@ class Bazel:
     ) -> Events:
         logs.mkdir(parents=True, exist_ok=True)
         log = logs / "bazel.log"
-        log.unlink(missing_ok=True)
-        # The events hold the whole environment, secrets included, so they are not kept.
-        with tempfile.TemporaryDirectory() as scratch:
-            event_file = Path(scratch, "events.json")
-            event_file.touch()
-            words = [
-                self._launcher.bazelisk,
-                *bazelrc.STARTUP_FLAGS,
-                f"--bazelrc={self._write_bazelrc()}",
-                *command,
-                f"--config={build}",
-                "--color=no",
-                "--curses=no",
-                f"--profile={logs / 'profile.json.gz'}",
-                f"--build_event_json_file={event_file}",
-                "--nobuild_event_json_file_path_conversion",
-                *self._arguments,
-                "--",
-                *targets,
-            ]
-            status = process.run_logged(
-                words, log, step.show, cwd=self._project.workspace, env=self._launcher.env
-            )
-            with event_file.open(encoding="utf-8", errors="replace") as lines:
-                events = Events.parse(lines)
+        status, events = self._launch([*command, f"--config={build}"], targets, log, step)
         tests_failed = status == _TESTS_FAILED and not all(run.passed for run in events.tests)
         if status in (0, _NO_TESTS) or tests_failed:
             return events
@@ -107,6 +83,34 @@ class Bazel:
             return self._run(command, build, targets, logs, step)
         error = UsageError if status == _BAD_COMMAND_LINE else BuildError
         raise error(f"bazel {command[0]} failed for {build}:\n{excerpt}", f"The whole log is {log}")
+
+    def _launch(
+        self, command: list[str], targets: Sequence[str], log: Path, step: console.Step
+    ) -> tuple[int, Events]:
+        log.unlink(missing_ok=True)
+        # The events hold the whole environment, secrets included, so they are not kept.
+        with tempfile.TemporaryDirectory() as scratch:
+            event_file = Path(scratch, "events.json")
+            event_file.touch()
+            words: process.Command = [
+                self._launcher.bazelisk,
+                *bazelrc.STARTUP_FLAGS,
+                f"--bazelrc={self._write_bazelrc()}",
+                *command,
+                "--color=no",
+                "--curses=no",
+                f"--profile={log.with_name('profile.json.gz')}",
+                f"--build_event_json_file={event_file}",
+                "--nobuild_event_json_file_path_conversion",
+                *self._arguments,
+                "--",
+                *targets,
+            ]
+            status = process.run_logged(
+                words, log, step.show, cwd=self._project.workspace, env=self._launcher.env
+            )
+            with event_file.open(encoding="utf-8", errors="replace") as lines:
+                return status, Events.parse(lines)
 
     def _host_tools(self) -> list[Component]:
         return self._store.components.compiler(self._store.components.host_platform)
