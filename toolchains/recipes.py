@@ -58,7 +58,11 @@ def prepare(
         return
     if component.kind == Kind.CROSS_CUDART:
         pypi.install(pins[0], component.arch, folder / "wheel")
-        next(folder.rglob("libcudart_static.a")).rename(folder / "libcudart_static.a")
+        runtime = next(folder.rglob("libcudart_static.a"), None)
+        if runtime is None:
+            advice = f"To cross-compile for {component.arch}, use CUDA 12.9 or later."
+            raise ToolchainError(f"{pins[0].file} has no static CUDA runtime", advice)
+        runtime.rename(folder / runtime.name)
         _remove(folder / "wheel")
         return
 
