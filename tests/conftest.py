@@ -1,0 +1,83 @@
+import os
+import threading
+import uuid
+
+import pytest
+from google.cloud.storage import Client
+from hypothesis import settings
+
+from support import caches, projects
+from support.gcs_server import GcsServer
+from wheelyard.release.publish.destination import open_destination
+
+pytest.register_assert_rewrite("support.cli", "support.wheels")
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+_SETTINGS_OF_THE_MACHINE = (
+    "CI",
+    "GITHUB_ACTIONS",
+    "GITLAB_CI",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "STORAGE_EMULATOR_HOST",
+    "USE_BAZEL_VERSION",
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache():
+    with caches.scratch_cache() as folder, pytest.MonkeyPatch.context() as patch:
+        for name in _SETTINGS_OF_THE_MACHINE:
+            patch.delenv(name, raising=False)
+        patch.setenv("WHEELYARD_CACHE", str(folder))
+        patch.setenv("NO_GCE_CHECK", "true")
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def _workspace_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("work") / "déjà vu"
+
+
+@pytest.fixture
+def workspace(_workspace_folder):
+    """An empty folder. It has one path for all tests, so that they share a Bazel server."""
+    _workspace_folder.mkdir(exist_ok=True)
+    projects.empty(_workspace_folder)
+    return _workspace_folder
+
+
+@pytest.fixture
+def gcs_server():
+    with GcsServer() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def _new_bucket(endpoint, monkeypatch):
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", endpoint)
+    name = f"wheels-{uuid.uuid4().hex[:12]}"
+    Client(project="tests").create_bucket(name)
+    return f"gs://{name}/team wheels"
+
+
+@pytest.fixture
+def bucket(gcs_server, monkeypatch):
+    """A destination on our own server, for tests that inject faults or count requests."""
+    return _new_bucket(gcs_server.url, monkeypatch)
+
+
+@pytest.fixture(params=["folder", "gcs"])
+def destination(request, tmp_path, monkeypatch):
+    if request.param == "folder":
+        return str(tmp_path / "équipe wheels")
+    if endpoint := os.environ.get("WHEELYARD_TEST_GCS_ENDPOINT"):
+        return _new_bucket(endpoint, monkeypatch)
+    return request.getfixturevalue("bucket")
+
+
+@pytest.fixture
+def storage(destination, tmp_path):
+    return open_destination(destination, tmp_path)

@@ -1,0 +1,50 @@
+"""Runs wheelyard as users do."""
+
+import json
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+
+
+def run(*words, cwd, status=0, env=None, program="wheelyard"):
+    """The finished process, which must have ended with `status` and no traceback of ours."""
+    done = subprocess.run(
+        [SCRIPTS / program, *words],
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert done.returncode == status, done.stderr[-6000:] + done.stdout
+    assert "invoke/executor.py" not in done.stderr, done.stderr[-6000:]
+    return done
+
+
+def run_json(*words, **options):
+    return json.loads(run(*words, "--format=json", **options).stdout)
+
+
+def error_of(*words, status=1, **options):
+    """What a failed task says after its progress."""
+    return run(*words, status=status, **options).stderr.partition("\nerror: ")[2]
+
+
+def checks_of(record):
+    return {check["name"]: check for check in record["checks"]}
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    command = ["git", *identity, "-c", "commit.gpgsign=false", *words]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def commit_all(folder):
+    git(folder, "init")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--message=Save")
+    return git(folder, "rev-parse", "HEAD").strip()

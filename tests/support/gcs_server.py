@@ -1,0 +1,236 @@
+"""A strict Cloud Storage on loopback: the JSON API's preconditions, checksums, pages and tokens."""
+
+import base64
+import itertools
+import json
+import re
+import threading
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import google_crc32c
+
+PAGE_SIZE = 3
+LOST_REPLY = "lost reply"
+"""The request takes effect, and then the connection drops."""
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict
+    headers: object
+    body: bytes
+
+    def mentions(self, text):
+        return text in unquote(self.path) or text.encode() in self.body[:1000]
+
+
+@dataclass
+class Fault:
+    """Answers matching requests with a status, or with LOST_REPLY."""
+
+    matches: Callable[[Request], bool]
+    answer: int | str
+    times: int = 1
+
+
+@dataclass
+class Stored:
+    content: bytes
+    generation: int
+    fields: dict = field(default_factory=dict)
+
+
+class Refusal(Exception):
+    pass
+
+
+def crc32c(content):
+    return base64.b64encode(google_crc32c.Checksum(content).digest()).decode()
+
+
+class GcsServer(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.buckets = {}
+        self.faults = []
+        self.requests = []
+        self._uploads = {}
+        self._generations = itertools.count(1000)
+        self._lock = threading.Lock()
+
+    def answer(self, request):
+        """The status, headers and body; or None, to drop the connection."""
+        with self._lock:
+            self.requests.append(request)
+            fault = next((f for f in self.faults if f.times and f.matches(request)), None)
+            try:
+                if fault:
+                    fault.times -= 1
+                    if fault.answer != LOST_REPLY:
+                        raise Refusal(fault.answer)
+                reply = self._route(request)
+            except Refusal as refusal:
+                (status,) = refusal.args
+                reply = _json({"error": {"code": status, "message": f"refused: {status}"}}, status)
+            return None if fault and fault.answer == LOST_REPLY else reply
+
+    def _route(self, request):
+        bucket, name = "/storage/v1/b/([^/]+)", "/o/([^/]+)"
+        routes = {
+            "POST /storage/v1/b": self._create_bucket,
+            f"GET {bucket}": self._describe_bucket,
+            f"GET {bucket}/o": self._list,
+            f"GET {bucket}{name}": self._describe,
+            f"GET /download{bucket}{name}": self._download,
+            f"POST /upload{bucket}/o": self._upload,
+            "PUT /resumable/(.+)": self._continue_upload,
+            f"POST {bucket}{name}/rewriteTo/b/([^/]+){name}": self._rewrite,
+            f"DELETE {bucket}{name}": self._delete,
+            "GET /([^/]+)/(.*)": self._download,
+        }
+        for pattern, handler in routes.items():
+            if match := re.fullmatch(pattern, f"{request.method} {request.path}"):
+                return handler(request, *map(unquote, match.groups()))
+        raise Refusal(400)
+
+    def _objects(self, bucket):
+        if bucket not in self.buckets:
+            raise Refusal(404)
+        return self.buckets[bucket]
+
+    def _object(self, bucket, name):
+        if name not in self._objects(bucket):
+            raise Refusal(404)
+        return self.buckets[bucket][name]
+
+    def _resource(self, bucket, name):
+        stored = self._object(bucket, name)
+        return stored.fields | {
+            "bucket": bucket,
+            "name": name,
+            "generation": str(stored.generation),
+            "size": str(len(stored.content)),
+            "crc32c": crc32c(stored.content),
+        }
+
+    def _require_generation(self, query, bucket, name):
+        stored = self._objects(bucket).get(name)
+        current = str(stored.generation if stored else 0)
+        if query.get("ifGenerationMatch", current) != current:
+            raise Refusal(412)
+
+    def _commit(self, query, bucket, name, fields, content):
+        self._require_generation(query, bucket, name)
+        if fields.get("crc32c", crc32c(content)) != crc32c(content):
+            raise Refusal(400)
+        kept = {k: v for k, v in fields.items() if k in ("metadata", "contentType", "cacheControl")}
+        self.buckets[bucket][name] = Stored(content, next(self._generations), kept)
+        return self._resource(bucket, name)
+
+    def _create_bucket(self, request):
+        name = json.loads(request.body)["name"]
+        self.buckets[name] = {}
+        return _json({"name": name})
+
+    def _describe_bucket(self, request, bucket):
+        self._objects(bucket)
+        return _json({"name": bucket})
+
+    def _list(self, request, bucket):
+        prefix, after = request.query.get("prefix", ""), request.query.get("pageToken", "")
+        names = sorted(n for n in self._objects(bucket) if n.startswith(prefix) and n > after)
+        page = {"items": [self._resource(bucket, name) for name in names[:PAGE_SIZE]]}
+        if len(names) > PAGE_SIZE:
+            page["nextPageToken"] = names[PAGE_SIZE - 1]
+        return _json(page)
+
+    def _describe(self, request, bucket, name):
+        return _json(self._resource(bucket, name))
+
+    def _download(self, request, bucket, name):
+        stored = self._object(bucket, name)
+        headers = {
+            "Content-Type": stored.fields.get("contentType", "application/octet-stream"),
+            "Cache-Control": stored.fields.get("cacheControl", "public, max-age=3600"),
+            "X-Goog-Generation": str(stored.generation),
+            "X-Goog-Hash": f"crc32c={crc32c(stored.content)}",
+        }
+        return 200, headers, stored.content
+
+    def _upload(self, request, bucket):
+        if request.query["uploadType"] == "resumable":
+            fields, key = json.loads(request.body), uuid.uuid4().hex
+            fields.setdefault("contentType", request.headers["X-Upload-Content-Type"])
+            self._require_generation(request.query, bucket, fields["name"])
+            self._uploads[key] = (request.query, bucket, fields, bytearray())
+            return 200, {"Location": f"{self.url}/resumable/{key}"}, b""
+        boundary = b"--" + request.headers.get_param("boundary").encode()
+        parts = request.body.split(boundary)[1:3]
+        described, content = (part.partition(b"\r\n\r\n")[2][:-2] for part in parts)
+        fields = json.loads(described)
+        return _json(self._commit(request.query, bucket, fields["name"], fields, content))
+
+    def _continue_upload(self, request, key):
+        query, bucket, fields, received = self._uploads[key]
+        span, total = request.headers["Content-Range"].removeprefix("bytes ").split("/")
+        if span != "*":
+            received[int(span.partition("-")[0]) :] = request.body
+        if total != str(len(received)):
+            return 308, {"Range": f"bytes=0-{len(received) - 1}"}, b""
+        return _json(self._commit(query, bucket, fields["name"], fields, bytes(received)))
+
+    def _rewrite(self, request, source_bucket, source, bucket, name):
+        stored = self._object(source_bucket, source)
+        size = str(len(stored.content))
+        if "rewriteToken" not in request.query:
+            unfinished = {"done": False, "rewriteToken": "more", "totalBytesRewritten": "0"}
+            return _json(unfinished | {"objectSize": size})
+        given = {k: v for k, v in json.loads(request.body or "{}").items() if k != "name"}
+        resource = self._commit(request.query, bucket, name, given or stored.fields, stored.content)
+        return _json(
+            {"done": True, "totalBytesRewritten": size, "objectSize": size, "resource": resource}
+        )
+
+    def _delete(self, request, bucket, name):
+        self._object(bucket, name)
+        self._require_generation(request.query, bucket, name)
+        del self.buckets[bucket][name]
+        return 204, {}, b""
+
+
+def _json(value, status=200):
+    return status, {"Content-Type": "application/json"}, json.dumps(value).encode()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def respond(self):
+        url = urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
+        reply = self.server.answer(request)
+        if reply is None:
+            self.close_connection = True
+            return
+        status, headers, content = reply
+        self.send_response(status)
+        for key, value in (headers | {"Content-Length": str(len(content))}).items():
+            self.send_header(key, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_PUT = do_DELETE = respond
+
+    def log_message(self, *_):
+        pass

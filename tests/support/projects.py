@@ -1,0 +1,82 @@
+"""Projects to release."""
+
+import shutil
+from pathlib import Path
+
+import tomli_w
+
+from wheelyard.core import git, project
+
+REPOSITORY = Path(__file__).parents[2]
+EXAMPLE = REPOSITORY / "examples/runtime"
+X86_64, AARCH64 = "manylinux_2_17_x86_64", "manylinux_2_17_aarch64"
+BUILD = f"cp312-{X86_64}"
+
+_TINY = {
+    "MODULE.bazel": "",
+    "BUILD.bazel": """
+cc_binary(name = "ext", srcs = ["ext.c"], linkshared = True, deps = ["//wheelyard:python_headers"])
+cc_test(name = "ext_test", srcs = ["ext_test.c"])
+""",
+    "ext.c": """
+#include <Python.h>
+#ifndef ANSWER
+#define ANSWER 42
+#endif
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_ext"};
+PyMODINIT_FUNC PyInit__ext(void) {
+  PyObject *module = PyModule_Create(&definition);
+  PyModule_AddIntConstant(module, "answer", ANSWER);
+  return module;
+}
+""",
+    "ext_test.c": "int main(void) { return 0; }\n",
+    "tiny/__init__.py": "from tiny._ext import answer\n",
+}
+
+
+def write_files(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def write_tiny(root, files=None, *, metadata=None, **settings):
+    """A one-file C extension. `contents` stands for the key `files`, and None removes a key."""
+    settings = {
+        "pythons": ["3.12"],
+        "platforms": [X86_64],
+        "files": settings.pop("contents", {"tiny": "tiny", "tiny/_ext.so": "//:ext"}),
+        "try": settings.pop("trial", None),
+    } | settings
+    metadata = {"name": "tiny", "version": "1.0"} | (metadata or {})
+    tables = {"project": _without_none(metadata), "tool": {"wheelyard": _without_none(settings)}}
+    write_files(root, _TINY | {"pyproject.toml": tomli_w.dumps(tables)} | (files or {}))
+    shutil.copy(EXAMPLE / "wheelyard.lock", root)
+    return root
+
+
+def load_tiny(root, *arguments, **settings):
+    return project.find(write_tiny(root, *arguments, **settings))
+
+
+def copy_unignored(source, target):
+    for path in git.unignored_files(source, source):
+        (target / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target / path.relative_to(source))
+    return target
+
+
+def empty(folder):
+    for path in folder.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def _without_none(table):
+    return {key: value for key, value in table.items() if value is not None}
