@@ -64,7 +64,8 @@ def install(
         installing = rattler.install(
             [_record(pin) for pin in pins],
             folder,
-            cache_dir=files.cache_folder() / "packages",
+            # Packages of two architectures can share a file name, and would evict each other.
+            cache_dir=files.cache_folder() / "packages" / component.subdir,
             platform=rattler.Subdir(component.subdir),
             execute_link_scripts=False,
             show_progress=False,

@@ -1,6 +1,7 @@
 """Runs Bazel's `build` and `test` for the builds of a matrix."""
 
 import itertools
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +18,9 @@ from wheelyard.toolchains.store import Store
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
 _LINES_SHOWN = 40
-_NO_COMPILER = "No matching toolchains found for types @@bazel_tools//tools/cpp:toolchain_type"
+_NO_COMPILER = re.compile(
+    r"Unable to find a CC toolchain|No matching toolchains .*cpp:toolchain_type"
+)
 
 
 class Bazel:
@@ -77,7 +80,7 @@ class Bazel:
         if status in (0, _NO_TESTS) or tests_failed:
             return events
         excerpt = _first_error(log)
-        if _NO_COMPILER in excerpt and not self._has_host_tools():
+        if _NO_COMPILER.search(excerpt) and not self._has_host_tools():
             # Only now is it known that this cross build compiles a tool of its own.
             self._store.install(self._host_tools())
             return self._run(command, build, targets, logs, step)
