@@ -8,12 +8,14 @@ import msgspec
 from packaging.version import Version
 
 from wheelyard.bazel.runner import Bazel
-from wheelyard.core import console
+from wheelyard.core import console, files
+from wheelyard.core.config import DEFAULT_DESTINATION
 from wheelyard.core.errors import UsageError
 from wheelyard.core.platforms import Build, Platform, select
 from wheelyard.core.project import Project
 from wheelyard.release import gate
 from wheelyard.release import version as versions
+from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Outcome, Publisher
 from wheelyard.release.record import Check, Wheel, find_wheels
 from wheelyard.release.wheels import audit as auditing
@@ -54,8 +56,9 @@ def build_wheels(
 
 
 def release(
-    project: Project, publisher: Publisher, bazel_arguments: Sequence[str]
+    project: Project, to: str | None, bazel_arguments: Sequence[str], *, dry_run: bool
 ) -> tuple[list[Wheel], Outcome]:
+    publisher = _publisher_of(project, to, dry_run)
     delivery.require_folder(project.root / "dist")
     with holding(project) as report:
         workshop = Workshop(project, project.config.matrix, report, bazel_arguments)
@@ -77,7 +80,8 @@ def release(
         return wheels, publisher.publish(wheels)
 
 
-def publish(path: Path, publisher: Publisher, *, partial: bool) -> tuple[list[Wheel], Outcome]:
+def publish(path: Path, to: str, *, partial: bool, dry_run: bool) -> tuple[list[Wheel], Outcome]:
+    publisher = Publisher(open_destination(to, Path.cwd()), dry_run)
     wheels = audit(path)
     gate.require_releasable(wheels, partial=partial)
     publisher.check_destination({wheel.project for wheel in wheels})
@@ -109,6 +113,14 @@ def try_wheels(project: Project, path: Path) -> list[Wheel]:
                 )
                 tried[-1].save_record()
     return tried
+
+
+def _publisher_of(project: Project, to: str | None, dry_run: bool) -> Publisher:
+    if to:
+        return Publisher(open_destination(to, Path.cwd()), dry_run)
+    if project.config.publish.to == DEFAULT_DESTINATION and not dry_run:
+        files.make_output_folder(project.root / DEFAULT_DESTINATION)
+    return Publisher(open_destination(project.config.publish.to, project.root), dry_run)
 
 
 def _timed(wheel: Wheel, started: float, step: console.Step) -> Wheel:

@@ -12,6 +12,7 @@ from wheelyard.core.errors import ConfigError, suggest
 from wheelyard.core.platforms import PLATFORMS, PYTHONS, Build, Platform, platforms_named
 
 KEY = "tool.wheelyard"
+DEFAULT_DESTINATION = "releases"
 
 
 class _Table(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -62,7 +63,7 @@ class DependencySource(_Table, frozen=True):
 class Publish(_Table, frozen=True):
     """Where releases go."""
 
-    to: str = "releases"
+    to: str = DEFAULT_DESTINATION
     if_version_taken: Literal["refuse", "post-release"] = "refuse"
 
 

@@ -38,29 +38,19 @@ def task(name: str, *, passes_words_on: bool = False) -> Callable[[Body], "Task[
 
     def declare(body: Body) -> "Task[Body]":
         signature = inspect.signature(body)
-        options = list(signature.parameters)[1:]
 
         @functools.wraps(body)
         def run(context: Context, *args: Any, **kwargs: Any) -> None:
             given = signature.bind(context, *args, **kwargs)
-            if {"--help", "-h"} & {
-                value for value in given.arguments.values() if isinstance(value, str)
-            }:
-                _show_help(name, declared)  # Invoke took the flag for a value.
+            if any(value in ("--help", "-h") for value in given.arguments.values()):
+                _show_help(name, run)  # Invoke took the flag for a value.
             with _reporting_failures():
                 _check_usage(name, context, given, passes_words_on)
                 if context.config.run.dry:
                     given.arguments["dry_run"] = True
                 body(*given.args, **given.kwargs)
 
-        declared: Task[Body] = Task(
-            run,
-            name=name,
-            help={option: _HELP[option] for option in options},
-            iterable=[option for option in options if option == "only"],
-            auto_shortflags=False,  # They would shift as options are added.
-        )
-        return declared
+        return _as_task(name, run)
 
     return declare
 
@@ -91,11 +81,23 @@ def _check_usage(
         raise UsageError(f"--format cannot be {chosen!r}", suggest(chosen, _FORMATS))
 
 
-def _show_help(name: str, declared: "Task[Body]") -> None:
+def _as_task(name: str, run: Body) -> "Task[Body]":
+    options = list(inspect.signature(run).parameters)[1:]
+    return Task(
+        run,
+        name=name,
+        help={option: _HELP[option] for option in options},
+        iterable=[option for option in options if option == "only"],
+        auto_shortflags=False,  # They would shift as options are added.
+    )
+
+
+def _show_help(name: str, run: Body) -> None:
     from invoke.collection import Collection
     from invoke.program import Program
 
-    Program(namespace=Collection(declared)).run([sys.argv[0], "--help", name])
+    # A new task, because parsing uses up a task's help texts.
+    Program(namespace=Collection(_as_task(name, run))).run([sys.argv[0], "--help", name])
 
 
 @contextmanager

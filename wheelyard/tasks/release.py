@@ -19,13 +19,9 @@ def release(
     project = project_of(context)
 
     from wheelyard.release import flow
-    from wheelyard.release.publish.destination import open_destination
-    from wheelyard.release.publish.publisher import Publisher
     from wheelyard.tasks import report
 
-    base = Path.cwd() if to else project.root
-    publisher = Publisher(open_destination(to or project.config.publish.to, base), dry_run)
-    wheels, outcome = flow.release(project, publisher, words_after_dashes(context))
+    wheels, outcome = flow.release(project, to, words_after_dashes(context), dry_run=dry_run)
     report.wheels(wheels, format, outcome)
 
 
@@ -99,12 +95,9 @@ def publish(
         )
 
     from wheelyard.release import flow
-    from wheelyard.release.publish.destination import open_destination
-    from wheelyard.release.publish.publisher import Publisher
     from wheelyard.tasks import report
 
-    publisher = Publisher(open_destination(to, Path.cwd()), dry_run)
-    wheels, outcome = flow.publish(Path(path), publisher, partial=partial)
+    wheels, outcome = flow.publish(Path(path), to, partial=partial, dry_run=dry_run)
     report.wheels(wheels, format, outcome)
 
 
