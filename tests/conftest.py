@@ -10,8 +10,6 @@ from support import caches, projects
 from support.gcs_server import GcsServer
 from wheelyard.release.publish.destination import open_destination
 
-pytest.register_assert_rewrite("support.cli", "support.wheels")
-
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sysconfig
+import time
+from contextlib import suppress
 from pathlib import Path
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -35,6 +37,22 @@ def error_of(*words, status=1, **options):
 
 def checks_of(record):
     return {check["name"]: check for check in record["checks"]}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def is_running(*words):
+    wanted = "".join(f"{word}\0" for word in words).encode()
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if path.read_bytes() == wanted:
+                return True
+    return False
 
 
 def git(folder, *words):

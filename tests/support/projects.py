@@ -5,7 +5,8 @@ from pathlib import Path
 
 import tomli_w
 
-from wheelyard.core import git, project
+from support import cli
+from wheelyard.core import project
 
 REPOSITORY = Path(__file__).parents[2]
 EXAMPLE = REPOSITORY / "examples/runtime"
@@ -61,9 +62,10 @@ def load_tiny(root, *arguments, **settings):
 
 
 def copy_unignored(source, target):
-    for path in git.unignored_files(source, source):
-        (target / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, target / path.relative_to(source))
+    names = cli.git(source, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for name in names.split("\0")[:-1]:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source / name, target / name, follow_symlinks=False)
     return target
 
 

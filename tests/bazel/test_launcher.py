@@ -1,0 +1,69 @@
+import os
+
+import pytest
+
+from support import cli
+from support.projects import write_files, write_tiny
+from wheelyard.bazel import standins
+from wheelyard.bazel.launcher import requested_version
+from wheelyard.toolchains.components import BAZEL_VERSION
+
+
+@pytest.mark.parametrize(
+    ("files", "env", "version"),
+    [
+        ({}, {}, BAZEL_VERSION),
+        ({".bazelversion": "\ufeff8.1.0\r\n# Why\r\n"}, {}, "8.1.0"),
+        ({".bazelversion": "8.1.0", "home/.bazeliskrc": "USE_BAZEL_VERSION=3"}, {}, "3"),
+        (
+            {".bazeliskrc": "USE_BAZEL_VERSION = 2\r\n", "home/.bazeliskrc": "USE_BAZEL_VERSION=3"},
+            {},
+            "2",
+        ),
+        ({".bazeliskrc": "USE_BAZEL_VERSION=2"}, {"USE_BAZEL_VERSION": "1"}, "1"),
+        ({".bazeliskrc": "#USE_BAZEL_VERSION=2\nUSE_BAZEL_FALLBACK_VERSION=error"}, {}, ""),
+    ],
+)
+def test_the_version_follows_bazelisks_precedence(tmp_path, files, env, version):
+    write_files(tmp_path, files)
+    assert requested_version(tmp_path, env, tmp_path / "home") == version
+
+
+@pytest.mark.parametrize(
+    ("files", "offline"),
+    [
+        ({"MODULE.bazel": 'module(name = "a")\n# bazel_dep(name = "b")'}, True),
+        ({"MODULE.bazel": 'bazel_dep(name = "zlib")'}, False),
+        ({"MODULE.bazel": "", "WORKSPACE": 'load("//:deps.bzl", "deps")'}, False),
+        ({"WORKSPACE": ""}, False),
+    ],
+)
+def test_stand_ins_never_replace_a_real_dependency(tmp_path, files, offline):
+    write_files(tmp_path, files)
+    assert standins.suit(tmp_path) == offline
+
+
+def script(path, text):
+    write_files(path.parent, {path.name: f"#!/bin/sh\n{text}\n"})
+    path.chmod(0o755)
+
+
+def test_another_version_is_fetched_by_bazelisk_and_not_replaced(workspace, gcs_server):
+    mirror = f"BAZELISK_BASE_URL={gcs_server.url}/mirror"
+    write_tiny(workspace, {".bazelversion": "7.6.1\n", ".bazeliskrc": mirror})
+    gcs_server.buckets["mirror"] = {}
+    assert "7.6.1" in cli.error_of("test", cwd=workspace)
+    assert gcs_server.requests[0].path == "/mirror/7.6.1/bazel-7.6.1-linux-x86_64"
+
+
+def test_tools_bazel_wraps_the_locked_bazel(workspace):
+    write_tiny(workspace)
+    script(workspace / "tools/bazel", '"$BAZEL_REAL" --version; exec "$BAZEL_REAL" "$@"')
+    assert f"bazel {BAZEL_VERSION}" in cli.run("test", cwd=workspace).stderr
+
+
+def test_a_bazelisk_on_path_is_the_one_that_runs(workspace, tmp_path):
+    write_tiny(workspace)
+    script(tmp_path / "bazelisk", 'echo "ours was asked for $USE_BAZEL_VERSION"; exit 1')
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "USE_BAZEL_VERSION": "8.0.0"}
+    assert "ours was asked for 8.0.0" in cli.error_of("test", cwd=workspace, env=env)

@@ -1,0 +1,93 @@
+import pytest
+
+from support.projects import AARCH64, X86_64, edit, load_tiny, write_tiny
+from wheelyard.core import project, tables
+from wheelyard.core.errors import ConfigError
+
+CUDA = {"version": "12.9", "archs": ["sm_80"]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "key", "fix"),
+    [
+        ({"platform": []}, "platform: unknown key", '"platforms"'),
+        ({"cuda": CUDA | {"arches": []}}, "cuda.arches: unknown key", '"archs"'),
+        ({"publish": {"if_version_taken": "refuse"}}, "if_version_taken", '"if-version-taken"'),
+        ({"publish": {"if-version-taken": "post"}}, "publish.if-version-taken", "post-release"),
+        ({"pythons": None}, "pythons: missing", "Add this key"),
+        ({"pythons": []}, "pythons: is empty", "one entry"),
+        ({"pythons": "3.12"}, "pythons: expected a list", "brackets"),
+        ({"pythons": [3.10]}, "pythons[0]: expected a string", "quotes"),
+        ({"pythons": ["2.7"]}, 'pythons: "2.7"', "3.12"),
+        ({"platforms": ["manylinux_2_17_amd64"]}, "platforms", "manylinux_2_17_"),
+        ({"platforms": ["win32"]}, "platforms", X86_64),
+        ({"cuda": CUDA | {"version": 12.9}}, "cuda.version: expected a string", "quotes"),
+        ({"cuda": CUDA | {"archs": ["8.0"]}}, "cuda.archs", '"sm_80"'),
+        ({"cuda": True}, "cuda: expected a table", "braces"),
+        ({"gcc": '14")'}, "gcc", '"14.3"'),
+        ({"contents": {"../up": "tiny"}}, 'files."../up"', "relative"),
+        ({"contents": {"a": {"so": "//:x"}}}, "files.a: expected a string", "quotes"),
+        ({"contents": {"a": "/etc"}}, 'files."a"', "relative"),
+        ({"contents": {"a": "//..."}}, "is a pattern", "one target"),
+        ({"trial": {"command": ["pytest tests"]}}, "try.command", "each word apart"),
+        ({"trial": {"sources": ["../tests"]}}, "try.sources", "below"),
+        ({"trial": {"requires": ["a b"]}}, "try.requires", ""),
+        ({"trial": {"extras": ["test"]}}, "try.extras", ""),
+        ({"metadata": {"requires-python": ">=3.13"}}, "requires-python", "Change one"),
+        ({"metadata": {"version": "one"}}, "project.version", ""),
+    ],
+)
+def test_a_mistake_names_its_file_and_key_and_the_fix(tmp_path, settings, key, fix):
+    with pytest.raises(ConfigError) as raised:
+        load_tiny(tmp_path, **settings)
+    assert str(raised.value).startswith(str(tmp_path / "pyproject.toml"))
+    assert key in str(raised.value)
+    assert fix in raised.value.advice
+
+
+@pytest.mark.parametrize(
+    "platforms",
+    [
+        ["manylinux2014"],
+        ["manylinux_2_17"],
+        ["Manylinux2014_X86_64", X86_64, "manylinux2014_aarch64"],
+    ],
+)
+def test_spellings_of_a_platform_give_one_matrix(tmp_path, platforms):
+    matrix = load_tiny(tmp_path, platforms=platforms).config.matrix
+    assert list(map(str, matrix)) == [f"cp312-{X86_64}", f"cp312-{AARCH64}"]
+
+
+def test_ptx_is_for_the_newest_architecture(tmp_path):
+    cuda = load_tiny(tmp_path, cuda=CUDA | {"archs": ["sm_100a", "SM_90", "sm_90"]}).config.cuda
+    assert (cuda.capabilities, cuda.ptx_capability) == (["90", "100a"], "100")
+
+
+def test_a_file_saved_on_windows_gives_the_same_config(tmp_path):
+    clean, path = load_tiny(tmp_path).config, tmp_path / "pyproject.toml"
+    path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert project.find(tmp_path).config == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("[project]".encode("utf-16"), "not UTF-8"),
+        (b"[project", "not valid TOML"),
+        (b"a = " + b"[" * 5000, "not valid TOML"),
+        (b"#" * (tables.MAX_TEXT_BYTES + 1), "larger than the limit"),
+    ],
+    ids=["utf-16", "unfinished", "nested", "huge"],
+)
+def test_an_unreadable_file_names_the_cause(tmp_path, content, cause):
+    (tmp_path / "pyproject.toml").write_bytes(content)
+    with pytest.raises(ConfigError, match=cause):
+        project.find(tmp_path)
+
+
+def test_the_project_is_found_from_below_another_pyproject(tmp_path):
+    write_tiny(tmp_path, {"tiny/pyproject.toml": "[tool.other]"})
+    assert project.find(tmp_path / "tiny").root == tmp_path
+    edit(tmp_path / "pyproject.toml", "tool.wheelyard", "tool.other")
+    with pytest.raises(ConfigError, match=r"has a \[tool.wheelyard\] table"):
+        project.find(tmp_path / "tiny")

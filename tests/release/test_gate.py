@@ -1,0 +1,55 @@
+import pytest
+
+from support.wheels import make_wheel, with_record
+from wheelyard.core.errors import CheckError, UsageError
+from wheelyard.release import gate
+from wheelyard.release.record import Check, Status, find_wheels, record_path
+
+
+def built(folder, build, version="1.0", **fields):
+    wheel = make_wheel(folder, version, tag=f"{build}-none-any")
+    return with_record(wheel, **{"build": build, "matrix": ("a", "b"), "commit": "1"} | fields)
+
+
+def test_a_missing_build_needs_partial(tmp_path):
+    wheels = [built(tmp_path, "a")]
+    with pytest.raises(CheckError, match="for tiny b"):
+        gate.require_releasable(wheels, partial=False)
+    gate.require_releasable(wheels, partial=True)
+    gate.require_releasable([*wheels, built(tmp_path, "b")], partial=False)
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [
+        ({"version": "2.0"}, "several versions"),
+        ({"commit": "2"}, "several commits"),
+        ({"checks": (Check("import", Status.FAILED),)}, "failed the import check"),
+    ],
+)
+def test_partial_excuses_nothing_else(tmp_path, fields, problem):
+    wheels = [built(tmp_path, "a"), built(tmp_path, "b", **fields)]
+    with pytest.raises(CheckError, match=problem):
+        gate.require_releasable(wheels, partial=True)
+
+
+def test_a_record_vouches_only_for_its_own_bytes(tmp_path):
+    wheel = built(tmp_path, "a")
+    stored = record_path(wheel.path)
+    stored.write_text(stored.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert find_wheels(tmp_path) == [wheel]
+    with pytest.raises(CheckError, match="not the wheel that its build record describes"):
+        make_wheel(tmp_path, tag="a-none-any", files={"more.py": ""})
+
+
+def test_a_check_that_did_not_run_keeps_the_earlier_result(tmp_path):
+    record = built(tmp_path, "a", checks=(Check("gpu", Status.PASSED),)).record
+    assert record.with_checks([Check("gpu", Status.NOT_RUN)]) == record
+    assert record.with_checks([Check("gpu", Status.FAILED)]).failures
+
+
+def test_a_path_without_wheels_is_wrong_usage(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    for name, problem in (("", "no wheel"), ("absent", "not exist"), ("notes.txt", "not named")):
+        with pytest.raises(UsageError, match=problem):
+            find_wheels(tmp_path / name)

@@ -1,0 +1,88 @@
+import dataclasses
+
+import pytest
+
+from support import cli
+from support.caches import scratch_cache
+from support.projects import AARCH64, BUILD, X86_64, load_tiny, write_tiny
+from wheelyard.core.errors import ConfigError, ToolchainError
+from wheelyard.core.platforms import Arch
+from wheelyard.toolchains import lockfile
+from wheelyard.toolchains.store import Store
+
+CUDA = {"version": "12.9", "archs": ["sm_80"]}
+
+
+def spoil_hash(project, component):
+    lock = lockfile.read(project.lock_path)
+    pins = lock["x86_64"][component.name]
+    pins[-1] = dataclasses.replace(pins[-1], sha256="0" * 64)
+    lockfile.write(project.lock_path, lock)
+
+
+def test_a_folder_is_keyed_by_the_pins_of_its_component_alone(tmp_path):
+    project = load_tiny(tmp_path)
+    before = Store(project)
+    gcc, bazel = before.components.gcc(Arch.X86_64), before.components.bazel
+    spoil_hash(project, gcc)
+    assert Store(project).folder(gcc) != before.folder(gcc)
+    assert Store(project).folder(bazel) == before.folder(bazel)
+
+
+@pytest.mark.parametrize("source", ["conda", "pypi", "npm"])
+def test_a_download_with_another_hash_is_not_installed(tmp_path, monkeypatch, source):
+    if source == "conda":  # A refused package must not touch the user's own downloads.
+        monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "cache"))
+    project = load_tiny(tmp_path, cuda=CUDA)
+    parts = Store(project).components
+    component = {
+        "conda": parts.runner(Arch.X86_64),
+        "pypi": parts.cudart(project.config.cuda, Arch.AARCH64),
+        "npm": parts.bazelisk,
+    }[source]
+    spoil_hash(project, component)
+    with pytest.raises(ToolchainError, match=r"(?i)hash|checksum"):
+        Store(project).install([component])
+    assert not Store(project).folder(component).exists()
+
+
+def test_a_stale_lock_is_found_before_any_download(tmp_path, monkeypatch):
+    monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "cache"))
+    project = load_tiny(tmp_path, pythons=["3.11"])
+    store = Store(project)
+    with pytest.raises(ConfigError, match=r"does not pin python-3\.11") as raised:
+        store.install(store.components.to_compile(project.config.matrix[0]))
+    assert "toolchains.lock" in raised.value.advice
+    assert not (tmp_path / "cache").exists()
+
+
+def test_only_what_the_chosen_builds_need_is_installed_and_once(tmp_path):
+    write_tiny(tmp_path, pythons=["3.12", "3.13"], platforms=[X86_64, AARCH64])
+    with scratch_cache() as cache:
+        env = {"WHEELYARD_CACHE": str(cache)}
+        words = ("toolchains.install", f"--only={BUILD}")
+        first = cli.run(*words, cwd=tmp_path, env=env).stderr
+        second = cli.run(*words, cwd=tmp_path, env=env).stderr
+    assert f"Install python-3.12-{X86_64}" in first
+    assert not any(word in first for word in ("aarch64", "3.13", "cuda"))
+    assert second == ""
+
+
+def test_locking_adds_what_is_missing_and_keeps_the_rest(tmp_path):
+    project = load_tiny(tmp_path, pythons=["3.11"])
+    before = lockfile.read(project.lock_path)
+    before["aarch64"] = {"patchelf": before["x86_64"]["patchelf"]}
+    lockfile.write(project.lock_path, before)
+    assert "python-3.11" in cli.run("toolchains.lock", cwd=tmp_path).stdout
+    after = lockfile.read(project.lock_path)
+    added = after["x86_64"].pop(f"python-3.11-{X86_64}")
+    assert any(pin.file.startswith("python-3.11.") for pin in added)
+    assert after["aarch64"] == before["aarch64"]
+    assert all(pins == before["x86_64"][name] for name, pins in after["x86_64"].items())
+    assert "up to date" in cli.run("toolchains.lock", cwd=tmp_path).stdout
+
+
+def test_a_version_that_does_not_exist_leaves_the_lock_alone(tmp_path):
+    before = load_tiny(tmp_path, gcc="99").lock_path.read_bytes()
+    assert "cannot lock gcc-99" in cli.error_of("toolchains.lock", cwd=tmp_path)
+    assert (tmp_path / "wheelyard.lock").read_bytes() == before
