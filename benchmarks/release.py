@@ -1,0 +1,159 @@
+"""Times wheelyard on the example against bare Bazel and bare Invoke. Exits with 1 on a miss."""
+
+import argparse
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support import caches, cli, projects
+from wheelyard.bazel import bazelrc, launcher
+from wheelyard.core import project
+from wheelyard.toolchains.store import Store
+
+EXTENSION = "//bindings:_core"
+Row = tuple[str, str, str, bool]
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    """The measures take turns, so that a machine's drift hits each alike."""
+    samples = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
+
+
+class Bench:
+    """A copy of the example, with a cache of its own."""
+
+    def __init__(self, root: Path, cache: Path) -> None:
+        self.root, self.cache = root, cache
+        loaded = project.find(root)
+        self.matrix = loaded.config.matrix
+        self.launcher = launcher.choose(root, Store(loaded))
+
+    def invoke(self, *words: str) -> str:
+        return cli.run(*words, cwd=self.root, program="invoke").stderr
+
+    def bazel(self, *words: str) -> None:
+        """With wheelyard's toolchains, and without its events and profile."""
+        startup = [*bazelrc.STARTUP_FLAGS, "--bazelrc=wheelyard-artifacts/bazelrc"]
+        command = [self.launcher.bazelisk, *startup, *words]
+        subprocess.run(
+            command, cwd=self.root, env=self.launcher.env, check=True, capture_output=True
+        )
+
+    def bare_builds(self) -> None:
+        for build in self.matrix:
+            self.bazel("build", f"--config={build}", EXTENSION)
+
+    def bare_release(self) -> None:
+        for build in self.matrix:
+            if build.python == self.matrix[0].python:
+                emulator = [f"--run_under=//wheelyard:{build.platform}_emulator"]
+                emulator *= build.platform.arch != os.uname().machine
+                self.bazel("test", "--build_tests_only", f"--config={build}", *emulator, "//...")
+        self.bare_builds()
+
+    def chill(self) -> None:
+        """No server, no outputs, no cached action and no cached trial."""
+        self.bazel("clean", "--expunge")
+        for name in ("actions", "trials"):
+            shutil.rmtree(self.cache / name, ignore_errors=True)
+
+    def cold(self, work: Callable[[], object]) -> float:
+        self.chill()
+        return timed(work)
+
+
+def first_release(bench: Bench) -> Row:
+    bench.invoke("toolchains.install")  # Downloads now, and is undone for the run that counts.
+    for name in ("toolchains", "uv"):
+        shutil.rmtree(bench.cache / name)
+    ours = timed(lambda: bench.invoke("release"))
+    bare = bench.cold(bench.bare_release)
+    figure = f"{ours:.0f} s; bare Bazel {bare:.0f} s; {ours / bare:.2f}x"
+    return "First release", figure, "240 s", ours <= 240
+
+
+def cold_build(bench: Bench, rounds: int) -> Row:
+    def without_trials() -> float:
+        logs = []
+        seconds = bench.cold(lambda: logs.append(bench.invoke("build")))
+        trials = re.findall(r"^ok +Try .* \(([\d.]+) s\)$", logs[0], re.MULTILINE)
+        assert len(trials) == len(bench.matrix)
+        return seconds - sum(map(float, trials))
+
+    ours, bare = medians(rounds, without_trials, lambda: bench.cold(bench.bare_builds))
+    figure = f"{ours:.1f} s; bare Bazel {bare:.1f} s; {ours / bare:.2f}x"
+    return "Cold `build`, try aside", figure, "1.15x", ours <= 1.15 * bare
+
+
+def unchanged_release(bench: Bench, rounds: int) -> Row:
+    def release() -> None:
+        cached = re.findall(r"^ok +Try .*: cached", bench.invoke("release"), re.MULTILINE)
+        assert len(cached) == len(bench.matrix)
+
+    bench.invoke("release")
+    ours, bare = medians(rounds, lambda: timed(release), lambda: timed(bench.bare_release))
+    figure = f"{ours:.1f} s; bare Bazel {bare:.1f} s; {ours / bare:.2f}x"
+    allowed = 1.5 * bare + 3
+    return "Release, nothing changed", figure, f"1.5x + 3 s = {allowed:.1f} s", ours <= allowed
+
+
+def second_python(bench: Bench) -> Row:
+    bench.chill()
+    log = bench.invoke("build", "--", "--subcommands")
+    builds = log.split("start   Build ")[1:]
+    compiled = [sorted(re.findall(r"\[action 'Compiling (?:CUDA )?(.+?)'", log)) for log in builds]
+    sources = (path for path in bench.root.rglob("*.cc") if "Python.h" in path.read_text())
+    includers = sorted(str(path.relative_to(bench.root)) for path in sources)
+    met = "kernels/cuda.cu" in compiled[0] and compiled[1] == compiled[3] == includers
+    figure = f"compiles {', '.join(compiled[1])}; the first compiles {len(compiled[0])} files"
+    return "Second Python", figure, "only what includes `Python.h`", met
+
+
+def listing(bench: Bench, rounds: int) -> Row:
+    ours, bare = medians(
+        rounds,
+        lambda: timed(lambda: bench.invoke("--list")),
+        lambda: timed(lambda: bench.invoke("--version")),
+    )
+    figure = f"{ours * 1000:.0f} ms; `invoke --version` {bare * 1000:.0f} ms; {ours / bare:.2f}x"
+    return "`invoke --list`", figure, "2x", ours <= 2 * bare
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="of each cold build")
+    rounds = parser.parse_args().rounds
+    with tempfile.TemporaryDirectory() as scratch, caches.scratch_cache() as cache:
+        os.environ["WHEELYARD_CACHE"] = str(cache)
+        bench = Bench(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
+        rows = [
+            first_release(bench),
+            cold_build(bench, rounds),
+            unchanged_release(bench, 2 * rounds + 1),
+            second_python(bench),
+            listing(bench, 10 * rounds + 1),
+        ]
+    print("| What | Measured | Target | Met |\n|---|---|---|---|")
+    for *cells, met in rows:
+        print("|", " | ".join([*cells, "yes" if met else "NO"]), "|")
+    sys.exit(0 if all(row[-1] for row in rows) else 1)
+
+
+if __name__ == "__main__":
+    main()
