@@ -29,10 +29,18 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
-    """The measures take turns, so that a machine's drift hits each alike."""
-    samples = [[measure() for measure in measures] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
+def compare(
+    rounds: int, ours: Callable[[], float], peer: Callable[[], float]
+) -> tuple[float, float, str]:
+    """Both medians, and a description. The two take turns, so that drift hits each alike."""
+    pairs = [(ours(), peer()) for _ in range(rounds)]
+    our_median, peer_median = map(statistics.median, zip(*pairs, strict=True))
+    ratios = [first / second for first, second in pairs]
+    figure = (
+        f"{our_median:.3g} s against {peer_median:.3g} s: {our_median / peer_median:.2f}x "
+        f"({rounds} rounds, {min(ratios):.2f} to {max(ratios):.2f})"
+    )
+    return our_median, peer_median, figure
 
 
 class Bench:
@@ -84,7 +92,7 @@ def first_release(bench: Bench) -> Row:
         shutil.rmtree(bench.cache / name)
     ours = timed(lambda: bench.invoke("release"))
     bare = bench.cold(bench.bare_release)
-    figure = f"{ours:.0f} s; bare Bazel {bare:.0f} s; {ours / bare:.2f}x"
+    figure = f"{ours:.0f} s against {bare:.0f} s: {ours / bare:.2f}x"
     return "First release", figure, "240 s", ours <= 240
 
 
@@ -96,8 +104,7 @@ def cold_build(bench: Bench, rounds: int) -> Row:
         assert len(trials) == len(bench.matrix)
         return seconds - sum(map(float, trials))
 
-    ours, bare = medians(rounds, without_trials, lambda: bench.cold(bench.bare_builds))
-    figure = f"{ours:.1f} s; bare Bazel {bare:.1f} s; {ours / bare:.2f}x"
+    ours, bare, figure = compare(rounds, without_trials, lambda: bench.cold(bench.bare_builds))
     return "Cold `build`, try aside", figure, "1.15x", ours <= 1.15 * bare
 
 
@@ -107,8 +114,7 @@ def unchanged_release(bench: Bench, rounds: int) -> Row:
         assert len(cached) == len(bench.matrix)
 
     bench.invoke("release")
-    ours, bare = medians(rounds, lambda: timed(release), lambda: timed(bench.bare_release))
-    figure = f"{ours:.1f} s; bare Bazel {bare:.1f} s; {ours / bare:.2f}x"
+    ours, bare, figure = compare(rounds, lambda: timed(release), lambda: timed(bench.bare_release))
     allowed = 1.5 * bare + 3
     return "Release, nothing changed", figure, f"1.5x + 3 s = {allowed:.1f} s", ours <= allowed
 
@@ -126,18 +132,17 @@ def second_python(bench: Bench) -> Row:
 
 
 def listing(bench: Bench, rounds: int) -> Row:
-    ours, bare = medians(
+    ours, bare, figure = compare(
         rounds,
         lambda: timed(lambda: bench.invoke("--list")),
         lambda: timed(lambda: bench.invoke("--version")),
     )
-    figure = f"{ours * 1000:.0f} ms; `invoke --version` {bare * 1000:.0f} ms; {ours / bare:.2f}x"
     return "`invoke --list`", figure, "2x", ours <= 2 * bare
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="of each cold build")
+    parser.add_argument("--rounds", type=int, default=5, help="of each cold build")
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as scratch, caches.scratch_cache() as cache:
         os.environ["WHEELYARD_CACHE"] = str(cache)
