@@ -1,7 +1,8 @@
 """Each task's whole job, as one call."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -47,9 +48,7 @@ def build_wheels(
     project: Project, only: Sequence[str], out: Path, bazel_arguments: Sequence[str]
 ) -> list[Wheel]:
     builds = select(project.config.matrix, only)
-    delivery.require_folder(out)
-    with holding(project) as report:
-        workshop = Workshop(project, builds, report, bazel_arguments)
+    with _workshop(project, builds, out, bazel_arguments) as workshop:
         workshop.install(for_trials=True)
         workshop.compile()
         return delivery.deliver(workshop.prove(workshop.pack(_version_of(project))), out)
@@ -59,9 +58,8 @@ def release(
     project: Project, to: str | None, bazel_arguments: Sequence[str], *, dry_run: bool
 ) -> tuple[list[Wheel], Outcome]:
     publisher = _publisher_of(project, to, dry_run)
-    delivery.require_folder(project.root / "dist")
-    with holding(project) as report:
-        workshop = Workshop(project, project.config.matrix, report, bazel_arguments)
+    out = project.root / "dist"
+    with _workshop(project, project.config.matrix, out, bazel_arguments) as workshop:
         publisher.check_destination({project.metadata.canonical_name})
         version = _version_of(project)
         renumbers = project.config.publish.if_version_taken == "post-release"
@@ -75,7 +73,7 @@ def release(
         packed = workshop.pack(version)
         if renumbers and publisher.holds_other_wheels(packed):
             packed = workshop.pack(versions.next_post_release(version))
-        wheels = delivery.deliver(workshop.prove(packed), project.root / "dist")
+        wheels = delivery.deliver(workshop.prove(packed), out)
         gate.require_releasable(wheels, partial=False)
         return wheels, publisher.publish(wheels)
 
@@ -113,6 +111,16 @@ def try_wheels(project: Project, path: Path) -> list[Wheel]:
                 )
                 tried[-1].save_record()
     return tried
+
+
+@contextmanager
+def _workshop(
+    project: Project, builds: Sequence[Build], out: Path, bazel_arguments: Sequence[str]
+) -> Iterator[Workshop]:
+    delivery.require_folder(out)
+    name = project.metadata.canonical_name
+    with holding(project) as report, delivery.withdrawing_on_failure(name, builds, out):
+        yield Workshop(project, builds, report, bazel_arguments)
 
 
 def _publisher_of(project: Project, to: str | None, dry_run: bool) -> Publisher:

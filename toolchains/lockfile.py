@@ -40,7 +40,11 @@ def read(path: Path) -> Lock:
     """An empty lock if there is no file."""
     if not path.exists():
         return {}
-    table = tables.read_toml(path)
+    try:
+        table = tables.read_toml(path)
+    except ConfigError as error:
+        error.advice = "Take one version of it from git, then run `wheelyard toolchains.lock`."
+        raise
     tables.require_format(table.get("format"), _FORMAT, str(path), UsageError)
     hosts = tables.convert(table, _Document, str(path)).hosts
     return {

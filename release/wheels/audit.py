@@ -18,7 +18,7 @@ from wheelyard.core.config import Cuda
 from wheelyard.core.errors import CheckError
 from wheelyard.release.record import Check, Status, Wheel
 from wheelyard.release.wheels import binaries
-from wheelyard.release.wheels.binaries import Binary
+from wheelyard.release.wheels.binaries import Binary, Unpacked
 
 _OLD_TAGS = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014": "2_17"}
 
@@ -37,7 +37,7 @@ class GpuPromise:
 def audit(wheel: Wheel, gpu: GpuPromise | None = None) -> Wheel:
     """The wheel, with the results in its record."""
     with binaries.unpack(wheel.path) as unpacked:
-        manylinux, glibc = _check_manylinux(wheel, unpacked.binaries)
+        manylinux, glibc = _check_manylinux(wheel, unpacked)
         checks = [manylinux, _check_search_paths(unpacked.binaries)]
         if gpu:
             checks.append(_check_gpu_code(unpacked.binaries, gpu))
@@ -46,22 +46,19 @@ def audit(wheel: Wheel, gpu: GpuPromise | None = None) -> Wheel:
     return Wheel(wheel.path, msgspec.structs.replace(wheel.record.with_checks(checks), glibc=glibc))
 
 
-def _check_manylinux(wheel: Wheel, found: Sequence[Binary]) -> tuple[Check, str | None]:
+def _check_manylinux(wheel: Wheel, unpacked: Unpacked) -> tuple[Check, str | None]:
     """The check, and the glibc that the wheel needs."""
 
     def failed(problem: str) -> tuple[Check, None]:
         return Check("manylinux", Status.FAILED, problem), None
 
     platforms = sorted({tag.platform for tag in wheel.tags})
-    promises = [promise for promise in map(_promise_of, platforms) if promise]
-    if not found or all(name.startswith(("macosx", "win", "musllinux")) for name in platforms):
+    for_glibc = not all(name.startswith(("macosx", "win", "musllinux")) for name in platforms)
+    if for_glibc and (mismatch := _mismatch(platforms, unpacked)):
+        return failed(mismatch)
+    if not (for_glibc and unpacked.binaries):
         return Check("manylinux", Status.NOT_RUN, "it has no binary for glibc"), None
-    if len(promises) < len(platforms) or len({arch for _, arch in promises}) > 1:
-        return failed(f"it holds {found[0].name}, so its tag must be manylinux, for one processor")
-    promised, arch = min(promises)
-    for binary in found:
-        if binary.arch not in (arch, None):
-            return failed(f"{binary.name} is for {binary.arch}, not {arch}")
+    promised, arch = min(filter(None, map(_promise_of, platforms)))
     try:
         wheel_abi.get_wheel_elfdata.cache_clear()  # It is keyed by path, not by content.
         abi = wheel_abi.analyze_wheel_abi(
@@ -81,8 +78,23 @@ def _check_manylinux(wheel: Wheel, found: Sequence[Binary]) -> tuple[Check, str 
     # A policy can admit a later glibc than its name: 2_17 on aarch64 admits 2.18.
     if policy and max([policy[0], *used]) <= promised:
         return Check("manylinux", Status.PASSED, abi.overall_policy.name), needed
-    problem = f"its tag promises glibc {promised}, but {_explain(abi, promised, symbols)}"
+    problem = _missing_libraries(abi, unpacked) or _too_new(abi, promised, symbols)
     return Check("manylinux", Status.FAILED, problem), needed
+
+
+def _mismatch(platforms: Sequence[str], unpacked: Unpacked) -> str | None:
+    """What shows, with no look at symbols, that the wheel cannot load where its tags say."""
+    loadable = {binary.name for binary in unpacked.binaries if binary.is_loadable}
+    for name in unpacked.names:
+        if name.endswith(".so") and name not in loadable:
+            return f"{name} is not a shared library. Make it a cc_binary with linkshared = True"
+    archs = {promise and promise[1] for promise in map(_promise_of, platforms)}
+    for binary in unpacked.binaries:
+        if None in archs or len(archs) > 1:
+            return f"it holds {binary.name}, so its tag must be manylinux, for one processor"
+        if binary.arch and binary.arch not in archs:
+            return f"{binary.name} is for {binary.arch}, not {archs.pop()}"
+    return None
 
 
 def _promise_of(platform: str) -> tuple[Version, str] | None:
@@ -93,10 +105,17 @@ def _promise_of(platform: str) -> tuple[Version, str] | None:
     return (Version(f"{parts[1]}.{parts[2]}"), parts[3]) if parts else None
 
 
-def _explain(abi: wheel_abi.WheelAbIInfo, promised: Version, symbols: Sequence[str]) -> str:
+def _missing_libraries(abi: wheel_abi.WheelAbIInfo, unpacked: Unpacked) -> str | None:
     outside = sorted(abi.external_refs[abi.policies.lowest.name].libs)
-    if outside and abi.ref_policy == abi.policies.linux:
-        return f"it needs {', '.join(outside)}, which manylinux does not provide"
+    if not outside or abi.ref_policy != abi.policies.linux:
+        return None
+    for name in unpacked.names:
+        if name.rpartition("/")[2] in outside:
+            return f"it holds {name}, but no RPATH leads there. Link with -Wl,-rpath,$$ORIGIN"
+    return f"it needs {', '.join(outside)}, which manylinux does not provide"
+
+
+def _too_new(abi: wheel_abi.WheelAbIInfo, promised: Version, symbols: Sequence[str]) -> str:
     newest: dict[str, Version] = {}
     for symbol in symbols:
         if parts := re.fullmatch(r"(\w+)_(\d+(?:\.\d+)*)", symbol):
@@ -104,7 +123,7 @@ def _explain(abi: wheel_abi.WheelAbIInfo, promised: Version, symbols: Sequence[s
     uses = ", ".join(f"{library}_{version}" for library, version in newest.items())
     too_new = newest.get("GLIBC", promised) > promised
     rating = "" if too_new else f", and auditwheel rates it {abi.overall_policy.name}"
-    return f"it uses {uses or 'no versioned symbol'}{rating}"
+    return f"its tag promises glibc {promised}, but it uses {uses or 'no versioned symbol'}{rating}"
 
 
 def _check_search_paths(found: Sequence[Binary]) -> Check:

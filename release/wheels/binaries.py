@@ -32,6 +32,7 @@ class Binary:
     search_paths: tuple[str, ...]
     has_gpu_code: bool
     is_extension: bool
+    is_loadable: bool
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def _read(name: str, path: Path) -> Binary:
                 search_paths=tuple(entry for text in lists if text for entry in text.split(":")),
                 has_gpu_code=elf.has_section(".nv_fatbin"),
                 is_extension=symbol_names is not None and b"PyInit_" in symbol_names.data(),
+                is_loadable=elf["e_type"] == "ET_DYN",
             )
     except ELFError as error:
         raise CheckError(f"{name} is a damaged ELF file ({error})") from error

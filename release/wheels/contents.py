@@ -1,5 +1,6 @@
 """Decides which files go where in a wheel."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,9 @@ from wheelyard.core.config import KEY, is_label
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.project import Project
 
+_FOLDER_ADVICE = "Correct or remove the entry. A source folder in a filegroup needs a glob()."
+_EXTENSION_SUFFIX = re.compile(r"(\.abi3|\.cpython-[\w-]+)?\.so$")
+
 
 @dataclass(frozen=True, order=True)
 class Member:
@@ -23,7 +27,7 @@ class Member:
 
 
 def from_sources(project: Project) -> list[Member]:
-    excluded = GitIgnoreSpec.from_lines(project.config.exclude).match_file
+    excluded = GitIgnoreSpec.from_lines(["__pycache__/", *project.config.exclude]).match_file
     members = []
     for entry, name in project.config.files.items():
         if is_label(name):
@@ -52,17 +56,20 @@ def from_outputs(
     entry: str, label: str, outputs: Sequence[Output], exclude: Sequence[str]
 ) -> list[Member]:
     """One output becomes the file `entry`. Several, or a closing slash, make it a folder."""
-    if len(outputs) == 1 and not _is_folder(entry):
+    if len(outputs) == 1 and not _is_folder(entry) and not outputs[0].is_in_directory:
         return [Member(_join(entry), outputs[0].path, entry)]
     if len(outputs) > 1 and not _is_folder(entry) and PurePosixPath(entry).suffix:
         names = ", ".join(output.name for output in outputs[:5])
-        advice = "Name a target that makes one file, or end the key in `/` to take them all."
+        advice = (
+            "Name a target that makes one file, such as a cc_binary with linkshared = True, "
+            "or end the key in `/` to take them all."
+        )
         raise _error(entry, f"{label} makes {len(outputs)} files ({names})", advice)
     excluded = GitIgnoreSpec.from_lines(exclude).match_file
     members = [Member(_join(entry, output.name), output.path, entry) for output in outputs]
     members = [member for member in members if not excluded(member.place)]
     if not members:
-        raise _error(entry, f"{label} makes no file, or only excluded ones")
+        raise _error(entry, f"{label} makes no file, or only excluded ones", _FOLDER_ADVICE)
     return members
 
 
@@ -79,7 +86,18 @@ def arrange(members: Iterable[Member]) -> list[Member]:
                 problem = f'{place} is also filled by the entry "{other.entry}"'
                 raise _error(member.entry, problem, "Remove or exclude one of the two.")
         by_place[member.place] = member
+    _require_one_file_a_module(by_place.values())
     return list(by_place.values())
+
+
+def _require_one_file_a_module(members: Iterable[Member]) -> None:
+    """Python would import an old build that lies in the sources, and not the new one."""
+    by_module: dict[str, Member] = {}
+    for member in members:
+        other = by_module.setdefault(_EXTENSION_SUFFIX.sub(".so", member.place), member)
+        if other.entry != member.entry:
+            problem = f"{member.place} and {other.place} are the same module"
+            raise _error(member.entry, problem, "Remove or exclude one of the two.")
 
 
 def _is_folder(entry: str) -> bool:

@@ -2,11 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from wheelyard.core import files, interrupts
-from wheelyard.core.errors import UsageError, WheelyardError
+from wheelyard.core.errors import BuildError, CheckError, UsageError, WheelyardError
+from wheelyard.core.platforms import Build
 from wheelyard.release.record import SUFFIX, Wheel, record_path
 
 
@@ -27,20 +29,38 @@ def deliver(wheels: Sequence[Wheel], folder: Path) -> list[Wheel]:
             # The record goes first. A kill then leaves a mismatch, not a wheel without one.
             target.save_record()
             partial.replace(target.path)
-        _remove_outdated(delivered[0], folder)
+        # What is of another version or matrix would keep the folder from being published.
+        current = delivered[0]
+        for other in _built_earlier(current.project, folder):
+            if other.version != current.version or other.record.build not in current.record.matrix:
+                _remove(other)
     return delivered
 
 
-def _remove_outdated(current: Wheel, folder: Path) -> None:
-    """Remove our own wheels of another version or matrix, so that the folder can be published."""
+@contextmanager
+def withdrawing_on_failure(project: str, builds: Sequence[Build], folder: Path) -> Iterator[None]:
+    """An earlier run's wheels must not be published for a run that failed."""
+    try:
+        yield
+    except (BuildError, CheckError):
+        for wheel in _built_earlier(project, folder):
+            if wheel.record.build in map(str, builds):
+                _remove(wheel)
+        raise
+
+
+def _built_earlier(project: str, folder: Path) -> list[Wheel]:
+    found = []
     for record in folder.glob(f"*.whl{SUFFIX}"):
         try:
             other = Wheel.load(record.with_name(record.name.removesuffix(SUFFIX)))
         except (WheelyardError, FileNotFoundError):
             continue
-        ours = other.project == current.project and other.record.build is not None
-        if ours and (
-            other.version != current.version or other.record.build not in current.record.matrix
-        ):
-            other.path.unlink()
-            record_path(other.path).unlink()
+        if other.project == project and other.record.build is not None:
+            found.append(other)
+    return found
+
+
+def _remove(wheel: Wheel) -> None:
+    wheel.path.unlink()
+    record_path(wheel.path).unlink()

@@ -20,7 +20,7 @@ from wheelyard.release.wheels import binaries, junit, runtime
 from wheelyard.toolchains import pypi
 from wheelyard.toolchains.store import Store
 
-_REVISION = 1
+_REVISION = 2
 """Part of the key of each cached result. Raise it when a trial checks something else."""
 
 _PROBE = Path(__file__).with_name("probe.py")
@@ -33,6 +33,13 @@ class _Facts(msgspec.Struct):
     glibc: str
     libc_files: list[str]
     gpu: bool
+
+
+class _Dependencies(msgspec.Struct):
+    """The exact requirements that an installer on the target would choose today."""
+
+    of_wheel: list[str]
+    of_command: list[str]
 
 
 def source_files(project: Project) -> dict[str, Path]:
@@ -83,7 +90,7 @@ class Trial:
         self._artifacts.mkdir(parents=True, exist_ok=True)
         for name in (_LOG, _CASES):
             (self._artifacts / name).unlink(missing_ok=True)
-        dependencies, sources = self._resolve(), source_files(self.project)
+        dependencies, sources = self._dependencies(), source_files(self.project)
         cached = files.cache_folder() / "trials" / self._key(dependencies, sources)
         if reuse and cached.is_dir():
             step.outcome = "cached"
@@ -96,10 +103,16 @@ class Trial:
             files.make_once(cached, lambda folder: self._keep(checks, folder))
         return checks
 
-    def _resolve(self) -> list[str]:
-        """The exact dependencies that an installer on the target would choose today."""
-        settings, platform = self.project.config.trial, self.build.platform
-        own = f"{self.wheel.project}[{','.join(settings.extras)}] @ {self.wheel.path.as_uri()}"
+    def _dependencies(self) -> _Dependencies:
+        settings, own = self.project.config.trial, self._resolve((), ())
+        needs_more = settings.extras or settings.requires
+        return _Dependencies(
+            own, self._resolve(settings.extras, settings.requires) if needs_more else own
+        )
+
+    def _resolve(self, extras: Sequence[str], requires: Sequence[str]) -> list[str]:
+        platform = self.build.platform
+        own = f"{self.wheel.project}[{','.join(extras)}] @ {self.wheel.path.as_uri()}"
         arguments = [
             "compile",
             f"--python={sys.executable}",
@@ -110,9 +123,9 @@ class Trial:
             "--no-annotate",
         ]
         failure = f"the dependencies of {self.wheel.path.name} have no wheels for {self.build}"
-        return pypi.uv_pip(arguments, [own, *settings.requires], CheckError, failure).splitlines()
+        return pypi.uv_pip(arguments, [own, *requires], CheckError, failure).splitlines()
 
-    def _key(self, dependencies: list[str], sources: dict[str, Path]) -> str:
+    def _key(self, dependencies: _Dependencies, sources: dict[str, Path]) -> str:
         return files.digest(
             _REVISION,
             self.wheel.path.name,
@@ -144,16 +157,16 @@ class Trial:
         return [msgspec.structs.replace(check, cached=True) for check in checks]
 
     def _run_in(
-        self, scratch: Path, dependencies: list[str], sources: dict[str, Path], step: console.Step
+        self,
+        scratch: Path,
+        dependencies: _Dependencies,
+        sources: dict[str, Path],
+        step: console.Step,
     ) -> list[Check]:
         python = runtime.create(scratch / "environment", self.build, self.store)
-        pypi.uv_pip(
-            ["install", f"--python={python}", "--no-deps", "--link-mode=copy", "-r"],
-            [f"{self.wheel.project} @ {self.wheel.path.as_uri()}", *dependencies],
-            CheckError,
-            f"{self.wheel.path.name} cannot be installed",
-        )
-        runtime.precompile(scratch / "environment", self.build, self.store)
+        # The tests' own packages come later, so that they cannot hide an undeclared dependency.
+        own = f"{self.wheel.project} @ {self.wheel.path.as_uri()}"
+        self._install(python, [own, *dependencies.of_wheel])
         work, home = scratch / "work", scratch / "home"
         work.mkdir()
         home.mkdir()
@@ -163,6 +176,8 @@ class Trial:
         if facts is None:
             commanded = Check("command", Status.NOT_RUN, "the import failed")
         elif self.project.config.trial.command:
+            if dependencies.of_command != dependencies.of_wheel:
+                self._install(python, dependencies.of_command)
             for name, path in sources.items():
                 (work / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, work / name)
@@ -175,6 +190,12 @@ class Trial:
                 why = "no command passed" if facts and facts.gpu else "no GPU is usable here"
                 checks.append(Check("gpu", Status.NOT_RUN, why))
         return checks
+
+    def _install(self, python: Path, requirements: list[str]) -> None:
+        arguments = ["install", f"--python={python}", "--no-deps", "--link-mode=copy", "-r"]
+        failure = f"{self.wheel.path.name} cannot be installed"
+        pypi.uv_pip(arguments, requirements, CheckError, failure)
+        runtime.precompile(python.parents[1], self.build, self.store)
 
     def _import(
         self, python: Path, work: Path, env: dict[str, str], step: console.Step
@@ -224,6 +245,8 @@ class Trial:
         failure = self._describe_failure(status) if status != 0 else ""
         tally = self.report.add(f"{self.build} command", cases, failure)
         step.outcome = str(tally)
+        if failure and not self.project.config.trial.sources:
+            failure += f"\nThe command sees no file of the project: {KEY}.try.sources is empty."
         if failure or tally.failed:
             return Check("command", Status.FAILED, failure or self._describe_failure(status))
         ran = Status.PASSED if tally.passed else Status.NOT_RUN

@@ -14,8 +14,8 @@ from packaging.version import Version
 
 from wheelyard.bazel.runner import Bazel
 from wheelyard.core import console, files, git, process
-from wheelyard.core.config import is_label
-from wheelyard.core.errors import BuildError, UsageError
+from wheelyard.core.config import ALL_TESTS, KEY
+from wheelyard.core.errors import BuildError, ConfigError, UsageError
 from wheelyard.core.platforms import Build, Platform
 from wheelyard.core.project import Project
 from wheelyard.release.record import Check, Status, Wheel, require_no_failure
@@ -85,8 +85,7 @@ class Workshop:
         return {build.platform: self._tests_of(build) for build in self._builds}
 
     def compile(self) -> None:
-        config = self._project.config
-        labels = {entry: label for entry, label in config.files.items() if is_label(label)}
+        config, labels = self._project.config, self._project.labels
         for build in self._builds:
             members = list(self._sources)
             if labels:
@@ -140,6 +139,9 @@ class Workshop:
         logs = self._project.artifacts / str(build.platform)
         shutil.rmtree(logs, ignore_errors=True)
         runs = self._bazel.test(build, self._project.config.tests, logs, step).tests
+        if not runs and self._project.config.tests != ALL_TESTS:
+            problem = f"matches no test on {build.platform}"
+            raise ConfigError(f"{KEY}.tests", problem, "Correct it, or set it to [].")
         tally, failures = junit.Tally(), []
         for number, run in enumerate(runs):
             failure = ""

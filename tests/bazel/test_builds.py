@@ -76,6 +76,23 @@ alias(name = "alias", actual = "//:ext")
     assert {"tiny/_ext.so", "tiny/made/data/ü.txt", "tiny/made/b c.txt"} <= names
 
 
+def test_a_project_in_a_subfolder_packs_a_directory_of_its_own_package(workspace):
+    rule = """def _impl(ctx):
+    made = ctx.actions.declare_directory("made")
+    ctx.actions.run_shell(outputs = [made], command = "touch " + made.path + "/only.py")
+    return [DefaultInfo(files = depset([made]))]
+directory = rule(implementation = _impl)
+"""
+    files = {
+        "rule.bzl": rule,
+        "BUILD.bazel": 'load(":rule.bzl", "directory")\ndirectory(name = "d")',
+    }
+    root = write_tiny(workspace / "python", files, contents={"tiny": ":d"})
+    (root / "MODULE.bazel").rename(workspace / "MODULE.bazel")
+    cli.run("build", cwd=root)
+    assert "tiny/only.py" in only_wheel(root).namelist()
+
+
 def test_a_failed_compile_shows_its_error_and_the_log(workspace):
     write_tiny(workspace, {"ext.c": "int broken = missing;\n"})
     error = cli.error_of("release", cwd=workspace)
@@ -111,6 +128,8 @@ int main(void) {
 def test_a_project_without_tests_is_reported_as_not_run(workspace):
     write_tiny(workspace, {"BUILD.bazel": 'filegroup(name = "nothing")'})
     assert cli.run_json("test", cwd=workspace)[X86_64]["status"] == "not run"
+    write_tiny(workspace, tests=["//:ext"])
+    assert "tests: matches no test" in cli.error_of("test", cwd=workspace, status=2)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

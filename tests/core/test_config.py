@@ -30,6 +30,7 @@ CUDA = {"version": "12.9", "archs": ["sm_80"]}
         ({"contents": {"a": "/etc"}}, 'files."a"', "relative"),
         ({"contents": {"a": "//..."}}, "is a pattern", "one target"),
         ({"trial": {"command": ["pytest tests"]}}, "try.command", "each word apart"),
+        ({"trial": {"command": ["pytest", "--junitxml=a"]}}, "try.command", "Remove the flag"),
         ({"trial": {"sources": ["../tests"]}}, "try.sources", "below"),
         ({"trial": {"requires": ["a b"]}}, "try.requires", ""),
         ({"trial": {"extras": ["test"]}}, "try.extras", ""),

@@ -31,6 +31,9 @@ def test_a_pattern_finds_the_version_in_any_file(tmp_path):
     ("text", "pattern", "problem"),
     [
         ("version = '1'\nversion = '2'", None, r"several versions \(1, 2\)"),
+        ('__version__ = "1.2" + ".3"', None, "V is never run"),
+        ('__version__ = "1.2"\n__version__ += ".dev1"', None, "V is never run"),
+        ('try: from a import *\nexcept ImportError: __version__ = "0"', None, "V is never run"),
         ("no number here", None, "finds no version"),
         ("1", "1", "has 0 groups"),
         ("1", "(", "unterminated"),

@@ -18,8 +18,10 @@ class Output:
     """A file that a target made."""
 
     name: str
-    """Its path below the target's package."""
+    """Its path below the target's package, or below the directory."""
     path: Path
+    is_in_directory: bool = False
+    """Whether the target's one output is a directory."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Events:
 
     tests: list[TestRun] = field(default_factory=list)
     _file_sets: dict[str, _Event] = field(default_factory=dict)
-    _targets: dict[str, list[str]] = field(default_factory=dict)
+    _targets: dict[str, _Event] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, lines: Iterable[str]) -> "Events":
@@ -54,13 +56,7 @@ class Events:
             if kind == "namedSet":
                 events._file_sets[identity["id"]] = event["namedSetOfFiles"]
             elif kind == "targetCompleted" and "completed" in event and "aspect" not in identity:
-                groups = event["completed"].get("outputGroup", [])
-                events._targets[_mended(identity["label"])] = [
-                    file_set["id"]
-                    for group in groups
-                    if group["name"] == "default"
-                    for file_set in group.get("fileSets", [])
-                ]
+                events._targets[_mended(identity["label"])] = event["completed"]
             elif kind == "testResult" and "testResult" in event:
                 label = _mended(identity["label"])
                 shard = (label, identity.get("run", 0), identity.get("shard", 0))
@@ -70,8 +66,8 @@ class Events:
         return events
 
     def outputs_of(self, label: str) -> list[Output]:
-        repository, package, name = _split(label)
-        built = [known for known in self._targets if _split(known)[1:] == (package, name)]
+        repository, package, target = _split(label)
+        built = [known for known in self._targets if _split(known)[1:] == (package, target)]
         # Events name an outside repository canonically: @zlib is @@zlib~ there.
         exact = [known for known in built if _split(known)[0].rstrip("~+") == repository]
         matching = exact or (built if repository else [])
@@ -80,16 +76,23 @@ class Events:
                 f"Bazel's events do not say which files {label} made",
                 "Name a target of this workspace, such as an alias, and let Bazel build it.",
             )
-        outputs = set()
-        for file in self._files(self._targets[matching[0]]):
+        completed, paths = self._targets[matching[0]], {}
+        for file in self._files(completed):
             path = _local_path(file)
             if path is None:
                 raise BuildError(f"Bazel did not download {file['name']}, an output of {label}")
-            outputs.add(Output(_below(package, _mended(file["name"])), path))
-        return sorted(outputs, key=lambda output: output.name)
+            paths[_mended(file["name"])] = path
+        for directory in (
+            _mended(one["name"]) + "/" for one in completed.get("directoryOutput", [])
+        ):
+            if all(name.startswith(directory) for name in paths):
+                return [Output(name[len(directory) :], paths[name], True) for name in sorted(paths)]
+        return [Output(_below(package, name), paths[name]) for name in sorted(paths)]
 
-    def _files(self, set_ids: list[str]) -> Iterator[_Event]:
-        pending, seen = list(set_ids), set(set_ids)
+    def _files(self, completed: _Event) -> Iterator[_Event]:
+        groups = (group for group in completed.get("outputGroup", []) if group["name"] == "default")
+        pending = [file_set["id"] for group in groups for file_set in group.get("fileSets", [])]
+        seen = set(pending)
         while pending:
             file_set = self._file_sets[pending.pop()]
             yield from file_set.get("files", [])
@@ -102,9 +105,7 @@ def _split(label: str) -> tuple[str, str, str]:
     """The repository, package and name."""
     repository, slashes, target = label.partition("//")
     if not slashes:
-        repository, target = (
-            ("", label) if label.startswith(":") else (label, f":{label.lstrip('@')}")
-        )
+        target = f":{label.lstrip('@')}"  # @zlib is short for @zlib//:zlib.
     package, _, name = target.partition(":")
     return repository.lstrip("@"), package, name or package.rpartition("/")[2]
 

@@ -13,6 +13,7 @@ from wheelyard.core.platforms import PLATFORMS, PYTHONS, Build, Platform, platfo
 
 KEY = "tool.wheelyard"
 DEFAULT_DESTINATION = "releases"
+ALL_TESTS = ("//...",)
 
 
 class _Table(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -76,7 +77,7 @@ class Config(_Table, frozen=True):
     exclude: tuple[str, ...] = ()
     gcc: str = "14.3"
     cuda: Cuda | None = None
-    tests: tuple[str, ...] = ("//...",)
+    tests: tuple[str, ...] = ALL_TESTS
     trial: Trial = msgspec.field(default=Trial(), name="try")
     version: VersionSource | None = None
     dependencies: DependencySource | None = None
@@ -144,6 +145,9 @@ def _check_trial(trial: Trial) -> None:
     one_line = len(trial.command) == 1 and " " in trial.command[0]
     advice = 'No shell reads it. Give each word apart: ["python", "-m", "pytest"].'
     _require(not one_line, "try.command", "is one word with spaces in it", advice)
+    own_report = any(word.startswith(("--junitxml", "--junit-xml")) for word in trial.command)
+    advice = "Remove the flag. The cases are in wheelyard-artifacts/junit.xml."
+    _require(not own_report, "try.command", "would hide its report from wheelyard", advice)
 
 
 def _is_relative(path: str) -> bool:

@@ -13,7 +13,9 @@ from wheelyard.core import tables
 from wheelyard.core.config import KEY, Config, DependencySource, VersionSource
 from wheelyard.core.errors import ConfigError, suggest
 
-_ASSIGNED_VERSION = r"""(?im)^[ \t]*(?:__)?version(?:__)?[ \t]*(?::[ \t\w]+)?=[ \t]*["'](.+?)["']"""
+_ASSIGNMENT = r"(?i:__version__|version)[ \t]*(?::[ \t\w]+)?="
+_ASSIGNED_VERSION = rf"""^{_ASSIGNMENT}[ \t]*["']([^"'\n]+)["'][ \t]*(?:#.*)?$"""
+_ANY_ASSIGNMENT = rf"^(?:{_ASSIGNMENT}|[^#\n]{{0,80}}\b(?:__version__|VERSION)[ \t]*\+?=(?!=)).*"
 
 
 def read(root: Path, pyproject: dict[str, Any], config: Config) -> StandardMetadata:
@@ -67,6 +69,10 @@ def _read_version(root: Path, source: VersionSource) -> str:
         raise ConfigError(key, str(error), advice) from error
     if pattern.groups != 1:
         raise ConfigError(key, f"has {pattern.groups} groups", advice)
+    for line in () if source.pattern else re.findall(_ANY_ASSIGNMENT, text, re.MULTILINE):
+        if not pattern.match(line):
+            problem = f"{source.file} is never run, and computes its version: {line.strip()}"
+            raise ConfigError(key, problem, advice)
     found = sorted(set(pattern.findall(text)))
     if len(found) != 1:
         problem = f"several versions ({', '.join(found)})" if found else "no version"

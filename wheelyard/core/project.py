@@ -28,6 +28,16 @@ class Project:
         raise ConfigError(str(self.root), "not in a Bazel workspace", "Add a MODULE.bazel.")
 
     @property
+    def labels(self) -> dict[str, str]:
+        """The entries of `files` that Bazel makes. `:name` is in the project's own package."""
+        package = "//" + "/".join(self.root.relative_to(self.workspace).parts)
+        return {
+            entry: package * source.startswith(":") + source
+            for entry, source in self.config.files.items()
+            if config.is_label(source)
+        }
+
+    @property
     def lock_path(self) -> Path:
         return self.root / "wheelyard.lock"
 

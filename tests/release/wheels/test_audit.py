@@ -66,6 +66,14 @@ def test_a_library_from_outside_fails(tmp_path, compile_library):
     compile_library(name="libours.so")
     library = compile_library("-L.", "-Wl,--no-as-needed", "-lours")
     assert "it needs libours.so" in failures(wheel_with(tmp_path, library))
+    files = {"_ext.so": library, "libours.so": compile_library()}
+    beside = make_wheel(tmp_path, tag=f"cp312-cp312-{X86_64}", files=files)
+    assert "it holds libours.so, but no RPATH leads there" in failures(beside)
+
+
+def test_a_so_file_that_is_no_shared_library_fails(tmp_path, compile_library):
+    for content in (compile_library("-c"), b"!<arch>\n"):
+        assert "_ext.so is not a shared library" in failures(wheel_with(tmp_path, content))
 
 
 @pytest.mark.parametrize("tags", ["--enable-new-dtags", "--disable-new-dtags"])

@@ -7,7 +7,9 @@ from wheelyard.bazel.events import Output
 from wheelyard.core.errors import ConfigError
 from wheelyard.release.wheels import contents
 
-SOURCES = dict.fromkeys(["tiny/a.pyc", "tiny/a_test.py", "tiny/data/é.txt", "NOTICE"], "")
+SOURCES = dict.fromkeys(
+    ["tiny/a.pyc", "tiny/a_test.py", "tiny/__pycache__/b", "tiny/data/é.txt", "NOTICE"], ""
+)
 SOURCES[".gitignore"] = "*.pyc\nignored/"
 SOURCES["ignored/a.py"] = ""
 
@@ -34,6 +36,7 @@ def test_a_closing_slash_keeps_a_files_name(tmp_path):
         ({"a": "ignored"}, "ignored by git or excluded"),
         ({"a": "tiny", "a/__init__.py": "NOTICE"}, "also filled"),
         ({"a": "tiny", "a/data": "NOTICE"}, "also filled"),
+        ({"a/_e.so": "NOTICE", "a/_e.cpython-312-x86_64-linux-gnu.so": "NOTICE"}, "same module"),
         ({"a-1.dist-info/x": "NOTICE"}, "writes .dist-info itself"),
     ],
 )

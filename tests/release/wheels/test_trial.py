@@ -61,6 +61,18 @@ def test_neither_the_source_tree_nor_our_packages_hide_a_missing_module(tmp_path
     assert not list(tmp_path.rglob("*.whl"))
 
 
+def test_the_tests_packages_do_not_hide_an_undeclared_dependency(tmp_path):
+    write_pure(tmp_path, module="import six", trial=CHECK | {"requires": ["six"]})
+    assert "No module named 'six'" in cli.error_of("build", cwd=tmp_path)
+
+
+def test_a_failed_run_leaves_no_earlier_wheel_to_publish(tmp_path):
+    build(write_pure(tmp_path))
+    write_pure(tmp_path, "raise SystemExit(1)")
+    cli.run("release", cwd=tmp_path, status=1)
+    assert "holds no wheel" in cli.run("publish", "dist", "--to=x", cwd=tmp_path, status=2).stderr
+
+
 def test_an_import_that_exits_quietly_fails(tmp_path):
     write_pure(tmp_path, module="raise SystemExit")
     assert "failed the import check" in cli.error_of("build", cwd=tmp_path)
