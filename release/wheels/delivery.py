@@ -44,7 +44,7 @@ def withdrawing_on_failure(project: str, builds: Sequence[Build], folder: Path) 
         yield
     except (BuildError, CheckError):
         for wheel in _built_earlier(project, folder):
-            if wheel.record.build in map(str, builds):
+            if wheel.record.build in [str(build) for build in builds]:
                 _remove(wheel)
         raise
 
