@@ -43,6 +43,14 @@ class PublishError(WheelyardError):
     """A destination cannot be read, or cannot take a release."""
 
 
+class GitHubError(WheelyardError):
+    """A request to GitHub failed. Others may still succeed."""
+
+
+class AccessError(WheelyardError):
+    """GitHub will refuse further requests too: a permission is missing, or a limit is used up."""
+
+
 def suggest(typed: str, choices: Iterable[str]) -> str:
     """Advice that names the nearest choice, or all of them where none is near."""
     known = list(choices)

@@ -12,15 +12,15 @@ from wheelyard.core.errors import UsageError
 
 def commit_of(root: Path) -> str | None:
     """The checked-out commit, ending in "-dirty" if the project differs from it."""
-    head = _ask(root, "rev-parse", "--verify", "HEAD")
+    head = ask(root, "rev-parse", "--verify", "HEAD")
     if head is None:
         return None
-    return head + ("-dirty" if _ask(root, "status", "--porcelain", "--", ".") else "")
+    return head + ("-dirty" if ask(root, "status", "--porcelain", "--", ".") else "")
 
 
 def unignored_files(root: Path, folder: Path) -> list[Path]:
     """The files below `folder` that git does not ignore. `root` need not be in a repository."""
-    if _ask(folder, "rev-parse", "--is-inside-work-tree") == "true":
+    if ask(folder, "rev-parse", "--is-inside-work-tree") == "true":
         return _list(root, folder, [])
     with tempfile.TemporaryDirectory() as empty:
         process.output_of(["git", "init", "--bare", empty], UsageError, "git does not work")
@@ -46,7 +46,8 @@ def _list(root: Path, folder: Path, options: list[str]) -> list[Path]:
     return files
 
 
-def _ask(folder: Path, *arguments: str) -> str | None:
+def ask(folder: Path, *arguments: str) -> str | None:
+    """A short answer, or None where git fails."""
     if shutil.which("git") is None:
         raise UsageError("git is not on PATH", "Install git.")
     done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)

@@ -2,8 +2,10 @@
 
 from invoke.collection import Collection
 
-from wheelyard.tasks import release, toolchains
+from wheelyard.tasks import github, release, toolchains
 
 __all__ = ["namespace"]
 
-namespace = Collection(*release.TASKS, Collection("toolchains", *toolchains.TASKS))
+namespace = Collection(
+    *release.TASKS, Collection("github", *github.TASKS), Collection("toolchains", *toolchains.TASKS)
+)

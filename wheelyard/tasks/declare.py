@@ -22,12 +22,17 @@ Body = Callable[..., None]
 _INTERRUPTED = 130
 _FORMATS = ("text", "json")
 _HELP = {
-    "dry_run": "Do everything but write to the destination.",
+    "dry_run": "Do everything but write to the destination, or to GitHub.",
     "format": "text or json.",
+    "label": "The label of the issues. Default: rollback.",
     "only": "Only the builds that match this glob, such as 'cp312-*'. May repeat.",
     "out": "The folder for the wheels. Default: dist/ in the project.",
     "partial": "Publish although builds of the matrix are missing.",
     "path": "A wheel, or a folder of wheels.",
+    "pattern": "A further wording: a regular expression with a group pr or commit. May repeat.",
+    "range": "The commits A..B, in place of those of a push.",
+    "repo": "OWNER/NAME. Default: GITHUB_REPOSITORY, or else the remote origin.",
+    "since": "The commits since a date, or an age such as '3 days', in place of those of a push.",
     "to": "A folder, or gs://bucket/prefix.",
     "upgrade": "Choose the newest packages again, also for what is locked.",
 }
@@ -87,7 +92,7 @@ def _as_task(name: str, run: Body) -> "Task[Body]":
         run,
         name=name,
         help={option: _HELP[option] for option in options},
-        iterable=[option for option in options if option == "only"],
+        iterable=[option for option in options if option in ("only", "pattern")],
         auto_shortflags=False,  # They would shift as options are added.
     )
 

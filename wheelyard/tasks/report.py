@@ -9,6 +9,7 @@ from wheelyard.core.platforms import Platform
 from wheelyard.release.record import Check, Status, Wheel
 
 if TYPE_CHECKING:
+    from wheelyard.ci.rollback.results import Result
     from wheelyard.release.publish.publisher import Outcome
 
 _WIDE_ENOUGH_FOR_A_LOG = 400
@@ -48,6 +49,13 @@ def wheels(found: Sequence[Wheel], form: str, outcome: "Outcome | None" = None) 
     _print_table(("wheel", "size", "glibc needed", "checks", "time"), rows)
     if outcome:
         print(console.inert(_describe(outcome, found)))
+
+
+def rollbacks(results: Sequence["Result"], form: str) -> None:
+    if form == "json":
+        _print_json(results)
+    else:
+        print(console.inert("\n".join(map(str, results)) or "No rollback was found."))
 
 
 def _summarise(checks: Sequence[Check]) -> str:

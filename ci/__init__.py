@@ -1,0 +1,1 @@
+"""The chores around a release that CI does."""

@@ -1,0 +1,1 @@
+"""Talks to GitHub, and to the Actions runner."""

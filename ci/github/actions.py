@@ -1,0 +1,79 @@
+"""What the Actions runner, or a person's shell, tells a task."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from wheelyard.ci.github.models import CommitText, Repository
+from wheelyard.core import git
+from wheelyard.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from wheelyard.ci.github.client import Client
+
+_REPO = r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+?"
+
+
+class PushedCommit(CommitText, frozen=True, kw_only=True):
+    """A commit, as a push event gives it."""
+
+    id: str
+
+
+class Push(msgspec.Struct, frozen=True):
+    """The event of a push."""
+
+    ref: str
+    before: str
+    after: str
+    commits: tuple[PushedCommit, ...] = ()
+    head_commit: PushedCommit | None = None
+    repository: Repository | None = None
+
+
+def push() -> Push | None:
+    """The push that started this workflow, if one did."""
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    if not path or os.environ.get("GITHUB_EVENT_NAME", "push") != "push":
+        return None
+    try:
+        return msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=Push)
+    except (ValueError, OSError) as error:
+        raise UsageError(f"GITHUB_EVENT_PATH holds no push event: {error}") from error
+
+
+def repository(chosen: str | None) -> str:
+    """`owner/name`, or nothing where it cannot be told."""
+    if named := chosen or os.environ.get("GITHUB_REPOSITORY"):
+        if not re.fullmatch(_REPO, named, re.ASCII):
+            raise UsageError(f'"{named}" is not a repository', "Write it like OWNER/NAME.")
+        return named
+    url = git.ask(Path.cwd(), "remote", "get-url", "origin") or ""
+    remote = re.fullmatch(rf"(?:\w+://[^/]+/|[^/]+:)({_REPO})(?:\.git)?/?", url, re.ASCII)
+    return remote[1] if remote else ""
+
+
+def connect(repo: str) -> "Client | None":
+    """None without a token."""
+    token = os.environ.get("GITHUB_TOKEN", "").strip()
+    api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+    if not token:
+        return None
+    if not re.fullmatch(r"[!-~]+", token):  # The HTTP library's error would print it.
+        raise UsageError("GITHUB_TOKEN holds a space or an odd character", "Copy it again.")
+    if not re.match(r"https?://\w", api_url):
+        raise UsageError("GITHUB_API_URL is not a URL", "Start it with https://.")
+    if not repo:
+        raise UsageError("the repository is not known", "Add --repo OWNER/NAME.")
+    from wheelyard.ci.github.client import Client
+
+    return Client(repo, token, api_url)
+
+
+def add_to_summary(markdown: str) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(path).open("a", encoding="utf-8") as summary:
+            summary.write(markdown + "\n")

@@ -1,0 +1,49 @@
+"""Which pull request a commit's own message says that it came from."""
+
+import re
+from dataclasses import dataclass
+
+from wheelyard.ci.rollback import references
+from wheelyard.ci.rollback.references import NUMBER, Reference
+
+MERGE = re.compile(
+    rf"(?:Merge pull request|Auto merge of|Rollup merge of) #({NUMBER})\b(?: (?:from|-) (\S+))?"
+)
+COPYBARA_TITLE = re.compile(rf"PR #({NUMBER}): ")
+SQUASHED = re.compile(rf"\((?:#|GH-|gh-)({NUMBER})\)\.?$")
+
+# Copybara, Meta's ShipIt, PyTorch's merge bot, and the scripts of Angular and Node.js.
+_IMPORT = re.compile(
+    r"^(?:Imported from GitHub PR|Merging this change closes|COPYBARA_INTEGRATE_REVIEW="
+    r"|Pull[ -]Request(?: resolved|-resolved)?:|PR Close|PR-URL:) ?",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """An imported pull request is closed, but GitHub may not call it merged."""
+
+    number: int
+    imported: bool
+
+
+def import_in(message: str) -> Reference | None:
+    """The pull request that a tool imported, of whichever repository."""
+    for marker in _IMPORT.finditer(message):
+        if match := references.REFERENCE.match(message, marker.end()):
+            return references.reference_of(match)
+    return None
+
+
+def origin_of(message: str, repo: str) -> Origin | None:
+    subject = message.lstrip().partition("\n")[0].strip()
+    if imported := import_in(message):
+        ours = references.is_in(imported, repo) and isinstance(imported.target, int)
+        return Origin(int(imported.target), imported=True) if ours else None
+    if match := COPYBARA_TITLE.match(subject):
+        return Origin(int(match[1]), imported=True)
+    if match := MERGE.match(subject):
+        return Origin(int(match[1]), imported="PiperOrigin-RevId:" in message)
+    match = SQUASHED.search(subject)
+    return Origin(int(match[1]), imported=False) if match else None

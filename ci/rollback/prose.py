@@ -1,0 +1,168 @@
+"""Finds the sentences in which a message says that it reverts, or relands, something.
+
+Each pattern is bounded, and looks at a bounded window, so the time is linear in the text.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from wheelyard.ci.rollback import references
+from wheelyard.ci.rollback.references import Kind, Reference
+
+UNDO = (
+    r"(?:revert(?:s|ed|ing)?|reversion|reversal|roll(?:s|ed|ing)?[\s-]?back(?:s|ed)?"
+    r"|back(?:s|ed|ing)?[\s-]?out|undo(?:es|ing)?)"
+)
+REDO = r"(?:re-?land(?:s|ed|ing)?|roll(?:s|ed|ing)?[\s-]?f(?:orwar|w)d|un-?revert(?:s|ing)?)"
+VAGUE_REDO = (
+    r"(?:re-?(?:appl(?:y|ies|ying)|(?:submit|commit)(?:s|ting)?|submission|do(?:ing)?"
+    r"|introduc(?:e|es|ing)|instat(?:e|es|ing)))"
+)
+"""These are everyday words too, so they count only with a target."""
+MANNER = (
+    r"(?:\w{3,14}ly|partial|temp(?:orary)?|automat(?:ed|ic)|auto|manual|clean|full|complete"
+    r"|speculative|selective|straight|simple|pure|exact|direct|emergency|g4|git|also|just|now|only)"
+)
+
+_WINDOW = 240
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE | re.VERBOSE)
+
+
+_VERB = _pattern(rf"(?<![\w/.])(?:(?P<undo>{UNDO})|(?P<redo>{REDO})|{VAGUE_REDO})(?![\w/]|-\w)")
+
+# Between the verb and its target: "(part of) commit", or "the timeout change made in".
+_NAMING = r"""(?:of|the|this|these|that|both|two|three|all|some|most|a|parts?|portions?|half|rest
+    |following|previous|recent|original|merge|merged|git|github|commits?|changes?|changesets?|cl
+    |patch(?:es)?|revisions?|prs?|pull|requests?|partially|partly|temporarily|for\snow)\b"""
+_OTHER_TOPIC = r"""(?:(?<!changes\s)(?<!change\s)to|due|because|until|since|as|after|before
+    |while|when|so|but|and|see|for|per
+    |fixes|closes|reported|found|discussed|described|mentioned|noted|seen|observed|suggested
+    |requested|explained|tracked|caused|causes|breaks|broke|broken|fails|failed|fixed|issue|bug
+    |failures?|it|reverts?|reverted|rollback)\b"""
+_DIRECT = _pattern(
+    rf"""(?:[ \t:(\[-]|\n(?!\n)|(?<=:)\n\n|[*•](?=\ )|{_NAMING}){{0,24}}?
+         (?=(?-x:{references.REFERENCE.pattern}))"""
+)
+_ANNOUNCED = _pattern(r"\sthe\sfollowing\b[^.:\n]{0,100}(?:\n[^.:\n]{1,100})?(?=:\n)")
+_DESCRIBED = _pattern(
+    rf"""(?:\s(?!{_OTHER_TOPIC})[^\s,;#]{{1,60}}(?<![.:!?])){{1,12}}?
+         (?:\s(?:in|from|of|by)(?=\s)|\s(?=\())"""
+)
+
+_SENTENCE_END = re.compile(r"[.!?]\s+|\n\s*\n|\n\s*(?=[-*•A-Z\[]|\d[.)])")
+_CLAUSE_END = _pattern(r"[,;:—]|\s-+\s|\b(?:so|therefore|thus|hence)\b")
+_HYPOTHESIS = _pattern(
+    r"""\b(?:should|could|can|may|might|would|if|unless|whether|once|when|until|without|instead\ of
+           |rather|avoid\w*|not|never|no|cannot|want\w*|plan\w*|tr(?:y|ied)|consider\w*|either|or
+           |(?<!this\ )(?<!pr\ )(?<!commit\ )(?<!change\ )will|easy|easier|able|allows?|possible
+           |then|later|future|follow-?\ ?up|tested|verified|confirmed|checked|validated|bisected
+           |reproduced)\b
+        |n't\b"""
+)
+_HYPOTHETICAL_OPENING = _pattern(
+    r"""\W*(?:if|once|when|unless|todo|fixme|alternativ\w+|to\ (?:test|reproduce|repro|verify)
+           |(?:\w+\ )?(?:plan|steps?|options?|workaround)\b[^:]{0,20}:|e\.?g|next|after\ this)\b"""
+)
+_AFTERTHOUGHT = _pattern(
+    r"""\)?,?\s(?:(?:locally|once|later|if|did|does|would|was|were|had)(?:n't)?\b
+           |in\ a\ (?:follow|later|separate)
+           |fixe[sd]\ (?!\#)|(?:made|makes|helps?|resolve[sd](?!\ \#)|is\ not|isn't|seems)\b)"""
+)
+
+_WAITS = _pattern(r"(?:\s(?:it|this))?\s(?:after\s(?!fixing)|when|is|will|can|should|pr\b(?!\s\#))")
+
+_START = r"(?:^\W*|^\d+[.)]\s*|[,;:—(\[\]]\s*|\s-+\s*|\b(?:so|therefore|thus|hence|and|but)\s+)"
+_CHANGE = r"(?:pr|commit|change|cl|patch|diff|mr|pull\s+request)"
+_THIS = rf"(?:(?:this|the)\s+(?:\w+\s+)?{_CHANGE}|this|it)"
+_SPEAKER = r"(?:i|we|let'?s|let\s+us|please|for\s+now)"
+_NOW = r"(?:\s+(?:need|have|had|decided|am\s+going|are\s+going)\s+to|'(?:m|re)\s+going\s+to)"
+_ADVERBS = rf"(?:{MANNER}\s+){{0,3}}$"
+
+# For each form of the verb, what must come before it for the sentence to be about this commit.
+_LEADS = {
+    "This reverts": (
+        _pattern(r"(?:rolls|backs|[\w-]+s$)"),
+        _pattern(rf"(?:{_START}|\b{_THIS}\s+(?:one\s+)?){_ADVERBS}"),
+    ),
+    "By reverting": (
+        _pattern(r"[\w-]+ing"),
+        _pattern(
+            rf"(?:{_START}|\b(?:by|(?:i|we|{_THIS})(?:'m|'re|\s+am|\s+are|\s+is))\s+){_ADVERBS}"
+        ),
+    ),
+    "Reverted": (
+        _pattern(r"(?:rolled|backed|[\w-]+ed$)"),
+        _pattern(rf"(?:^\W*|\b{_THIS}\s+){_ADVERBS}"),
+    ),
+    "Revert, or: this is a revert of": (
+        _pattern(r"\w+"),
+        _pattern(
+            rf"""(?: {_START}(?:an?\s+)? | \b{_SPEAKER}{_NOW}?\s+ | ^\W*(?:need|have)\s+to\s+
+                   | \b{_THIS}(?:\s+will|\s+(?:is|aims|attempts)\s+to|\s+does\s+an?)?\s+
+                   | \b{_THIS}(?:\s+is|'s)\s+(?:{MANNER}\s+){{0,2}}(?:an?\s+)? ){_ADVERBS}"""
+        ),
+    ),
+}
+_GIT_REVERT = re.compile(r"This\s(?=reverts\scommit\s[0-9a-f]{7})")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Only a reland can have no targets."""
+
+    kind: Kind
+    targets: tuple[Reference, ...]
+
+
+def statements(text: str) -> list[Statement]:
+    found, position = [], 0
+    while verb := _VERB.search(text, position):
+        position = verb.end()
+        named, end = _targets_after(text, position)
+        if (named or verb["redo"]) and _is_asserted(text, verb, end):
+            found.append(Statement(Kind.ROLLBACK if verb["undo"] else Kind.RELAND, tuple(named)))
+        position = end
+    return found
+
+
+def targets(said: Iterable[Statement], kind: Kind) -> tuple[Reference, ...]:
+    return tuple(target for one in said if one.kind == kind for target in one.targets)
+
+
+def is_hypothetical(text: str, position: int) -> bool:
+    """Whether the verb at `position` is part of a plan, a condition or a denial."""
+    sentence = _sentence_before(text, position)
+    clause = _CLAUSE_END.split(sentence)[-1]
+    return bool(_HYPOTHETICAL_OPENING.match(sentence) or _HYPOTHESIS.search(clause))
+
+
+def _targets_after(text: str, position: int) -> tuple[list[Reference], int]:
+    limit = position + 2 * _WINDOW
+    gap = _DIRECT.match(text, position, limit)
+    for longer in (_ANNOUNCED, _DESCRIBED):
+        if gap is None and (words := longer.match(text, position, limit)):
+            gap = None if "\n\n" in words[0] else _DIRECT.match(text, words.end(), limit)
+    return references.list_at(text, gap.end()) if gap else ([], position)
+
+
+def _is_asserted(text: str, verb: re.Match[str], end: int) -> bool:
+    lead = _sentence_before(text, verb.start())
+    if lead.endswith(('"', "'")) or lead.count('"') % 2:
+        return False
+    if _GIT_REVERT.match(text, max(verb.start() - 5, 0)):
+        return True
+    if is_hypothetical(text, verb.start()) or _AFTERTHOUGHT.match(text, end):
+        return False
+    if not verb["undo"] and "ing" not in verb[0] and _WAITS.match(text, verb.end()):
+        return False
+    expected = next(lead for form, lead in _LEADS.values() if form.match(verb[0]))
+    return bool(expected.search(lead))
+
+
+def _sentence_before(text: str, position: int) -> str:
+    # With the verb's first letter, because a capital after a line break starts a sentence.
+    return _SENTENCE_END.split(text[max(position - _WINDOW, 0) : position + 1])[-1][:-1]

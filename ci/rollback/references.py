@@ -1,0 +1,111 @@
+"""Pull request numbers and commit hashes, as people write them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """What a commit does to earlier work."""
+
+    ROLLBACK = "rollback"
+    RELAND = "reland"
+    NONE = "none"
+
+    @property
+    def opposite(self) -> "Kind":
+        """What undoing such a commit is."""
+        return Kind.RELAND if self == Kind.ROLLBACK else Kind.ROLLBACK
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A pull request's number, or a commit's hash."""
+
+    target: int | str
+    repo: str = ""
+    """In lower case. Empty where the text names none."""
+
+
+NUMBER = r"[1-9][0-9]{0,8}"
+_REPO = r"[\w.-]{1,100}/[\w.-]{1,100}"
+_SITE = r"(?:https?://[\w.:-]{1,100}|github\.com)/"
+_URL_TAIL = r"(?:[/#?][\w/#=?&%-]{0,200})?"
+_HASH = r"(?-i:[0-9a-f]{7,64}|[0-9A-F]{40})"
+_FORMS = (
+    rf"{_SITE}({_REPO})/pull/({NUMBER})\b{_URL_TAIL}",
+    rf"{_SITE}({_REPO})/commits?/({_HASH})\b{_URL_TAIL}",
+    rf"({_REPO}|[\w.-]{{1,100}}(?<!pr)(?<!gh)(?<!revert)(?<!reland))#({NUMBER})\b",
+    rf"({_REPO})@({_HASH})\b",
+    rf"()(?:(?:pr|gh)?#|gh-|(?:pr|pull request)[ -]?)({NUMBER})\b",
+    # A word or a plain number can look like a short hash, so one of those must follow "commit".
+    rf"()((?:(?<=commit\s)|(?=[a-f]{{0,39}}\d)(?=\d{{0,39}}[a-f])){_HASH})\b(?![-/]\w)",
+)
+_HASH_FORMS = (1, 3, 5)
+REFERENCE = re.compile("|".join(_FORMS), re.IGNORECASE | re.ASCII)
+_AT_WORD_START = re.compile(rf"(?<![\w./-])(?:{REFERENCE.pattern})", REFERENCE.flags)
+
+# What may stand between two references of a list: a word such as "and", or a title.
+_SEPARATOR = re.compile(
+    r"""(?: [ ,;&+] | \n(?<=[,&]\n) | \n(?=and\b) | (?<=and)\n | (?<=commit)\n | /(?=\#)
+          | \b(?:and|also|plus|as\ well\ as|along\ with|its|the|follow-?\ ?ups?)\b
+          | \b(?:commits?|prs?(?=\ \#)|from(?=\ (?:pr\ )?\#))\b
+          | \((?!\S+\))[^()]{0,200}(?:\([^()]{0,20}\)[^()]{0,100})?\) | "[^"\n]{0,200}" | [()]
+        ){1,12}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NEXT_ITEM = re.compile(
+    r"[^\n]*\n{1,2}[ \t]*(?:[-*•+]|\d\d?[.)])?[ \t]*(?:commit |pr (?=#))?", re.I
+)
+
+
+def reference_of(match: re.Match[str]) -> Reference:
+    last = match.lastindex or 0
+    text = match[last]
+    is_hash = last // 2 - 1 in _HASH_FORMS
+    return Reference(text.lower() if is_hash else int(text), match[last - 1].lower())
+
+
+def all_in(text: str) -> list[Reference]:
+    return [reference_of(match) for match in _AT_WORD_START.finditer(text)]
+
+
+def list_at(text: str, start: int) -> tuple[list[Reference], int]:
+    """The references of the list that begins at `start`, and where it ends."""
+    line = text[max(start - 12, 0) : start].rpartition("\n")
+    one_a_line = bool(line[1]) and not any(map(str.isalpha, line[2]))
+    found, end = [], start
+    match = REFERENCE.match(text, start)
+    while match:
+        found.append(reference_of(match))
+        end = match.end()
+        gaps = [_SEPARATOR.match(text, end), _NEXT_ITEM.match(text, end) if one_a_line else None]
+        match = next(filter(None, (REFERENCE.match(text, gap.end()) for gap in gaps if gap)), None)
+    return found, end
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The pull requests and commits of one repository."""
+
+    prs: tuple[int, ...] = ()
+    commits: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, references: Iterable[Reference], repo: str) -> "Targets":
+        ours = dict.fromkeys(one.target for one in references if is_in(one, repo))
+        hashes = [target for target in ours if isinstance(target, str)]
+        longest = {sha[:7]: sha for sha in sorted(hashes, key=len)}
+        return cls(
+            tuple(target for target in ours if isinstance(target, int)),
+            tuple(sha for sha in hashes if not longest[sha[:7]][:-1].startswith(sha)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.prs) + len(self.commits)
+
+
+def is_in(reference: Reference, repo: str) -> bool:
+    """`name#1` counts where the name is the repository's or its owner's."""
+    return reference.repo in ("", repo.lower(), *repo.lower().split("/"))
