@@ -15,7 +15,6 @@ settings.load_profile("seeded")
 
 _SETTINGS_OF_THE_MACHINE = (
     "CI",
-    "GITHUB_ACTIONS",
     "GITLAB_CI",
     "GOOGLE_APPLICATION_CREDENTIALS",
     "STORAGE_EMULATOR_HOST",
@@ -26,7 +25,8 @@ _SETTINGS_OF_THE_MACHINE = (
 @pytest.fixture(scope="session", autouse=True)
 def cache():
     with caches.scratch_cache() as folder, pytest.MonkeyPatch.context() as patch:
-        for name in _SETTINGS_OF_THE_MACHINE:
+        of_actions = [name for name in os.environ if name.startswith("GITHUB_")]
+        for name in (*_SETTINGS_OF_THE_MACHINE, *of_actions):
             patch.delenv(name, raising=False)
         patch.setenv("WHEELYARD_CACHE", str(folder))
         patch.setenv("NO_GCE_CHECK", "true")

@@ -1,0 +1,295 @@
+"""GitHub's REST API on loopback, for one `Hub`. All traffic is held to GitHub's description."""
+
+import itertools
+import json
+import subprocess
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from support.hub import REPO
+from support.openapi import Operation
+
+TOKEN = "ghs_secret_for_tests"
+ACTIONS = "github-actions[bot]"
+DROP = "drop the connection"
+STALL = "answer nothing until the client gives up"
+
+
+@dataclass
+class Fault:
+    """Answers an operation with a status, DROP or STALL. With `stored` it takes effect first."""
+
+    operation: str
+    answer: int | str | None = None
+    stored: bool = False
+    times: int = 1
+    message: str = "Injected"
+    headers: dict = field(default_factory=dict)
+    only: dict = field(default_factory=dict)
+    before: Callable[[], object] = lambda: None
+    """Runs outside the server's lock, so that it can wait for another request."""
+
+
+class Refusal(Exception):
+    """Takes a status and a message."""
+
+
+def _user(login):
+    return login and {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
+class GitHubServer(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self, hub):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/api/v3"
+        self.hub = hub
+        self.issues = {}
+        self.comments = []
+        self.assignable = {"ada", "grace", "lin"}
+        self.permissions = {"contents", "issues", "pull-requests"}
+        self.locked = set()
+        self.account = ACTIONS
+        self.can_push = True
+        self.faults = []
+        self.requests = []
+        self.violations = []
+        self._ids = itertools.count(1000)
+        self._lock = threading.Lock()
+
+    def add_issue(self, title, body="", labels=(), by=None):
+        number = next(self.hub.numbers)
+        fields = {"number": number, "title": title, "state": "open", "assignees": []}
+        self.issues[number] = self._post(body, by) | fields | {"labels": [*labels]}
+        return self.issues[number]
+
+    def add_comment(self, number, body, by=None):
+        self.comments.append((number, self._post(body, by)))
+        return self.comments[-1][1]
+
+    def comments_on(self, number):
+        return [comment["body"] for on, comment in self.comments if on == number]
+
+    @property
+    def writes(self):
+        return [name for method, name in self.requests if method != "GET"]
+
+    def answer(self, method, target, headers, body):
+        """The status (or DROP or STALL), the headers and the reply."""
+        url = urlsplit(target)
+        query = dict(parse_qsl(url.query))
+        assert headers["X-GitHub-Api-Version"] == "2022-11-28"
+        operation = Operation(method, url.path.removeprefix("/api/v3"), query, body)
+        with self._lock:
+            self.requests.append((method, operation.name))
+            fault = next((one for one in self.faults if _applies(one, operation)), Fault(""))
+            fault.times -= 1
+        fault.before()
+        if fault.answer is None or fault.stored:
+            try:
+                with self._lock:
+                    status, fields = self._serve(operation, headers["Authorization"])
+            except Refusal as refusal:
+                return refusal.args[0], {}, {"message": refusal.args[1]}
+        if fault.answer is not None:
+            return fault.answer, fault.headers, {"message": fault.message}
+        page, has_more = _page_of(fields, operation.arguments)
+        following = urlencode(query | {"page": operation.arguments.get("page", 1) + 1})
+        links = {"Link": f'<{url.path}?{following}>; rel="next"'} if has_more else {}
+        return status, links, operation.reply(status, page)
+
+    def _serve(self, operation, authorization):
+        arguments = dict(operation.arguments)
+        if authorization.split()[-1] != TOKEN:
+            raise Refusal(401, "Bad credentials")
+        if operation.name == "users/get-authenticated":
+            if self.account == ACTIONS:
+                raise Refusal(403, "Resource not accessible by integration")
+            return 200, _user(self.account)
+        if f"{arguments.pop('owner')}/{arguments.pop('repo')}".lower() != REPO:
+            raise Refusal(404, "Not Found")
+        is_pull = arguments.get("issue_number") in self.hub.pulls or "pull" in operation.name
+        needed = "contents" if operation.name.startswith("repos/") else "issues"
+        if ("pull-requests" if is_pull else needed) not in self.permissions:
+            raise Refusal(403, "Resource not accessible by integration")
+        for name in ("page", "per_page"):
+            arguments.pop(name, None)
+        return getattr(self, "_" + operation.name.translate(str.maketrans("/-", "__")))(**arguments)
+
+    def _post(self, body, by):
+        if len(body) > 65536:
+            raise Refusal(422, "body is too long")
+        user = by or self.account
+        standing = "MEMBER" if user in self.assignable else "NONE"
+        fields = {"body": body, "user": _user(user), "author_association": standing}
+        return {"id": next(self._ids)} | fields
+
+    def _issue(self, number):
+        if pull := self.hub.pulls.get(number):
+            fields = {"number": number, "state": pull.state, "body": pull.body, "pull_request": {}}
+            return {"id": number, "user": _user(pull.author)} | fields
+        if number not in self.issues:
+            raise Refusal(404, "Not Found")
+        issue = self.issues[number]
+        labels = [{"name": name} for name in issue["labels"]]
+        return issue | {"labels": labels, "assignees": [*map(_user, issue["assignees"])]}
+
+    def _issues_get(self, issue_number):
+        return 200, self._issue(issue_number)
+
+    def _issues_list_for_repo(self, state="open", labels=""):
+        wanted = set(filter(None, labels.lower().split(",")))
+        return 200, [
+            issue
+            for issue in map(self._issue, sorted([*self.issues, *self.hub.pulls], reverse=True))
+            if state in ("all", issue["state"])
+            and wanted <= {label["name"].lower() for label in issue.get("labels", ())}
+        ]
+
+    def _issues_create(self, title, body, labels):
+        if len(title) > 256:
+            raise Refusal(422, "title is too long")
+        return 201, self._issue(self.add_issue(title, body, labels * self.can_push)["number"])
+
+    def _issues_update(self, issue_number, **fields):
+        self.issues[issue_number] |= fields
+        return 200, self._issue(issue_number)
+
+    def _issues_add_assignees(self, issue_number, assignees):
+        issue = self.issues[issue_number]
+        kept = [login for login in assignees if login in self.assignable and self.can_push]
+        if len({*issue["assignees"], *kept}) > 10:
+            raise Refusal(422, "too many assignees")
+        issue["assignees"] = [*dict.fromkeys(issue["assignees"] + kept)]
+        return 201, self._issue(issue_number)
+
+    def _issues_check_user_can_be_assigned(self, assignee):
+        if assignee not in self.assignable:
+            raise Refusal(404, "Not Found")
+        return 204, None
+
+    def _issues_list_comments(self, issue_number):
+        self._issue(issue_number)
+        return 200, [comment for on, comment in self.comments if on == issue_number]
+
+    def _issues_create_comment(self, issue_number, body):
+        if self._issue(issue_number)["number"] in self.locked:
+            raise Refusal(403, "Unable to create comment because issue is locked.")
+        return 201, self.add_comment(issue_number, body)
+
+    def _issues_delete_comment(self, comment_id):
+        if comment_id not in (comment["id"] for _, comment in self.comments):
+            raise Refusal(404, "Not Found")
+        self.comments = [pair for pair in self.comments if pair[1]["id"] != comment_id]
+        return 204, None
+
+    def _issues_list_events(self, issue_number):
+        naming = self.hub.log("--reverse", "--all", "-E", f"--grep=#{issue_number}([^0-9]|$)")
+        return 200, [{"event": "referenced", "commit_id": sha} for sha, _, _ in naming]
+
+    def _pulls_get(self, pull_number):
+        if (pull := self.hub.pulls.get(pull_number)) is None:
+            raise Refusal(404, "Not Found")
+        return 200, {
+            "number": pull.number,
+            "title": pull.title,
+            "body": pull.body or None,
+            "state": pull.state,
+            "user": _user(pull.author),
+            "merged_at": pull.merged_at,
+            "merge_commit_sha": pull.landed or "f" * 40,  # Before a merge, that of a trial merge.
+            "base": {"ref": pull.base, "repo": {"full_name": REPO}},
+            "head": {"ref": pull.branch},
+        }
+
+    def _pulls_list_reviews(self, pull_number):
+        reviews = self.hub.pulls[pull_number].reviews
+        return 200, [{"user": _user(login), "state": state} for login, state in reviews]
+
+    def _repos_get(self):
+        return 200, {"full_name": REPO, "default_branch": "main"}
+
+    def _sha_of(self, name, status):
+        try:
+            branch = "main" if name == "HEAD" else name
+            return self.hub.git("rev-parse", "--verify", "--end-of-options", f"{branch}^{{commit}}")
+        except subprocess.CalledProcessError:
+            raise Refusal(status, f"No commit found for SHA: {name}") from None
+
+    def _commits(self, *words):
+        lines = self.hub.git("rev-list", "--parents", *words, "--").splitlines()
+        parents = {sha: [{"sha": one} for one in rest] for sha, *rest in map(str.split, lines)}
+        return [
+            {"sha": sha, "commit": {"message": message, "author": {"name": author}}}
+            | {"parents": parents[sha]}
+            for sha, author, message in self.hub.log(*words)
+        ]
+
+    def _repos_get_commit(self, ref):
+        return 200, self._commits("-1", self._sha_of(ref, 422))[0]
+
+    def _repos_list_commits(self, sha, since="1970-01-02T00:00:00Z"):
+        return 200, self._commits(f"--since={since}", self._sha_of(sha, 404))
+
+    def _repos_compare_commits_with_basehead(self, basehead):
+        base, head = (self._sha_of(name, 404) for name in basehead.split("..."))
+        commits = self._commits("--reverse", "--topo-order", f"{base}..{head}")
+        is_behind = bool(self.hub.git("rev-list", "-1", f"{head}..{base}"))
+        status = ("identical", "behind", "ahead", "diverged")[2 * bool(commits) + is_behind]
+        return 200, {"status": status, "commits": commits}
+
+    def _repos_list_pull_requests_associated_with_commit(self, commit_sha):
+        sha = self._sha_of(commit_sha, 422)
+        return 200, [
+            self._pulls_get(pull.number)[1]
+            for pull in self.hub.pulls.values()
+            if sha in (pull.landed, *pull.commits) and (pull.landed or pull.state == "open")
+        ]
+
+
+def _applies(fault, operation):
+    is_named = fault.operation == operation.name
+    return is_named and fault.times > 0 and fault.only.items() <= operation.arguments.items()
+
+
+def _page_of(fields, arguments):
+    """The page that was asked for, and whether another follows."""
+    size = min(arguments.get("per_page", 30), 100)
+    end = arguments.get("page", 1) * size
+    if isinstance(fields, list):
+        return fields[end - size : end], end < len(fields)
+    if fields and "commits" in fields:
+        commits, has_more = _page_of(fields["commits"], arguments)
+        return fields | {"commits": commits}, has_more
+    return fields, False
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def _handle(self):
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        try:
+            status, headers, reply = self.server.answer(
+                self.command, self.path, self.headers, json.loads(sent or "null")
+            )
+        except Exception as violation:
+            self.server.violations.append(violation)
+            status, headers, reply = 400, {}, {"message": repr(violation)}
+        if status == STALL:
+            self.rfile.read()
+        if status in (DROP, STALL):
+            return
+        content = b"" if reply is None else json.dumps(reply).encode()
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(content)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_DELETE = do_GET = do_PATCH = do_POST = _handle
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,78 @@
+"""Holds requests and replies to GitHub's OpenAPI description. `prune.py` credits its source."""
+
+import json
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from jsonschema import Draft7Validator
+
+_DESCRIPTION = json.loads(Path(__file__).with_name("github.json").read_bytes())
+_BLANKS = {"array": [], "boolean": False, "integer": 0, "null": None, "number": 0, "string": ""}
+
+
+class Operation:
+    """Making one checks the request."""
+
+    def __init__(self, method, path, query, body):
+        self.name, self._described, arguments = _find(method, path)
+        parameters = {one["name"]: one["schema"] for one in self._described.get("parameters", ())}
+        self.arguments = {}
+        for name, text in (arguments | query).items():
+            assert name in parameters, f"{self.name} has no parameter {name}"
+            self.arguments[name] = int(text) if parameters[name]["type"] == "integer" else text
+            _validate(self.arguments[name], parameters[name])
+        schema = _schema_of(self._described.get("requestBody", {}))
+        assert schema or body is None, f"{self.name} takes no body"
+        if schema:
+            _validate(body, schema)
+            assert set(body) <= set(schema["properties"]), f"{self.name} lacks one of {[*body]}"
+            self.arguments |= body
+
+    def reply(self, status, fields):
+        """`fields`, with blanks for the other fields that the description requires."""
+        schema = _schema_of(self._described["responses"][str(status)])
+        if schema is None:
+            assert fields is None
+            return None
+        whole = _completed(fields, schema)
+        _validate(whole, schema)
+        return whole
+
+
+def _find(method, path):
+    for name, described in _DESCRIPTION["operations"].items():
+        pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", described["path"])
+        pattern = re.sub(r"<(ref|basehead)>\[\^/\]\+", r"<\1>(?!.*/pulls$).+", pattern)
+        if described["method"] == method and (match := re.fullmatch(pattern, path)):
+            return name, described, {key: unquote(text) for key, text in match.groupdict().items()}
+    raise AssertionError(f"{method} {path} is not described")
+
+
+def _schema_of(message):
+    return message.get("content", {}).get("application/json", {}).get("schema")
+
+
+def _validate(value, schema):
+    Draft7Validator({"allOf": [schema], "components": _DESCRIPTION["components"]}).validate(value)
+
+
+def _resolved(schema):
+    name = schema.get("$ref", "").rpartition("/")[2]
+    return _DESCRIPTION["components"]["schemas"][name] if name else schema
+
+
+def _completed(value, schema):
+    """`...` stands for a value that was not given."""
+    schema = _resolved(schema)
+    if "allOf" in schema:
+        return _completed(value, schema["allOf"][0])
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        objects = (one for one in choices if _resolved(one).get("type") not in ("null", "string"))
+        return _completed(value, choices[0] if value is ... else next(objects, choices[0]))
+    if schema.get("type") == "object" and value is not None:
+        given = dict.fromkeys(schema.get("required", ()), ...) | ({} if value is ... else value)
+        return {name: _completed(one, schema["properties"][name]) for name, one in given.items()}
+    if isinstance(value, list):
+        return [_completed(item, schema["items"]) for item in value]
+    return schema.get("enum", [_BLANKS[schema["type"]]])[0] if value is ... else value
