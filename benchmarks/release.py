@@ -4,15 +4,15 @@ import argparse
 import os
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from timing import Row, compare, report, timed
 
 from support import caches, cli, projects
 from wheelyard.bazel import bazelrc, launcher
@@ -20,27 +20,6 @@ from wheelyard.core import project
 from wheelyard.toolchains.store import Store
 
 EXTENSION = "//bindings:_core"
-Row = tuple[str, str, str, bool]
-
-
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
-def compare(
-    rounds: int, ours: Callable[[], float], peer: Callable[[], float]
-) -> tuple[float, float, str]:
-    """Both medians, and a description. The two take turns, so that drift hits each alike."""
-    pairs = [(ours(), peer()) for _ in range(rounds)]
-    our_median, peer_median = map(statistics.median, zip(*pairs, strict=True))
-    ratios = [first / second for first, second in pairs]
-    figure = (
-        f"{our_median:.3g} s against {peer_median:.3g} s: {our_median / peer_median:.2f}x "
-        f"({rounds} rounds, {min(ratios):.2f} to {max(ratios):.2f})"
-    )
-    return our_median, peer_median, figure
 
 
 class Bench:
@@ -154,10 +133,7 @@ def main() -> None:
             second_python(bench),
             listing(bench, 10 * rounds + 1),
         ]
-    print("| What | Measured | Target | Met |\n|---|---|---|---|")
-    for *cells, met in rows:
-        print("|", " | ".join([*cells, "yes" if met else "NO"]), "|")
-    sys.exit(0 if all(row[-1] for row in rows) else 1)
+    report(rows)
 
 
 if __name__ == "__main__":

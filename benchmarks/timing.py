@@ -1,0 +1,35 @@
+"""Measures against a peer, and prints the table."""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+
+Row = tuple[str, str, str, bool]
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def compare(
+    rounds: int, ours: Callable[[], float], peer: Callable[[], float]
+) -> tuple[float, float, str]:
+    """Both medians, and a description. The two take turns, so that drift hits each alike."""
+    pairs = [(ours(), peer()) for _ in range(rounds)]
+    our_median, peer_median = map(statistics.median, zip(*pairs, strict=True))
+    ratios = [first / second for first, second in pairs]
+    figure = (
+        f"{our_median:.3g} s against {peer_median:.3g} s: {our_median / peer_median:.2f}x "
+        f"({rounds} rounds, {min(ratios):.2f} to {max(ratios):.2f})"
+    )
+    return our_median, peer_median, figure
+
+
+def report(rows: list[Row]) -> None:
+    print("| What | Measured | Target | Met |\n|---|---|---|---|")
+    for *cells, met in rows:
+        print("|", " | ".join([*cells, "yes" if met else "NO"]), "|")
+    sys.exit(0 if all(row[-1] for row in rows) else 1)
