@@ -1,5 +1,6 @@
 """Follows what a commit names back to the pull requests that it takes out or brings back."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -31,8 +32,8 @@ class Resolver:
         self._history = history
         self._pulls = pulls
         self._repo = repo
-        self._patterns = patterns
         self._known: dict[str, Resolution] = {}
+        self._read = functools.cache(lambda message: reading.read(message, repo, patterns))
 
     def resolve(self, commit: Commit) -> Resolution:
         if self._read(commit.message).kind == Kind.NONE:
@@ -43,9 +44,6 @@ class Resolver:
         if found.kind == Kind.RELAND and not found.effects:
             return Resolution(found.kind, self._mentioned(commit))
         return found
-
-    def _read(self, message: str) -> Reading:
-        return reading.read(message, self._repo, self._patterns)
 
     def _follow(self, commit: Commit, links_left: int) -> Resolution:
         if commit.sha not in self._known:

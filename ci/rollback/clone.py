@@ -6,11 +6,18 @@ from collections import defaultdict
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelyard.ci.rollback import origins
 from wheelyard.ci.rollback.history import Commit
 from wheelyard.core import git, process
 from wheelyard.core.errors import UsageError
+
+
+class _Entry(NamedTuple):
+    commit: Commit
+    parents: list[str]
+    time: int
 
 
 class Clone:
@@ -29,10 +36,10 @@ class Clone:
 
     def commit(self, sha: str) -> Commit | None:
         if sha in self._log:
-            return self._log[sha][0]
+            return self._log[sha].commit
         at = bisect.bisect_left(self._sorted_shas, sha)
         found = [full for full in self._sorted_shas[at : at + 2] if full.startswith(sha)]
-        return self._log[found[0]][0] if len(found) == 1 else None
+        return self._log[found[0]].commit if len(found) == 1 else None
 
     def precedes(self, earlier: str, later: str) -> bool:
         first, second = self.commit(earlier), self.commit(later)
@@ -40,20 +47,22 @@ class Clone:
 
     def after(self, start: str) -> list[Commit]:
         if not start:
-            return [self._log[sha][0] for sha in self._arrivals]
+            return [self._log[sha].commit for sha in self._arrivals]
         if (base := _sha_of(start)) is None:
             raise UsageError(f"the clone has no commit {start}", "Correct it, or run `git fetch`.")
         new = set(_git("rev-list", f"{base}..{self._head}").split())
-        return [self._log[sha][0] for sha in self._arrivals if sha in new]
+        return [self._log[sha].commit for sha in self._arrivals if sha in new]
 
     def since(self, moment: datetime) -> list[Commit]:
         # By the time of merging, because a merge brings in older commits.
-        earlier = f"--min-age={int(moment.timestamp()) - 1}"
-        return self.after(_git("rev-list", "-1", "--first-parent", earlier, self._head).strip())
+        start = int(moment.timestamp())
+        older = (step for step, sha in enumerate(self._mainline) if self._log[sha].time < start)
+        last = max(older, default=-1)
+        return [self._log[sha].commit for sha, (step, _) in self._arrivals.items() if step > last]
 
     def origin(self, commit: Commit) -> int | None:
         merge = self._mainline[self._arrivals[commit.sha][0]]
-        for message in (commit.message, self._log[merge][0].message):
+        for message in (commit.message, self._log[merge].commit.message):
             if origin := origins.origin_of(message, self._repo):
                 return origin.number
         return None
@@ -69,14 +78,13 @@ class Clone:
         return ""
 
     @cached_property
-    def _log(self) -> dict[str, tuple[Commit, list[str]]]:
-        """Each commit, with its parents."""
-        options = ("-z", "--encoding=UTF-8", "--no-show-signature", "--format=%H %P%n%an%n%B")
+    def _log(self) -> dict[str, _Entry]:
+        options = ("-z", "--encoding=UTF-8", "--no-show-signature", "--format=%H %ct %P%n%an%n%B")
         log = {}
         for entry in _git("log", *options, self._head, "--").split("\0")[:-1]:
             hashes, author, message = entry.split("\n", 2)
-            sha, *parents = hashes.split()
-            log[sha] = (Commit(sha, message, author), parents)
+            sha, time, *parents = hashes.split()
+            log[sha] = _Entry(Commit(sha, message, author), parents, int(time))
         return log
 
     @cached_property
@@ -87,7 +95,7 @@ class Clone:
     def _mainline(self) -> list[str]:
         """The first parents, oldest first."""
         line = [self._head]
-        while parents := self._log[line[-1]][1]:
+        while parents := self._log[line[-1]].parents:
             line.append(parents[0])
         return line[::-1]
 
@@ -98,7 +106,7 @@ class Clone:
         for step, tip in enumerate(self._mainline):
             pending = [tip]
             while pending:
-                waiting = [sha for sha in self._log[pending[-1]][1] if sha not in arrivals]
+                waiting = [sha for sha in self._log[pending[-1]].parents if sha not in arrivals]
                 if waiting:
                     pending.append(waiting[0])
                 else:

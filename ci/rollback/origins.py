@@ -13,10 +13,10 @@ COPYBARA_TITLE = re.compile(rf"PR #({NUMBER}): ")
 SQUASHED = re.compile(rf"\((?:#|GH-|gh-)({NUMBER})\)\.?$")
 
 # Copybara, Meta's ShipIt, PyTorch's merge bot, and the scripts of Angular and Node.js.
+# A search for a line break is several times faster than one for `^`.
 _IMPORT = re.compile(
-    r"^(?:Imported from GitHub PR|Merging this change closes|COPYBARA_INTEGRATE_REVIEW="
-    r"|Pull[ -]Request(?: resolved|-resolved)?:|PR Close|PR-URL:) ?",
-    re.MULTILINE,
+    r"\n(?:Imported from GitHub PR|Merging this change closes|COPYBARA_INTEGRATE_REVIEW="
+    r"|Pull[ -]Request(?: resolved|-resolved)?:|PR Close|PR-URL:) ?"
 )
 
 
@@ -30,8 +30,9 @@ class Origin:
 
 def import_in(message: str) -> Reference | None:
     """The pull request that a tool imported, of whichever repository."""
-    for marker in _IMPORT.finditer(message):
-        if match := references.REFERENCE.match(message, marker.end()):
+    lines = f"\n{message}"
+    for marker in _IMPORT.finditer(lines):
+        if match := references.REFERENCE.match(lines, marker.end()):
             return references.reference_of(match)
     return None
 

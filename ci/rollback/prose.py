@@ -26,6 +26,7 @@ MANNER = (
 )
 
 _WINDOW = 240
+_LONGEST_LEAD = 70
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -155,12 +156,12 @@ def _is_asserted(text: str, verb: re.Match[str], end: int) -> bool:
         return False
     if _GIT_REVERT.match(text, max(verb.start() - 5, 0)):
         return True
-    if is_hypothetical(text, verb.start()) or _AFTERTHOUGHT.match(text, end):
-        return False
     if not verb["undo"] and "ing" not in verb[0] and _WAITS.match(text, verb.end()):
         return False
     expected = next(lead for form, lead in _LEADS.values() if form.match(verb[0]))
-    return bool(expected.search(lead))
+    if not expected.search(lead, max(len(lead) - _LONGEST_LEAD, 0)):
+        return False
+    return not (is_hypothetical(text, verb.start()) or _AFTERTHOUGHT.match(text, end))
 
 
 def _sentence_before(text: str, position: int) -> str:

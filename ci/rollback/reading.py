@@ -9,10 +9,13 @@ from wheelyard.ci.rollback.references import Kind, Reference, Targets
 from wheelyard.ci.rollback.titles import Title
 from wheelyard.core.errors import UsageError
 
-# Nearly every message has none of these, and needs no closer look.
-_STEMS = re.compile(
-    r"re(?:ver[ts]|-?(?:land|appl|submi|commit|do|introduc|instat))"
-    r"|roll(?:s|ed|ing)?[\s-]?(?:back|f)|back(?:s|ed|ing)?[\s-]?out|undo"
+# Nearly every message has none of these, and needs no closer look. A pattern that starts with a
+# fixed text is searched for much faster, so they stand apart.
+_STEMS = (
+    re.compile(r"re(?:ver[ts]|-?(?:land|appl|submi|commit|do|introduc|instat))"),
+    re.compile(r"roll(?:s|ed|ing)?[\s-]?(?:back|f)"),
+    re.compile(r"back(?:s|ed|ing)?[\s-]?out"),
+    re.compile(r"undo"),
 )
 _SPEAKS_OF_ROLLBACK = re.compile(rf"\b{prose.UNDO}\b", re.IGNORECASE)
 _LANDED_BEFORE = re.compile(
@@ -57,6 +60,9 @@ class Reading:
     """Those of `undone` that are only copied from a reverted commit's title."""
 
 
+_SILENT = Reading()
+
+
 def classify(message: str, repo: str, patterns: Patterns = ()) -> Verdict:
     """Judge a commit message of the repository `owner/name`.
 
@@ -81,15 +87,15 @@ def compile_patterns(patterns: Patterns) -> Compiled:
 
 
 def read(message: str, repo: str, patterns: Compiled = ()) -> Reading:
-    if not _STEMS.search(message.lower()) and not patterns:
-        return Reading()
+    if not patterns and not _has_stem(message.lower()):
+        return _SILENT
     text = quotations.normalised(message)
     subject, body = _split(text)
     title = titles.read(_with_own_number(subject, text))
     if origins.MERGE.match(subject):
         title, subject, body = _merged(title, *_split(body.lstrip()))
     if title.kind == Kind.NONE and _UPSTREAM_UPDATE.match(subject):
-        return Reading()
+        return _SILENT
     body = quotations.own_words(body)
     own = _own_conventions(patterns, subject, body)
     if own and title.kind == Kind.NONE:
@@ -114,6 +120,10 @@ def read(message: str, repo: str, patterns: Compiled = ()) -> Reading:
         ours.among([*title.redone, *prose.targets(said, Kind.RELAND)]),
         tuple(set(undone.prs) - set(certain.prs)),
     )
+
+
+def _has_stem(text: str) -> bool:
+    return any(stem.search(text) for stem in _STEMS)
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -196,8 +206,8 @@ class _Ours:
 
     def __init__(self, text: str, repo: str) -> None:
         self._repo = repo
-        everything = references.all_in(text)
-        self._foreign = {one.target for one in everything if not references.is_in(one, repo)}
+        numbered = references.all_in(" ".join(w for w in text.split() if "#" in w or "/" in w))
+        self._foreign = {one.target for one in numbered if not references.is_in(one, repo)}
         imported = origins.import_in(text)
         self._mirrored = imported is not None and not references.is_in(imported, repo)
 
