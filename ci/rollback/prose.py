@@ -102,12 +102,23 @@ _LEADS = {
     "Revert, or: this is a revert of": (
         _pattern(r"\w+"),
         _pattern(
-            rf"""(?: {_START}(?:an?\s+)? | \b{_SPEAKER}{_NOW}?\s+ | ^\W*(?:need|have)\s+to\s+
+            rf"""(?: {_START}(?:(?:{MANNER}\s+)?an?\s+)?
+                   | \b{_SPEAKER}{_NOW}?\s+ | ^\W*(?:need|have)\s+to\s+
                    | \b{_THIS}(?:\s+will|\s+(?:is|aims|attempts)\s+to|\s+does\s+an?)?\s+
                    | \b{_THIS}(?:\s+is|'s)\s+(?:{MANNER}\s+){{0,2}}(?:an?\s+)? ){_ADVERBS}"""
         ),
     ),
 }
+_PRONOUN = _pattern(
+    r"""\b(?P<undo>revert(?:s|ing)?(?=\s(?:it|that\ (?:change|commit|pr))\b(?!\s(?:to|back)\b))
+                  |back(?:s|ing)?(?=\sit\sout\b)|roll(?:s|ing)?(?=\sit\sback\b(?!\sto\b)))"""
+)
+_OBJECT = _pattern(r"\s(?:it(?:\s(?:out|back))?|that\s\w+)")
+_SUBJECT = _pattern(r"(?:the\s\w+\s(?:in|from)\s)?(?:commit\s|pr\s(?=\#))?")
+_PASSIVE_LIST = _pattern(
+    r"""(?m:^)the\ following\ (?:commits|changes|prs)\ are\ (?:being\ )?(?:reverted|rolled\ back)
+        [^.:]{0,100}:\n{1,2}[ \t]{0,8}(?:[-*•]\ )?"""
+)
 _GIT_REVERT = re.compile(r"This\s(?=reverts\scommit\s[0-9a-f]{7})")
 
 
@@ -130,6 +141,21 @@ def statements(text: str) -> list[Statement]:
     return found
 
 
+def implied_targets(text: str) -> list[Reference]:
+    """Named apart from the verb: "#12 broke the build, so revert it", or a list after a passive."""
+    if listed := _PASSIVE_LIST.search(text):
+        return references.list_at(text, listed.end())[0]
+    for paragraph in map(str.strip, text.split("\n\n")):
+        lead = _SUBJECT.match(paragraph)
+        subject = references.REFERENCE.match(paragraph, lead.end() if lead else 0)
+        pronoun = subject and _PRONOUN.search(paragraph, subject.end(), subject.end() + 2 * _WINDOW)
+        if subject and pronoun and _is_asserted(paragraph, pronoun, _end_of_object(pronoun)):
+            between = references.all_in(paragraph[subject.end() : pronoun.start()])
+            if all(one.repo for one in between):  # Else "it" may be one of those.
+                return [references.reference_of(subject)]
+    return []
+
+
 def targets(said: Iterable[Statement], kind: Kind) -> tuple[Reference, ...]:
     return tuple(target for one in said if one.kind == kind for target in one.targets)
 
@@ -148,6 +174,11 @@ def _targets_after(text: str, position: int) -> tuple[list[Reference], int]:
         if gap is None and (words := longer.match(text, position, limit)):
             gap = None if "\n\n" in words[0] else _DIRECT.match(text, words.end(), limit)
     return references.list_at(text, gap.end()) if gap else ([], position)
+
+
+def _end_of_object(verb: re.Match[str]) -> int:
+    words = _OBJECT.match(verb.string, verb.end())
+    return words.end() if words else verb.end()
 
 
 def _is_asserted(text: str, verb: re.Match[str], end: int) -> bool:

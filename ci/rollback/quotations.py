@@ -14,6 +14,7 @@ _TYPOGRAPHY = str.maketrans(
 _QUOTED_TO_THE_END = re.compile(
     r"""^[\W_]{0,8}(?:original\ (?:change(?:'s)?|commit|pr|cl)\ (?:description|message)
                     |original\ (?:description|message|summary)|changed\ paths)\b
+      | ^cherry\ picks:$
       | ^<details>""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )

@@ -13,8 +13,8 @@ from wheelyard.core.errors import UsageError
 # fixed text is searched for much faster, so they stand apart.
 _STEMS = (
     re.compile(r"re(?:ver[ts]|-?(?:land|appl|submi|commit|do|introduc|instat))"),
-    re.compile(r"roll(?:s|ed|ing)?[\s-]?(?:back|f)"),
-    re.compile(r"back(?:s|ed|ing)?[\s-]?out"),
+    re.compile(r"roll(?:s|ed|ing)?(?:\s+it)?[\s*-]*(?:back|f)"),
+    re.compile(r"back(?:s|ed|ing)?(?:\s+it)?[\s*-]*out"),
     re.compile(r"undo"),
 )
 _SPEAKS_OF_ROLLBACK = re.compile(rf"\b{prose.UNDO}\b", re.IGNORECASE)
@@ -105,6 +105,8 @@ def read(message: str, repo: str, patterns: Compiled = ()) -> Reading:
     squash = squashes.read(subject, body, is_rollback=title.kind != Kind.NONE)
     said = prose.statements(squash.body)
     stated = [*own, *prose.targets(said, Kind.ROLLBACK)]
+    if not stated and not title.undone and title.kind != Kind.RELAND and not title.hints_at_reland:
+        stated = prose.implied_targets(squash.body)
     quoted = [target for listed in squash.listed for target in listed.undone]
     kind = _kind_of(title, subject, body, said, bool(stated or quoted))
     if kind == Kind.NONE:
@@ -170,7 +172,7 @@ def _kind_of(
         return title.kind
     if any(statement.kind == Kind.RELAND for statement in said):
         return Kind.RELAND
-    if title.hints_at_reland and _SPEAKS_OF_ROLLBACK.search(body):
+    if title.hints_at_reland and _SPEAKS_OF_ROLLBACK.search(f"{subject}\n{body}"):
         return Kind.RELAND
     if not names_targets and _LANDED_BEFORE.search(body):
         return Kind.RELAND

@@ -38,7 +38,7 @@ _FORMS = (
     rf"{_SITE}({_REPO})/commits?/({_HASH})\b{_URL_TAIL}",
     rf"({_REPO}|[\w.-]{{1,100}}(?<!pr)(?<!gh)(?<!revert)(?<!reland))#({NUMBER})\b",
     rf"({_REPO})@({_HASH})\b",
-    rf"()(?:(?:pr|gh)?#|gh-|(?:pr|pull request)[ -]?)({NUMBER})\b",
+    rf"()(?:(?:pr|gh)?#|gh-|(?:pr|pull request)s?[ -]?)({NUMBER})\b",
     # A word or a plain number can look like a short hash, so one of those must follow "commit".
     rf"()((?:(?<=commit\s)|(?=[a-f]{{0,39}}\d)(?=\d{{0,39}}[a-f])){_HASH})\b(?![-/]\w)",
 )
@@ -58,6 +58,7 @@ _SEPARATOR = re.compile(
 _NEXT_ITEM = re.compile(
     r"[^\n]*\n{1,2}[ \t]*(?:[-*•+]|\d\d?[.)])?[ \t]*(?:commit |pr (?=#))?", re.I
 )
+_BARE_NUMBERS = re.compile(rf"(?:(?:,|,? and| &) {NUMBER}\b(?=[,.:)]| and| &| \(|\n|$)){{1,20}}")
 
 
 def reference_of(match: re.Match[str]) -> Reference:
@@ -80,6 +81,9 @@ def list_at(text: str, start: int) -> tuple[list[Reference], int]:
     while match:
         found.append(reference_of(match))
         end = match.end()
+        if match[0].lower().startswith("prs") and (more := _BARE_NUMBERS.match(text, end)):
+            found += [Reference(int(number)) for number in re.findall(NUMBER, more[0])]
+            end = more.end()
         gaps = [_SEPARATOR.match(text, end), _NEXT_ITEM.match(text, end) if one_a_line else None]
         match = next(filter(None, (REFERENCE.match(text, gap.end()) for gap in gaps if gap)), None)
     return found, end

@@ -16,9 +16,9 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 # "[release/2.4]", "fix(net):", "gh-123:", "Bug 12 -", an emoji.
 _TAG = _pattern(
-    r"""\[[^\]]{0,80}\]:?\s* | \([^()]{1,40}\):?\s* | [^\w\s"'\[(\#]+\s* | pr\ \#\d+:\s*
+    r"""\[[^\]]{0,80}\]:?\s* | \([^()]{1,40}\):?\s* | [^\w\s"'`\[(\#]+\s* | pr\ \#\d+:\s*
       | [\w./+\#-]{1,40}(?:\ [\w./+-]{1,30})?(?:\([^()]{0,40}\))?!?(?::|\ -)\s+
-      | cherry[ -]?pick(?:\ of)?\s+"""
+      | (?:automated\ )?cherry[ -]?pick(?:\ of)?\s+(?:\#\d+:\s+(?=revert))?"""
 )
 _HEAD = _pattern(
     rf"""\[?(?:{prose.MANNER}\s+){{0,3}}

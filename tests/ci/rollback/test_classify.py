@@ -20,6 +20,7 @@ GIT = f"This reverts commit {A}."
 
 def judged(message, *patterns):
     verdict = classify(message, REPO, patterns)
+    assert classify("\ufeff" + message.replace("\n", " \r\n"), REPO, patterns) == verdict
     return verdict.kind, [*verdict.prs, *verdict.commits]
 
 
@@ -72,7 +73,14 @@ def test_each_example_however_it_was_saved(example):
         ("revert: A\n\nRefs: #5", []),
         (f"[1.2] Revert A (GH-2) (#3)\n\n{GIT}\n(cherry picked from commit {B})", [A]),
         ("Revert " + ", ".join(f"#{n}" for n in range(1000, 1200)), [*range(1000, 1200)]),
+        ("Revert PRs 1, 2 and 3 (#4)", [1, 2, 3]),
+        ("Revert PRs 1 and 2, 30 tests fail", [1, 2]),
+        ('Automated cherry pick of #2: Revert "A (#1)"', [1]),
         # Bodies.
+        ("Fix CI\n\nEffectively a revert of #1.", [1]),
+        (f'Drop A\n\nCommit {A} ("A") hangs. There is no quick fix, so revert it.', [A]),
+        ("Fix CI\n\nPR #1 is slow (other/x#5), so I'm backing it\nout.", [1]),
+        (f"Revert two\n\nThe following commits are reverted:\n\n  {A} A\n  {B} B", [A, B]),
         ("Fix CI\n\nReverts the changes to `a.py` from #1.", [1]),
         (f"Fix CI\n\nThis reverts the following, which broke it:\n\n- {A} A\n- {B} B", [A, B]),
         (f"Revert A and B\n\nThis reverts commits {A} and\n{B}.", [A, B]),
@@ -124,6 +132,7 @@ def test_rollbacks(message, targets):
         "Add A (#3)\n\nThis was originally landed as #1, and reverted in #2.",
         "Resubmit #1",
         "Unrevert #1",
+        "Re-introduce A (reverted in #2)",
     ],
 )
 def test_relands(message):
@@ -135,6 +144,12 @@ def test_relands(message):
     [
         "Fix A\n\nIf it fails again, revert #1.",
         "Fix A\n\nTODO: revert #1",
+        "Fix A\n\n#1 is slow. If this does not help, we will revert it.",
+        "Fix A\n\n#1 is slow, and reverting it did not help.",
+        "Fix A\n\n#1 made the workaround in #5 needless, so revert it.",
+        "Fix A\n\n#1 lowered the limit for tests. Revert it to 5 after each one.",
+        f"Release 1.0\n\nCherry picks:\n\n  + {B}:\n    Automated rollback of commit\n    {A}.",
+        "feat: `revert` takes a count (#1)",
         "Fix A\n\nWe might need to\nrevert #1.",
         "Fix A\n\nThis does not revert #1.",
         "Fix A instead of reverting #1",
