@@ -1,4 +1,4 @@
-"""Times `github.rollback` against `git log`, and `classify` on 1 MB. Exits with 1 on a miss."""
+"""Times `github.rollback` against `git log`. Times and scores `classify`. A miss exits with 1."""
 
 import json
 import random
@@ -15,6 +15,7 @@ from support import cli, projects
 from wheelyard.ci.rollback import classify
 
 EXAMPLES = projects.REPOSITORY / "tests/ci/rollback/examples.jsonl"
+MESSAGES = Path(__file__).with_name("rollback_messages.jsonl")  # Invented, and model-labelled.
 COMMITS = 50_000
 MEGABYTE = 1_000_000
 SHA = "a1" * 20
@@ -27,6 +28,7 @@ FILLERS = [
     *("a", " ", "\n", "#1", "1", "a/", "(", "[", "`", '"', "<!--", "```\n", "> ", "https://a/"),
     *("revert ", "Revert\n", 'Revert "', "reland ", "roll back the ", "reverts #1 ", "#1, "),
     *('* Revert "A (#1)"\n', f"This reverts commit {SHA}.\n", "Refs: #1\n", "PR-URL: \n"),
+    *("#1 so revert it\n\n", "PRs 1, ", "roll it "),
 ]
 
 
@@ -83,10 +85,24 @@ def growth() -> Row:
     return "`classify`, 1 MB against 0.1 MB", figure, "linear: 10x, or 20x with noise", ratio <= 20
 
 
+def accuracy() -> Row:
+    """A verdict is right if it names a target, and none but the labelled ones."""
+    labelled = claimed = right = 0
+    for one in map(json.loads, MESSAGES.read_text(encoding="utf-8").splitlines()):
+        verdict = classify(one["message"], one["repo"])
+        expected, named = {*one["prs"], *one["commits"]}, {*verdict.prs, *verdict.commits}
+        labelled += bool(expected)
+        claimed += bool(named)
+        right += bool(named) and named <= expected
+    figure = f"{right} of {labelled} found; {right} of {claimed} verdicts right"
+    met = right >= 0.95 * labelled and right >= 0.98 * claimed
+    return "Rollbacks that name a target", figure, "95% found; 98% right", met
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         make_history(Path(scratch))
-        report([scan(Path(scratch)), growth()])
+        report([scan(Path(scratch)), growth(), accuracy()])
 
 
 if __name__ == "__main__":
