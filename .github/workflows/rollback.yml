@@ -22,7 +22,8 @@ jobs:
       issues: write # The issue.
       pull-requests: write # The comment that links to it.
     steps:
-      - uses: actions/checkout@v5 # Only for the action below.
+      # Only for the action below.
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
       - uses: ./.github/actions/rollback
