@@ -138,7 +138,12 @@ def test_an_interrupt_stops_bazel_and_leaves_nothing_half_made(workspace, number
     seconds = f"600.{number:d}"
     add_rules(workspace, f'genrule(name = "slow", outs = ["never"], cmd = "sleep {seconds}")')
     with subprocess.Popen(
-        [cli.SCRIPTS / "wheelyard", "release"], cwd=workspace, stderr=subprocess.PIPE, text=True
+        [cli.SCRIPTS / "wheelyard", "release"],
+        cwd=workspace,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background job ignores SIGINT, and would hand that down.
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as release:
         try:
             cli.wait_until(lambda: cli.is_running("sleep", seconds))
