@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from wheelyard.ci.github.client import Client
 
 _REPO = r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+?"
+_Event = TypeVar("_Event")
 
 
 class PushedCommit(CommitText, frozen=True, kw_only=True):
@@ -36,13 +37,17 @@ class Push(msgspec.Struct, frozen=True):
 
 def push() -> Push | None:
     """The push that started this workflow, if one did."""
-    path = os.environ.get("GITHUB_EVENT_PATH")
-    if not path or os.environ.get("GITHUB_EVENT_NAME", "push") != "push":
+    return event(Push, "push") if os.environ.get("GITHUB_EVENT_NAME", "push") == "push" else None
+
+
+def event(shape: type[_Event], name: str) -> _Event | None:
+    """What started this workflow, or None outside Actions."""
+    if not (path := os.environ.get("GITHUB_EVENT_PATH")):
         return None
     try:
-        return msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=Push)
+        return msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=shape)
     except (ValueError, OSError) as error:
-        raise UsageError(f"GITHUB_EVENT_PATH holds no push event: {error}") from error
+        raise UsageError(f"GITHUB_EVENT_PATH holds no {name} event: {error}") from error
 
 
 def repository(chosen: str | None) -> str:

@@ -43,6 +43,10 @@ class PublishError(WheelyardError):
     """A destination cannot be read, or cannot take a release."""
 
 
+class LintError(WheelyardError):
+    """pylint's findings fail the run, or pylint itself failed."""
+
+
 class GitHubError(WheelyardError):
     """A request to GitHub failed. Others may still succeed."""
 

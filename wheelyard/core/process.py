@@ -25,11 +25,10 @@ def output_of(
     *,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
 ) -> bytes:
     """The standard output of a short program. If it fails, `failure` says what was not done."""
-    done = subprocess.run(
-        command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
+    done = subprocess.run(command, cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
     if done.returncode != 0:
         raise error(f"{failure}:\n{done.stderr.decode(errors='replace').strip()}")
     return done.stdout

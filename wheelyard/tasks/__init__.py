@@ -2,10 +2,13 @@
 
 from invoke.collection import Collection
 
-from wheelyard.tasks import github, release, toolchains
+from wheelyard.tasks import github, lint, release, toolchains
 
 __all__ = ["namespace"]
 
 namespace = Collection(
-    *release.TASKS, Collection("github", *github.TASKS), Collection("toolchains", *toolchains.TASKS)
+    *release.TASKS,
+    *lint.TASKS,
+    Collection("github", *github.TASKS),
+    Collection("toolchains", *toolchains.TASKS),
 )

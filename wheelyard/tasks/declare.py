@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,17 +20,23 @@ if TYPE_CHECKING:
 Body = Callable[..., None]
 
 _INTERRUPTED = 130
-_FORMATS = ("text", "json")
 _HELP = {
+    "all": "Every tracked file, changed or not.",
+    "base": "The commit or branch that the change started from. Default: the default branch.",
+    "dependents": "Also the files that import a changed or deleted module.",
     "dry_run": "Do everything but write to the destination, or to GitHub.",
-    "format": "text or json.",
+    "jobs": "How many workers. Default: one for each core that may be used.",
     "label": "The label of the issues. Default: rollback.",
+    "new_only": "Only the findings that the base did not have.",
+    "no_cache": "Neither reuse results nor keep them.",
     "only": "Only the builds that match this glob, such as 'cp312-*'. May repeat.",
     "out": "The folder for the wheels. Default: dist/ in the project.",
     "partial": "Publish although builds of the matrix are missing.",
     "path": "A wheel, or a folder of wheels.",
     "pattern": "A further wording: a regular expression with a group pr or commit. May repeat.",
+    "python": "The Python whose packages imports find. Default: the active one, or .venv.",
     "range": "The commits A..B, in place of those of a push.",
+    "rcfile": "A pylint config, in place of the project's own.",
     "repo": "OWNER/NAME. Default: GITHUB_REPOSITORY, or else the remote origin.",
     "since": "The commits since a date, or an age such as '3 days', in place of those of a push.",
     "to": "A folder, or gs://bucket/prefix.",
@@ -38,7 +44,9 @@ _HELP = {
 }
 
 
-def task(name: str, *, passes_words_on: bool = False) -> Callable[[Body], "Task[Body]"]:
+def task(
+    name: str, *, passes_words_on: bool = False, formats: Sequence[str] = ("text", "json")
+) -> Callable[[Body], "Task[Body]"]:
     """`passes_words_on` says that the task takes words after `--`."""
 
     def declare(body: Body) -> "Task[Body]":
@@ -48,14 +56,16 @@ def task(name: str, *, passes_words_on: bool = False) -> Callable[[Body], "Task[
         def run(context: Context, *args: Any, **kwargs: Any) -> None:
             given = signature.bind(context, *args, **kwargs)
             if any(value in ("--help", "-h") for value in given.arguments.values()):
-                _show_help(name, run)  # Invoke took the flag for a value.
+                _show_help(name, run, formats)  # Invoke took the flag for a value.
             with _reporting_failures():
                 _check_usage(name, context, given, passes_words_on)
+                if (chosen := given.arguments.get("format", "text")) not in formats:
+                    raise UsageError(f"--format cannot be {chosen!r}", suggest(chosen, formats))
                 if context.config.run.dry:
                     given.arguments["dry_run"] = True
                 body(*given.args, **given.kwargs)
 
-        return _as_task(name, run)
+        return _as_task(name, run, formats)
 
     return declare
 
@@ -82,27 +92,27 @@ def _check_usage(
         # `--to "$UNSET"` must not fall back to another destination, nor `--to --dry-run` publish.
         if isinstance(value, str) and (not value or value.startswith("--")):
             raise UsageError(f"--{option} needs a value, and got {value!r}")
-    if (chosen := given.arguments.get("format", "text")) not in _FORMATS:
-        raise UsageError(f"--format cannot be {chosen!r}", suggest(chosen, _FORMATS))
 
 
-def _as_task(name: str, run: Body) -> "Task[Body]":
+def _as_task(name: str, run: Body, formats: Sequence[str]) -> "Task[Body]":
     options = list(inspect.signature(run).parameters)[1:]
+    texts = _HELP | {"format": f"{', '.join(formats[:-1])} or {formats[-1]}."}
     return Task(
         run,
         name=name,
-        help={option: _HELP[option] for option in options},
+        help={option: texts[option] for option in options},
         iterable=[option for option in options if option in ("only", "pattern")],
         auto_shortflags=False,  # They would shift as options are added.
     )
 
 
-def _show_help(name: str, run: Body) -> None:
+def _show_help(name: str, run: Body, formats: Sequence[str]) -> None:
     from invoke.collection import Collection
     from invoke.program import Program
 
     # A new task, because parsing uses up a task's help texts.
-    Program(namespace=Collection(_as_task(name, run))).run([sys.argv[0], "--help", name])
+    program = Program(namespace=Collection(_as_task(name, run, formats)))
+    program.run([sys.argv[0], "--help", name])
 
 
 @contextmanager

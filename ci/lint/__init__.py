@@ -1,0 +1,1 @@
+"""Runs pylint on the files that a change touches."""

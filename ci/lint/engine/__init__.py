@@ -1,0 +1,1 @@
+"""The worker process. It runs on the project's Python, so it imports only pylint and the stdlib."""

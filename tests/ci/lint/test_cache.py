@@ -1,0 +1,203 @@
+"""The cache saves work, and is never stale."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.linting import DUPLICATE, QUIET, Repo
+
+CALL = "import lib\nlib.work(1)\n"
+WORK = "def work(size):\n    return size\n"
+OTHER_WORK = "def work():\n    return 1\n"
+HOOK = "init-hook=import glob, sys; sys.path += glob.glob('vendored/*')\n"
+
+# The files at first, then a change that alters the findings of a.py without touching it.
+CHANGES = {
+    "an import": ({"a.py": CALL, "lib.py": WORK}, {"lib.py": OTHER_WORK}),
+    "an import's import": (
+        {"a.py": CALL, "lib.py": "from deep import work\n", "deep.py": WORK},
+        {"deep.py": OTHER_WORK},
+    ),
+    "a star import": (
+        {"a.py": CALL, "lib.py": "from deep import *\n", "deep.py": WORK},
+        {"deep.py": ""},
+    ),
+    "a module appears": ({"a.py": CALL}, {"lib.py": WORK}),
+    "a namespace package appears": ({"a.py": "import lib\nprint(lib)\n"}, {"lib/data.txt": ""}),
+    "a submodule appears": (
+        {"a.py": "from lib import part\nprint(part)\n", "lib/__init__.py": ""},
+        {"lib/part.py": ""},
+    ),
+    "a module vanishes": ({"a.py": CALL, "lib.py": WORK}, {"lib.py": None}),
+    "a module is mended": ({"a.py": CALL, "lib.py": "def (:"}, {"lib.py": WORK}),
+    "a package shadows a module": ({"a.py": CALL, "lib.py": WORK}, {"lib/__init__.py": ""}),
+    "a module shadows the stdlib": ({"a.py": "import wave\nwave.open('')\n"}, {"wave.py": ""}),
+    "an import becomes the project's own": (
+        {"a.py": "import lib\nimport rich\nprint(lib, rich)\n"},
+        {"src/lib.py": ""},
+    ),
+    "the config": ({"a.py": CALL}, {".pylintrc": QUIET + "ignored-modules=lib"}),
+    "a config appears": ({"a.py": CALL, ".pylintrc": None}, {"tox.ini": "[pylint]\ndisable=C"}),
+    "what an init hook finds": (
+        {"a.py": CALL, ".pylintrc": QUIET + HOOK},
+        {"vendored/one/lib.py": WORK},
+    ),
+}
+
+
+def linted_again(said):
+    counted = re.search(r"Lint (\d+) of", said)
+    return int(counted[1]) if counted else 0
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_that_matters_is_seen(repo, change):
+    before, after = CHANGES[change]
+    repo.write(before)
+    earlier = repo.findings("--", "a.py")
+    repo.write(after)
+    assert earlier != repo.findings("--", "a.py") == repo.findings("--no-cache", "--", "a.py")
+
+
+def test_only_what_a_change_reaches_is_linted_again(repo):
+    repo.write({"a.py": CALL, "lib.py": WORK, "leaf.py": DUPLICATE, "other.py": DUPLICATE})
+
+    def work_after(files, *words):
+        repo.write(files)
+        return linted_again(repo.judged(*words)[2])
+
+    assert work_after({}) == 4
+    assert work_after({"lib.py": WORK, "unrelated/notes.txt": ""}) == 0
+    assert work_after({"leaf.py": "import sys\nsys.stdout = None\n", "more/new.py": ""}) == 2
+    assert repo.findings() == []
+    assert work_after({"lib.py": OTHER_WORK}) == 2
+    assert work_after({}, "--no-cache") == 5
+
+
+def test_an_unchanged_run_starts_no_pylint(repo, load_plugin):
+    load_plugin("print('loaded')")
+    repo.write({"a.py": DUPLICATE, "b.py": DUPLICATE})
+    first, again = repo.judged(), repo.judged()
+    assert first[:2] == again[:2]
+    assert ("loaded" in first[2], "loaded" in again[2]) == (True, False)
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_is_seen(repo):
+    repo.write({"a.py": CALL, "lib.py": WORK})
+    assert repo.findings() == []
+    status = (repo.root / "lib.py").stat()
+    repo.write({"lib.py": WORK.replace("work", "walk")})
+    os.utime(repo.root / "lib.py", ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert repo.symbols() == [("a.py", "no-member")]
+
+
+def test_a_folder_that_becomes_a_package_renames_its_modules(repo):
+    repo.write({"top/pkg/a.py": "import os\n"})
+    names = [repo.findings("--", "top/pkg/a.py")[0]["module"]]
+    repo.write({"top/pkg/__init__.py": ""})
+    assert [*names, repo.findings("--", "top/pkg/a.py")[0]["module"]] == ["a", "pkg.a"]
+
+
+def test_a_finding_that_another_file_hid_returns(repo):
+    writer = "from box import Box\nBOX = Box()\nBOX.size = 1\n" + "# Large, so first.\n" * 9
+    reader = "from box import Box\nprint(Box().size)\n"
+    repo.write({"box.py": "class Box:\n    pass\n", "reader.py": reader, "writer.py": writer})
+    assert ("reader.py", "no-member") not in repo.symbols("--jobs=1")
+    repo.write({"writer.py": ""})
+    assert ("reader.py", "no-member") in repo.symbols("--jobs=1")
+
+
+def test_an_edited_plugin_is_seen(repo, load_plugin):
+    repo.write({"a.py": ""})
+    for word in ("first", "second"):
+        load_plugin(
+            f"def visit_module(self, n):\n    self.add_message('custom', node=n, args='{word}')"
+        )
+        assert repo.findings()[0]["message"] == word
+
+
+def test_installed_and_editable_packages_are_watched(repo, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.root / ".venv"], check=True)
+    packages = next(repo.root.glob(".venv/lib/*/site-packages"))
+    repo.write({"a.py": CALL})
+    assert repo.symbols() == [("a.py", "import-error")]
+    project = Repo(tmp_path / "library")
+    layout = "[project]\nname='lib'\nversion='1'\n[tool.setuptools]\npackage-dir.lib='code'\n"
+    project.write({"pyproject.toml": layout, "code/__init__.py": "from lib.deep import work\n"})
+    project.write({"code/deep.py": WORK})
+    install = "-m", "pip", f"--python={repo.root / '.venv'}", "install", "-qe", project.root
+    subprocess.run([sys.executable, *install], check=True)
+    assert repo.symbols() == []
+    project.write({"code/deep.py": OTHER_WORK})
+    assert repo.symbols() == [("a.py", "too-many-function-args")]
+    assert linted_again(repo.judged()[2]) == 0
+    (packages / "unrelated-1.0.dist-info").mkdir()
+    assert linted_again(repo.judged()[2]) == 1
+
+
+@pytest.mark.parametrize("meanwhile", ["write_text('')", "unlink()"])
+def test_a_result_is_not_kept_if_its_import_changed_during_the_run(repo, load_plugin, meanwhile):
+    load_plugin(f"""
+        def leave_module(self, node):
+            if os.environ.get("MEDDLE"):
+                pathlib.Path("lib.py").{meanwhile}
+    """)
+    repo.write({"a.py": CALL, "lib.py": WORK})
+    assert repo.findings("--", "a.py", env={"MEDDLE": "1"}) == []
+    assert repo.findings("--", "a.py") != []
+
+
+def test_a_damaged_or_unusable_cache_costs_only_time(repo, tmp_path):
+    repo.write({"a.py": CALL})
+    expected = repo.findings("--no-cache")
+    assert not (tmp_path / "caché").exists()
+    repo.findings()
+    for entry in tmp_path.glob("caché/lint/*/head/*"):
+        entry.write_bytes(entry.read_bytes()[:-9])
+    findings, _, said = repo.judged()
+    assert (findings, linted_again(said)) == (expected, 1)
+    findings, _, said = repo.judged(env={"WHEELYARD_CACHE": str(repo.root / "a.py")})
+    assert (findings, "not cached" in said) == (expected, True)
+
+
+def test_caches_that_were_not_used_for_a_month_are_removed(repo, tmp_path):
+    for name in ("old", "recent"):
+        (tmp_path / "caché/lint" / name).mkdir(parents=True)
+    os.utime(tmp_path / "caché/lint/old", (0, 0))
+    repo.write({"a.py": ""})
+    repo.lint(status=0)
+    assert [path.name for path in tmp_path.glob("caché/lint/[or]*")] == ["recent"]
+
+
+NAMES = st.sampled_from("abcd")
+PIECES = st.one_of(
+    st.builds("from pkg import {0}\nprint({0}.work(1), {0}.Base)\n".format, NAMES),
+    st.builds("from .{} import work\nwork(1)\n".format, NAMES),
+    st.builds("from pkg.{} import *\n".format, NAMES),
+    st.builds("import pkg.{0}\nclass Kid(pkg.{0}.Base):\n    pass\nKid().size()\n".format, NAMES),
+    st.sampled_from([WORK, OTHER_WORK, DUPLICATE, "class Base:\n    size = 1\n"]),
+)
+PATHS = st.sampled_from(["a", "b", "c", "d", "__init__", "d/__init__"]).map("pkg/{}.py".format)
+TEXTS = st.lists(PIECES, min_size=1, max_size=3).map("".join)
+EDITS = st.dictionaries(
+    PATHS, st.one_of(TEXTS, TEXTS, st.sampled_from([None, "def (:"])), min_size=1, max_size=2
+)
+
+
+@settings(max_examples=int(os.environ.get("WHEELYARD_TEST_EXAMPLES", "6")))
+@given(st.dictionaries(PATHS, TEXTS, min_size=4), st.lists(EDITS, min_size=2, max_size=2))
+def test_after_random_edits_cached_findings_equal_uncached_ones(package, edits):
+    with tempfile.TemporaryDirectory() as folder:
+        repo = Repo(Path(folder))
+        repo.write({".pylintrc": QUIET, "main.py": "from pkg.a import work\nwork(1)\n"} | package)
+        repo.findings()
+        for edit in edits:
+            repo.write(edit)
+            assert repo.judged()[:2] == repo.judged("--no-cache", "--jobs=1")[:2]

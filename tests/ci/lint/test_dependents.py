@@ -1,0 +1,45 @@
+import pytest
+
+from wheelyard.ci.lint import dependents
+
+PACKAGE = {
+    "src/pkg/__init__.py": "from .core import work as labour\nfrom .other import rest\n",
+    "src/pkg/other.py": "rest = 1\n",
+    "src/pkg/starred.py": "from pkg.core import *\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "depends"),
+    [
+        ("tests/a.py", "import pkg.core", True),
+        ("tests/a.py", "from pkg import core as heart", True),
+        ("tests/a.py", "def late():\n    from pkg.core import work", True),
+        ("src/pkg/a.py", "from . import core", True),
+        ("src/pkg/sub/a.py", "from ..core import work", True),
+        ("src/pkg/sub/a.py", "from .. import labour", True),
+        ("tests/a.py", "from pkg import labour", True),
+        ("tests/a.py", "import pkg\npkg.labour()", True),
+        ("tests/a.py", "from pkg.starred import anything", True),
+        ("tests/a.py", "\N{BOM}from pkg.core import work\r\n", True),
+        ("tests/a.py", "from pkg.core import work\nnewer ?? syntax", True),
+        ("tests/a.py", "from pkg import rest", False),
+        ("tests/a.py", "import pkg\npkg.rest", False),
+        ("tests/a.py", "import core", False),
+        ("tests/a.py", "from elsewhere.core import work  # pkg.core", False),
+        ("src/pkg/sub/a.py", "from . import core", False),
+    ],
+)
+def test_who_depends_on_a_deleted_module(repo, file, text, depends):
+    repo.write(PACKAGE | {file: text})
+    found = dependents.find(repo.root, ["src/pkg/core.py"], [*PACKAGE, file])
+    assert found == {"src/pkg/__init__.py", "src/pkg/starred.py"} | ({file} if depends else set())
+
+
+def test_a_rename_that_breaks_an_untouched_caller_is_caught(repo):
+    repo.commit({"old.py": "A = 1\n", "caller.py": "import old\nprint(old)\n", "z.py": "import os"})
+    repo.git("mv", "old.py", "new.py")
+    repo.lint(status=0)
+    assert repo.symbols("--dependents") == [("caller.py", "import-error")]
+    repo.write({"new.py": None})
+    assert repo.symbols("--dependents") == [("caller.py", "import-error")]

@@ -1,0 +1,37 @@
+"""The task that runs pylint."""
+
+# pylint: disable=redefined-builtin  # Invoke names each flag after its parameter.
+
+from invoke.context import Context
+
+from wheelyard.core.errors import UsageError
+from wheelyard.tasks.declare import task, words_after_dashes
+
+
+@task("lint", passes_words_on=True, formats=("text", "json", "github", "sarif"))
+def lint(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+    context: Context,
+    base: str | None = None,
+    all: bool = False,
+    dependents: bool = False,
+    new_only: bool = False,
+    rcfile: str | None = None,
+    python: str | None = None,
+    jobs: str | None = None,
+    no_cache: bool = False,
+    format: str = "text",
+) -> None:
+    """Run pylint on the changed files. Words after -- are files, or go to pylint."""
+    if jobs is not None and not str(jobs).isdecimal():
+        raise UsageError(f"--jobs cannot be {jobs!r}", "Give a number of workers.")
+
+    from wheelyard.ci.lint import flow, formats, setting
+
+    where = setting.find(rcfile, python, words_after_dashes(context))
+    options = flow.Options(base, all, dependents, new_only, int(jobs or 0), not no_cache)
+    report = flow.run(where, options)
+    formats.show(report, format)
+    report.require_pass()
+
+
+TASKS = (lint,)
