@@ -16,7 +16,7 @@ def tracked(repository: Repository) -> set[str]:
 def changed(repository: Repository, base: str | None) -> set[str]:
     """Committed, staged, unstaged or untracked. Deleted files, and renamed ones' old names, too."""
     if base:
-        committed = repository.fields("diff-tree", "-rz", "--name-only", base, "HEAD")
+        committed = repository.fields("diff-tree", "-r", "-z", "--name-only", base, "HEAD")
     else:
         committed = repository.fields("ls-files", "-z")
     status = repository.fields(
