@@ -56,10 +56,8 @@ class Analyser:
             outcomes = _reusable(results, snapshot, plan)
             reused = len(outcomes)
             if stale := [source for source in plan.sources if source not in outcomes]:
-                title = f"Lint {len(stale)} of {len(plan.sources)} files" + " at the base" * bool(
-                    mirror
-                )
-                with console.step(title) as step:
+                where = " at the base" if mirror else ""
+                with console.step(f"Lint {len(stale)} of {len(plan.sources)} files{where}") as step:
                     outcomes |= _lint(pool, results, plan, None if serial else stale, step)
             outcomes = {source: outcomes[source] for source in plan.sources}
             conclusion = _conclude(pool, results, plan, snapshot, outcomes)

@@ -5,8 +5,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+import pylint
+from astroid import modutils
 from pylint.lint import PyLinter, Run
 from pylint.reporters import CollectingReporter
 
@@ -65,7 +68,14 @@ class _Run(Run):
     LinterClass = Linter
 
 
+def _load_pylint_module(filepath: str) -> ModuleType:
+    """pylint names its own checkers by searching `sys.path`, where a lent pylint does not lie."""
+    parts = Path(filepath).relative_to(Path(pylint.__file__).parents[1]).with_suffix("").parts
+    return modutils.load_module_from_modpath(parts)
+
+
 def configure(request: Configure) -> Linter:
+    modutils.load_module_from_file = _load_pylint_module
     run = _Run.__new__(_Run)
     with suppress(_ReadyToCheck):
         Run.__init__(run, [*request.words, "--jobs=1", "--", _NO_FILE], CollectingReporter())

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from support.linting import DUPLICATE, QUIET, Repo
@@ -82,7 +82,7 @@ def test_only_what_a_change_reaches_is_linted_again(repo):
 
 
 def test_an_unchanged_run_starts_no_pylint(repo, load_plugin):
-    load_plugin("print('loaded')")
+    load_plugin("def open(self):\n    print('loaded')")
     repo.write({"a.py": DUPLICATE, "b.py": DUPLICATE})
     first, again = repo.judged(), repo.judged()
     assert first[:2] == again[:2]
@@ -191,7 +191,8 @@ EDITS = st.dictionaries(
 )
 
 
-@settings(max_examples=int(os.environ.get("WHEELYARD_TEST_EXAMPLES", "6")))
+# Not shrunk: each example takes seconds, and is small already.
+@settings(max_examples=int(os.environ.get("WHEELYARD_TEST_EXAMPLES", "6")), phases=[Phase.generate])
 @given(st.dictionaries(PATHS, TEXTS, min_size=4), st.lists(EDITS, min_size=2, max_size=2))
 def test_after_random_edits_cached_findings_equal_uncached_ones(package, edits):
     with tempfile.TemporaryDirectory() as folder:

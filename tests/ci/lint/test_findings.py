@@ -95,7 +95,7 @@ def test_files_that_cannot_be_parsed_fail_without_a_score(repo):
 def test_ignore_lists_apply_to_files_and_to_their_folders(repo):
     lists = "ignore=vendor,one.py\nignore-patterns=.*_pb2\nignore-paths=gen$,lib/old/.*\n"
     names = "lib/vendor/a", "one", "x_pb2", "gen/a", "lib/old/a", "lib/__init__", "lib/y_pb2/kept"
-    repo.write({".pylintrc": QUIET + lists} | {f"{name}.py": "import os\n" for name in names})
+    repo.write({".pylintrc": QUIET + lists} | {f"{name}.py": "absent()\n" for name in names})
     assert [path for path, _ in repo.symbols()] == ["lib/__init__.py", "lib/y_pb2/kept.py"]
 
 
@@ -127,7 +127,7 @@ def test_a_plugin_that_spans_files_sees_them_all_in_order(repo, load_plugin, mer
         self.seen = sum(data, [])
         self.close()
     """
-    load_plugin(MAP_AND_REDUCE + merging * merges)
+    load_plugin(MAP_AND_REDUCE + merging * merges, message="R9901")
     repo.write({"a.py": "", "b.py": "print(1)\n", "c.py": ""})
     for _ in ("cold", "again"):
         findings, failed, said = repo.judged("--jobs=3")
@@ -153,7 +153,7 @@ def test_a_crash_fails_whatever_the_config_says(repo, load_plugin, words, fault,
 
 
 def test_what_a_plugin_prints_is_shown_once_and_spoils_nothing(repo, load_plugin):
-    load_plugin("print('::warning::hello')\nassert not os.read(0, 1)")
+    load_plugin("def open(self):\n    print('::warning::hello')\n    assert not os.read(0, 1)")
     repo.write({"a.py": "", "b.py": ""})
     findings, _, said = repo.judged("--jobs=2")
     assert (findings, said.count("hello"), said.count("::warning")) == ([], 1, 0)
@@ -174,7 +174,7 @@ def test_a_worker_serves_many_files_until_its_memory_has_grown(repo, load_plugin
 def test_an_interrupt_stops_the_workers_and_keeps_what_is_done(repo, load_plugin, tmp_path):
     load_plugin(f"""
         def visit_module(self, node):
-            if node.name == "slow" and not os.path.exists({str(tmp_path / "pid")!r}):
+            if node.name == "slow" and not os.path.islink({str(tmp_path / "pid")!r}):
                 os.symlink(str(os.getpid()), {str(tmp_path / "pid")!r})
                 time.sleep(600)
     """)

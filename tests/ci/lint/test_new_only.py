@@ -26,7 +26,7 @@ def new(repo, *words, **options):
     ("text", "expected"),
     [
         ("\n\n# Above.\n" + OLD, []),
-        (f"{SECOND}\n\n{FIRST}\n", [(5, "wrong-import-position")]),
+        (f"{SECOND}\n\n{FIRST}\n", [(6, "wrong-import-position")]),
         (OLD.replace("e, f", "e, f, g").replace("unused)", "unused=1)"), []),
         (OLD.replace("\n", "\r\n"), []),
         (
