@@ -49,9 +49,8 @@ class Analyser:
         with Pool(launch, self.jobs) as pool:
             plan, snapshot = _plan(pool, results, setting, files)
             serial = self.jobs == 1 and not self.home
-            if plan.serial_checkers and not serial:
-                checkers = ", ".join(plan.serial_checkers)
-                console.say(f"One worker and no cache, because {checkers} must see every file.")
+            if not serial and (reason := _why_serial(plan)):
+                console.say(f"One worker and no cache, because {reason}.")
                 serial, results = True, Cache(None, "")
             outcomes = _reusable(results, snapshot, plan)
             reused = len(outcomes)
@@ -84,6 +83,16 @@ def _plan(
     if not plan.runs_init_hook:  # There is no telling what the hook's `sys.path` rests on.
         results.put(_PLAN, seals.of_plan(snapshot, setting, files), plan)
     return plan, snapshot
+
+
+def _why_serial(plan: Plan) -> str | None:
+    if plan.serial_checkers:
+        return f"{', '.join(plan.serial_checkers)} must see every file"
+    for source in plan.sources:
+        # Imports get whichever of the two pylint loads first.
+        if Path(plan.search.folder, source.path.removesuffix(".py"), "__init__.py").is_file():
+            return f"{source.path} and the package beside it have one name"
+    return None
 
 
 def _reusable(results: Cache, snapshot: Snapshot, plan: Plan) -> dict[Source, Outcome]:

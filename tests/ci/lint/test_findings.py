@@ -136,6 +136,14 @@ def test_a_plugin_that_spans_files_sees_them_all_in_order(repo, load_plugin, mer
         assert ("One worker and no cache, because ours" in said) != merges
 
 
+def test_a_module_beside_a_package_of_its_name_is_linted_as_pylint_does(repo):
+    star = "from lib import *\n"
+    repo.write({"a.py": star, "lib.py": "OLD = 1\n", "lib/__init__.py": "NEW = 1\n" + star})
+    findings, failed, said = repo.judged("--jobs=2")
+    assert (findings, failed) == repo.pylint()
+    assert "because lib.py and the package beside it have one name" in said
+
+
 @pytest.mark.parametrize("words", [["--jobs=2"], ["--jobs=1", "--no-cache"]])
 @pytest.mark.parametrize(
     ("fault", "cause"),
