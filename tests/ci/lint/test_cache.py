@@ -176,24 +176,34 @@ def test_caches_that_were_not_used_for_a_month_are_removed(repo, tmp_path):
     assert [path.name for path in tmp_path.glob("caché/lint/[or]*")] == ["recent"]
 
 
-NAMES = st.sampled_from("abcd")
-PIECES = st.one_of(
-    st.builds("from pkg import {0}\nprint({0}.work(1), {0}.Base)\n".format, NAMES),
-    st.builds("from .{} import work\nwork(1)\n".format, NAMES),
-    st.builds("from pkg.{} import *\n".format, NAMES),
-    st.builds("import pkg.{0}\nclass Kid(pkg.{0}.Base):\n    pass\nKid().size()\n".format, NAMES),
-    st.sampled_from([WORK, OTHER_WORK, DUPLICATE, "class Base:\n    size = 1\n"]),
-)
-PATHS = st.sampled_from(["a", "b", "c", "d", "__init__", "d/__init__"]).map("pkg/{}.py".format)
-TEXTS = st.lists(PIECES, min_size=1, max_size=3).map("".join)
-EDITS = st.dictionaries(
-    PATHS, st.one_of(TEXTS, TEXTS, st.sampled_from([None, "def (:"])), min_size=1, max_size=2
-)
+USES = ["from pkg import {0}\nprint({0}.work(1), {0}.Base)\n", "from .{} import work\nwork(1)\n"]
+# astroid resolves these while it loads a module, so in a cycle they depend on the load order.
+EAGER_USES = [
+    "from pkg.{} import *\n",
+    "import pkg.{0}\nclass Kid(pkg.{0}.Base):\n    pass\nKid().size()\n",
+]
+LATER_MODULES = {"__init__": "", "a": "bcd", "b": "cd", "c": "d", "d/__init__": ""}
+
+
+def texts(module):
+    pieces = [use.format(name) for use in USES for name in "abcd"]
+    pieces += [use.format(name) for use in EAGER_USES for name in LATER_MODULES[module]]
+    pieces += [WORK, OTHER_WORK, DUPLICATE, "class Base:\n    size = 1\n"] * 2
+    return st.lists(st.sampled_from(pieces), min_size=1, max_size=3).map("".join)
+
+
+def edits_of(module):
+    edited = st.one_of(texts(module), texts(module), st.sampled_from([None, "def (:"]))
+    return st.tuples(st.just(f"pkg/{module}.py"), edited)
+
+
+PACKAGES = st.fixed_dictionaries({f"pkg/{module}.py": texts(module) for module in LATER_MODULES})
+EDITS = st.lists(st.one_of(*map(edits_of, LATER_MODULES)), min_size=1, max_size=2).map(dict)
 
 
 # Not shrunk: each example takes seconds, and is small already.
 @settings(max_examples=int(os.environ.get("WHEELYARD_TEST_EXAMPLES", "6")), phases=[Phase.generate])
-@given(st.dictionaries(PATHS, TEXTS, min_size=4), st.lists(EDITS, min_size=2, max_size=2))
+@given(PACKAGES, st.lists(EDITS, min_size=2, max_size=2))
 def test_after_random_edits_cached_findings_equal_uncached_ones(package, edits):
     with tempfile.TemporaryDirectory() as folder:
         repo = Repo(Path(folder))
