@@ -17,6 +17,7 @@ from wheelyard.toolchains.lockfile import Pin
 
 CHANNEL = "conda-forge"
 
+# pylint: disable=catching-non-exception  # These are native classes, which it cannot read.
 _FAILURES = (
     exceptions.ConfigError,
     exceptions.FetchRepoDataError,

@@ -158,7 +158,7 @@ def _with_own_number(subject: str, text: str) -> str:
 def _merged(branch: Title, subject: str, body: str) -> tuple[Title, str, str]:
     """A merge's title is the first line of its body. The branch's name may add a target."""
     title = titles.read(subject)
-    if branch.kind != Kind.NONE and (title.kind == Kind.NONE or title.kind == branch.kind):
+    if branch.kind != Kind.NONE and title.kind in (Kind.NONE, branch.kind):
         title = replace(title, kind=branch.kind, undone=branch.undone + title.undone)
         return replace(title, numbers_are_quoted=False), subject, body
     return replace(title, undone=title.undone or branch.undone), subject, body

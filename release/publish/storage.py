@@ -38,6 +38,7 @@ class Storage(Protocol):
 
     def entries(self, prefix: str) -> dict[str, Entry]:
         """The objects below a prefix that ends in a slash; otherwise the one of that name."""
+        raise NotImplementedError
 
     def read(self, name: str) -> tuple[bytes, int]:
         """The content and its generation, or nothing and `ABSENT`."""

@@ -104,11 +104,9 @@ class Trial:
         return checks
 
     def _dependencies(self) -> _Dependencies:
-        settings, own = self.project.config.trial, self._resolve((), ())
-        needs_more = settings.extras or settings.requires
-        return _Dependencies(
-            own, self._resolve(settings.extras, settings.requires) if needs_more else own
-        )
+        more = self.project.config.trial.extras, self.project.config.trial.requires
+        own = self._resolve((), ())
+        return _Dependencies(own, self._resolve(*more) if any(more) else own)
 
     def _resolve(self, extras: Sequence[str], requires: Sequence[str]) -> list[str]:
         platform = self.build.platform

@@ -59,7 +59,7 @@ class Checking:
             statements=self._linter.stats.by_module[source.name]["statement"] if tree else 0,
             shared=self._spanning.take() if self._tracer else b"",
             inputs=inputs,
-            parsed_files=tuple(module.file for module in loaded if _is_from_a_file(module)),
+            parsed_files=tuple(str(module.file) for module in loaded if _is_from_a_file(module)),
         )
 
     def is_spent(self) -> bool:
