@@ -13,6 +13,7 @@ from wheelyard.core import console
 from wheelyard.core.errors import UsageError
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
+_EVERY_BRANCH = "'+refs/heads/*:refs/remotes/origin/*'"
 
 
 class Base(NamedTuple):
@@ -97,7 +98,9 @@ def _default_branch(repository: Repository, event: _Event) -> str:
     if not remote and len(local) == 1 and not _is_shallow(repository):
         found += local
     if not found:
-        fetch = _how_to_fetch(repository) or "Run `git remote set-head origin --auto`."
+        fetch = _how_to_fetch(repository) or (
+            f"Run `git fetch origin {_EVERY_BRANCH} && git remote set-head origin --auto`."
+        )
         raise UsageError("the default branch is not in this clone", f"{fetch} Or add --base REF.")
     return found[0]
 
@@ -122,6 +125,6 @@ def _how_to_fetch(repository: Repository) -> str:
     if not _is_shallow(repository):
         return ""
     return (
-        "The clone is shallow. Run `git fetch --unshallow origin "
-        "'+refs/heads/*:refs/remotes/origin/*'`, or give actions/checkout `fetch-depth: 0`."
+        f"The clone is shallow. Run `git fetch --unshallow origin {_EVERY_BRANCH}`, "
+        "or give actions/checkout `fetch-depth: 0`."
     )

@@ -27,6 +27,9 @@ class _Import(NamedTuple):
 class _Reading(NamedTuple):
     imports: Sequence[_Import]
     attributes: Collection[str]
+    derived: Sequence[tuple[str, Collection[str]]]
+    """Each top-level alias, value or subclass, with the names that it is made from."""
+    is_package: bool
 
 
 def find(root: Path, changed: Collection[str], candidates: Collection[str]) -> set[str]:
@@ -51,25 +54,33 @@ def find(root: Path, changed: Collection[str], candidates: Collection[str]) -> s
             if last_names.isdisjoint(re.findall(r"\w+", words_of(file))):
                 continue
             reading = read(file)
-            bound = {_EVERYTHING} if reading is None else set(_uses(reading, affected))
+            bound = {_EVERYTHING} if reading is None else _offered_on(reading, affected)
             if bound:
                 found.add(file)
-            if more := bound - offered[file] - {""}:
+            if more := bound - offered[file]:
                 offered[file] |= more
                 news[file] = more
     return found
 
 
+def _offered_on(reading: _Reading, affected: _Affected) -> set[str]:
+    bound = set(_uses(reading, affected))
+    for name, sources in reading.derived:
+        if not bound.isdisjoint(sources):
+            bound.add(name)
+    return bound
+
+
 def _uses(reading: _Reading, affected: _Affected) -> Iterator[str]:
-    """The names that the importer binds to something affected, or "" for a mere use."""
+    """The names by which the importer, and its own importers, reach something affected."""
     for module, name, bound_as in reading.imports:
         names = affected.get(module, set())
         if name == _EVERYTHING:
             yield from names
         elif name in names or _EVERYTHING in names:
             yield bound_as
-        elif not name and not names.isdisjoint(reading.attributes):
-            yield ""
+        elif not name and (reading.is_package or not names.isdisjoint(reading.attributes)):
+            yield from names  # As attributes: `package.module.name`.
 
 
 def _location(file: str) -> _Location:
@@ -91,11 +102,11 @@ def _read(root: Path, file: str) -> _Reading | None:
     """None where this Python cannot parse the file, which may be written for a newer one."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse((root / file).read_bytes())))
+            tree = ast.parse((root / file).read_bytes())
     except (SyntaxError, ValueError, RecursionError):
         return None
     folder = PurePosixPath(file).parent.parts
-    imports = []
+    imports, nodes = [], list(ast.walk(tree))
     for node in nodes:
         if isinstance(node, ast.Import):
             for alias in node.names:
@@ -109,4 +120,24 @@ def _read(root: Path, file: str) -> _Reading | None:
                 bound_as = alias.asname or alias.name
                 imports.append(_Import(module, alias.name, bound_as))
                 imports.append(_Import(f"{module}.{alias.name}", None, bound_as))
-    return _Reading(imports, {node.attr for node in nodes if isinstance(node, ast.Attribute)})
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    return _Reading(imports, attributes, list(_derived(tree)), Path(file).stem == "__init__")
+
+
+def _derived(tree: ast.Module) -> Iterator[tuple[str, set[str]]]:
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef):
+            yield node.name, _words_in(node.bases)
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            sources = _words_in([node.value])
+            yield from ((name, sources) for name in _words_in(targets))
+
+
+def _words_in(expressions: Sequence[ast.expr]) -> set[str]:
+    return {
+        node.id if isinstance(node, ast.Name) else node.attr
+        for expression in expressions
+        for node in ast.walk(expression)
+        if isinstance(node, ast.Name | ast.Attribute)
+    }

@@ -59,8 +59,15 @@ def new_findings(
     sides = cache(lambda path: _compare(versions, path))
     paths_today = {old: new for new, old in versions.earlier_paths.items()}
 
-    def renamed(text: str) -> str:
-        return re.sub(r"[\w.]+", lambda name: versions.renamed_modules.get(name[0], name[0]), text)
+    either_name = {*versions.renamed_modules, *versions.renamed_modules.values()}
+
+    def renamed(module: str) -> str:
+        return versions.renamed_modules.get(module, module)
+
+    def gist(message: str) -> str:
+        """A word that spells a renamed module may or may not mean it."""
+        nameless = re.sub(r"[\w.]+", lambda word: word[0] * (word[0] not in either_name), message)
+        return _NUMBERS.sub("", nameless)
 
     def marks(
         finding: Finding, path: str | None, side: int, rename: Callable[[str], str]
@@ -71,7 +78,7 @@ def new_findings(
             return _Marks((what, *lengths), what, None, None)
         if path not in versions.earlier_paths:
             return _Marks(None, None, None, None)
-        about = path, finding.symbol, _NUMBERS.sub("", rename(finding.message))
+        about = path, finding.symbol, gist(finding.message)
         return _marks_in_file(finding, about, sides(path)[side])
 
     left = {number: marks(found, found.path, 1, str) for number, found in enumerate(findings)}

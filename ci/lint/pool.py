@@ -4,13 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from types import TracebackType
 from typing import Self
 
 from wheelyard.ci.lint.protocol import Begin, Conclude, Lint, Outcome, Parse, Plan, Source, Survey
 from wheelyard.ci.lint.worker import Worker
 from wheelyard.core import console
-from wheelyard.core.errors import LintError
+from wheelyard.core.errors import LintError, WheelyardError
 
 OnOutcome = Callable[[Source, Outcome], None]
 
@@ -60,10 +59,11 @@ class Pool:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         for worker in list(self._running):
             self._retire(worker)
-        if lines := "\n".join(self._printed):
+        told = error.advice.splitlines() if isinstance(error, WheelyardError) else []
+        if lines := "\n".join(line for line in self._printed if line not in told):
             console.say(lines)
 
     def survey(self, files: Sequence[str]) -> Plan:

@@ -20,6 +20,7 @@ _PYLINT_SECTION = re.compile(
     r"""^\s*(\[\s*(tool\s*\.\s*)?"?pylint"?\s*[].]|(tool\.)?pylint\.[\w"' .-]+=)""", re.MULTILINE
 )
 _OUTPUT_OPTIONS = re.compile(r"-f|--output|--from-stdin")
+_TAKES_FILE_NAMES = ("--ignore", "--init-hook")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _split(words: Sequence[str]) -> tuple[list[str], tuple[Path, ...]]:
     """Into pylint's options, and files."""
     options, files = [], []
     for earlier, word in zip(["", *words], words, strict=False):
-        may_be_value = earlier.startswith("--") and "=" not in earlier
+        may_be_value = earlier.startswith(_TAKES_FILE_NAMES) and "=" not in earlier
         if _OUTPUT_OPTIONS.match(word):
             raise UsageError(f"pylint's {word} does not apply here", "Use --format, before the --.")
         if word.startswith("-") or may_be_value or not word.endswith(PYTHON_SUFFIXES):
@@ -98,7 +99,13 @@ def _python(chosen: str | None, folders: Sequence[Path]) -> Path:
     # pre-commit activates the hook's own environment, which is not the project's.
     active = None if os.environ.get("PRE_COMMIT") else os.environ.get("VIRTUAL_ENV")
     environments = ([Path(active)] if active else []) + [folder / ".venv" for folder in folders]
-    return Path(next(filter(None, map(_python_in, environments)), sys.executable)).absolute()
+    for environment in environments:
+        if found := _python_in(environment):
+            return Path(found).absolute()
+        if (environment / "pyvenv.cfg").is_file():
+            advice = "Make it again, or choose another with --python."
+            raise UsageError(f"the virtual environment {environment} has lost its Python", advice)
+    return Path(sys.executable)
 
 
 def _python_in(environment: Path) -> str | None:

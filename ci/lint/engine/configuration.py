@@ -82,9 +82,7 @@ def configure(request: Configure) -> Linter:
     linter = run.linter
     assert isinstance(linter, Linter)
     if stray := [word for word in linter.config.files if word != _NO_FILE]:
-        sys.exit(
-            f"{stray[0]} is no option. Files must end in .py or .pyi, and come before options."
-        )
+        sys.exit(f"{stray[0]} is no option, and no file that ends in .py or .pyi.")
     rcfile = run._rcfile  # pylint: disable=protected-access
     linter.rcfile = Path(os.path.expandvars(rcfile)).expanduser().absolute() if rcfile else None
     linter.words = request.words

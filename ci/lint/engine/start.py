@@ -4,6 +4,8 @@ The project's Python need have neither wheelyard nor pylint. They are lent to it
 which astroid does not consult, so the linted code sees the project's packages alone.
 """
 
+from __future__ import annotations  # So that an older Python gets as far as being refused.
+
 import gc
 import os
 import sys

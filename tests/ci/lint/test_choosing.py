@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -174,7 +175,7 @@ def test_a_first_or_forced_push_never_lints_too_little(branched, event, before):
         (["--", "absent.py"], "absent.py is not a file"),
         (["--all", "--", "a.py"], "--all"),
         (["--", "--output=out"], "--format"),
-        (["--", "--errors-only", "a.py"], "come before options"),
+        (["--", "--errors-only", "a"], "a is no option"),
         (["--", "--no-such-option"], "no-such-option"),
         (["--", "--version"], "stopped while reading its config"),
     ],
@@ -193,3 +194,27 @@ def test_a_huge_file_is_refused_unless_it_is_ignored(repo):
     assert "huge.py is over the limit of 10 MB" in repo.lint(status=2).stderr
     repo.write({".pylintrc": QUIET + "ignore-paths=huge.py"})
     repo.lint(status=0)
+
+
+def test_a_file_may_follow_a_flag_but_not_an_option_that_takes_one(repo):
+    repo.write({"a.py": "import os\nprint(absent)\n", "b.py": "print(absent)\n"})
+    assert repo.symbols("--", "--errors-only", "a.py") == [("a.py", "undefined-variable")]
+    assert repo.symbols("--", "--ignore", "a.py") == [("b.py", "undefined-variable")]
+
+
+def test_what_stops_every_worker_is_said_once(repo):
+    repo.write({"a.py": "", "b.py": ""})
+    assert repo.lint("--jobs=2", "--", "stray", status=2).stderr.count("stray is no option") == 1
+
+
+def test_an_environment_that_lost_its_python_is_refused(repo):
+    repo.write({".venv/pyvenv.cfg": "", "a.py": ""})
+    assert ".venv has lost its Python" in repo.lint(status=2).stderr
+
+
+def test_the_advice_for_a_clone_of_one_branch_works(repo, tmp_path):
+    repo.git("branch", "topic")
+    repo.git("clone", "--single-branch", "--branch=topic", repo.root.as_uri(), tmp_path / "clone")
+    said = repo.lint(cwd=tmp_path / "clone", status=2).stderr
+    subprocess.run(["sh", "-c", said.split("`")[1]], cwd=tmp_path / "clone", check=True)
+    assert "origin/main" in repo.lint(cwd=tmp_path / "clone", status=0).stderr

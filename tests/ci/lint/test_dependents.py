@@ -36,6 +36,22 @@ def test_who_depends_on_a_deleted_module(repo, file, text, depends):
     assert found == {"src/pkg/__init__.py", "src/pkg/starred.py"} | ({file} if depends else set())
 
 
+@pytest.mark.parametrize(
+    ("api", "use"),
+    [
+        ("from .core import work", "import pkg\npkg.api.work()"),
+        ("from .core import work", "from pkg import api\napi.work()"),
+        ("from . import core\nlabour = core.work", "from pkg.api import labour"),
+        ("from .core import Base\nclass Kid(Base): ...", "from pkg.api import Kid"),
+    ],
+)
+def test_a_use_through_another_module_is_followed(repo, api, use):
+    files = {"pkg/__init__.py": "from . import api", "pkg/api.py": f"{api}\nrest = 1"}
+    files |= {"use.py": use, "other.py": "import pkg\nfrom pkg.api import rest"}
+    repo.write(files)
+    assert dependents.find(repo.root, ["pkg/core.py"], files) & {"use.py", "other.py"} == {"use.py"}
+
+
 def test_a_rename_that_breaks_an_untouched_caller_is_caught(repo):
     repo.commit({"old.py": "A = 1\n", "caller.py": "import old\nprint(old)\n", "z.py": "import os"})
     repo.git("mv", "old.py", "new.py")

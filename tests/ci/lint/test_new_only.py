@@ -1,6 +1,6 @@
 import pytest
 
-from support.linting import DUPLICATE, QUIET
+from support.linting import DUPLICATE, QUIET, Repo
 
 LONG = "# " + "long " * 25 + "line\n"
 OLD = f"""import os
@@ -63,6 +63,21 @@ def test_the_base_imports_its_own_modules_and_todays_generated_ones(repo):
     repo.write({"src/lib.py": "def work():\n    return 1\n", ".pylintrc": QUIET})
     found = new(repo, "--", "tests/a.py", env={"PYTHONPATH": str(repo.root / "src")})
     assert found == [("tests/a.py", 3, "too-many-function-args")]
+
+
+def test_a_word_that_only_spells_a_renamed_module_makes_no_finding_new(repo):
+    repo.commit({"config.py": "def load(config):\n    return 1\n"})
+    repo.git("mv", "config.py", "settings.py")
+    assert "1 older finding left out" in repo.lint("--new-only", status=0).stderr
+
+
+def test_the_base_has_its_own_commit_of_a_submodule(repo):
+    inner = Repo(repo.root / "third")
+    inner.commit({"lib.py": "def work(size):\n    return size\n"})
+    repo.commit({"a.py": "from third import lib\nlib.work(1)\nprint(lib.absent)\n"})
+    assert new(repo, "--", "a.py") == []
+    inner.commit({"lib.py": "def work():\n    return 1\n"})
+    assert new(repo, "--", "a.py") == [("a.py", 2, "too-many-function-args")]
 
 
 def test_a_new_base_is_noticed_and_the_repository_is_left_alone(repo):
