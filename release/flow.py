@@ -1,4 +1,4 @@
-"""Each task's whole job, as one call."""
+"""The whole job of each task that makes or checks wheels, as one call."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -6,18 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
-from packaging.version import Version
 
 from wheelyard.bazel.runner import Bazel
-from wheelyard.core import console, files
-from wheelyard.core.config import DEFAULT_DESTINATION
+from wheelyard.core import console
 from wheelyard.core.errors import UsageError
 from wheelyard.core.platforms import Build, Platform, select
 from wheelyard.core.project import Project
-from wheelyard.release import gate
-from wheelyard.release import version as versions
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.publisher import Outcome, Publisher
+from wheelyard.release import provenance
 from wheelyard.release.record import Check, Wheel, find_wheels
 from wheelyard.release.wheels import audit as auditing
 from wheelyard.release.wheels import delivery, trial
@@ -41,49 +36,22 @@ def run_tests(
         builds = [build for build in chosen if build in first_of_each]
         workshop = Workshop(project, builds, report, bazel_arguments)
         workshop.install(for_trials=False)
-        return workshop.test()
+        return workshop.test(provenance.version_of(project, nightly=False))
 
 
 def build_wheels(
-    project: Project, only: Sequence[str], out: Path, bazel_arguments: Sequence[str]
+    project: Project,
+    only: Sequence[str],
+    out: Path,
+    bazel_arguments: Sequence[str],
+    *,
+    nightly: bool,
 ) -> list[Wheel]:
+    version = provenance.version_of(project, nightly=nightly)
     builds = select(project.config.matrix, only)
-    with _workshop(project, builds, out, bazel_arguments) as workshop:
+    with workshop_for(project, builds, out, bazel_arguments) as workshop:
         workshop.install(for_trials=True)
-        workshop.compile()
-        return delivery.deliver(workshop.prove(workshop.pack(_version_of(project))), out)
-
-
-def release(
-    project: Project, to: str | None, bazel_arguments: Sequence[str], *, dry_run: bool
-) -> tuple[list[Wheel], Outcome]:
-    publisher = _publisher_of(project, to, dry_run)
-    out = project.root / "dist"
-    with _workshop(project, project.config.matrix, out, bazel_arguments) as workshop:
-        publisher.check_destination({project.metadata.canonical_name})
-        version = _version_of(project)
-        renumbers = project.config.publish.if_version_taken == "post-release"
-        if not renumbers and version in publisher.versions():
-            console.say(f"note    {version} is published, so only the same wheels will be accepted")
-        workshop.install(for_trials=True)
-        workshop.test()
-        workshop.compile()
-        if renumbers:
-            version = versions.newest_of_series(version, publisher.versions())
-        packed = workshop.pack(version)
-        if renumbers and publisher.holds_other_wheels(packed):
-            packed = workshop.pack(versions.next_post_release(version))
-        wheels = delivery.deliver(workshop.prove(packed), out)
-        gate.require_releasable(wheels, partial=False)
-        return wheels, publisher.publish(wheels)
-
-
-def publish(path: Path, to: str, *, partial: bool, dry_run: bool) -> tuple[list[Wheel], Outcome]:
-    publisher = Publisher(open_destination(to, Path.cwd()), dry_run)
-    wheels = audit(path)
-    gate.require_releasable(wheels, partial=partial)
-    publisher.check_destination({wheel.project for wheel in wheels})
-    return wheels, publisher.publish(wheels)
+        return delivery.deliver(workshop.prove(workshop.make(version)), out)
 
 
 def audit(path: Path) -> list[Wheel]:
@@ -114,21 +82,17 @@ def try_wheels(project: Project, path: Path) -> list[Wheel]:
 
 
 @contextmanager
-def _workshop(
-    project: Project, builds: Sequence[Build], out: Path, bazel_arguments: Sequence[str]
+def workshop_for(
+    project: Project,
+    builds: Sequence[Build],
+    out: Path,
+    bazel_arguments: Sequence[str],
+    included: Sequence[Path] = (),
 ) -> Iterator[Workshop]:
     delivery.require_folder(out)
     name = project.metadata.canonical_name
     with holding(project) as report, delivery.withdrawing_on_failure(name, builds, out):
-        yield Workshop(project, builds, report, bazel_arguments)
-
-
-def _publisher_of(project: Project, to: str | None, dry_run: bool) -> Publisher:
-    if to:
-        return Publisher(open_destination(to, Path.cwd()), dry_run)
-    if project.config.publish.to == DEFAULT_DESTINATION and not dry_run:
-        files.make_output_folder(project.root / DEFAULT_DESTINATION)
-    return Publisher(open_destination(project.config.publish.to, project.root), dry_run)
+        yield Workshop(project, builds, report, bazel_arguments, included)
 
 
 def _timed(wheel: Wheel, started: float, step: console.Step) -> Wheel:
@@ -142,12 +106,7 @@ def _build_of(wheel: Wheel, project: Project) -> Build:
         advice = "Run `try` in the project whose tests belong to the wheel."
         raise UsageError(f"{wheel.path.name} is not a wheel of {project.metadata.name}", advice)
     for build in project.config.matrix:
-        if any(build.matches(f"{tag.abi}-{tag.platform}") for tag in wheel.tags):
+        if wheel.is_of(build):
             return build
     names = ", ".join(map(str, project.config.matrix))
     raise UsageError(f"{wheel.path.name} fits no build of the project", f"The builds are {names}.")
-
-
-def _version_of(project: Project) -> Version:
-    assert project.metadata.version is not None, "loading a project fills in a dynamic version"
-    return project.metadata.version

@@ -1,23 +1,38 @@
-"""Decides whether a set of wheels may be published as one release."""
+"""Decides whether a set of wheels and sdists may be published as one release."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+from packaging.version import Version
+
+from wheelyard.core.config import Publish
 from wheelyard.core.errors import CheckError
-from wheelyard.release.record import Wheel, require_no_failure
+from wheelyard.core.project import Project
+from wheelyard.release.distributions import Distribution, checked_metadata
+from wheelyard.release.record import Record, Status, Wheel, require_no_failure
 
 
-def require_releasable(wheels: Sequence[Wheel], *, partial: bool) -> None:
+def require_releasable(
+    distributions: Sequence[Distribution], *, partial: bool, settings: Publish | None = None
+) -> None:
+    wheels = [one for one in distributions if isinstance(one, Wheel)]
     require_no_failure(wheels, "Nothing was published.")
     built = [wheel.record for wheel in wheels if wheel.record.build]
     for what, values in (
-        ("versions", {str(wheel.version) for wheel in wheels}),
+        ("versions", {str(one.version) for one in distributions}),
         ("commits", {record.commit for record in built if record.commit}),
     ):
         if len(values) > 1:
             raise CheckError(
-                f"the wheels are of several {what}: {', '.join(sorted(values))}",
+                f"the files are of several {what}: {', '.join(sorted(values))}",
                 "Publish a folder that holds one release.",
             )
+    for name, count in Counter(one.path.name.lower() for one in distributions).items():
+        if count > 1:
+            raise CheckError(f"{count} of the files are named {name}", "Leave all but one out.")
+    if not (wheels or partial):
+        advice = "Put the wheels beside it, or pass --partial. A version cannot be added to later."
+        raise CheckError(f"there is no wheel, only {distributions[0].path.name}", advice)
     present = {(wheel.project, wheel.record.build) for wheel in wheels}
     expected = {(wheel.project, build) for wheel in wheels for build in wheel.record.matrix}
     if (missing := expected - present) and not partial:
@@ -26,3 +41,30 @@ def require_releasable(wheels: Sequence[Wheel], *, partial: bool) -> None:
             + ", ".join(f"{project} {build}" for project, build in sorted(missing)),
             "Add them, or pass --partial. A published version cannot be added to later.",
         )
+    if untried := [one.path.name for one in wheels if _awaits_gpu(one.record, settings)]:
+        raise CheckError(
+            f"the project sets publish.require-gpu, and no GPU has tried {', '.join(untried)}",
+            "Run `wheelyard try` on the wheels and their records where there is a GPU. "
+            "Then run `wheelyard publish`.",
+        )
+
+
+def require_includable(others: Sequence[Distribution], version: Version, project: Project) -> None:
+    """Finds before the build what would stop the release after it."""
+    require_no_failure((one for one in others if isinstance(one, Wheel)), "Nothing was built.")
+    for other in others:
+        checked_metadata(other)
+        if other.version != version:
+            problem = f"{other.path} is of {other.version}, and this release is {version}"
+            raise CheckError(problem, "Include only files of this version.")
+        if isinstance(other, Wheel) and other.project == project.metadata.canonical_name:
+            for build in project.config.matrix:
+                if other.is_of(build):
+                    problem = f"{other.path} is a wheel for {build}, which this release builds"
+                    raise CheckError(problem, "Leave it out of the included folder.")
+
+
+def _awaits_gpu(record: Record, settings: Publish | None) -> bool:
+    statuses = {check.name: check.status for check in record.checks}
+    by_config = settings is not None and "cuda" in statuses and settings.needs_gpu(record.build)
+    return (record.needs_gpu or by_config) and statuses.get("gpu") != Status.PASSED

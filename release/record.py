@@ -12,9 +12,11 @@ from packaging.version import Version
 
 from wheelyard.core import files, tables
 from wheelyard.core.errors import CheckError, UsageError
+from wheelyard.core.platforms import Build
 
 _FORMAT = 1
 SUFFIX = ".build.json"
+CHECKS = ("tests", "manylinux", "rpath", "cuda", "import", "command", "gpu")
 
 
 class Status(StrEnum):
@@ -50,6 +52,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """The newest glibc whose symbols it uses."""
     checks: tuple[Check, ...] = ()
     seconds: float = 0.0
+    needs_gpu: bool = False
+    """It may not be published until its `gpu` check has passed."""
 
     @property
     def failures(self) -> list[Check]:
@@ -105,6 +109,9 @@ class Wheel:
     def tags(self) -> frozenset[Tag]:
         return parse_wheel_filename(self.path.name)[3]
 
+    def is_of(self, build: Build) -> bool:
+        return any(build.matches(f"{tag.abi}-{tag.platform}") for tag in self.tags)
+
     def save_record(self) -> None:
         files.replace_file(record_path(self.path), tables.encode_stored(self.record))
 
@@ -113,11 +120,15 @@ def record_path(wheel: Path) -> Path:
     return wheel.with_name(wheel.name + SUFFIX)
 
 
+def wheels_at(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.[wW][hH][lL]"))
+
+
 def find_wheels(path: Path) -> list[Wheel]:
     """The wheel at `path`, or the wheels in that folder."""
     if not path.exists():
         raise UsageError(f"{path} does not exist", "Name a wheel, or a folder of wheels.")
-    paths = sorted(path.glob("*.[wW][hH][lL]")) if path.is_dir() else [path]
+    paths = wheels_at(path) if path.is_dir() else [path]
     if not paths:
         raise UsageError(f"{path} holds no wheel", "Name the folder that the .whl files are in.")
     return [Wheel.load(wheel.absolute()) for wheel in paths]

@@ -19,10 +19,13 @@ PACKAGE = "wheelyard"
 _LOADS = """load(":cuda_toolchain.bzl", "cuda_toolchain")
 load(":platforms.bzl", "cc_platform", "emulator", "glibc_constraints")
 load(":python.bzl", "python_headers")
+load(":version.bzl", "version_files")
 
 package(default_visibility = ["//visibility:public"])
 
 toolchain_type(name = "cuda_toolchain_type")
+
+version_files(name = "version")
 """
 
 

@@ -1,90 +1,90 @@
-"""The files of a version's folder, made from its wheels."""
+"""The files of a version's folder, made from its distributions or found in another destination."""
 
 import hashlib
-import zipfile
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from urllib.parse import quote
+from datetime import UTC, datetime
 
-from packaging.metadata import parse_email
+from msgspec.structs import replace
+from packaging.metadata import RawMetadata, parse_email
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from wheelyard.core import tables
-from wheelyard.core.errors import CheckError
-from wheelyard.release.publish import layout
-from wheelyard.release.publish.catalog import File
+from wheelyard.core.errors import CheckError, PublishError
+from wheelyard.release.distributions import Distribution, checked_metadata
+from wheelyard.release.publish import layout, manifest
+from wheelyard.release.publish.catalog import File, Release, State
+from wheelyard.release.publish.storage import Content, Local, Storage
 from wheelyard.release.record import Wheel
-
-Content = bytes | Path
-
-_MANIFEST_FORMAT = 1
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """Each file with its content, in the order of writing: the manifest is last."""
+    """A claim that has yet to be made, and the content of its files by sha256."""
 
-    contents: dict[File, Content]
-    has_dependencies: bool
+    claim: Release
+    contents: dict[str, Content]
 
 
-def make(wheels: Sequence[Wheel]) -> Bundle:
-    contents: dict[File, Content] = {}
+def file_of(name: str, content: bytes) -> File:
+    return File(name, len(content), hashlib.sha256(content).hexdigest())
+
+
+def has_dependencies(fields: RawMetadata) -> bool:
+    return any("extra ==" not in needed for needed in fields.get("requires_dist", []))
+
+
+def make(distributions: Sequence[Distribution]) -> Bundle:
+    contents: dict[str, Content] = {}
+    files, needs_no_index = [], True
 
     def add(name: str, content: bytes) -> None:
-        contents[File(name, len(content), hashlib.sha256(content).hexdigest())] = content
+        files.append(file_of(name, content))
+        contents[files[-1].sha256] = content
 
-    requirements = []
-    for wheel in wheels:
-        metadata, record = _metadata_of(wheel), wheel.record
+    for distribution in distributions:
+        metadata, record = checked_metadata(distribution), distribution.record
         fields = parse_email(metadata)[0]
-        _require_agreement(wheel, fields.get("name", ""), fields.get("version", ""))
-        requirements += fields.get("requires_dist", [])
-        file = File(record.wheel, record.size, record.sha256, fields.get("requires_python"))
-        contents[file] = wheel.path
-        add(f"{record.wheel}.metadata", metadata)
-    sums = "".join(f"{wheel.record.sha256}  {wheel.record.wheel}\n" for wheel in wheels)
-    add(layout.CHECKSUMS, sums.encode())
-    add(layout.MANIFEST, _manifest(wheels))
-    return Bundle(contents, any("extra ==" not in requirement for requirement in requirements))
+        _require_agreement(distribution, fields)
+        needs_no_index &= not has_dependencies(fields)
+        files.append(File(record.wheel, record.size, record.sha256, fields.get("requires_python")))
+        contents[record.sha256] = Local(distribution.path, record.sha256)
+        if isinstance(distribution, Wheel):
+            add(f"{record.wheel}.metadata", metadata)
+    described = manifest.describe(distributions)
+    add(layout.CHECKSUMS, manifest.checksums(described.files))
+    add(layout.MANIFEST, manifest.encode(described))
+    release = Release(
+        described.version,
+        State.CLAIMED,
+        "",
+        tuple(files),
+        commit=described.commit,
+        needs_no_index=needs_no_index and any(isinstance(one, Wheel) for one in distributions),
+    )
+    return Bundle(_new_claim(release), contents)
 
 
-def _manifest(wheels: Sequence[Wheel]) -> bytes:
-    version = str(wheels[0].version)
-    listed = [
-        {
-            "name": record.wheel,
-            "size": record.size,
-            "sha256": record.sha256,
-            # Right from latest/ too, whose own copies can lag for a moment.
-            "url": "../" + quote(f"{version}/{record.wheel}"),
-            "commit": record.commit,
-            "toolchain": record.toolchain,
-            "checks": {check.name: check.status for check in record.checks},
-        }
-        for record in (wheel.record for wheel in wheels)
-    ]
-    return tables.encode_stored({"format": _MANIFEST_FORMAT, "version": version, "files": listed})
+def of_stored(storage: Storage, release: Release) -> Bundle:
+    stored, contents = storage.entries(f"{release.version}/"), dict[str, Content]()
+    for file in release.files:
+        if not (found := storage.found(stored.get(release.path(file)), file.sha256)):
+            problem = f"{storage.location}/{release.path(file)} is missing or has changed"
+            raise PublishError(problem, "Run `wheelyard releases.repair` there.")
+        contents[file.sha256] = found
+    return Bundle(_new_claim(release), contents)
 
 
-def _metadata_of(wheel: Wheel) -> bytes:
-    with zipfile.ZipFile(wheel.path) as archive:
-        found = [
-            info
-            for info in archive.infolist()
-            if info.filename.endswith(".dist-info/METADATA") and info.filename.count("/") == 1
-        ]
-        if len(found) != 1 or found[0].file_size > tables.MAX_TEXT_BYTES:
-            limit = f"{tables.MAX_TEXT_BYTES >> 20} MiB"
-            raise CheckError(f"{wheel.path} must have one METADATA file, of {limit} at most")
-        return archive.read(found[0])
+def _new_claim(release: Release) -> Release:
+    now = datetime.now(UTC).replace(microsecond=0)
+    return replace(release, state=State.CLAIMED, attempt=uuid.uuid4().hex, published=now)
 
 
-def _require_agreement(wheel: Wheel, name: str, version: str) -> None:
+def _require_agreement(distribution: Distribution, fields: RawMetadata) -> None:
+    name, version = fields.get("name", ""), fields.get("version", "")
     inside = (canonicalize_name(name), canonicalize_version(version))
-    if inside != (wheel.project, canonicalize_version(wheel.version)):
+    if inside != (distribution.project, canonicalize_version(distribution.version)):
         raise CheckError(
-            f"{wheel.path.name} says in its METADATA that it is {name} {version}",
+            f"{distribution.path.name} says in its metadata that it is {name} {version}",
             "pip would refuse it. Build it with the right version; renaming is not enough.",
         )

@@ -1,21 +1,25 @@
 """`catalog.json`: the one object that decides what a destination holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
 from wheelyard.core import tables
 from wheelyard.core.errors import PublishError
+from wheelyard.release import distributions
 from wheelyard.release.publish.layout import CATALOG
 from wheelyard.release.publish.storage import ABSENT, Conflict, Storage
 
-_FORMAT = 1
+# Format 2 only adds fields. Its number keeps a wheelyard that would drop them from rewriting it.
+_FORMAT = 2
 MAX_CONFLICTS = 100
 
-_FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[^/\\]*$")]
+FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[^/\\]*$")]
 
 
 class State(StrEnum):
@@ -30,23 +34,37 @@ class State(StrEnum):
 class File(msgspec.Struct, frozen=True, omit_defaults=True):
     """A file in a version's folder."""
 
-    name: _FileName
+    name: FileName
     size: int
     sha256: str
     requires_python: str | None = None
 
 
-class Release(msgspec.Struct, frozen=True):
+class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     """A version, and the attempt whose staged files it is made of."""
 
     version: str
     state: State
-    attempt: _FileName
+    attempt: FileName
     files: tuple[File, ...]
+    published: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+    commit: str | None = None
+    needs_no_index: bool = False
+    yank_reason: str = ""
 
     @property
-    def wheels(self) -> dict[str, File]:
-        return {file.name: file for file in self.files if file.name.endswith(".whl")}
+    def distributions(self) -> dict[str, File]:
+        """The wheels and sdists."""
+        return {
+            file.name: file for file in self.files if file.name.endswith(distributions.SUFFIXES)
+        }
+
+    @property
+    def is_served(self) -> bool:
+        return self.state in (State.LIVE, State.YANKED)
+
+    def path(self, file: File) -> str:
+        return f"{self.version}/{file.name}"
 
 
 class Catalog(msgspec.Struct, frozen=True):
@@ -55,16 +73,26 @@ class Catalog(msgspec.Struct, frozen=True):
     format: int = _FORMAT
     prereleases_can_be_latest: bool = False
     releases: tuple[Release, ...] = ()
+    fenced: tuple[str, ...] = ()
+    """Abandoned attempts, which may no longer claim, because their files are being deleted."""
+    foreign: dict[str, str] = {}
+    """The generation of each file that was among the changing ones before the first claim."""
 
     def find(self, version: Version) -> Release | None:
         """1.0 and 1.0.0 are one version, as they are to pip."""
         return next((known for known in self.releases if Version(known.version) == version), None)
 
     @property
+    def newest_first(self) -> list[Release]:
+        return sorted(self.releases, key=lambda release: Version(release.version), reverse=True)
+
+    @property
     def live(self) -> list[Release]:
-        """Newest first."""
-        live = (release for release in self.releases if release.state == State.LIVE)
-        return sorted(live, key=lambda release: Version(release.version), reverse=True)
+        return [release for release in self.newest_first if release.state == State.LIVE]
+
+    @property
+    def served(self) -> list[Release]:
+        return [release for release in self.newest_first if release.is_served]
 
     @property
     def latest(self) -> Release | None:
@@ -75,14 +103,22 @@ class Catalog(msgspec.Struct, frozen=True):
 
     def claiming(self, release: Release) -> "Catalog":
         """The first claim of a version wins."""
-        if self.find(Version(release.version)):
+        if release.attempt in self.fenced or self.find(Version(release.version)):
             return self
-        return msgspec.structs.replace(self, releases=(*self.releases, release))
+        return replace(self, releases=(*self.releases, release))
 
     def finishing(self, claim: Release) -> "Catalog":
-        live = msgspec.structs.replace(claim, state=State.LIVE)
-        releases = tuple(live if release == claim else release for release in self.releases)
-        return msgspec.structs.replace(self, releases=releases)
+        return self.replacing([replace(claim, state=State.LIVE)] * (claim in self.releases))
+
+    def replacing(self, changed: Iterable[Release]) -> "Catalog":
+        by_version = {release.version: release for release in changed}
+        releases = (by_version.get(release.version, release) for release in self.releases)
+        return replace(self, releases=tuple(releases))
+
+
+def projects_in(releases: Iterable[Release]) -> list[str]:
+    names = (name for release in releases for name in release.distributions)
+    return sorted({distributions.identify(name)[0] for name in names})
 
 
 def read(storage: Storage) -> tuple[Catalog, int]:
@@ -97,7 +133,7 @@ def read(storage: Storage) -> tuple[Catalog, int]:
             Version(release.version)
     except InvalidVersion as error:
         raise PublishError(f"{where} is damaged: {error}", "Restore it from a copy.") from error
-    return catalog, generation
+    return replace(catalog, format=_FORMAT), generation
 
 
 def update(storage: Storage, change: Callable[[Catalog], Catalog]) -> Catalog:

@@ -3,15 +3,16 @@
 import re
 from pathlib import Path
 
+from wheelyard.core import files
 from wheelyard.core.errors import UsageError
 from wheelyard.release.publish.folder import FolderStorage
-from wheelyard.release.publish.storage import Storage
+from wheelyard.release.publish.storage import CONNECTIONS, Storage
 
 
-def open_destination(dest: str, relative_to: Path) -> Storage:
+def open_destination(dest: str, relative_to: Path, connections: int = CONNECTIONS) -> Storage:
     # A slip in a URL must not become a local folder that nobody looks at.
     if not re.match(r"\s*[A-Za-z][\w+.-]+:", dest) and dest.strip():
-        return FolderStorage((relative_to / Path(dest).expanduser()).resolve())
+        return FolderStorage((relative_to / files.typed_path(dest)).resolve(), connections)
     url = re.fullmatch(r"(?i:gs)://([a-z0-9][a-z0-9._-]+[a-z0-9])(/.*)?", dest.strip())
     parts = [part for part in (url[2] or "").split("/") if part] if url else []
     if url is None or {".", ".."} & set(parts):
@@ -21,4 +22,4 @@ def open_destination(dest: str, relative_to: Path) -> Storage:
         )
     from wheelyard.release.publish.gcs import GcsStorage
 
-    return GcsStorage(url[1], "/".join(parts))
+    return GcsStorage(url[1], "/".join(parts), connections)

@@ -3,6 +3,7 @@
 PRIVATE = ".wheelyard/"
 CATALOG = PRIVATE + "catalog.json"
 STAGING = PRIVATE + "staging/"
+REPLACED = PRIVATE + "replaced/"
 LATEST = "latest/"
 SIMPLE = "simple/"
 PAGE = "index.html"

@@ -1,72 +1,122 @@
 """The HTML pages, for people and for pip. Every link leads into a version's own folder."""
 
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from html import escape
+from importlib import resources
 from urllib.parse import quote
 
-from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+from rich import filesize
 
-from wheelyard.release.publish.catalog import Catalog, File, Release
+from wheelyard.release.distributions import identify
+from wheelyard.release.publish import layout
+from wheelyard.release.publish.catalog import Catalog, File, Release, State, projects_in
+
+SIGNATURE = (
+    b'<!DOCTYPE html>\n<html lang="en">\n'
+    b'<head><meta charset="utf-8"><meta name="pypi:repository-version" content="1.0">\n<title>'
+)
+"""How each release of wheelyard has begun a page, and so knows its own. Never change it."""
+
+_HERE = "URL_OF_THIS_PAGE"
+# A page cannot know where it is served from, but the browser does.
+_SCRIPT = (
+    "<script>for (const line of document.querySelectorAll('pre')) line.textContent = "
+    f"line.textContent.replace('{_HERE}', () => `'${{location.href.split(/[?#]/)[0]"
+    ".replaceAll(`'`, '%27')}'`)</script>"
+)
 
 
-def projects_in(releases: Iterable[Release]) -> list[str]:
-    return sorted({_project_of(name) for release in releases for name in release.wheels})
+def install_command(release: Release, page: str) -> str:
+    # With no index, pip cannot pick a stranger's package of the same name.
+    index = ["--no-index"] if release.needs_no_index else []
+    pins = [f"{name}=={release.version}" for name in projects_in([release])]
+    return shlex.join(["pip", "install", *index, "--find-links", page, *pins])
 
 
 def all_releases(catalog: Catalog) -> bytes:
-    return _page("Releases", _sections(catalog.live, up=""))
+    return _for_people(catalog, "Releases", catalog.served, up="")
 
 
-def latest(release: Release) -> bytes:
-    return _page("Latest release", _sections([release], up="../"))
+def latest(catalog: Catalog) -> bytes:
+    return _for_people(catalog, "Latest release", [catalog.latest] if catalog.latest else [], "../")
 
 
 def project_list(catalog: Catalog) -> bytes:
-    names = map(escape, projects_in(catalog.live))
+    names = map(escape, projects_in(catalog.served))
     return _page("Projects", [f'<a href="{name}/">{name}</a><br>' for name in names])
 
 
 def project(catalog: Catalog, name: str) -> bytes:
     links = [
-        _link(release, wheel, up="../../")
-        for release in catalog.live
-        for wheel in release.wheels.values()
-        if _project_of(wheel.name) == name
+        f"{link}<br>"
+        for release in catalog.served
+        for file, link in _links(release, "../../", with_old_spelling=True)
+        if identify(file.name)[0] == name
     ]
     return _page(f"Links for {name}", links)
 
 
-def _project_of(wheel: str) -> str:
-    return parse_wheel_filename(wheel)[0]
+def _for_people(catalog: Catalog, title: str, releases: Sequence[Release], up: str) -> bytes:
+    newest = catalog.latest
+    body = [line for release in releases for line in _section(release, release == newest, up)]
+    style = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    return _page(
+        f"{title} of {', '.join(projects_in(catalog.releases))}",
+        [*(body or ["<p>There is none.</p>"]), _SCRIPT],
+        f'<meta name="viewport" content="width=device-width"><style>\n{style}</style>',
+    )
 
 
-def _sections(releases: Sequence[Release], up: str) -> list[str]:
-    lines = []
-    for release in releases:
-        lines.append(f"<h2>{escape(release.version)}</h2>")
-        lines += [_link(release, wheel, up) for wheel in release.wheels.values()]
-    return lines
+def _section(release: Release, is_latest: bool, up: str) -> Iterator[str]:
+    is_yanked = release.state == State.YANKED
+    marks = ['<mark class="latest">latest</mark>'] * is_latest
+    marks += ['<mark class="yanked">yanked</mark>'] * is_yanked
+    marks += ["<mark>pre-release</mark>"] * Version(release.version).is_prerelease
+    facts = [f"{release.published:%Y-%m-%d %H:%M} UTC"] if release.published else []
+    if release.commit:
+        commit, dash, state = release.commit.partition("-")
+        facts.append(f"commit <code>{escape(commit[:12] + dash + state)}</code>")
+    folder = up + quote(release.version)
+    facts += [
+        f'<a href="{folder}/{name}">{name}</a>' for name in (layout.MANIFEST, layout.CHECKSUMS)
+    ]
+    yield f"<section><h2>{' '.join([escape(release.version), *marks])}</h2>"
+    yield f"<p>{' · '.join(facts)}</p>"
+    if is_yanked:  # It gets no links, because uv would choose it from a `--find-links` page.
+        yield f"<p>{escape(release.yank_reason)}</p>"
+        index = f'<a href="{up}{layout.SIMPLE}{layout.PAGE}">package index</a>'
+        yield f"<p>The {index} still serves it to those who pin it.</p></section>"
+        return
+    yield f"<pre>{escape(install_command(release, _HERE))}</pre><table>"
+    for file, link in _links(release, up, with_old_spelling=False):
+        yield f"<tr><td>{link}<td>{filesize.decimal(file.size)}"
+    yield "</table></section>"
 
 
-def _link(release: Release, wheel: File, up: str) -> str:
-    metadata = next((file for file in release.files if file.name == f"{wheel.name}.metadata"), None)
-    attributes = {
-        "href": f"{up}{quote(f'{release.version}/{wheel.name}')}#sha256={wheel.sha256}",
-        "data-requires-python": wheel.requires_python,
-        "data-core-metadata": f"sha256={metadata.sha256}" if metadata else None,
-    }
-    written = " ".join(f'{key}="{escape(value)}"' for key, value in attributes.items() if value)
-    return f"<a {written}>{escape(wheel.name)}</a><br>"
+def _links(release: Release, up: str, *, with_old_spelling: bool) -> Iterator[tuple[File, str]]:
+    hashes = {file.name: f"sha256={file.sha256}" for file in release.files}
+    for file in release.distributions.values():
+        metadata = hashes.get(f"{file.name}.metadata")
+        attributes = {
+            "href": f"{up}{quote(release.path(file))}#{hashes[file.name]}",
+            "data-requires-python": file.requires_python,
+            "data-core-metadata": metadata,
+            "data-dist-info-metadata": metadata if with_old_spelling else None,
+            "data-yanked": release.yank_reason if release.state == State.YANKED else None,
+        }
+        written = (
+            f'{key}="{escape(text)}"' for key, text in attributes.items() if text is not None
+        )
+        yield file, f"<a {' '.join(written)}>{escape(file.name)}</a>"
 
 
-def _page(title: str, body: Sequence[str]) -> bytes:
+def _page(title: str, body: Sequence[str], head: str = "") -> bytes:
     lines = [
-        "<!DOCTYPE html>",
-        '<html lang="en">',
-        '<head><meta charset="utf-8"><meta name="pypi:repository-version" content="1.0">',
-        f"<title>{escape(title)}</title></head>",
+        f"{escape(title)}</title>{head}</head>",
         f"<body><h1>{escape(title)}</h1>",
         *body,
         "</body></html>\n",
     ]
-    return "\n".join(lines).encode()
+    return SIGNATURE + "\n".join(lines).encode()

@@ -1,21 +1,21 @@
 """Publishes a release in four steps: stage, claim, copy, mirror."""
 
-import shlex
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelyard.core import console, interrupts
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import bundle, layout, mirror, pages
 from wheelyard.release.publish import catalog as catalogs
-from wheelyard.release.publish.catalog import Release, State
+from wheelyard.release.publish import claims, layout, mirror, pages, strangers, upkeep
+from wheelyard.release.publish.bundle import Bundle
+from wheelyard.release.publish.catalog import Catalog, File, Release, State
 from wheelyard.release.publish.storage import ABSENT, Conflict, Storage
-from wheelyard.release.record import Wheel
 
 
 @dataclass(frozen=True)
@@ -28,171 +28,190 @@ class Outcome:
     latest: str | None
     install: str | None
     """The pip command, if there is something to install."""
+    uploads: list[File]
+    """What this run added to the version's folder, or would add."""
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
 class Publisher:
-    """With `dry_run` it only reads."""
+    """With `dry_run` it only reads. With no pre-release policy, the destination keeps its own."""
 
     storage: Storage
     dry_run: bool = False
+    prereleases_can_be_latest: bool | None = None
 
-    def check_destination(self, projects: Collection[str]) -> None:
+    def check_destination(self, projects: Collection[str]) -> Catalog:
         with console.step(f"Check {self.storage.location}") as step:
-            # Listed first: a publisher writes the catalog before any of these.
-            taken = mirror.changing_objects(self.storage)
-            catalog, generation = catalogs.read(self.storage)
-            if taken and generation == ABSENT:
-                raise PublishError(
-                    f"{self.storage.location} holds {min(taken)}, which wheelyard would overwrite",
-                    "Move it away, or publish to a folder of its own.",
-                )
-            others = pages.projects_in(catalog.releases)
-            if others and not set(others) & set(projects):
-                raise PublishError(
-                    f"{self.storage.location} holds the releases of {', '.join(others)}",
-                    "Give each project its own destination: there is one `latest` in each.",
-                )
+            catalog = self._look(projects).catalog
             if self.dry_run:
                 step.outcome = "readable; a dry run does not test writing"
-                return
-            attempt = uuid.uuid4().hex
+                return catalog
+            name = claims.staging_of(uuid.uuid4().hex) + "write-test"
             with interrupts.postponed():
-                self._stage(attempt, "write-test", b"")
-                self._discard(attempt)
+                with suppress(Conflict):
+                    self.storage.write(name, b"", ABSENT)
+                self.storage.each(self.storage.delete, self.storage.entries(name).values())
+            return catalog
 
-    def versions(self) -> list[Version]:
-        return [Version(release.version) for release in catalogs.read(self.storage)[0].releases]
-
-    def holds_other_wheels(self, wheels: Sequence[Wheel]) -> bool:
-        """Whether their version is taken, by other bytes."""
-        existing = catalogs.read(self.storage)[0].find(wheels[0].version)
-        return existing is not None and bool(_differences(existing, wheels))
-
-    def publish(self, wheels: Sequence[Wheel]) -> Outcome:
-        version, files = wheels[0].version, bundle.make(wheels)
+    def publish(self, bundle: Bundle) -> Outcome:
+        ours, version = bundle.claim, Version(bundle.claim.version)
         with console.step(f"Publish {version} to {self.storage.location}") as step:
-            catalog = catalogs.read(self.storage)[0]
-            ours = Release(str(version), State.CLAIMED, uuid.uuid4().hex, tuple(files.contents))
-            if catalog.find(version) is None:
-                self._require_free_folder(ours)
+            view = self._look(catalogs.projects_in([ours]))
+            is_new = view.catalog.find(version) is None
+            warnings = self._check_folder(ours) if is_new else []
             if self.dry_run:
                 step.outcome = "not run, as this is a dry run"
-                catalog = catalog.claiming(ours).finishing(ours)
+                planned = self._claiming(view.catalog, ours, view).finishing(ours)
+                view = mirror.look(self.storage, assuming=lambda _: planned)
             else:
-                catalog = self._publish(ours, files, step, is_new=catalog.find(version) is None)
-            winner = catalog.find(version) or ours
-            self._require_same(winner, wheels)
-        install = None if self.dry_run else self._install_command(winner, files.has_dependencies)
+                if is_new:
+                    self._stage(bundle, step)
+                # From the claim on, stopping would leave the release half-made.
+                with interrupts.postponed():
+                    view = self._complete(bundle, view, step, warnings)
+            catalog = view.catalog
+            winner = self._winner(catalog, ours)
+        warnings += strangers.in_mirror(self.storage, view)
+        for warning in warnings:
+            console.say(f"warning: {warning}")
         won = winner.attempt == ours.attempt
         return Outcome(
             "dry run" if self.dry_run else "published" if won else "already published",
             winner.version,
             self.storage.location,
             catalog.latest.version if catalog.latest else None,
-            install,
+            None if self.dry_run else pages.install_command(winner, self._page_for(winner, view)),
+            list(ours.files) if won else [],
+            warnings,
         )
 
-    def _publish(
-        self, ours: Release, files: bundle.Bundle, step: console.Step, *, is_new: bool
-    ) -> catalogs.Catalog:
-        if is_new:
-            try:
-                self._upload(ours, files, step)
-            except BaseException:
-                with suppress(PublishError):
-                    self._discard(ours.attempt)
-                raise
-        # From the claim on, stopping would leave the release half-made.
-        with interrupts.postponed():
-            catalog = catalogs.update(
-                self.storage, lambda old: old.claiming(ours) if is_new else old
-            )
-            # Any claim may be finished by anyone, so a killed run is completed by the next.
-            for claim in catalog.releases:
-                if claim.state == State.CLAIMED:
-                    step.show(f"completing {claim.version}")
-                    self._finish(claim)
-            self._discard(ours.attempt)
-            step.show("updating latest and the pages")
-            return mirror.settle(self.storage)
-
-    def _upload(self, ours: Release, files: bundle.Bundle, step: console.Step) -> None:
-        total, done = sum(file.size for file in ours.files), 0
-        for file, content in files.contents.items():
-            step.show(f"uploading {file.name}")
-            step.advance(done, total)
-            self._stage(ours.attempt, file.name, content)
-            done += file.size
-        if lacking := self._lacking(ours, _staging(ours.attempt)):
-            raise PublishError(f"{lacking[0]} changed while it was uploaded", "Publish again.")
-
-    def _stage(self, attempt: str, name: str, content: bundle.Content) -> None:
-        # No one else knows this name, so a conflict is our own write after a lost reply.
-        with suppress(Conflict):
-            self.storage.write(_staging(attempt) + name, content, ABSENT)
-
-    def _finish(self, claim: Release) -> None:
-        folder = f"{claim.version}/"
-        # The manifest says that the folder is whole, so it waits until the rest is checked.
-        for names in ({file.name for file in claim.files} - {layout.MANIFEST}, {layout.MANIFEST}):
-            for name in names.intersection(self._lacking(claim, folder)):
-                with suppress(Conflict):  # Another publisher is finishing the same claim.
-                    self.storage.copy(_staging(claim.attempt) + name, folder + name, ABSENT)
-            if wrong := names.intersection(self._lacking(claim, folder)):
-                raise PublishError(
-                    f"{self.storage.location}/{folder}{min(wrong)} is missing or has other bytes "
-                    f"than the claim of {claim.version}",
-                    f"Put the claimed file into {_staging(claim.attempt)}, remove a wrong one from "
-                    f"{folder}, and run the command again.",
-                )
-        catalogs.update(self.storage, lambda catalog: catalog.finishing(claim))
-        self._discard(claim.attempt)
-
-    def _lacking(self, release: Release, folder: str) -> list[str]:
-        stored = {name: entry.sha256 for name, entry in self.storage.entries(folder).items()}
-        return [
-            file.name for file in release.files if stored.get(folder + file.name) != file.sha256
-        ]
-
-    def _discard(self, attempt: str) -> None:
-        for name, entry in self.storage.entries(_staging(attempt)).items():
-            self.storage.delete(name, entry.generation)
-
-    def _require_free_folder(self, release: Release) -> None:
-        stored = self.storage.entries(f"{release.version}/")
-        if stored and catalogs.read(self.storage)[0].find(Version(release.version)) is None:
+    def _look(self, projects: Collection[str]) -> mirror.View:
+        view = mirror.look(self.storage)
+        upkeep.require_current_catalog(self.storage, view)
+        others = catalogs.projects_in(view.catalog.releases)
+        if others and not set(others) & set(projects):
             raise PublishError(
-                f"{self.storage.location} holds {min(stored)}, which wheelyard did not publish",
-                "Raise the version, or move that folder away.",
+                f"{self.storage.location} holds the releases of {', '.join(others)}",
+                "Give each project its own destination: there is one `latest` in each.",
             )
+        return view
 
-    def _require_same(self, existing: Release, wheels: Sequence[Wheel]) -> None:
-        where = f"{existing.version} in {self.storage.location}"
-        if differences := _differences(existing, wheels):
+    def _check_folder(self, ours: Release) -> list[str]:
+        """Refuse a claim that another tool's file would keep from being finished."""
+        stored = self.storage.entries(f"{ours.version}/")
+        version = Version(ours.version)
+        if not stored or catalogs.read(self.storage)[0].find(version):
+            return []
+        for file in ours.files:
+            if entry := stored.pop(ours.path(file), None):
+                sha256 = self.storage.sha256_of(entry)
+                # The same bytes can stay and serve, unless pruning would one day delete them.
+                if sha256 != file.sha256 or version.is_devrelease:
+                    raise PublishError(
+                        f"{self.storage.location} holds {entry.name}, which wheelyard did not "
+                        f"publish: it has sha256 {sha256}, and yours has {file.sha256}",
+                        "Raise the version, or move the file. "
+                        + strangers.how_to_move(self.storage, entry.name),
+                    )
+        return strangers.kept(self.storage, sorted(stored), "but no page or manifest lists it")
+
+    def _stage(self, bundle: Bundle, step: console.Step) -> None:
+        ours, done = bundle.claim, list[int]()
+        total = sum(file.size for file in ours.files)
+
+        def stage(file: File) -> None:
+            name = claims.staging_of(ours.attempt) + file.name
+            # No one else knows this name, so a conflict is our own write after a lost reply.
+            with suppress(Conflict):
+                self.storage.write(name, bundle.contents[file.sha256], ABSENT)
+            done.append(file.size)
+            step.advance(sum(done), total)
+            if file.name in ours.distributions:
+                step.show(f"uploaded {file.name}")
+
+        try:
+            self.storage.each(stage, sorted(ours.files, key=lambda file: -file.size))
+            staged = claims.staged_files(self.storage, ours)
+            if lacking := [file.name for file in ours.files if file.sha256 not in staged]:
+                raise PublishError(f"{lacking[0]} did not arrive", "Run the command again.")
+        except BaseException:
+            with suppress(PublishError):
+                claims.discard(self.storage, lambda attempt: attempt == ours.attempt)
+            raise
+
+    def _claiming(self, catalog: Catalog, ours: Release, view: mirror.View) -> Catalog:
+        if catalog == Catalog():
+            catalog = replace(catalog, foreign=mirror.generations(view.stored.values()))
+        catalog = catalog.claiming(ours)
+        winner = catalog.find(Version(ours.version))
+        if self.prereleases_can_be_latest is None or not winner or differences(winner, ours):
+            return catalog
+        return replace(catalog, prereleases_can_be_latest=self.prereleases_can_be_latest)
+
+    def _complete(
+        self, bundle: Bundle, view: mirror.View, step: console.Step, warnings: list[str]
+    ) -> mirror.View:
+        ours, storage = bundle.claim, self.storage
+        catalog = catalogs.update(storage, lambda old: self._claiming(old, ours, view))
+        step.show("copying into place")
+        warnings += claims.finish_all(storage, catalog, bundle.contents)
+        earlier = catalog.find(Version(ours.version))
+        is_repeat = earlier and earlier.is_served and not differences(earlier, ours)
+        if earlier and is_repeat and (lacking := claims.fill(storage, earlier, bundle.contents)):
             raise PublishError(
-                f"{where} is published with other wheels, and never changes: {differences}",
+                f"{storage.location} is damaged: {earlier.path(lacking[0])} is missing or changed",
+                "Run `wheelyard releases.repair`.",
+            )
+        step.show("updating latest and the pages")
+        settled = mirror.settle(storage)
+        claimed = {release.attempt for release in settled.catalog.releases}
+        spent = claims.spent_attempts(settled.catalog) | ({ours.attempt} - claimed)
+        claims.discard(storage, spent.__contains__)
+        return settled
+
+    def _winner(self, catalog: Catalog, ours: Release) -> Release:
+        winner = catalog.find(Version(ours.version))
+        where = f"{ours.version} in {self.storage.location}"
+        if winner is None:
+            problem = f"the upload of {where} took so long that it was pruned as abandoned"
+            raise PublishError(problem, "Run the command again.")
+        if found := differences(winner, ours):
+            raise PublishError(
+                "\n".join([f"{where} is published with other wheels, and never changes:", *found]),
                 'Raise the version, or set publish.if-version-taken = "post-release".',
             )
-        if existing.state in (State.YANKED, State.PRUNED):
-            raise PublishError(f"{where} is {existing.state}", "Raise the version.")
-        if not self.dry_run and (lacking := self._lacking(existing, f"{existing.version}/")):
-            problem = f"{where} is damaged: {lacking[0]} is missing or has changed"
-            raise PublishError(problem, "Restore the file from a copy.")
+        require_not_withdrawn(winner, self.storage)
+        if winner.state == State.CLAIMED and not self.dry_run:
+            raise PublishError(
+                f"{where} is claimed, and cannot be finished: a staged file is gone, or another "
+                "file stands in its place",
+                "`wheelyard releases.verify` names the file. If it is gone, raise the version.",
+            )
+        return winner
 
-    def _install_command(self, release: Release, has_dependencies: bool) -> str:
-        # With no index, pip cannot pick a stranger's package of the same name.
-        index = [] if has_dependencies else ["--no-index"]
-        pins = [f"{project}=={release.version}" for project in pages.projects_in([release])]
-        links = ["--find-links", self.storage.link(layout.PAGE)]
-        return shlex.join(["pip", "install", *index, *links, *pins])
-
-
-def _staging(attempt: str) -> str:
-    return f"{layout.STAGING}{attempt}/"
+    def _page_for(self, release: Release, view: mirror.View) -> str:
+        names = [layout.PAGE] + [layout.LATEST + layout.PAGE] * (release == view.catalog.latest)
+        names.append(f"{layout.SIMPLE}{catalogs.projects_in([release])[0]}/{layout.PAGE}")
+        return self.storage.link(next((n for n in names if n not in view.foreign), layout.PAGE))
 
 
-def _differences(existing: Release, wheels: Sequence[Wheel]) -> str:
-    theirs = {(file.name, file.sha256) for file in existing.wheels.values()}
-    ours = {(wheel.record.wheel, wheel.record.sha256) for wheel in wheels}
-    return ", ".join(sorted({name for name, _ in theirs ^ ours}))
+def require_not_withdrawn(release: Release, storage: Storage) -> None:
+    if release.state in (State.YANKED, State.PRUNED):
+        undo = ", or run `wheelyard releases.yank --undo`" * (release.state == State.YANKED)
+        problem = f"{release.version} in {storage.location} is {release.state}"
+        raise PublishError(problem, f"Raise the version{undo}.")
+
+
+def differences(published: Release, ours: Release | Mapping[str, str]) -> list[str]:
+    """Each of our files, or sha256 by name, that is not among the published ones."""
+    if isinstance(ours, Release):
+        ours = {name: file.sha256 for name, file in ours.distributions.items()}
+    theirs = published.distributions
+    return [
+        f"{name} has sha256 {theirs[name].sha256} there, and {sha256} here"
+        if name in theirs
+        else f"{name} is not among its files"
+        for name, sha256 in ours.items()
+        if name not in theirs or theirs[name].sha256 != sha256
+    ]

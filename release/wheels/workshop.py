@@ -49,7 +49,7 @@ def _scratch(project: Project) -> Path:
 
 
 class Workshop:
-    """Call `test` if wanted, then `compile`, `pack` and `prove`, while `holding` the project."""
+    """Call `test` if wanted, then `make` and `prove`, while `holding` the project."""
 
     def __init__(
         self,
@@ -57,6 +57,7 @@ class Workshop:
         builds: Sequence[Build],
         report: junit.Report,
         bazel_arguments: Sequence[str] = (),
+        included: Sequence[Path] = (),
     ) -> None:
         self._project = project
         self._builds = builds
@@ -66,7 +67,7 @@ class Workshop:
         # Read now, so that a wrong entry is found before the long steps.
         self._sources = contents.from_sources(project)
         trial.source_files(project)
-        self._commit = git.commit_of(project.root)
+        self._commit = git.commit_of(project.checkout, apart_from=included)
         self._tests: dict[Platform, Check] = {}
         self._members: dict[Build, list[contents.Member]] = {}
         self._seconds: dict[Build, float] = defaultdict(float)
@@ -76,29 +77,33 @@ class Workshop:
         to_run = [part for build in self._builds for part in parts.to_run(build) if for_trials]
         self._store.install([*self._bazel.needs(), *to_run])
 
-    def test(self) -> dict[Platform, Check]:
+    def test(self, version: Version) -> dict[Platform, Check]:
         """Run Bazel's tests once on each platform, with its first Python."""
         for build in self._builds:
             if build.platform not in self._tests and self._project.config.tests:
                 with self._step(build, f"Test {build.platform}") as step:
-                    self._tests[build.platform] = self._test(build, step)
+                    self._tests[build.platform] = self._test(build, version, step)
         return {build.platform: self._tests_of(build) for build in self._builds}
 
-    def compile(self) -> None:
+    def make(self, version: Version) -> list[Wheel]:
+        self._compile(version)
+        return self._pack(version)
+
+    def _compile(self, version: Version) -> None:
         config, labels = self._project.config, self._project.labels
         for build in self._builds:
             members = list(self._sources)
             if labels:
                 with self._step(build, f"Build {build}") as step:
                     logs = self._project.artifacts / str(build)
-                    events = self._bazel.build(build, list(labels.values()), logs, step)
+                    events = self._bazel.build(build, version, list(labels.values()), logs, step)
                     for entry, label in labels.items():
                         outputs = events.outputs_of(label)
                         made = contents.from_outputs(entry, label, outputs, config.exclude)
                         members += [self._set_aside(build, member) for member in made]
             self._members[build] = contents.arrange(members)
 
-    def pack(self, version: Version) -> list[Wheel]:
+    def _pack(self, version: Version) -> list[Wheel]:
         folder = _scratch(self._project) / "wheels"
         folder.mkdir(parents=True, exist_ok=True)
         wheels = []
@@ -112,6 +117,7 @@ class Workshop:
                     commit=self._commit,
                     toolchain=self._bazel.toolchain_digest(build),
                     checks=(self._tests_of(build),),
+                    needs_gpu=self._project.config.publish.needs_gpu(str(build)),
                 )
             wheels.append(Wheel(path, record))
         return wheels
@@ -135,10 +141,10 @@ class Workshop:
             proven.append(Wheel(wheel.path, msgspec.structs.replace(record, seconds=seconds)))
         return proven
 
-    def _test(self, build: Build, step: console.Step) -> Check:
+    def _test(self, build: Build, version: Version, step: console.Step) -> Check:
         logs = self._project.artifacts / str(build.platform)
         shutil.rmtree(logs, ignore_errors=True)
-        runs = self._bazel.test(build, self._project.config.tests, logs, step).tests
+        runs = self._bazel.test(build, version, self._project.config.tests, logs, step).tests
         if not runs and self._project.config.tests != ALL_TESTS:
             problem = f"matches no test on {build.platform}"
             raise ConfigError(f"{KEY}.tests", problem, "Correct it, or set it to [].")
@@ -166,6 +172,7 @@ class Workshop:
         """Copy an output, because the next build overwrites it."""
         copy = _scratch(self._project) / str(build) / files.digest(member.entry, member.place)
         copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.unlink(missing_ok=True)  # Bazel's outputs are read-only, and so is an earlier copy.
         shutil.copy(member.source, copy)
         return replace(member, source=copy)
 

@@ -4,18 +4,27 @@ import base64
 import itertools
 import json
 import re
+import select
+import sys
 import threading
+import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import google_crc32c
 
-PAGE_SIZE = 3
 LOST_REPLY = "lost reply"
 """The request takes effect, and then the connection drops."""
+STALL = "stall"
+"""Nothing happens, and no answer comes."""
+GARBLED = "garbled"
+"""The word `intact` changes on its way, in the request and in the reply."""
 
 
 @dataclass
@@ -32,7 +41,7 @@ class Request:
 
 @dataclass
 class Fault:
-    """Answers matching requests with a status, or with LOST_REPLY."""
+    """Answers matching requests with a status, or with one of the mishaps above."""
 
     matches: Callable[[Request], bool]
     answer: int | str
@@ -44,6 +53,14 @@ class Stored:
     content: bytes
     generation: int
     fields: dict = field(default_factory=dict)
+    written: float = field(default_factory=time.time)
+
+    @cached_property
+    def checksum(self):
+        return crc32c(self.content)
+
+    def holding(self, content):
+        return replace(self, content=content)
 
 
 class Refusal(Exception):
@@ -56,6 +73,9 @@ def crc32c(content):
 
 class GcsServer(ThreadingHTTPServer):
     daemon_threads = True
+    request_queue_size = 128
+    page_size = 3
+    latency = 0
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -63,25 +83,45 @@ class GcsServer(ThreadingHTTPServer):
         self.buckets = {}
         self.faults = []
         self.requests = []
+        self.bytes_received = 0
+        self.connections = set()
         self._uploads = {}
         self._generations = itertools.count(1000)
         self._lock = threading.Lock()
 
     def answer(self, request):
         """The status, headers and body; or None, to drop the connection."""
+        time.sleep(self.latency)
         with self._lock:
-            self.requests.append(request)
+            self.requests.append(replace(request, body=request.body[:1000]))
+            self.bytes_received += len(request.body)
             fault = next((f for f in self.faults if f.times and f.matches(request)), None)
+            mishap = fault and fault.answer
+            if fault:
+                fault.times -= 1
+            if mishap == STALL:
+                return STALL
+            if mishap == GARBLED:
+                request.body = request.body.replace(b"intact", b"broken")
             try:
-                if fault:
-                    fault.times -= 1
-                    if fault.answer != LOST_REPLY:
-                        raise Refusal(fault.answer)
+                if isinstance(mishap, int):
+                    raise Refusal(mishap)
                 reply = self._route(request)
             except Refusal as refusal:
                 (status,) = refusal.args
                 reply = _json({"error": {"code": status, "message": f"refused: {status}"}}, status)
-            return None if fault and fault.answer == LOST_REPLY else reply
+            if mishap == GARBLED:
+                return *reply[:2], reply[2].replace(b"intact", b"broken")
+            return None if mishap == LOST_REPLY else reply
+
+    def wait_until_idle(self):
+        """A request that a killed client had sent in full still takes effect."""
+        while any(handler.is_busy() for handler in list(self.connections)):
+            time.sleep(0.002)
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
     def _route(self, request):
         bucket, name = "/storage/v1/b/([^/]+)", "/o/([^/]+)"
@@ -119,7 +159,8 @@ class GcsServer(ThreadingHTTPServer):
             "name": name,
             "generation": str(stored.generation),
             "size": str(len(stored.content)),
-            "crc32c": crc32c(stored.content),
+            "crc32c": stored.checksum,
+            "timeCreated": f"{datetime.fromtimestamp(stored.written, UTC):%Y-%m-%dT%H:%M:%S.%f}Z",
         }
 
     def _require_generation(self, query, bucket, name):
@@ -130,7 +171,7 @@ class GcsServer(ThreadingHTTPServer):
 
     def _commit(self, query, bucket, name, fields, content):
         self._require_generation(query, bucket, name)
-        if fields.get("crc32c", crc32c(content)) != crc32c(content):
+        if "crc32c" in fields and fields["crc32c"] != crc32c(content):
             raise Refusal(400)
         kept = {k: v for k, v in fields.items() if k in ("metadata", "contentType", "cacheControl")}
         self.buckets[bucket][name] = Stored(content, next(self._generations), kept)
@@ -148,9 +189,9 @@ class GcsServer(ThreadingHTTPServer):
     def _list(self, request, bucket):
         prefix, after = request.query.get("prefix", ""), request.query.get("pageToken", "")
         names = sorted(n for n in self._objects(bucket) if n.startswith(prefix) and n > after)
-        page = {"items": [self._resource(bucket, name) for name in names[:PAGE_SIZE]]}
-        if len(names) > PAGE_SIZE:
-            page["nextPageToken"] = names[PAGE_SIZE - 1]
+        page = {"items": [self._resource(bucket, name) for name in names[: self.page_size]]}
+        if len(names) > self.page_size:
+            page["nextPageToken"] = names[self.page_size - 1]
         return _json(page)
 
     def _describe(self, request, bucket, name):
@@ -158,11 +199,12 @@ class GcsServer(ThreadingHTTPServer):
 
     def _download(self, request, bucket, name):
         stored = self._object(bucket, name)
+        self._require_generation(request.query, bucket, name)
         headers = {
             "Content-Type": stored.fields.get("contentType", "application/octet-stream"),
             "Cache-Control": stored.fields.get("cacheControl", "public, max-age=3600"),
             "X-Goog-Generation": str(stored.generation),
-            "X-Goog-Hash": f"crc32c={crc32c(stored.content)}",
+            "X-Goog-Hash": f"crc32c={stored.checksum}",
         }
         return 200, headers, stored.content
 
@@ -190,7 +232,9 @@ class GcsServer(ThreadingHTTPServer):
 
     def _rewrite(self, request, source_bucket, source, bucket, name):
         stored = self._object(source_bucket, source)
-        size = str(len(stored.content))
+        size, generation = str(len(stored.content)), str(stored.generation)
+        if request.query.get("ifSourceGenerationMatch", generation) != generation:
+            raise Refusal(412)
         if "rewriteToken" not in request.query:
             unfinished = {"done": False, "rewriteToken": "more", "totalBytesRewritten": "0"}
             return _json(unfinished | {"objectSize": size})
@@ -215,12 +259,37 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    serving = False
+
+    def handle(self):
+        self.server.connections.add(self)
+        try:
+            super().handle()
+        finally:
+            self.server.connections.discard(self)
+
+    def is_busy(self):
+        """A dead client's connection is readable until this thread has seen its end."""
+        with suppress(ValueError, OSError):
+            return self.serving or bool(select.select([self.connection], [], [], 0)[0])
+        return False
+
     def respond(self):
+        self.serving = True
+        try:
+            self._respond()
+        finally:
+            self.serving = False
+
+    def _respond(self):
         url = urlsplit(self.path)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(length)
         request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
-        reply = self.server.answer(request)
-        if reply is None:
+        reply = self.server.answer(request) if len(body) == length else None
+        if reply == STALL:
+            self.rfile.read(1)  # Until the client hangs up.
+        if reply in (None, STALL):
             self.close_connection = True
             return
         status, headers, content = reply

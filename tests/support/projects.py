@@ -57,6 +57,12 @@ def write_tiny(root, files=None, *, metadata=None, **settings):
     return root
 
 
+def write_pure(root, **settings):
+    """A project for which Bazel need not run."""
+    settings = {"contents": {"tiny": "tiny"}, "tests": []} | settings
+    return write_tiny(root, {"tiny/__init__.py": "VALUE = 1\n"}, **settings)
+
+
 def load_tiny(root, *arguments, **settings):
     return project.find(write_tiny(root, *arguments, **settings))
 

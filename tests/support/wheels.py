@@ -1,12 +1,16 @@
 """Wheels as another tool would make them, and pip to install them."""
 
+import gzip
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import zipfile
 
 import msgspec
 
+from wheelyard.release.distributions import find_sdists
 from wheelyard.release.record import Wheel
 
 
@@ -18,12 +22,26 @@ def make_wheel(folder, version="1.0", *, name="tiny", tag="py3-none-any", files=
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{fields}",
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n",
     } | (files or {})
-    members[f"{info}/RECORD"] = "".join(f"{member},,\n" for member in [*members, f"{info}/RECORD"])
+    members.setdefault(
+        f"{info}/RECORD", "".join(f"{one},,\n" for one in [*members, f"{info}/RECORD"])
+    )
     path = folder / f"{name}-{version}-{tag}.whl"
     with zipfile.ZipFile(path, "w") as archive:
         for member, content in members.items():
             archive.writestr(zipfile.ZipInfo(member), content)
     return Wheel.load(path)
+
+
+def make_sdist(folder, version="1.0", *, fields="", inside="PKG-INFO"):
+    folder.mkdir(parents=True, exist_ok=True)
+    content = f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n{fields}".encode()
+    path = folder / f"tiny-{version}.tar.gz"
+    with gzip.GzipFile(path, "w", mtime=0) as file, tarfile.open(fileobj=file, mode="w") as archive:
+        for name in (inside, "setup.cfg"):
+            member = tarfile.TarInfo(f"tiny-{version}/{name}")
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return find_sdists(path)[0]
 
 
 def with_record(wheel, **fields):

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.version import Version
+
 from wheelyard.bazel import bazelrc, launcher, standins
 from wheelyard.bazel.events import Events
 from wheelyard.core import console, files, process
@@ -55,12 +57,21 @@ class Bazel:
         compiling = self._store.digest(*parts.to_compile(build), *bazel)
         return files.digest(compiling, self._launcher.version)
 
-    def build(self, build: Build, labels: Sequence[str], logs: Path, step: console.Step) -> Events:
-        return self._run(["build"], build, labels, logs, step)
+    def build(
+        self, build: Build, version: Version, labels: Sequence[str], logs: Path, step: console.Step
+    ) -> Events:
+        return self._run(["build", _stamp(version)], build, labels, logs, step)
 
-    def test(self, build: Build, patterns: Sequence[str], logs: Path, step: console.Step) -> Events:
+    def test(
+        self,
+        build: Build,
+        version: Version,
+        patterns: Sequence[str],
+        logs: Path,
+        step: console.Step,
+    ) -> Events:
         """A failed test is in the events. Any other failure is raised."""
-        command = ["test", "--build_tests_only"]
+        command = ["test", "--build_tests_only", _stamp(version)]
         if build.platform.arch != self._store.components.host:
             command.append(f"--run_under=//{presentation.PACKAGE}:{build.platform}_emulator")
         return self._run(command, build, patterns, logs, step)
@@ -134,6 +145,10 @@ class Bazel:
         path = self._project.artifacts / "bazelrc"
         files.replace_file(path, text.encode())
         return path
+
+
+def _stamp(version: Version) -> str:
+    return f"--//{presentation.PACKAGE}:version={version}"
 
 
 def _first_error(log: Path) -> str:

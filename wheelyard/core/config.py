@@ -51,8 +51,9 @@ class Trial(_Table, frozen=True):
 class VersionSource(_Table, frozen=True):
     """Where a dynamic version stands."""
 
-    file: str
+    file: str = ""
     pattern: str | None = None
+    git_tag: bool = False
 
 
 class DependencySource(_Table, frozen=True):
@@ -66,6 +67,20 @@ class Publish(_Table, frozen=True):
 
     to: str = DEFAULT_DESTINATION
     if_version_taken: Literal["refuse", "post-release"] = "refuse"
+    nightly_to: str = ""
+    prereleases_can_be_latest: bool | None = None
+    require_gpu: bool | tuple[str, ...] = False
+
+    @property
+    def for_nightlies(self) -> str:
+        return self.nightly_to or f"{self.to.rstrip('/')}/nightly"
+
+    def needs_gpu(self, build: str | None) -> bool:
+        """A wheel from another tool has no build, so no glob names it."""
+        globs = () if isinstance(self.require_gpu, bool) else self.require_gpu
+        python, _, tag = (build or "").removeprefix("cp3").partition("-")
+        builds = [Build(f"3.{python}", platform) for platform in platforms_named(tag)]
+        return self.require_gpu is True or any(one.matches(g) for one in builds for g in globs)
 
 
 class Config(_Table, frozen=True):
@@ -80,6 +95,7 @@ class Config(_Table, frozen=True):
     tests: tuple[str, ...] = ALL_TESTS
     trial: Trial = msgspec.field(default=Trial(), name="try")
     version: VersionSource | None = None
+    tag_prefix: str | None = None
     dependencies: DependencySource | None = None
     publish: Publish = Publish()
 
@@ -117,8 +133,24 @@ def parse(table: object) -> Config:
     for place, source in config.files.items():
         _check_file_entry(place, source)
     _check_trial(config.trial)
-    _require(bool(config.publish.to), "publish.to", "is empty", "Name a folder or a gs:// URL.")
+    _check_publishing(config)
     return config
+
+
+def _check_publishing(config: Config) -> None:
+    _require(bool(config.publish.to), "publish.to", "is empty", "Name a folder or a gs:// URL.")
+    if source := config.version:
+        advice = "Set either version.file, or version.git-tag = true."
+        is_one = not (source.file or source.pattern) if source.git_tag else bool(source.file)
+        _require(is_one, "version", "needs one source", advice)
+    if globs := config.publish.require_gpu:
+        key = "publish.require-gpu"
+        _require(bool(config.cuda), key, "needs CUDA", "Set cuda.version, or remove the key.")
+        _require(bool(config.trial.command), key, "needs a command to try", "Set try.command.")
+        for glob in () if isinstance(globs, bool) else globs:
+            advice = f"The builds are {', '.join(map(str, config.matrix))}."
+            matches = any(build.matches(glob) for build in config.matrix)
+            _require(matches, key, f'"{glob}" matches no build', advice)
 
 
 def _check_file_entry(place: str, source: str) -> None:

@@ -12,12 +12,22 @@ import msgspec
 import platformdirs
 from filelock import FileLock
 
+from wheelyard.core.errors import UsageError
+
 CACHE_VARIABLE = "WHEELYARD_CACHE"
 
 
 def cache_folder() -> Path:
     chosen = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("wheelyard")
-    return Path(chosen).expanduser().resolve()
+    return typed_path(chosen).resolve()
+
+
+def typed_path(typed: str) -> Path:
+    """With a leading `~`, which a shell leaves alone after `--option=`."""
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError as error:
+        raise UsageError(f"{typed} starts with the home of no known user") from error
 
 
 def sha256_of(path: Path) -> str:

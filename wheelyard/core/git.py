@@ -4,18 +4,29 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from wheelyard.core import process
 from wheelyard.core.errors import UsageError
 
+DIRTY = "-dirty"
 
-def commit_of(root: Path) -> str | None:
+
+def commit_of(root: Path, apart_from: Sequence[Path] = ()) -> str | None:
     """The checked-out commit, ending in "-dirty" if the project differs from it."""
     head = ask(root, "rev-parse", "--verify", "HEAD")
     if head is None:
         return None
-    return head + ("-dirty" if ask(root, "status", "--porcelain", "--", ".") else "")
+    return head + DIRTY * bool(changes(root, apart_from))
+
+
+def changes(root: Path, apart_from: Sequence[Path] = ()) -> list[str]:
+    """A line for each edited or untracked file below `root`."""
+    below = (path for path in apart_from if root in path.parents)
+    excluded = (f":(exclude,literal){path.relative_to(root)}" for path in below)
+    status = "-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=all"
+    return [line.strip() for line in (ask(root, *status, "--", ".", *excluded) or "").splitlines()]
 
 
 def unignored_files(root: Path, folder: Path) -> list[Path]:

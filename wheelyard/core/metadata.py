@@ -39,7 +39,8 @@ def read(root: Path, pyproject: dict[str, Any], config: Config) -> StandardMetad
 def _fill_dynamic_fields(root: Path, table: dict[str, Any], config: Config) -> dict[str, Any]:
     filled: dict[str, Any] = {}
     if config.version:
-        filled["version"] = _read_version(root, config.version)
+        # A version from git is resolved by the task that needs it.
+        filled["version"] = "0" if config.version.git_tag else _read_version(root, config.version)
     if config.dependencies:
         filled["dependencies"] = _read_dependencies(root, config.dependencies)
     dynamic = table.get("dynamic", [])

@@ -1,12 +1,14 @@
 """Finds and loads the project that a task works on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
 from pyproject_metadata import StandardMetadata
 
-from wheelyard.core import config, metadata, tables
+from wheelyard.core import config, console, git, metadata, tables
 from wheelyard.core.errors import ConfigError
 
 _WORKSPACE_MARKERS = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE")
@@ -26,6 +28,11 @@ class Project:
             if any((folder / marker).is_file() for marker in _WORKSPACE_MARKERS):
                 return folder
         raise ConfigError(str(self.root), "not in a Bazel workspace", "Add a MODULE.bazel.")
+
+    @property
+    def checkout(self) -> Path:
+        """All that can go into a wheel: the Bazel workspace, or less if git knows less."""
+        return self.workspace if git.ask(self.workspace, "rev-parse") is not None else self.root
 
     @property
     def labels(self) -> dict[str, str]:
@@ -48,6 +55,31 @@ class Project:
 
 def find(start: Path) -> Project:
     """The nearest project at or above `start`."""
+    if nearest := _nearest(start):
+        return _load(*nearest)
+    raise ConfigError(
+        str(start.resolve()),
+        f"no pyproject.toml here or above has a [{config.KEY}] table",
+        "Add one with `pythons`, `platforms` and `files`.",
+    )
+
+
+def publishing_of(start: Path, names: Collection[str]) -> config.Publish:
+    """The `publish` table of the nearest project, if it has one of these names."""
+    try:
+        path, pyproject = _nearest(start) or (start, {})
+    except ConfigError as error:
+        console.say(f"warning: no config is used: {error}")
+        return config.Publish()
+    match pyproject:
+        case {"project": {"name": str() as name}, "tool": {"wheelyard": {"publish": table}}} if (
+            canonicalize_name(name) in names
+        ):
+            return tables.convert(table, config.Publish, f"{path}: {config.KEY}.publish")
+    return config.Publish()
+
+
+def _nearest(start: Path) -> tuple[Path, dict[str, Any]] | None:
     start = start.resolve()
     for folder in (start, *start.parents):
         path = folder / "pyproject.toml"
@@ -55,12 +87,8 @@ def find(start: Path) -> Project:
             pyproject = tables.read_toml(path)
             tools = pyproject.get("tool")
             if isinstance(tools, dict) and "wheelyard" in tools:
-                return _load(path, pyproject)
-    raise ConfigError(
-        str(start),
-        f"no pyproject.toml here or above has a [{config.KEY}] table",
-        "Add one with `pythons`, `platforms` and `files`.",
-    )
+                return path, pyproject
+    return None
 
 
 def _load(path: Path, pyproject: dict[str, Any]) -> Project:

@@ -92,7 +92,7 @@ def _check_strings(table: Mapping[str, object], key: str) -> None:
 
 def require_format(found: object, known: int, where: str, error: type[WheelyardError]) -> None:
     """Refuse a stored file that another release of wheelyard would have to read."""
-    if found != known:
+    if found not in range(1, known + 1):
         raise error(
             f"{where} has format {found}, and this wheelyard reads format {known}",
             "Upgrade wheelyard." if isinstance(found, int) and found > known else "Restore it.",

@@ -2,7 +2,7 @@
 
 from invoke.collection import Collection
 
-from wheelyard.tasks import github, lint, release, toolchains
+from wheelyard.tasks import github, lint, release, releases, toolchains
 
 __all__ = ["namespace"]
 
@@ -10,5 +10,6 @@ namespace = Collection(
     *release.TASKS,
     *lint.TASKS,
     Collection("github", *github.TASKS),
+    Collection("releases", *releases.TASKS),
     Collection("toolchains", *toolchains.TASKS),
 )

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,13 +23,20 @@ Body = Callable[..., None]
 _INTERRUPTED = 130
 _HELP = {
     "all": "Every tracked file, changed or not.",
+    "at": "A folder, or gs://bucket/prefix. Default: the project's publish.to.",
     "base": "The commit or branch that the change started from. Default: the default branch.",
+    "connections": "How many transfers at once. Default: 16.",
     "dependents": "Also the files that import a changed or deleted module.",
     "dry_run": "Do everything but write to the destination, or to GitHub.",
+    "include": "A folder of further wheels and sdists of this version. May repeat.",
+    "index": "A package index to upload to with twine: its upload URL, or a name such as pypi.",
     "jobs": "How many workers. Default: one for each core that may be used.",
+    "keep": "Keep this many of the newest nightlies.",
     "label": "The label of the issues. Default: rollback.",
     "new_only": "Only the findings that the base did not have.",
+    "nightly": "Make the version a .dev one, from the commit's time.",
     "no_cache": "Neither reuse results nor keep them.",
+    "older_than": "Keep the nightlies that were published within this many days.",
     "only": "Only the builds that match this glob, such as 'cp312-*'. May repeat.",
     "out": "The folder for the wheels. Default: dist/ in the project.",
     "partial": "Publish although builds of the matrix are missing.",
@@ -37,10 +45,14 @@ _HELP = {
     "python": "The Python whose packages imports find. Default: the active one, or .venv.",
     "range": "The commits A..B, in place of those of a push.",
     "rcfile": "A pylint config, in place of the project's own.",
+    "reason": "Why. pip shows it to those who install the version.",
     "repo": "OWNER/NAME. Default: GITHUB_REPOSITORY, or else the remote origin.",
     "since": "The commits since a date, or an age such as '3 days', in place of those of a push.",
     "to": "A folder, or gs://bucket/prefix.",
+    "undo": "Make a yanked version live again.",
     "upgrade": "Choose the newest packages again, also for what is locked.",
+    "version": "A published version.",
+    "yes": "Delete what the plan lists, without asking.",
 }
 
 
@@ -76,6 +88,22 @@ def project_of(context: Context) -> "Project":
     return project.find(Path(context.config.get("wheelyard", {}).get("project", ".")))
 
 
+def required(option: str, value: str | None) -> str:
+    if value is None:
+        raise UsageError(f"--{option} is needed", _HELP[option])
+    return value
+
+
+def number_of(option: str, typed: str | None, least: int = 0) -> int | None:
+    if typed is None:
+        return None
+    if not re.fullmatch(r"[0-9]{1,9}", str(typed)) or int(typed) < least:
+        raise UsageError(
+            f"--{option} cannot be {typed!r}", f"Give a whole number, from {least} up."
+        )
+    return int(typed)
+
+
 def words_after_dashes(context: Context) -> list[str]:
     """From the command line itself, because `context.remainder` loses their quoting."""
     return sys.argv[sys.argv.index("--") + 1 :] if context.remainder and "--" in sys.argv else []
@@ -101,7 +129,7 @@ def _as_task(name: str, run: Body, formats: Sequence[str]) -> "Task[Body]":
         run,
         name=name,
         help={option: texts[option] for option in options},
-        iterable=[option for option in options if option in ("only", "pattern")],
+        iterable=[option for option in options if option in ("include", "only", "pattern")],
         auto_shortflags=False,  # They would shift as options are added.
     )
 

@@ -4,8 +4,7 @@
 
 from invoke.context import Context
 
-from wheelyard.core.errors import UsageError
-from wheelyard.tasks.declare import task, words_after_dashes
+from wheelyard.tasks.declare import number_of, task, words_after_dashes
 
 
 @task("lint", passes_words_on=True, formats=("text", "json", "github", "sarif"))
@@ -22,13 +21,12 @@ def lint(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     format: str = "text",
 ) -> None:
     """Run pylint on the changed files. Words after -- are files, or go to pylint."""
-    if jobs is not None and not str(jobs).isdecimal():
-        raise UsageError(f"--jobs cannot be {jobs!r}", "Give a number of workers.")
+    workers = number_of("jobs", jobs) or 0
 
     from wheelyard.ci.lint import flow, formats, setting
 
     where = setting.find(rcfile, python, words_after_dashes(context))
-    options = flow.Options(base, all, dependents, new_only, int(jobs or 0), not no_cache)
+    options = flow.Options(base, all, dependents, new_only, workers, not no_cache)
     report = flow.run(where, options)
     formats.show(report, format)
     report.require_pass()

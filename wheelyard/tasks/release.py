@@ -8,21 +8,29 @@ from pathlib import Path
 from invoke.context import Context
 
 from wheelyard.core.errors import UsageError
-from wheelyard.tasks.declare import project_of, task, words_after_dashes
+from wheelyard.tasks.declare import number_of, project_of, task, words_after_dashes
 
 
 @task("release", passes_words_on=True)
-def release(
-    context: Context, to: str | None = None, dry_run: bool = False, format: str = "text"
+def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+    context: Context,
+    to: str | None = None,
+    dry_run: bool = False,
+    format: str = "text",
+    nightly: bool = False,
+    include: Sequence[str] | None = None,
+    index: str | None = None,
 ) -> None:
     """Test, build and publish every wheel. Words after -- go to Bazel."""
     project = project_of(context)
 
-    from wheelyard.release import flow
+    from wheelyard.core.files import typed_path
+    from wheelyard.release import shipping
     from wheelyard.tasks import report
 
-    wheels, outcome = flow.release(project, to, words_after_dashes(context), dry_run=dry_run)
-    report.wheels(wheels, format, outcome)
+    target, words = shipping.Target(to, dry_run, index), words_after_dashes(context)
+    included = [typed_path(folder).resolve() for folder in include or ()]
+    report.shipped(shipping.release(project, target, included, words, nightly=nightly), format)
 
 
 @task("build", passes_words_on=True)
@@ -31,17 +39,18 @@ def build(
     only: Sequence[str] | None = None,
     out: str | None = None,
     format: str = "text",
+    nightly: bool = False,
 ) -> None:
     """Build, pack, audit and try wheels. Words after -- go to Bazel."""
     project = project_of(context)
 
+    from wheelyard.core.files import typed_path
     from wheelyard.release import flow
     from wheelyard.tasks import report
 
-    folder = Path(out).expanduser().absolute() if out else project.root / "dist"
-    report.wheels(
-        flow.build_wheels(project, only or (), folder, words_after_dashes(context)), format
-    )
+    folder = typed_path(out).absolute() if out else project.root / "dist"
+    words = words_after_dashes(context)
+    report.wheels(flow.build_wheels(project, only or (), folder, words, nightly=nightly), format)
 
 
 @task("test", passes_words_on=True)
@@ -80,25 +89,29 @@ def try_(context: Context, path: str, format: str = "text") -> None:
 
 
 @task("publish")
-def publish(
+def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     _context: Context,
     path: str,
     to: str | None = None,
     partial: bool = False,
     dry_run: bool = False,
     format: str = "text",
+    index: str | None = None,
+    connections: str | None = None,
 ) -> None:
-    """Audit a folder of wheels, and publish it as one release."""
+    """Audit a folder of wheels and sdists, and publish it as one release."""
     if to is None:
         raise UsageError(
             "publish needs a destination", "Add --to FOLDER, or --to gs://BUCKET/PREFIX."
         )
 
-    from wheelyard.release import flow
+    from wheelyard.release import shipping
+    from wheelyard.release.publish.storage import CONNECTIONS
     from wheelyard.tasks import report
 
-    wheels, outcome = flow.publish(Path(path), to, partial=partial, dry_run=dry_run)
-    report.wheels(wheels, format, outcome)
+    at_once = number_of("connections", connections, least=1) or CONNECTIONS
+    target = shipping.Target(to, dry_run, index, at_once)
+    report.shipped(shipping.publish(Path(path), target, partial=partial), format)
 
 
 @task("matrix")

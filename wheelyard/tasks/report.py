@@ -1,38 +1,39 @@
 """Results, on stdout."""
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from wheelyard.core import console, tables
+from wheelyard.core import console
 from wheelyard.core.platforms import Platform
 from wheelyard.release.record import Check, Status, Wheel
+from wheelyard.tasks.printing import print_json, print_lines, print_table
 
 if TYPE_CHECKING:
     from wheelyard.ci.rollback.results import Result
+    from wheelyard.release.distributions import Distribution
+    from wheelyard.release.publish.index import Uploaded
     from wheelyard.release.publish.publisher import Outcome
-
-_WIDE_ENOUGH_FOR_A_LOG = 400
+    from wheelyard.release.shipping import Shipped
 
 
 def names(found: Iterable[str], form: str) -> None:
     if form == "json":
-        _print_json(list(found))
+        print_json(list(found))
     else:
         print("\n".join(found))
 
 
 def tests(results: Mapping[Platform, Check], form: str) -> None:
     if form == "json":
-        _print_json({str(platform): check for platform, check in results.items()})
+        print_json({str(platform): check for platform, check in results.items()})
     else:
         rows = [(str(platform), check.status, check.detail) for platform, check in results.items()]
-        _print_table(("platform", "tests", "cases"), rows)
+        print_table(("platform", "tests", "cases"), rows)
 
 
-def wheels(found: Sequence[Wheel], form: str, outcome: "Outcome | None" = None) -> None:
+def wheels(found: Sequence["Distribution"], form: str) -> None:
     if form == "json":
-        _print_json({"wheels": [wheel.record for wheel in found], "release": outcome})
+        print_json({"wheels": [wheel.record for wheel in found], "release": None})
         return
     from rich import filesize
 
@@ -46,14 +47,35 @@ def wheels(found: Sequence[Wheel], form: str, outcome: "Outcome | None" = None) 
         )
         for record in (wheel.record for wheel in found)
     ]
-    _print_table(("wheel", "size", "glibc needed", "checks", "time"), rows)
-    if outcome:
-        print(console.inert(_describe(outcome, found)))
+    print_table(("wheel", "size", "glibc needed", "checks", "time"), rows)
+
+
+def shipped(result: "Shipped", form: str) -> None:
+    if form == "json":
+        records = [distribution.record for distribution in result.distributions]
+        print_json({"wheels": records, "release": result.outcome, "index": result.uploaded})
+        return
+    if result.distributions:
+        wheels(result.distributions, form)
+    if result.uploaded:
+        uploaded(result.uploaded, result.outcome.result == "dry run", form)
+    print_lines(_describe(result.outcome, result.distributions))
+
+
+def uploaded(result: "Uploaded", dry_run: bool, form: str) -> None:
+    if form == "json":
+        print_json(result)
+    else:
+        verb = "would upload" if dry_run else "uploaded"
+        print_lines(
+            [f"{result.index} already has {name}" for name in result.already_there]
+            + [f"{verb} {name} to {result.index}" for name in result.uploaded]
+        )
 
 
 def rollbacks(results: Sequence["Result"], form: str) -> None:
     if form == "json":
-        _print_json(results)
+        print_json(results)
     else:
         print(console.inert("\n".join(map(str, results)) or "No rollback was found."))
 
@@ -72,29 +94,20 @@ def _with_notes(check: Check) -> str:
     return f"{check.name} ({', '.join(notes)})" if notes else check.name
 
 
-def _describe(outcome: "Outcome", found: Sequence[Wheel]) -> str:
+def _describe(outcome: "Outcome", found: Sequence["Distribution"]) -> list[str]:
+    from rich import filesize
+
     what = f"{outcome.version} to {outcome.destination}"
     if outcome.install is None:
-        return f"Dry run: did not publish {what}. Latest would be {outcome.latest}."
-    pythons = sorted({tag.interpreter for wheel in found for tag in wheel.tags})
-    return (
-        f"{outcome.result.capitalize()} {what}. Latest is {outcome.latest}.\n"
-        f"To install it, with a Python that fits {' or '.join(pythons)}:\n{outcome.install}"
-    )
-
-
-def _print_json(value: object) -> None:
-    print(tables.encode_stored(value).decode(), end="")
-
-
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    columns = (Column(heading, overflow="fold") for heading in headings)
-    table = Table(*columns, box=box.SIMPLE_HEAD if sys.stdout.isatty() else box.ASCII2)
-    for row in rows:
-        table.add_row(*(Text(console.inert(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _WIDE_ENOUGH_FOR_A_LOG).print(table)
+        plan = [
+            f"would write {outcome.version}/{file.name} ({filesize.decimal(file.size)})"
+            for file in outcome.uploads
+        ] or ["would write no file, as these are published"]
+        return [*plan, f"Dry run: did not publish {what}. Latest would be {outcome.latest}."]
+    tags = (tag for one in found if isinstance(one, Wheel) for tag in one.tags)
+    pythons = " or ".join(sorted({tag.interpreter for tag in tags}))
+    return [
+        f"{outcome.result.capitalize()} {what}. Latest is {outcome.latest}.",
+        f"To install it, with a Python that fits {pythons}:" if pythons else "To install it:",
+        outcome.install,
+    ]

@@ -1,22 +1,30 @@
 """What only Cloud Storage does: caching, refusals and lost replies."""
 
-import json
+import hashlib
 import urllib.request
 
 import pytest
 
 from support import cli
-from support.gcs_server import LOST_REPLY, Fault
+from support.gcs_server import GARBLED, LOST_REPLY, STALL, Fault
+from support.publishing import assert_settled, publish
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog
+from wheelyard.release.publish import bundle, catalog
 from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.gcs import GcsStorage
 from wheelyard.release.publish.publisher import Publisher
+from wheelyard.release.publish.storage import ABSENT, Local
 
 
 @pytest.fixture
 def publisher(bucket, tmp_path):
     return Publisher(open_destination(bucket, tmp_path))
+
+
+@pytest.fixture
+def impatient(bucket):
+    return GcsStorage(*bucket.removeprefix("gs://").split("/"), connections=4, patience=1)
 
 
 def is_write(request):
@@ -29,7 +37,7 @@ def writes(text):
 
 def test_only_what_never_changes_may_be_cached(publisher, tmp_path):
     wheel = make_wheel(tmp_path)
-    publisher.publish([wheel])
+    publish(publisher.storage, wheel)
 
     def caching(name):
         with urllib.request.urlopen(publisher.storage.link(name)) as reply:
@@ -43,7 +51,7 @@ def test_only_what_never_changes_may_be_cached(publisher, tmp_path):
 def test_every_change_has_a_precondition_and_the_manifest_is_last(publisher, gcs_server, tmp_path):
     gcs_server.requests.clear()
     for version in ("1.0", "2.0"):
-        publisher.publish([make_wheel(tmp_path, version)])
+        publish(publisher.storage, make_wheel(tmp_path, version))
     changes = list(filter(is_write, gcs_server.requests))
     assert all("ifGenerationMatch" in request.query for request in changes)
     (objects,) = gcs_server.buckets.values()
@@ -51,44 +59,73 @@ def test_every_change_has_a_precondition_and_the_manifest_is_last(publisher, gcs
     assert [name for name in in_order if "/2.0/" in name][-1].endswith("manifest.json")
 
 
-@pytest.mark.parametrize("answer", [LOST_REPLY, 429, 503])
-@pytest.mark.parametrize("name", ["staging/", "catalog.json", "latest/index.html"])
-def test_a_passing_fault_is_ridden_out(publisher, gcs_server, tmp_path, name, answer):
-    fault = Fault(writes(name), answer)
+STEPS = {
+    "upload": lambda request: request.path.startswith("/upload") and request.mentions(".whl"),
+    "claim": writes("catalog.json"),
+    "copy": lambda request: "rewriteToken" in request.query,
+    "page": writes("latest/index.html"),
+    "delete": lambda request: request.method == "DELETE",
+    "list": lambda request: "pageToken" in request.query,
+    "read": lambda request: request.path.startswith("/download"),
+}
+
+
+@pytest.mark.parametrize("answer", [LOST_REPLY, STALL, 429, 503])
+@pytest.mark.parametrize("step", STEPS)
+def test_a_passing_fault_is_ridden_out(impatient, gcs_server, tmp_path, step, answer):
+    fault = Fault(STEPS[step], answer)
     gcs_server.faults.append(fault)
-    outcome = publisher.publish([make_wheel(tmp_path)])
-    assert (fault.times, outcome.result, outcome.latest) == (0, "published", "1.0")
-    assert publisher.storage.entries(".wheelyard/staging/") == {}
+    assert (publish(impatient, make_wheel(tmp_path)).result, fault.times) == ("published", 0)
+    assert_settled(impatient, "1.0")
+    assert impatient.entries(".wheelyard/staging/") == {}
 
 
-def test_a_run_cut_off_at_any_write_is_finished_by_the_next(publisher, gcs_server, tmp_path):
-    publisher.publish([make_wheel(tmp_path, "1.0")])
-    wheel, storage = make_wheel(tmp_path, "2.0"), publisher.storage
-    (objects,) = gcs_server.buckets.values()
-    before = dict(objects)
-    gcs_server.requests.clear()
-    publisher.publish([wheel])
+@pytest.mark.parametrize("answer", [LOST_REPLY, STALL, 503])
+def test_a_large_upload_resumes_after_a_fault(impatient, gcs_server, tmp_path, answer):
+    content = bytes(range(256)) * (70 * 2**10)
+    (tmp_path / "large").write_bytes(content)
+    fault = Fault(lambda request: request.method == "PUT", answer)
+    gcs_server.faults.append(fault)
+    impatient.write("large", Local(tmp_path / "large", hashlib.sha256(content).hexdigest()), ABSENT)
+    assert (fault.times, impatient.read("large")[0]) == (0, content)
 
-    def public():
-        return {name: one.content for name, one in objects.items() if ".wheelyard/" not in name}
 
-    whole = public()
-    for allowed in range(sum(map(is_write, gcs_server.requests))):
-        objects.clear()
-        objects.update(before)
-        gcs_server.requests.clear()
+@pytest.mark.parametrize("answer", [STALL, 429])
+@pytest.mark.parametrize("step", ["upload", "copy"])
+def test_a_lasting_fault_ends_the_run(impatient, gcs_server, tmp_path, step, answer):
+    gcs_server.faults.append(Fault(STEPS[step], answer, times=10**6))
+    with pytest.raises(PublishError, match="cannot use the destination") as raised:
+        publish(impatient, make_wheel(tmp_path))
+    assert "Run the command again" in raised.value.advice
+    gcs_server.faults.clear()
+    publish(impatient, make_wheel(tmp_path))
+    assert_settled(impatient, "1.0")
 
-        def too_late(_, allowed=allowed):
-            return sum(map(is_write, gcs_server.requests)) > allowed
 
-        gcs_server.faults = [Fault(too_late, 403, times=1000)]
+@pytest.mark.parametrize("padding", [0, 9 * 2**20])
+def test_a_garbled_transfer_is_never_taken(impatient, gcs_server, tmp_path, padding):
+    content = b"intact" + bytes(padding)
+    (tmp_path / "file").write_bytes(content)
+    impatient.write("kept", content, ABSENT)
+    gcs_server.faults.append(Fault(lambda _: True, GARBLED, times=10**6))
+    for sent in (content, Local(tmp_path / "file", hashlib.sha256(content).hexdigest())):
         with pytest.raises(PublishError):
-            publisher.publish([wheel])
-        gcs_server.faults = []
-        shown = json.loads(storage.read("latest/manifest.json")[0])["version"]
-        assert shown in [release.version for release in catalog.read(storage)[0].live]
-        assert publisher.publish([wheel]).latest == "2.0"
-        assert public() == whole
+            impatient.write("sent", sent, ABSENT)
+    assert list(impatient.entries("")) == ["kept"]
+    with pytest.raises(PublishError, match="hecksum"):
+        impatient.read("kept")
+    with pytest.raises(PublishError, match="hecksum"):
+        impatient.digest(impatient.entries("")["kept"])
+
+
+def test_a_wheel_is_sent_once_and_copied_on_the_server(publisher, gcs_server, tmp_path):
+    wheel = make_wheel(tmp_path, files={"data": bytes(10**6)})
+    publish(publisher.storage, wheel)
+    final = open_destination(f"{publisher.storage.location}-final", tmp_path)
+    staged = catalog.read(publisher.storage)[0].latest
+    Publisher(final).publish(bundle.of_stored(publisher.storage, staged))
+    assert gcs_server.bytes_received < 1.1 * wheel.record.size
+    assert_settled(final, "1.0")
 
 
 def test_an_account_that_cannot_write_is_told_the_role(publisher, gcs_server):

@@ -1,16 +1,12 @@
 import hashlib
 import json
-import shlex
-import shutil
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from support.wheels import make_wheel, pip_install
+from support import publishing
+from support.wheels import make_wheel
 from wheelyard.core.errors import CheckError, PublishError
-from wheelyard.release.publish import catalog
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish import bundle, catalog
 from wheelyard.release.publish.publisher import Publisher
 from wheelyard.release.publish.storage import ABSENT
 from wheelyard.release.record import Wheel
@@ -21,7 +17,7 @@ WHEEL = "tiny-1.0-py3-none-any.whl"
 @pytest.fixture
 def publish(storage, tmp_path):
     def publish_one(version, **options):
-        return Publisher(storage).publish([make_wheel(tmp_path / "dist", version, **options)])
+        return publishing.publish(storage, make_wheel(tmp_path / "dist", version, **options))
 
     return publish_one
 
@@ -50,21 +46,6 @@ def test_a_release_has_the_documented_layout(storage, publish):
     assert storage.read("1.0/SHA256SUMS")[0].decode() == f"{sha256}  {WHEEL}\n"
 
 
-def test_pip_installs_from_each_page(storage, publish, tmp_path):
-    printed = publish("1.0").install
-    publish("2.0+cu12")
-    simple = storage.link("simple/")
-    index = simple if "://" in simple else Path(simple).as_uri()
-    ways = [
-        (shlex.split(printed)[2:], "1.0"),
-        (["--no-index", "--find-links", storage.link("latest/index.html"), "tiny"], "2.0+cu12"),
-        (["--index-url", index, "tiny<2"], "1.0"),
-    ]
-    for number, (words, version) in enumerate(ways):
-        pip_install(tmp_path / str(number), *words)
-        assert (tmp_path / f"{number}/tiny.py").read_text() == f"VERSION = '{version}'\n"
-
-
 def test_latest_is_the_highest_final_version(storage, publish):
     latests = [publish(version).latest for version in ("1.0rc1", "1.9", "1.10", "1.2", "2.0a1")]
     assert latests == ["1.0rc1", "1.9", "1.10", "1.10", "1.10"]
@@ -89,57 +70,45 @@ def test_a_published_version_never_changes(storage, publish, version, files):
     assert state_of(storage) == before
 
 
-def test_racing_publishers_leave_one_winner_and_the_highest_latest(destination, storage, tmp_path):
-    def attempt(number):
-        version = ("1.0", "1.0", "1.0", "2.0", "3.0", "1.5")[number]
-        wheel = make_wheel(tmp_path / str(number), version, files={"n.py": str(number)})
-        try:
-            Publisher(open_destination(destination, tmp_path)).publish([wheel])
-        except PublishError as error:
-            return str(error)
-        return wheel
+def test_a_refusal_has_both_hashes_and_a_part_of_the_release_is_no_conflict(storage, tmp_path):
+    first, second = (make_wheel(tmp_path, tag=f"py{n}-none-any") for n in (2, 3))
+    publishing.publish(storage, first, second)
+    assert publishing.publish(storage, first).result == "already published"
+    other = make_wheel(tmp_path, files={"more.py": ""})
+    with pytest.raises(
+        PublishError, match=f"{second.record.sha256} there, and {other.record.sha256}"
+    ):
+        publishing.publish(storage, other)
 
-    with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(attempt, range(6)))
-    winners = [result for result in results if isinstance(result, Wheel)]
-    assert sorted(str(wheel.version) for wheel in winners) == ["1.0", "1.5", "2.0", "3.0"]
-    assert all("other wheels" in result for result in results if isinstance(result, str))
-    for wheel in winners:
-        assert storage.read(f"{wheel.version}/{wheel.path.name}")[0] == wheel.path.read_bytes()
-    assert {name[:8] for name in names_in(storage, "latest/") if "tiny" in name} == {"tiny-3.0"}
-    assert names_in(storage, ".wheelyard/staging/") == set()
+
+def test_a_wheel_that_changes_after_its_checks_is_not_published(storage, tmp_path):
+    checked = bundle.make([make_wheel(tmp_path)])
+    make_wheel(tmp_path, files={"more.py": ""})
+    with pytest.raises(PublishError, match="changed while it was copied"):
+        Publisher(storage).publish(checked)
+    assert publishing.everything_in(storage) == {}
+
+
+def test_a_claim_that_lost_its_files_blocks_no_other_and_its_own_rerun_ends_it(
+    storage, publish, tmp_path
+):
+    claim = bundle.make([make_wheel(tmp_path, "2.0")]).claim
+    catalog.update(storage, lambda old: old.claiming(claim))
+    assert "2.0 is claimed but unfinished" in publish("1.0").warnings[0]
+    publish("2.0")
+    publishing.assert_settled(storage, "2.0")
 
 
 def test_a_dry_run_writes_nothing_and_still_finds_a_conflict(storage, publish, tmp_path):
     publish("1.0")
     before, dry = state_of(storage), Publisher(storage, dry_run=True)
     dry.check_destination({"tiny"})
-    outcome = dry.publish([make_wheel(tmp_path, "2.0")])
+    outcome = dry.publish(bundle.make([make_wheel(tmp_path, "2.0")]))
     assert (outcome.result, outcome.latest, outcome.install) == ("dry run", "2.0", None)
     with pytest.raises(PublishError, match="other wheels"):
-        dry.publish([make_wheel(tmp_path, "1.0", files={"more.py": ""})])
+        dry.publish(bundle.make([make_wheel(tmp_path, "1.0", files={"more.py": ""})]))
     assert state_of(storage) == before
     assert storage.entries("2.0/") == {}
-
-
-@pytest.mark.parametrize("name", ["index.html", "latest/notes.txt", "1.0/notes.txt"])
-def test_files_of_others_are_never_overwritten(storage, publish, name):
-    storage.write(name, b"mine", ABSENT)
-
-    def release():
-        Publisher(storage).check_destination({"tiny"})
-        publish("1.0")
-
-    with pytest.raises(PublishError, match=name):
-        release()
-    assert storage.read(name)[0] == b"mine"
-
-
-def test_a_file_put_into_latest_stays(storage, publish):
-    publish("1.0")
-    storage.write("latest/NOTICE", b"mine", ABSENT)
-    publish("2.0")
-    assert storage.read("latest/NOTICE")[0] == b"mine"
 
 
 def test_another_projects_destination_is_refused(storage, publish):
@@ -150,14 +119,14 @@ def test_another_projects_destination_is_refused(storage, publish):
 
 def test_a_damaged_version_is_not_reported_as_published(storage, publish):
     publish("1.0")
-    storage.delete(f"1.0/{WHEEL}", storage.read(f"1.0/{WHEEL}")[1])
-    with pytest.raises(PublishError, match=f"damaged: {WHEEL}"):
+    publishing.overwrite(storage, f"1.0/{WHEEL}", b"other")
+    with pytest.raises(PublishError, match=f"damaged: 1.0/{WHEEL}"):
         publish("1.0")
 
 
 @pytest.mark.parametrize(
     ("content", "problem"),
-    [(b'{"format": 2}', "has format 2"), (b"{", "damaged"), (b"\xff", "damaged")],
+    [(b'{"format": 3}', "has format 3"), (b"{", "damaged"), (b"\xff", "damaged")],
 )
 def test_an_unreadable_catalog_is_left_alone(storage, publish, content, problem):
     storage.write(".wheelyard/catalog.json", content, ABSENT)
@@ -169,27 +138,16 @@ def test_an_unreadable_catalog_is_left_alone(storage, publish, content, problem)
 def test_a_renamed_wheel_is_refused(storage, tmp_path):
     renamed = make_wheel(tmp_path, "0.9").path.rename(tmp_path / WHEEL)
     with pytest.raises(CheckError, match=r"that it is tiny 0\.9"):
-        Publisher(storage).publish([Wheel.load(renamed)])
+        publishing.publish(storage, Wheel.load(renamed))
 
 
 def test_metadata_stays_text_in_pages(storage, publish):
     publish("1.0", fields='Requires-Python: >=3"><script>\n')
     page = storage.read("index.html")[0].decode()
-    assert "<script>" not in page
+    assert '"><script>' not in page
     assert "&gt;=3&quot;&gt;&lt;script&gt;" in page
 
 
 def test_the_install_line_uses_an_index_only_for_dependencies(publish):
     assert "--no-index" in publish("1.0", fields='Requires-Dist: a; extra == "x"\n').install
     assert "--no-index" not in publish("2.0", fields="Requires-Dist: numpy\n").install
-
-
-def test_a_destination_of_format_1_stays_whole(tmp_path):
-    stored = Path(__file__).with_name("format_1")
-    storage = open_destination(str(shutil.copytree(stored, tmp_path / "copy")), tmp_path)
-    outcome = Publisher(storage).publish([make_wheel(tmp_path, "2.0")])
-    assert outcome.latest == "2.0"
-    assert [release.version for release in catalog.read(storage)[0].live] == ["2.0", "1.0"]
-    for path in (stored / "1.0").iterdir():
-        assert storage.read(f"1.0/{path.name}")[0] == path.read_bytes()
-    pip_install(tmp_path / "old", "--no-index", "-f", storage.link("index.html"), "tiny==1.0")

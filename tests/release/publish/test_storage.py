@@ -7,7 +7,7 @@ import pytest
 
 from wheelyard.core.errors import UsageError
 from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.storage import ABSENT, Conflict
+from wheelyard.release.publish.storage import ABSENT, Conflict, Local
 
 
 def test_a_missing_object_is_absent(storage):
@@ -27,23 +27,29 @@ def test_a_write_needs_the_current_generation(storage):
 
 def test_a_delete_needs_the_current_generation(storage):
     storage.write("a", b"one", ABSENT)
-    _, first = storage.read("a")
-    storage.write("a", b"two", first)
+    first = storage.entries("a")["a"]
+    storage.write("a", b"two", first.generation)
     with pytest.raises(Conflict):
-        storage.delete("a", first)
-    _, second = storage.read("a")
-    storage.delete("a", second)
-    storage.delete("a", second)
+        storage.delete(first)
+    second = storage.entries("a")["a"]
+    storage.delete(second)
+    storage.delete(second)
     assert storage.read("a") == (b"", ABSENT)
 
 
 def test_a_copy_needs_its_source_and_the_current_generation(storage):
     storage.write("a", b"one", ABSENT)
-    storage.copy("a", "b/c", ABSENT)
-    assert storage.entries("b/")["b/c"].sha256 == hashlib.sha256(b"one").hexdigest()
-    for source, name in (("a", "b/c"), ("gone", "d")):
-        with pytest.raises(Conflict):
-            storage.copy(source, name, ABSENT)
+    source = storage.found(storage.entries("a")["a"], hashlib.sha256(b"one").hexdigest())
+    storage.write("b/c", source, ABSENT)
+    assert storage.digest(storage.entries("b/")["b/c"]) == source.sha256
+    with pytest.raises(Conflict):
+        storage.write("b/c", source, ABSENT)
+    storage.write("a", b"two", source.entry.generation)
+    with pytest.raises(Conflict):
+        storage.write("d", source, ABSENT)
+    storage.delete(storage.entries("a")["a"])
+    with pytest.raises(Conflict):
+        storage.write("d", source, ABSENT)
 
 
 def test_a_listing_is_whole_and_stops_at_its_prefix(storage):
@@ -57,7 +63,7 @@ def test_a_listing_is_whole_and_stops_at_its_prefix(storage):
 def test_a_file_of_several_chunks_arrives_whole(storage, tmp_path):
     content = bytes(range(256)) * (140 * 2**10)
     (tmp_path / "large").write_bytes(content)
-    storage.write("large", tmp_path / "large", ABSENT)
+    storage.write("large", Local(tmp_path / "large", hashlib.sha256(content).hexdigest()), ABSENT)
     assert storage.read("large")[0] == content
 
 

@@ -1,0 +1,195 @@
+"""The whole job of each task that publishes, as one call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.version import Version
+
+from wheelyard.core import console, files, git
+from wheelyard.core import project as projects
+from wheelyard.core.config import DEFAULT_DESTINATION, KEY, Publish
+from wheelyard.core.errors import PublishError, UsageError
+from wheelyard.core.project import Project
+from wheelyard.release import flow, gate, provenance
+from wheelyard.release import version as versions
+from wheelyard.release.distributions import Distribution, find_sdists
+from wheelyard.release.publish import bundle, upkeep
+from wheelyard.release.publish.catalog import Catalog, Release, State, projects_in
+from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.publisher import (
+    Outcome,
+    Publisher,
+    differences,
+    require_not_withdrawn,
+)
+from wheelyard.release.publish.storage import CONNECTIONS, Storage
+from wheelyard.release.record import Wheel, wheels_at
+from wheelyard.release.wheels import delivery
+
+if TYPE_CHECKING:
+    from wheelyard.release.publish.index import Index, Uploaded
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a release goes. `index` is a package index, for afterwards."""
+
+    to: str | None
+    dry_run: bool = False
+    index: str | None = None
+    connections: int = CONNECTIONS
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """`distributions` is empty for a promotion."""
+
+    distributions: Sequence[Distribution]
+    outcome: Outcome
+    uploaded: "Uploaded | None"
+
+
+def release(
+    project: Project,
+    target: Target,
+    included: Sequence[Path],
+    bazel_arguments: Sequence[str],
+    *,
+    nightly: bool,
+) -> Shipped:
+    settings, index = project.config.publish, _open_index(target)
+    storage = _destination_of(project, target, nightly)
+    publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest)
+    version = provenance.version_of(project, nightly=nightly)
+    renumbers = settings.if_version_taken == "post-release" and not nightly
+    if not nightly:
+        provenance.require_agreeing_tag(project, version)
+    if storage.is_bucket and not version.is_prerelease:
+        provenance.require_clean(project, version, included)
+    catalog = publisher.check_destination({project.metadata.canonical_name})
+    if renumbers:
+        taken = (Version(release.version) for release in catalog.releases)
+        version = versions.newest_of_series(version, taken)
+    elif published := catalog.find(version):
+        require_not_withdrawn(published, storage)
+        commit = git.commit_of(project.checkout)
+        provenance.require_same_commit(commit, published, storage)
+        console.say(f"note    {version} is published, so only the same wheels will be accepted")
+    others = [one for folder in included for one in _audited(folder)]
+    gate.require_includable(others, version, project)
+    out = project.root / "dist"
+    with flow.workshop_for(project, project.config.matrix, out, bazel_arguments, included) as shop:
+        shop.install(for_trials=True)
+        shop.test(version)
+        packed = shop.make(version)
+        if renumbers and not others and _holds_other_wheels(catalog, packed):
+            packed = shop.make(versions.next_post_release(version))
+        distributions = [*delivery.deliver(shop.prove(packed), out), *others]
+    # Inside the workshop, a refusal would withdraw the wheels, which a GPU may yet have to try.
+    gate.require_releasable(distributions, partial=False, settings=settings)
+    return _ship(publisher, bundle.make(distributions), index, distributions)
+
+
+def publish(path: Path, target: Target, *, partial: bool) -> Shipped:
+    assert target.to
+    storage, index = (
+        open_destination(target.to, Path.cwd(), target.connections),
+        _open_index(target),
+    )
+    distributions = _audited(path)
+    _mind_subfolders(path, distributions)
+    names = {distribution.project for distribution in distributions}
+    settings = projects.publishing_of(Path.cwd(), names)
+    gate.require_releasable(distributions, partial=partial, settings=settings)
+    files_to_send = bundle.make(distributions)
+    publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest)
+    publisher.check_destination(names)
+    return _ship(publisher, files_to_send, index, distributions)
+
+
+def promote(source: Storage, version: str, target: Target) -> Shipped:
+    assert target.to
+    storage, index = open_destination(target.to, Path.cwd()), _open_index(target)
+    if storage.location == source.location:
+        raise UsageError(f"--at and --to are both {storage.location}")
+    staged = _live(source, version)
+    names = projects_in([staged])
+    policy = projects.publishing_of(Path.cwd(), names).prereleases_can_be_latest
+    publisher = Publisher(storage, target.dry_run, policy)
+    publisher.check_destination(names)
+    return _ship(publisher, bundle.of_stored(source, staged), index, ())
+
+
+def upload(storage: Storage, version: str, target: Target) -> "Uploaded":
+    index = _open_index(target)
+    assert index
+    return index.upload(storage, _live(storage, version), dry_run=target.dry_run)
+
+
+def _ship(
+    publisher: Publisher,
+    to_send: bundle.Bundle,
+    index: "Index | None",
+    distributions: Sequence[Distribution],
+) -> Shipped:
+    claim, storage = to_send.claim, publisher.storage
+    is_dirty = (claim.commit or "").endswith(git.DIRTY)
+    if is_dirty and storage.is_bucket and not Version(claim.version).is_prerelease:
+        console.say(f"warning: {claim.version} was built from files that no commit has")
+    outcome = publisher.publish(to_send)
+    if index is None:
+        return Shipped(distributions, outcome, None)
+    stored = claim if publisher.dry_run else _live(storage, outcome.version)
+    return Shipped(distributions, outcome, index.upload(storage, stored, dry_run=publisher.dry_run))
+
+
+def _live(storage: Storage, version: str) -> Release:
+    found = upkeep.find(storage, upkeep.catalog_of(storage), version)
+    if found.state != State.LIVE:
+        problem = f"{found.version} in {storage.location} is {found.state}"
+        raise PublishError(problem, "Run `wheelyard releases.yank --undo` first.")
+    return found
+
+
+def _open_index(target: Target) -> "Index | None":
+    """Done first, so that missing credentials are found before anything is built or written."""
+    if not target.index:
+        return None
+    from wheelyard.release.publish.index import Index  # pylint: disable=redefined-outer-name
+
+    return Index(target.index)
+
+
+def _audited(path: Path) -> list[Distribution]:
+    sdists = find_sdists(path) if path.exists() else []
+    only_sdists = sdists and not (path.is_dir() and wheels_at(path))
+    return [*([] if only_sdists else flow.audit(path)), *sdists]
+
+
+def _mind_subfolders(path: Path, found: Sequence[Distribution]) -> None:
+    """CI often puts each job's wheels into a folder of their own."""
+    nested = {wheel.name for wheel in path.glob(f"*/*-{found[0].version}-*.whl")}
+    if left_out := sorted(nested - {one.path.name for one in found}):
+        console.say(f"warning: left out, as they lie in subfolders: {', '.join(left_out)}")
+
+
+def _destination_of(project: Project, target: Target, nightly: bool) -> Storage:
+    settings: Publish = project.config.publish
+    configured = settings.for_nightlies if nightly else settings.to
+    storage = open_destination(target.to or configured, Path.cwd() if target.to else project.root)
+    if nightly and storage.location == open_destination(settings.to, project.root).location:
+        raise UsageError(
+            f"{storage.location} is {KEY}.publish.to, and nightlies need their own",
+            "Choose another with --to, or with publish.nightly-to.",
+        )
+    if not (target.to or target.dry_run) and configured.partition("/")[0] == DEFAULT_DESTINATION:
+        files.make_output_folder(project.root / DEFAULT_DESTINATION)
+    return storage
+
+
+def _holds_other_wheels(catalog: Catalog, wheels: Sequence[Wheel]) -> bool:
+    published = catalog.find(wheels[0].version)
+    hashes = {wheel.record.wheel: wheel.record.sha256 for wheel in wheels}
+    return bool(published and differences(published, hashes))

@@ -1,0 +1,30 @@
+"""Puts JSON, lines and tables on stdout, where nothing in them is obeyed."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from wheelyard.core import console, tables
+
+_WIDE_ENOUGH_FOR_A_LOG = 400
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    print(console.inert("\n".join(lines)), flush=True)
+
+
+def print_json(value: object) -> None:
+    # A runner obeys "##[" anywhere in a line.
+    print(tables.encode_stored(value).decode().replace("##[", r"#\u0023["), end="")
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD if sys.stdout.isatty() else box.ASCII2)
+    for row in rows:
+        table.add_row(*(Text(console.inert(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else _WIDE_ENOUGH_FOR_A_LOG).print(table)

@@ -1,0 +1,158 @@
+"""The tasks that look after a destination."""
+
+# pylint: disable=redefined-builtin  # Invoke names the --format flag after the parameter.
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from invoke.context import Context
+
+from wheelyard.core.errors import ConfigError, PublishError, UsageError
+from wheelyard.tasks.declare import number_of, project_of, required, task
+
+if TYPE_CHECKING:
+    from wheelyard.release.publish.storage import Storage
+
+
+@task("list")
+def list_(context: Context, at: str | None = None, format: str = "text") -> None:
+    """List a destination's versions."""
+    from wheelyard.release.publish import upkeep
+    from wheelyard.tasks import releases_report
+
+    releases_report.versions(upkeep.catalog_of(_storage(context, at)), format)
+
+
+@task("verify")
+def verify(
+    context: Context, at: str | None = None, version: str | None = None, format: str = "text"
+) -> None:
+    """Read every file, pointer and page, and compare them with the catalog."""
+    from wheelyard.release.publish import verify as verifying
+    from wheelyard.tasks import releases_report
+
+    storage = _storage(context, at)
+    verdict = verifying.verify(storage, version)
+    releases_report.verdict(verdict, format)
+    if verdict.problems:
+        advice = "Run `wheelyard releases.repair`, unless a publish is under way."
+        raise PublishError(f"{storage.location} is not whole", advice)
+
+
+@task("yank")
+def yank(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+    context: Context,
+    version: str,
+    at: str | None = None,
+    reason: str | None = None,
+    undo: bool = False,
+    dry_run: bool = False,
+    format: str = "text",
+) -> None:
+    """Keep a version from being installed unless it is pinned, or undo that."""
+    if undo and reason:
+        raise UsageError("--reason does not go with --undo")
+
+    from wheelyard.release.publish import upkeep
+    from wheelyard.tasks import releases_report
+
+    storage = _storage(context, at)
+    catalog = upkeep.yank(storage, version, None if undo else reason or "", dry_run=dry_run)
+    releases_report.yanked(catalog, upkeep.find(storage, catalog, version), dry_run, format)
+
+
+@task("prune")
+def prune(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+    context: Context,
+    at: str | None = None,
+    keep: str | None = None,
+    older_than: str | None = None,
+    yes: bool = False,
+    dry_run: bool = False,
+    format: str = "text",
+) -> None:
+    """Plan to delete old nightlies and abandoned uploads. With --yes, do it."""
+    from wheelyard.release.publish import prune as pruning
+    from wheelyard.tasks import releases_report
+
+    days = older_than and re.sub(r"(?i)\s*d(ays?)?$", "", older_than)
+    retention = pruning.Retention(number_of("keep", keep), number_of("older-than", days))
+    storage = _storage(context, at)
+    plan, deleted = pruning.plan(storage, retention), None
+    releases_report.plan(plan, format)
+    if not dry_run and (plan.versions or plan.abandoned_uploads) and (yes or _confirmed()):
+        deleted = pruning.carry_out(storage, plan)
+    releases_report.pruned(plan, deleted, format)
+
+
+@task("repair")
+def repair(context: Context, at: str | None = None, format: str = "text") -> None:
+    """Finish open claims, and rebuild all that the manifests and the catalog imply."""
+    from wheelyard.release.publish import repair as repairing
+    from wheelyard.tasks import releases_report
+
+    storage = _storage(context, at)
+    repairs = repairing.repair(storage)
+    releases_report.repairs(repairs, format)
+    if repairs.problems:
+        advice = "Move a wrong file away. To put a lost one back, publish the same files again."
+        raise PublishError(f"{storage.location} is still not whole", advice)
+
+
+@task("promote")
+def promote(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+    context: Context,
+    version: str,
+    at: str | None = None,
+    to: str | None = None,
+    index: str | None = None,
+    dry_run: bool = False,
+    format: str = "text",
+) -> None:
+    """Copy a version, byte for byte, from a staging destination to another."""
+    from wheelyard.release import shipping
+    from wheelyard.tasks import report
+
+    target = shipping.Target(required("to", to), dry_run, index)
+    report.shipped(shipping.promote(_storage(context, at), version, target), format)
+
+
+@task("upload")
+def upload(
+    context: Context,
+    version: str,
+    at: str | None = None,
+    index: str | None = None,
+    dry_run: bool = False,
+    format: str = "text",
+) -> None:
+    """Upload a version's stored files to PyPI, or another index, through twine."""
+    from wheelyard.release import shipping
+    from wheelyard.tasks import report
+
+    target = shipping.Target(None, dry_run, required("index", index))
+    report.uploaded(shipping.upload(_storage(context, at), version, target), dry_run, format)
+
+
+def _storage(context: Context, at: str | None) -> "Storage":
+    from wheelyard.release.publish.destination import open_destination
+
+    if at:
+        return open_destination(at, Path.cwd())
+    try:
+        project = project_of(context)
+    except ConfigError as error:
+        raise UsageError(str(error), "Add --at FOLDER, or --at gs://BUCKET/PREFIX.") from error
+    return open_destination(project.config.publish.to, project.root)
+
+
+def _confirmed() -> bool:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    print("Delete them for good? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+TASKS = (list_, verify, yank, prune, repair, promote, upload)
