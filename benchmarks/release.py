@@ -29,6 +29,7 @@ class Bench:
         self.root, self.cache = root, cache
         loaded = project.find(root)
         self.matrix = loaded.config.matrix
+        self.stamp = f"--//wheelyard:version={loaded.metadata.version}"
         self.launcher = launcher.choose(root, Store(loaded))
 
     def invoke(self, *words: str) -> str:
@@ -44,14 +45,15 @@ class Bench:
 
     def bare_builds(self) -> None:
         for build in self.matrix:
-            self.bazel("build", f"--config={build}", EXTENSION)
+            self.bazel("build", f"--config={build}", self.stamp, EXTENSION)
 
     def bare_release(self) -> None:
         for build in self.matrix:
             if build.python == self.matrix[0].python:
                 emulator = [f"--run_under=//wheelyard:{build.platform}_emulator"]
                 emulator *= build.platform.arch != os.uname().machine
-                self.bazel("test", "--build_tests_only", f"--config={build}", *emulator, "//...")
+                flags = "--build_tests_only", f"--config={build}", self.stamp, *emulator
+                self.bazel("test", *flags, "//...")
         self.bare_builds()
 
     def chill(self) -> None:

@@ -1,0 +1,121 @@
+"""Measures `publish` against the tests' own Cloud Storage on loopback. A miss exits with 1."""
+
+import itertools
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import zipfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from msgspec.structs import replace
+from timing import Row, compare, report, timed
+
+from support import cli
+from support.gcs_server import GcsServer
+from support.wheels import make_wheel
+from wheelyard.release.publish import catalog, mirror
+from wheelyard.release.publish.destination import open_destination
+
+WHEELS, MEGABYTE = 12, 10**6
+REAL_PAGE_SIZE = 1000
+# A child's peak starts at its parent's size, so a small process in between takes the measure.
+MEASURE = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=2); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+buckets = (f"bucket-{number}" for number in itertools.count())
+
+
+def wheels_in(folder: Path, version: str, megabytes: int, count: int = WHEELS) -> Path:
+    noise = random.Random(0).randbytes(MEGABYTE)
+    for number in range(count):
+        tag = f"cp3{number + 10}-none-manylinux_2_17_x86_64"
+        path = make_wheel(folder, version, tag=tag, fields="Requires-Python: >=3.10\n").path
+        with zipfile.ZipFile(path, "a") as wheel, wheel.open("data", "w", force_zip64=True) as data:
+            for _ in range(megabytes):
+                data.write(noise)
+    return folder
+
+
+def new_destination(server: GcsServer) -> str:
+    server.buckets = {(name := next(buckets)): {}}
+    return f"gs://{name}/wheels"
+
+
+def publish(folder: Path, destination: str, *words: str) -> None:
+    cli.run("publish", ".", "--to", destination, *words, cwd=folder)
+
+
+def bytes_sent(server: GcsServer, folder: Path) -> Row:
+    server.bytes_received = 0
+    publish(folder, new_destination(server))
+    size = sum(path.stat().st_size for path in folder.iterdir())
+    ratio = server.bytes_received / size
+    figure = f"{server.bytes_received:,} against {size:,}: {ratio:.4f}x"
+    return "Bytes sent, against the wheels' size", figure, "1.02x", ratio <= 1.02
+
+
+def with_latency(server: GcsServer, folder: Path) -> Row:
+    def run(*words: str) -> float:
+        return timed(lambda: publish(folder, new_destination(server), *words))
+
+    server.latency = 0.05
+    ours, one, figure = compare(5, run, lambda: run("--connections=1"))
+    server.latency = 0
+    figure += f", so {one / ours:.3g} times as fast"
+    return "With 50 ms of latency, against one connection", figure, "3 times", one >= 3 * ours
+
+
+def memory(server: GcsServer, what: str, folder: Path) -> Row:
+    words = [cli.SCRIPTS / "wheelyard", "publish", folder, "--to", new_destination(server)]
+    measured = subprocess.run(
+        [sys.executable, "-c", MEASURE, *words], capture_output=True, check=True
+    )
+    peak = int(measured.stdout) * 1024 / MEGABYTE
+    return f"Peak memory, {what}", f"{peak:.0f} MB", "300 MB", peak < 300
+
+
+def requests_beside(server: GcsServer, folder: Path, releases: int) -> int:
+    """One real release is cloned in the bucket and its catalog, as publishing each takes long."""
+    destination = new_destination(server)
+    publish(wheels_in(folder / "first", "1.0", 0), destination)
+    storage, (objects,) = open_destination(destination, folder), server.buckets.values()
+    (first,) = catalog.read(storage)[0].releases
+    clones = []
+    for version in (f"0.{number}" for number in range(releases - 1)):
+        files = [replace(f, name=f.name.replace("-1.0-", f"-{version}-")) for f in first.files]
+        clones.append(replace(first, version=version, files=tuple(files)))
+        for old, new in zip(first.files, files, strict=True):
+            objects[f"wheels/{version}/{new.name}"] = objects[f"wheels/1.0/{old.name}"]
+    catalog.update(storage, lambda old: replace(old, releases=(*clones, first)))
+    mirror.settle(storage)
+    server.requests.clear()
+    seconds = timed(lambda: publish(wheels_in(folder / "next", "2.0", 0), destination))
+    print(f"Beside {releases} releases, a publish took {seconds:.1f} s.", file=sys.stderr)
+    return len(server.requests)
+
+
+def requests(server: GcsServer, folder: Path) -> Row:
+    few, many = (requests_beside(server, folder, releases) for releases in (10, 1000))
+    return "Requests, beside 1,000 releases and 10", f"{many} against {few}", "No more", many <= few
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch, GcsServer() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        os.environ.update(STORAGE_EMULATOR_HOST=server.url, NO_GCE_CHECK="true")
+        server.page_size, folder = REAL_PAGE_SIZE, Path(scratch)
+        usual = wheels_in(folder / "usual", "1.0", 5)
+        rows = [bytes_sent(server, usual), with_latency(server, usual), requests(server, folder)]
+        rows.append(memory(server, "one wheel of 2 GB", wheels_in(folder / "one", "1.0", 2000, 1)))
+        rows.append(memory(server, "12 of 100 MB", wheels_in(folder / "many", "1.0", 100)))
+        report(rows)
+
+
+if __name__ == "__main__":
+    main()
