@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgspec
 
-from wheelyard.bazel.runner import Bazel
 from wheelyard.core import console
 from wheelyard.core.errors import UsageError
 from wheelyard.core.platforms import Build, Platform, select
@@ -18,13 +17,6 @@ from wheelyard.release.wheels import audit as auditing
 from wheelyard.release.wheels import delivery, trial
 from wheelyard.release.wheels.workshop import Workshop, holding
 from wheelyard.toolchains.store import Store
-
-
-def install_toolchains(project: Project, only: Sequence[str]) -> Path:
-    builds, store = select(project.config.matrix, only), Store(project)
-    to_run = [part for build in builds for part in store.components.to_run(build)]
-    store.install([*Bazel(project, store, builds).needs(), *to_run])
-    return store.folder(to_run[0]).parent
 
 
 def run_tests(

@@ -1,15 +1,17 @@
 """The parts that toolchains are made of, and which of them a job needs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import StrEnum
 
-from wheelyard.core.config import Config, Cuda
+import msgspec
+
+from wheelyard.core.config import Config, Cuda, Glibc
 from wheelyard.core.platforms import Arch, Build, Platform
 
 BAZEL_VERSION = "7.7.1"
 BAZELISK_VERSION = "1.28.1"
 
-_SUBDIRS = {Arch.X86_64: "linux-64", Arch.AARCH64: "linux-aarch64"}
 _OLDEST_HOST_GLIBC = "2.28"
 
 
@@ -18,6 +20,10 @@ class Kind(StrEnum):
 
     GCC = "gcc"
     SYSROOT = "sysroot"
+    PATCHED_SYSROOT = "patched-sysroot"
+    BUILT_SYSROOT = "built-sysroot"
+    GLIBC_SOURCE = "glibc-source"
+    GLIBC_TOOLS = "glibc-tools"
     PYTHON = "python"
     CUDA = "cuda"
     CROSS_CUDART = "cudart"
@@ -29,16 +35,19 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Component:
-    """Packages that are locked together and installed into one folder."""
+    """One folder of the store: packages that are locked together, or a glibc of the config."""
 
     kind: Kind
     variant: str
     arch: Arch
     """The architecture of its packages."""
-    specs: tuple[str, ...]
+    specs: tuple[str, ...] = ()
+    """What to lock. A glibc of the config has none."""
     glibc: str = _OLDEST_HOST_GLIBC
     without: tuple[str, ...] = ()
     """Name prefixes of dependencies that are never used, or that another component holds."""
+    settings: Glibc = field(default_factory=Glibc)
+    made_from: tuple["Component", ...] = ()
 
     @property
     def name(self) -> str:
@@ -46,10 +55,23 @@ class Component:
 
     @property
     def subdir(self) -> str:
-        return _SUBDIRS[self.arch]
+        return self.arch.spelled.conda
+
+
+def with_ingredients(components: Iterable[Component]) -> list[Component]:
+    """Each of them once, after all that it is made from."""
+    found = (one for whole in components for one in (*with_ingredients(whole.made_from), whole))
+    return list(dict.fromkeys(found))
 
 
 _SYSROOT_PACKAGES = ("sysroot_", "kernel-headers_", "tzdata")
+
+# glibc before 2.38 loops for ever under make 4.4.
+_GLIBC_TOOLS = (
+    "make 4.3.*",
+    "python 3.12.*",
+    *("bash", "bison", "coreutils", "diffutils", "findutils", "gawk", "grep", "gzip", "m4", "sed"),
+)
 
 
 @dataclass(frozen=True)
@@ -60,21 +82,59 @@ class Components:
     host: Arch
 
     def gcc(self, arch: Arch) -> Component:
-        version, subdir = self.config.gcc, _SUBDIRS[arch]
+        version, subdir = self.config.gcc, arch.spelled.conda
         # Solving with the oldest sysroot rules out a libstdc++ that needs a newer one.
         specs = (f"gxx_impl_{subdir} {version}.*", f"sysroot_{subdir} 2.17.*")
         return Component(Kind.GCC, f"{version}-{arch}", self.host, specs, without=_SYSROOT_PACKAGES)
 
     def sysroot(self, platform: Platform) -> Component:
-        specs = (f"sysroot_{_SUBDIRS[platform.arch]} {platform.glibc}.*",)
+        """What a platform is compiled against."""
+        settings = self.config.glibc_of(platform)
+        if settings.source:
+            return self._built_sysroot(platform, settings)
+        stock = self._prebuilt_sysroot(platform)
+        if not settings.patches:
+            return stock
+        kind = Kind.PATCHED_SYSROOT
+        return Component(kind, str(platform), platform.arch, settings=settings, made_from=(stock,))
+
+    def stock_sysroot(self, platform: Platform, needed_glibc: str = "") -> Component:
+        """An unpatched glibc no newer than the tag, built only if no prebuilt one will do."""
+        if platform == platform.prebuilt or needed_glibc <= platform.prebuilt.glibc:
+            return self._prebuilt_sysroot(platform.prebuilt)
+        unpatched = msgspec.structs.replace(self.config.glibc_of(platform), patches=())
+        return self._built_sysroot(platform, unpatched, "-stock")
+
+    def _prebuilt_sysroot(self, platform: Platform) -> Component:
+        specs = (f"sysroot_{platform.arch.spelled.conda} {platform.glibc}.*",)
         return Component(
             Kind.SYSROOT, str(platform), self.host, specs, platform.glibc, without=("tzdata",)
         )
 
+    def _built_sysroot(self, platform: Platform, settings: Glibc, suffix: str = "") -> Component:
+        tarball = Glibc(source=settings.source, sha256=settings.sha256)
+        made_from = (
+            Component(Kind.GLIBC_SOURCE, platform.glibc, self.host, settings=tarball),
+            Component(Kind.GLIBC_TOOLS, "", self.host, _GLIBC_TOOLS, without=("ld_impl_",)),
+            self.gcc(platform.arch),
+            self._prebuilt_sysroot(platform.prebuilt),  # For its kernel headers.
+            self.gcc(self.host),
+            self._prebuilt_sysroot(self.host_platform),
+        )
+        return Component(
+            Kind.BUILT_SYSROOT,
+            f"{platform}{suffix}",
+            platform.arch,
+            glibc=platform.glibc,
+            settings=settings,
+            made_from=made_from,
+        )
+
     def python(self, build: Build) -> Component:
         # libstdc++ is for wheels, a project's dependencies among them, that expect the system's.
-        specs = (f"python {build.python}.*", f"python_abi * *_{build.python_tag}", "libstdcxx")
-        platform = build.platform
+        abi = f"python_abi * *_{build.python_tag}"
+        specs = (f"python {build.python_version}.*", abi, "libstdcxx")
+        platform = build.platform.prebuilt
         variant = f"{build.python}-{platform}"
         unused = ("ld_impl_", "python_abi")
         return Component(Kind.PYTHON, variant, platform.arch, specs, platform.glibc, unused)
@@ -82,7 +142,7 @@ class Components:
     def cuda(self, cuda: Cuda) -> Component:
         specs = (
             f"cuda-version {cuda.version}.*",
-            f"cuda-nvcc-dev_{_SUBDIRS[self.host]}",
+            f"cuda-nvcc-dev_{self.host.spelled.conda}",
             "cuda-nvcc-tools",
             "cuda-nvvm-impl",
             "cuda-cudart-dev",
@@ -108,7 +168,7 @@ class Components:
     @property
     def bazel(self) -> Component:
         """The sysroot is there for its `localedef`."""
-        specs = (f"bazel =={BAZEL_VERSION}", f"sysroot_{_SUBDIRS[self.host]} 2.17.*")
+        specs = (f"bazel =={BAZEL_VERSION}", f"sysroot_{self.host.spelled.conda} 2.17.*")
         return Component(Kind.BAZEL, BAZEL_VERSION, self.host, specs, without=("kernel-headers_",))
 
     @property
@@ -121,7 +181,15 @@ class Components:
         """The platform for the tools, such as code generators, that a build compiles and runs."""
         platforms = sorted(self.config.target_platforms)
         native = [platform for platform in platforms if platform.arch == self.host]
-        return native[0] if native else Platform("2.17", self.host)
+        return native[0].prebuilt if native else Platform("2.17", self.host)
+
+    @property
+    def host_compiler(self) -> list[Component]:
+        """Tools run on this machine's stock glibc, which may be older than a built one."""
+        platform = self.host_platform
+        is_built = bool(self.config.glibc_of(platform).source)
+        sysroot = self._prebuilt_sysroot(platform) if is_built else self.sysroot(platform)
+        return [self.gcc(self.host), sysroot]
 
     def compiler(self, platform: Platform) -> list[Component]:
         return [self.gcc(platform.arch), self.sysroot(platform)]
@@ -132,11 +200,16 @@ class Components:
             needed += [self.cuda(cuda), self.cudart(cuda, build.platform.arch)]
         return needed
 
-    def to_run(self, build: Build) -> list[Component]:
-        return [self.sysroot(build.platform), self.python(build), self.runner(build.platform.arch)]
+    def to_run(self, build: Build, needed_glibc: str = "") -> list[Component]:
+        sysroot = self.stock_sysroot(build.platform, needed_glibc)
+        return [sysroot, self.python(build), self.runner(build.platform.arch)]
+
+    def everything(self) -> list[Component]:
+        """All that any task could ask for."""
+        needed = [self.bazel, self.bazelisk, *self.host_compiler]
+        for build in self.config.matrix:
+            needed += self.to_compile(build) + self.to_run(build, build.platform.glibc)
+        return with_ingredients(needed)
 
     def to_lock(self) -> list[Component]:
-        needed = [self.bazel, self.bazelisk, *self.compiler(self.host_platform)]
-        for build in self.config.matrix:
-            needed += self.to_compile(build) + self.to_run(build)
-        return list(dict.fromkeys(needed))
+        return [component for component in self.everything() if component.specs]

@@ -17,6 +17,9 @@ from wheelyard.toolchains.lockfile import Pin
 
 CHANNEL = "conda-forge"
 
+# Files that name their own location name this. Bazel hashes them, and the store may be moved.
+_NOWHERE = Path("/nonexistent/wheelyard")
+
 # pylint: disable=catching-non-exception  # These are native classes, which it cannot read.
 _FAILURES = (
     exceptions.ConfigError,
@@ -57,10 +60,7 @@ def solve(component: Component) -> list[Pin]:
     ]
 
 
-def install(
-    component: Component, pins: Sequence[Pin], folder: Path, prefix: Path, step: console.Step
-) -> None:
-    """Unpack into `folder`. Files that name their own location will name `prefix`."""
+def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
     try:
         installing = rattler.install(
             [_record(pin) for pin in pins],
@@ -72,7 +72,7 @@ def install(
             show_progress=False,
             client=_client(),
             reporter=_Downloads(step),  # type: ignore[abstract]  # Its hooks are optional.
-            alternative_target_prefix=prefix,
+            alternative_target_prefix=_NOWHERE,
         )
         asyncio.run(installing)
     except _FAILURES as error:

@@ -3,7 +3,7 @@
 from wheelyard.core import console
 from wheelyard.core.platforms import host_arch
 from wheelyard.core.project import Project
-from wheelyard.toolchains import bazelisk, conda, lockfile, pypi
+from wheelyard.toolchains import bazelisk, compatibility, conda, lockfile, pypi
 from wheelyard.toolchains.components import Component, Components, Kind
 from wheelyard.toolchains.lockfile import Pin
 
@@ -14,6 +14,7 @@ def lock(project: Project, *, upgrade: bool) -> list[str]:
     Other hosts' pins stay, and so do this host's, unless `upgrade` is set.
     """
     components = Components(project.config, host_arch())
+    compatibility.require(project.config, components.host)
     hosts = lockfile.read(project.lock_path)
     before = hosts.get(components.host, {})
     after: dict[str, list[Pin]] = {}

@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 
 from wheelyard.core import files
-from wheelyard.core.platforms import Build, Platform
+from wheelyard.core.platforms import Arch, Build, Platform
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.store import Store
 
@@ -69,7 +69,8 @@ class _Package:
     def add_platforms(self, platforms: Sequence[Platform], with_host_tools: bool) -> None:
         self._call("glibc_constraints", versions=sorted({target.glibc for target in platforms}))
         for platform in platforms:
-            self._add_compiler(str(platform), platform, glibc=platform.glibc)
+            compiler = self._parts.compiler(platform)
+            self._add_compiler(str(platform), platform.arch, platform.glibc, compiler)
             if platform.arch != self._parts.host:
                 self._call(
                     "emulator",
@@ -79,7 +80,7 @@ class _Package:
                     sysroot=self._link(self._parts.sysroot(platform)),
                 )
         if with_host_tools:
-            self._add_compiler("tools", self._parts.host_platform, glibc="")
+            self._add_compiler("tools", self._parts.host, "", self._parts.host_compiler)
 
     def add_pythons(self, builds: Sequence[Build]) -> None:
         headers: dict[str, dict[str, str]] = {}
@@ -105,14 +106,17 @@ class _Package:
                 ptx_capability=cuda.ptx_capability,
             )
 
-    def _add_compiler(self, name: str, platform: Platform, glibc: str) -> None:
+    def _add_compiler(self, name: str, arch: Arch, glibc: str, parts: Sequence[Component]) -> None:
+        gcc, sysroot = parts
         self._call(
             "cc_platform",
             name=name,
-            arch=platform.arch,
+            constraint=arch.spelled.bazel_constraint,
+            cpu=arch.spelled.bazel_cpu,
+            triple=arch.triple,
             glibc=glibc,
-            gcc=self._link(self._parts.gcc(platform.arch)),
-            sysroot=self._link(self._parts.sysroot(platform)),
+            gcc=self._link(gcc),
+            sysroot=self._link(sysroot),
         )
 
     def _link(self, component: Component, inner: str = "") -> str:

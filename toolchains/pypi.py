@@ -3,13 +3,15 @@
 import os
 import sys
 import tempfile
+import threading
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from uv import find_uv_bin
 
-from wheelyard.core import files, process
+from wheelyard.core import console, files, process
 from wheelyard.core.errors import ToolchainError, WheelyardError
 from wheelyard.core.platforms import Arch
 from wheelyard.toolchains.lockfile import Pin
@@ -17,6 +19,11 @@ from wheelyard.toolchains.lockfile import Pin
 CHANNEL = "pypi"
 
 _PIP_VARIABLES = {"PIP_INDEX_URL": "UV_DEFAULT_INDEX", "PIP_EXTRA_INDEX_URL": "UV_INDEX"}
+_index_is_down = threading.Event()  # Spares each later call uv's retries.
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("UV_CACHE_DIR") or files.cache_folder() / "uv")
 
 
 def uv_pip(
@@ -29,13 +36,30 @@ def uv_pip(
     from_pip = {
         ours: os.environ[pips] for pips, ours in _PIP_VARIABLES.items() if pips in os.environ
     }
-    env = {**from_pip, "UV_CACHE_DIR": str(files.cache_folder() / "uv"), **os.environ}
+    env = {**from_pip, "UV_CACHE_DIR": str(cache_folder()), **os.environ}
     # Source distributions would be compiled for this machine, not for the target.
     options = ["--only-binary=:all:", "--no-python-downloads", "--color=never"]
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "requirements.txt").write_text("\n".join(requirements), encoding="utf-8")
         command = [find_uv_bin(), "pip", arguments[0], *options, *arguments[1:], "requirements.txt"]
-        return process.output_of(command, error, failure, cwd=Path(scratch), env=env).decode()
+
+        def run(*more: str) -> str:
+            words = [*command, *more]
+            return process.output_of(words, error, failure, cwd=Path(scratch), env=env).decode()
+
+        if _index_is_down.is_set():
+            with suppress(error):
+                return run("--offline")
+        try:
+            return run()
+        except error:
+            # Any other fault stays one, because the attempt has refreshed uv's cache.
+            with suppress(error):
+                output = run("--offline")
+                _index_is_down.set()
+                console.say("warning: the package index fails, so packages come from the cache")
+                return output
+            raise
 
 
 def solve(project: str, version: str, arch: Arch) -> Pin:

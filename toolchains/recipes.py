@@ -4,24 +4,25 @@ Installed files are hard links into the package cache: replace them, never edit 
 """
 
 import gzip
-import re
+import os
 import shutil
 import struct
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from wheelyard.core import console, files
 from wheelyard.core.errors import ToolchainError
+from wheelyard.toolchains import sysroots
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
-REVISION = 1
+REVISION = 2
 """Part of every digest. Raise it when a recipe gives other files."""
 
-# Bazel hashes compilers, so their bytes must not depend on where they are installed.
-_NOWHERE = Path("/nonexistent/wheelyard")
-_RELOCATABLE = (Kind.GCC, Kind.SYSROOT, Kind.CUDA)
+_INPUTS_OF_ACTIONS = (Kind.GCC, Kind.SYSROOT, Kind.CUDA)
+_YEAR = 365 * 24 * 3600
 
 _UNUSED = {
     Kind.GCC: (
@@ -47,10 +48,7 @@ exec "$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "$@"
 """
 
 
-def prepare(
-    component: Component, pins: Sequence[Pin], folder: Path, final: Path, step: console.Step
-) -> None:
-    """Fill `folder`, which will be renamed to `final`."""
+def prepare(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
     from wheelyard.toolchains import bazelisk, conda, pypi
 
     if component.kind == Kind.BAZELISK:
@@ -66,15 +64,13 @@ def prepare(
         _remove(folder / "wheel")
         return
 
-    conda.install(
-        component, pins, folder, _NOWHERE if component.kind in _RELOCATABLE else final, step
-    )
+    conda.install(component, pins, folder, step)
     for pattern in ("conda-meta", *_UNUSED.get(component.kind, ())):
         for unused in list(folder.glob(pattern)):
             _remove(unused)
     if component.kind == Kind.SYSROOT:
         _lift(next(folder.glob("*/sysroot")), folder)
-        _strip_folders_from_linker_scripts(folder)
+        sysroots.strip_folders_from_linker_scripts(folder)
     elif component.kind == Kind.CUDA:
         runtime = next(folder.glob("targets/*/lib/libcudart_static.a"))
         (folder / runtime.name).symlink_to(runtime.relative_to(folder))
@@ -84,9 +80,20 @@ def prepare(
         _compile_latin1_locale(folder)
         (folder / "bazel").write_text(_BAZEL_WRAPPER, encoding="utf-8")
         (folder / "bazel").chmod(0o755)
-    if component.kind in _RELOCATABLE:
-        for dangling in [path for path in folder.rglob("*") if not path.exists()]:
-            dangling.unlink()  # Bazel refuses an input that holds one.
+    if component.kind in _INPUTS_OF_ACTIONS:
+        sysroots.keep_links_inside(folder)
+
+
+def postdate_bazel(folder: Path) -> None:
+    """Bazel calls its installation corrupt unless each file is dated nine years ahead.
+
+    A restored cache can lose those dates, and time wears them out.
+    """
+    now = time.time()
+    marker = next(folder.glob("share/bazel/install/*/A-server.jar"))
+    if marker.stat().st_mtime < now + 9.5 * _YEAR:
+        for path in [*(set(marker.parent.rglob("*")) - {marker}), marker]:
+            os.utime(path, (now, now + 10 * _YEAR))
 
 
 def _lift(inner: Path, folder: Path) -> None:
@@ -99,21 +106,12 @@ def _lift(inner: Path, folder: Path) -> None:
     kept.rmdir()
 
 
-def _strip_folders_from_linker_scripts(sysroot: Path) -> None:
-    """libc.so says "/lib64/libc.so.6". Through a sandbox's links, ld takes that as the host's."""
-    for library in sysroot.glob("*/lib*/lib*"):
-        if library.is_file() and not library.is_symlink():
-            content = library.read_bytes()
-            if content.startswith(b"/* GNU ld script"):
-                files.replace_file(library, re.sub(rb"(?<=[ (])/[\w/]+/", b"", content))
-
-
 def _revive_bytecode(prefix: Path) -> None:
     """Packaging changed the sources' times, so Python would compile them at each start.
 
     Under qemu that takes most of a trial. PEP 552's "unchecked" flag makes it trust the files.
     """
-    for compiled in prefix.glob("lib/python3.??/**/__pycache__/*.pyc"):
+    for compiled in prefix.glob("lib/python3.??*/**/__pycache__/*.pyc"):
         source = compiled.parent.with_name(compiled.name.partition(".")[0] + ".py")
         content = compiled.read_bytes()
         magic, flags, _time, size = struct.unpack_from("<4sIII", content)

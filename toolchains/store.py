@@ -1,5 +1,8 @@
 """Installed components, each in a folder named by the digest of its inputs."""
 
+import functools
+import hashlib
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,9 +10,16 @@ from wheelyard.core import console, files
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import host_arch
 from wheelyard.core.project import Project
-from wheelyard.toolchains import lockfile, recipes
-from wheelyard.toolchains.components import Component, Components
-from wheelyard.toolchains.lockfile import Pin
+from wheelyard.toolchains import (
+    glibc_build,
+    glibc_source,
+    lockfile,
+    patches,
+    recipes,
+    sysroots,
+    usage,
+)
+from wheelyard.toolchains.components import Component, Components, Kind
 
 
 class Store:
@@ -17,34 +27,81 @@ class Store:
 
     def __init__(self, project: Project) -> None:
         self.components = Components(project.config, host_arch())
-        self._lock_path = project.lock_path
+        self._project = project
         self._pins = lockfile.read(project.lock_path).get(self.components.host, {})
-
-    def digest(self, *components: Component) -> str:
-        inputs = {(part.kind, *self._pins_of(part)) for part in components}
-        return files.digest(recipes.REVISION, sorted(inputs))
-
-    def folder(self, component: Component) -> Path:
-        name = f"{component.kind}-{self.digest(component)[:20]}"
-        return files.cache_folder() / "toolchains" / name
-
-    def install(self, components: Iterable[Component]) -> None:
-        # Every folder is named first, so that a stale lock is reported before any download.
-        missing = [part for part in dict.fromkeys(components) if not self.folder(part).is_dir()]
-        for component in missing:
-            self._install(component)
-
-    def _install(self, component: Component) -> None:
-        final, pins = self.folder(component), self._pins_of(component)
-        with console.step(f"Install {component.name}") as step:
-            files.make_once(final, lambda new: recipes.prepare(component, pins, new, final, step))
-
-    def _pins_of(self, component: Component) -> list[Pin]:
-        if not self._pins.get(component.name):
-            lacking = f"does not pin {component.name} for {self.components.host} hosts"
+        # A patch is read once, so that the one that is applied is the one that was hashed.
+        self._read_patch = functools.cache(patches.read)
+        self._digest_of = functools.cache(self._hash_inputs)
+        unpinned = [one.name for one in self.components.to_lock() if not self._pins.get(one.name)]
+        if unpinned:
+            lacking = f"does not pin {', '.join(unpinned)} for {self.components.host} hosts"
             raise ConfigError(
-                str(self._lock_path),
-                lacking if self._lock_path.exists() else "missing",
+                str(project.lock_path),
+                lacking if project.lock_path.exists() else "missing",
                 "Run `wheelyard toolchains.lock`, and commit the file.",
             )
-        return self._pins[component.name]
+
+    def digest(self, *components: Component) -> str:
+        return files.digest(sorted(set(map(self._digest_of, components))))
+
+    def folder(self, component: Component) -> Path:
+        return usage.store_folder() / f"{component.kind}-{self._digest_of(component)[:20]}"
+
+    def install(self, components: Iterable[Component]) -> None:
+        self.declare_use()
+        for component in dict.fromkeys(components):
+            self._install(component)
+
+    def declare_use(self) -> None:
+        """Keep all that the project could ask for from being cleared as unused."""
+        everything = self.components.everything()
+        packages = {
+            f"{component.subdir}/{pin.file.removesuffix('.conda').removesuffix('.tar.bz2')}"
+            for component in everything
+            for pin in self._pins.get(component.name, ())
+        }
+        names = {self.folder(component).name: component.name for component in reversed(everything)}
+        usage.declare(self._project.root, names, packages)
+
+    def _install(self, component: Component) -> None:
+        folder = self.folder(component)
+        if not folder.is_dir():
+            for ingredient in component.made_from:
+                self._install(ingredient)
+            with console.step(f"Install {component.name}") as step:
+                files.make_once(folder, lambda new: self._fill(component, new, step))
+        if component.kind == Kind.BAZEL:
+            recipes.postdate_bazel(folder)
+
+    def _fill(self, component: Component, folder: Path, step: console.Step) -> None:
+        ingredients = [self.folder(ingredient) for ingredient in component.made_from]
+        series = self._series(component)
+        if component.kind == Kind.GLIBC_SOURCE:
+            glibc_source.fetch(component.settings, self._project.root, folder, step)
+        elif component.kind == Kind.BUILT_SYSROOT:
+            files.make_output_folder(self._project.artifacts)
+            log = self._project.artifacts / f"{component.name}.log"
+            glibc_build.build(component, ingredients, series, folder, log, step)
+        elif component.kind == Kind.PATCHED_SYSROOT:
+            shutil.copytree(ingredients[0], folder, symlinks=True, dirs_exist_ok=True)
+            patches.apply(series, folder, component.made_from[0].name, "usr/include/stdio.h")
+            sysroots.keep_links_inside(folder)
+        else:
+            recipes.prepare(component, self._pins[component.name], folder, step)
+
+    def _series(self, component: Component) -> list[patches.Patch]:
+        names = (*component.settings.build_fixes, *component.settings.patches)
+        return [self._read_patch(self._project.root / name) for name in names]
+
+    def _hash_inputs(self, component: Component) -> str:
+        if component.specs:
+            return files.digest(recipes.REVISION, component.kind, self._pins[component.name])
+        return files.digest(
+            recipes.REVISION,
+            component.kind,
+            component.glibc,
+            component.settings.sha256.lower(),
+            component.settings.configure,
+            [hashlib.sha256(patch.content).hexdigest() for patch in self._series(component)],
+            [self._digest_of(ingredient) for ingredient in component.made_from],
+        )

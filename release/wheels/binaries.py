@@ -14,11 +14,12 @@ from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
 from wheelyard.core.errors import CheckError
+from wheelyard.core.platforms import Arch
 
 MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_FILES = 500_000
 
-_ARCHS = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
+_ARCHS = {arch.spelled.elf: str(arch) for arch in Arch}
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def pack(
     project: Project, version: Version, build: Build, members: Sequence[Member], folder: Path
 ) -> Path:
     stem = f"{canonicalize_name(project.metadata.name).replace('-', '_')}-{version}"
-    abi = f"{build.python_tag}-{build.python_tag}"
+    abi = f"{build.python_tag.removesuffix('t')}-{build.python_tag}"
     path = folder / f"{stem}-{abi}-{'.'.join(build.platform.tags)}.whl"
     tags = [f"{abi}-{platform}" for platform in build.platform.tags]
     rows = []

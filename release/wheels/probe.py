@@ -27,6 +27,7 @@ def main(report: str, *modules: str) -> None:
             str(path) for path in mapped if path.name.startswith(("libc-2.", "libc.so"))
         ],
         "gpu": sees_gpu(),
+        "gil": getattr(sys, "_is_gil_enabled", lambda: True)(),
     }
     print(json.dumps(facts))
     Path(report).write_text(json.dumps(facts), encoding="utf-8")

@@ -13,10 +13,19 @@ from wheelyard.toolchains.store import Store
 
 _GPU_VARIABLES = ("CUDA_", "NVIDIA_")
 
+# The store can be moved, so its Pythons do not know where their own data lies.
+_DATA_OF_PYTHON = {
+    "OPENSSL_MODULES": "lib/ossl-modules",
+    "PYTHONTZPATH": "share/zoneinfo",
+    "SSL_CERT_FILE": "ssl/cacert.pem",
+    "TERMINFO_DIRS": "share/terminfo",
+}
 
-def create(folder: Path, build: Build, store: Store) -> Path:
+
+def create(folder: Path, build: Build, store: Store, sysroot: Path | None = None) -> Path:
     """Make the environment in `folder`, and return its `python`."""
-    sysroot, prefix, runner = map(store.folder, store.components.to_run(build))
+    prebuilt, prefix, runner = map(store.folder, store.components.to_run(build))
+    sysroot = sysroot or prebuilt
     site_packages = folder / f"lib/python{build.python}/site-packages"
     site_packages.mkdir(parents=True)
     (folder / "bin").mkdir()
@@ -36,7 +45,10 @@ def create(folder: Path, build: Build, store: Store) -> Path:
         command = [str(qemu), "-L", str(sysroot), str(binary)]
 
     libraries = shlex.quote(f"{sysroot / 'lib64'}:{sysroot / 'usr/lib64'}:{prefix / 'lib'}")
-    launcher = f'#!/bin/sh\nLD_LIBRARY_PATH={libraries} exec {shlex.join(command)} "$@"\n'
+    launcher = "#!/bin/sh\n"
+    for name, inner in _DATA_OF_PYTHON.items():
+        launcher += f'[ "${{{name}+set}}" ] || export {name}={shlex.quote(str(prefix / inner))}\n'
+    launcher += f'LD_LIBRARY_PATH={libraries} exec {shlex.join(command)} "$@"\n'
     python.write_text(launcher, encoding="utf-8")
     python.chmod(0o755)
     for alias in ("python3", f"python{build.python}"):

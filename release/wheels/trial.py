@@ -2,25 +2,24 @@
 
 import shlex
 import shutil
-import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import msgspec
+from packaging.version import Version
 
 from wheelyard.core import console, files, git, process
-from wheelyard.core.config import KEY
+from wheelyard.core.config import KEY, Glibc
 from wheelyard.core.errors import CheckError, ConfigError
 from wheelyard.core.platforms import Build
 from wheelyard.core.project import Project
 from wheelyard.release.record import Check, Status, Wheel
-from wheelyard.release.wheels import binaries, junit, runtime
-from wheelyard.toolchains import pypi
+from wheelyard.release.wheels import binaries, junit, requirements, runtime, symbols
 from wheelyard.toolchains.store import Store
 
-_REVISION = 2
+_REVISION = 3
 """Part of the key of each cached result. Raise it when a trial checks something else."""
 
 _PROBE = Path(__file__).with_name("probe.py")
@@ -33,13 +32,17 @@ class _Facts(msgspec.Struct):
     glibc: str
     libc_files: list[str]
     gpu: bool
+    gil: bool
 
 
-class _Dependencies(msgspec.Struct):
-    """The exact requirements that an installer on the target would choose today."""
+@dataclass(frozen=True)
+class _Plan:
+    """What a trial installs, and where it runs."""
 
-    of_wheel: list[str]
-    of_command: list[str]
+    wheel: Path
+    dependencies: requirements.Dependencies
+    sources: dict[str, Path]
+    sysroot: Path
 
 
 def source_files(project: Project) -> dict[str, Path]:
@@ -90,48 +93,47 @@ class Trial:
         self._artifacts.mkdir(parents=True, exist_ok=True)
         for name in (_LOG, _CASES):
             (self._artifacts / name).unlink(missing_ok=True)
-        dependencies, sources = self._dependencies(), source_files(self.project)
-        cached = files.cache_folder() / "trials" / self._key(dependencies, sources)
-        if reuse and cached.is_dir():
-            step.outcome = "cached"
-            return self._reuse(cached)
-        with tempfile.TemporaryDirectory(prefix="wheelyard-try-") as scratch:
-            checks = self._run_in(Path(scratch).resolve(), dependencies, sources, step)
+        with tempfile.TemporaryDirectory(prefix="wheelyard-try-") as name:
+            scratch = Path(name).resolve()
+            plan = self._plan(scratch)
+            cached = files.cache_folder() / "trials" / self._key(plan)
+            if reuse and cached.is_dir():
+                step.outcome = "cached"
+                return self._reuse(cached)
+            checks = self._run_in(scratch, plan, step)
         if any(check.status == Status.FAILED for check in checks):
             shutil.rmtree(cached, ignore_errors=True)  # An earlier pass proves nothing now.
         else:
             files.make_once(cached, lambda folder: self._keep(checks, folder))
         return checks
 
-    def _dependencies(self) -> _Dependencies:
-        more = self.project.config.trial.extras, self.project.config.trial.requires
-        own = self._resolve((), ())
-        return _Dependencies(own, self._resolve(*more) if any(more) else own)
+    def _plan(self, scratch: Path) -> _Plan:
+        platform, wheel, needed_glibc = self.build.platform, self.wheel.path, ""
+        if platform != platform.prebuilt:
+            needed_glibc = symbols.newest_glibc(self._glibc_needs())
+            # An installer refuses a tag that is newer than its glibc, whatever the wheel needs.
+            name = f"{wheel.name.rpartition('-')[0]}-{platform.prebuilt}.whl"
+            wheel = shutil.copyfile(wheel, scratch / name)
+        stock = self.store.components.stock_sysroot(platform, needed_glibc)
+        dependencies = requirements.resolve(self.project, self.store, self.build, wheel)
+        self.store.install([stock])
+        return _Plan(wheel, dependencies, source_files(self.project), self.store.folder(stock))
 
-    def _resolve(self, extras: Sequence[str], requires: Sequence[str]) -> list[str]:
-        platform = self.build.platform
-        own = f"{self.wheel.project}[{','.join(extras)}] @ {self.wheel.path.as_uri()}"
-        arguments = [
-            "compile",
-            f"--python={sys.executable}",
-            f"--python-version={self.build.python}",
-            f"--python-platform={platform.arch}-manylinux_{platform.glibc.replace('.', '_')}",
-            f"--no-emit-package={self.wheel.project}",
-            "--no-header",
-            "--no-annotate",
-        ]
-        failure = f"the dependencies of {self.wheel.path.name} have no wheels for {self.build}"
-        return pypi.uv_pip(arguments, [own, *requires], CheckError, failure).splitlines()
+    def _glibc_needs(self) -> symbols.Needs:
+        with binaries.unpack(self.wheel.path) as unpacked:
+            return symbols.needs_of(unpacked.binaries)
 
-    def _key(self, dependencies: _Dependencies, sources: dict[str, Path]) -> str:
+    def _key(self, plan: _Plan) -> str:
+        sources = plan.sources.items()
         return files.digest(
             _REVISION,
             self.wheel.path.name,
             self.wheel.record.sha256,
             self.project.config.trial,
             self.project.config.cuda,
-            {name: (files.sha256_of(path), path.stat().st_mode) for name, path in sources.items()},
-            dependencies,
+            {name: (files.sha256_of(path), path.stat().st_mode) for name, path in sources},
+            plan.dependencies,
+            plan.sysroot.name,
             self.store.digest(*self.store.components.to_run(self.build)),
             Path("/dev/nvidiactl").exists(),
             runtime.gpu_variables(),
@@ -154,29 +156,24 @@ class Trial:
             self.report.add(f"{self.build} command", self._artifacts / _CASES)
         return [msgspec.structs.replace(check, cached=True) for check in checks]
 
-    def _run_in(
-        self,
-        scratch: Path,
-        dependencies: _Dependencies,
-        sources: dict[str, Path],
-        step: console.Step,
-    ) -> list[Check]:
-        python = runtime.create(scratch / "environment", self.build, self.store)
+    def _run_in(self, scratch: Path, plan: _Plan, step: console.Step) -> list[Check]:
+        dependencies = plan.dependencies
+        python = runtime.create(scratch / "environment", self.build, self.store, plan.sysroot)
         # The tests' own packages come later, so that they cannot hide an undeclared dependency.
-        own = f"{self.wheel.project} @ {self.wheel.path.as_uri()}"
+        own = f"{self.wheel.project} @ {plan.wheel.as_uri()}"
         self._install(python, [own, *dependencies.of_wheel])
         work, home = scratch / "work", scratch / "home"
         work.mkdir()
         home.mkdir()
         env = runtime.variables(python, home)
-        imported, facts = self._import(python, work, env, step)
+        imported, facts = self._import(python, plan.sysroot, work, env, step)
         commanded = Check("command", Status.NOT_RUN, f"{KEY}.try.command is not set")
         if facts is None:
             commanded = Check("command", Status.NOT_RUN, "the import failed")
         elif self.project.config.trial.command:
             if dependencies.of_command != dependencies.of_wheel:
                 self._install(python, dependencies.of_command)
-            for name, path in sources.items():
+            for name, path in plan.sources.items():
                 (work / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, work / name)
             commanded = self._command(work, env, step)
@@ -189,15 +186,19 @@ class Trial:
                 checks.append(Check("gpu", Status.NOT_RUN, why))
         return checks
 
-    def _install(self, python: Path, requirements: list[str]) -> None:
-        arguments = ["install", f"--python={python}", "--no-deps", "--link-mode=copy", "-r"]
-        failure = f"{self.wheel.path.name} cannot be installed"
-        pypi.uv_pip(arguments, requirements, CheckError, failure)
+    def _install(self, python: Path, pins: list[str]) -> None:
+        requirements.install(python, pins, f"{self.wheel.path.name} cannot be installed")
         runtime.precompile(python.parents[1], self.build, self.store)
 
     def _import(
-        self, python: Path, work: Path, env: dict[str, str], step: console.Step
+        self, python: Path, sysroot: Path, work: Path, env: dict[str, str], step: console.Step
     ) -> tuple[Check, _Facts | None]:
+        is_patched = self.project.config.glibc_of(self.build.platform) != Glibc()
+        if is_patched and (lacking := symbols.lacking(self._glibc_needs(), sysroot)):
+            failure = f"{'; '.join(lacking)}, which a stock glibc lacks. Users have no patches"
+            self.log.write_text(failure + "\n", encoding="utf-8")
+            self.report.add(f"{self.build} import", None, failure)
+            return Check("import", Status.FAILED, failure), None
         modules: Sequence[str] | None = self.project.config.trial.imports
         if modules is None:
             with binaries.unpack(self.wheel.path) as unpacked:
@@ -214,9 +215,8 @@ class Trial:
             self.report.add(f"{self.build} import", None, failure)
             return Check("import", Status.FAILED, failure), None
         facts = msgspec.json.decode(facts_file.read_bytes(), type=_Facts)
-        sysroot = self.store.folder(self.store.components.sysroot(self.build.platform))
         from_sysroot = [Path(path).is_relative_to(sysroot.resolve()) for path in facts.libc_files]
-        if facts.glibc != self.build.platform.glibc or from_sysroot != [True]:
+        if Version(facts.glibc) > Version(self.build.platform.glibc) or from_sysroot != [True]:
             raise CheckError(
                 f"the trial of {self.build} ran on glibc {facts.glibc} from {facts.libc_files}",
                 f"Remove {sysroot}, so that it is installed again.",
@@ -224,7 +224,11 @@ class Trial:
         if not modules:
             return Check("import", Status.NOT_RUN, "there is no module to import"), facts
         self.report.add(f"{self.build} import", None)
-        return Check("import", Status.PASSED, f"{', '.join(modules)} on glibc {facts.glibc}"), facts
+        detail = f"{', '.join(modules)} on glibc {facts.glibc}"
+        if self.build.is_free_threaded and facts.gil:
+            detail += ", but an extension turned the GIL on"
+            console.say(f"warning: {self.build} imports {detail}")
+        return Check("import", Status.PASSED, detail), facts
 
     def _command(self, work: Path, env: dict[str, str], step: console.Step) -> Check:
         command, cases = self.project.config.trial.command, self._artifacts / _CASES
@@ -252,4 +256,4 @@ class Trial:
 
     def _describe_failure(self, status: int) -> str:
         ending = f"signal {-status}" if status < 0 else f"exit status {status}"
-        return f"{ending} on glibc {self.build.platform.glibc}\n{process.tail(self.log)}"
+        return f"{ending} on the stock glibc for {self.build.platform}\n{process.tail(self.log)}"

@@ -29,15 +29,14 @@ def glibc_constraints(versions):
     for version in versions:
         native.constraint_value(name = "glibc_" + version, constraint_setting = ":glibc")
 
-def cc_platform(name, arch, glibc, gcc, sysroot):
+def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
     """A platform and its toolchain. With no `glibc`, the toolchain for a build's own tools."""
-    constraints = ["@@platforms//os:linux", "@@platforms//cpu:" + arch]
+    constraints = ["@@platforms//os:linux", "@@platforms//cpu:" + constraint]
     if glibc:
         constraints.append(":glibc_" + glibc)
         native.platform(name = name, constraint_values = constraints)
         native.config_setting(name = "is_" + name, constraint_values = constraints)
 
-    triple = arch + "-conda-linux-gnu"
     root = native.package_name() + "/"
     cc_toolchain_config(
         name = name + "_config",
@@ -46,7 +45,7 @@ def cc_platform(name, arch, glibc, gcc, sysroot):
         builtin_sysroot = root + sysroot,
         compile_flags = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer"],
         compiler = "gcc",
-        cpu = "k8" if arch == "x86_64" else arch,
+        cpu = cpu,
         dbg_compile_flags = ["-g"],
         host_system_name = "local",
         link_flags = _RELATIVE_PATHS + [

@@ -1,21 +1,24 @@
-"""The bazelrc: wheelyard's defaults, the user's own files, then a `--config` for each build."""
+"""The two bazelrc files: the one of wheelyard's own commands, and the fragment for plain Bazel."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from wheelyard.bazel import remote
 from wheelyard.core import files
+from wheelyard.core.config import RemoteCache
 from wheelyard.core.errors import ConfigError
-from wheelyard.core.platforms import Arch, Build
+from wheelyard.core.platforms import Build, Platform, host_arch
 from wheelyard.toolchains.presentation import PACKAGE
 
 # Ours imports these two files, so that they come after its defaults and override them.
 STARTUP_FLAGS = ("--noworkspace_rc", "--nohome_rc")
 
-_DEFAULTS = (
+_FOR_RELEASES = (
     "--compilation_mode=opt",
     "--strip=always",
-    "--incompatible_strict_action_env",
     "--experimental_convenience_symlinks=ignore",
 )
 _REQUIRED = (
@@ -27,34 +30,83 @@ _REQUIRED = (
     "--force_pic",  # Tests and extensions then share their objects.
     "--remote_download_toplevel",
 )
-_LEGACY_CPUS = {Arch.X86_64: "k8", Arch.AARCH64: "aarch64"}
 
 
-def render(
-    workspace: Path,
-    presented: Path,
-    builds: Sequence[Build],
-    *,
-    bazel_version: str,
-    module_flags: Sequence[str],
-) -> str:
-    lines = [("common", flag) for flag in (*_DEFAULTS, *_disk_cache(bazel_version))]
+@dataclass(frozen=True)
+class Setting:
+    """What both files are made from."""
+
+    presented: Path
+    builds: Sequence[Build]
+    bazel_version: str
+    module_flags: Sequence[str]
+    remote_cache: RemoteCache | None
+
+    @property
+    def defaults(self) -> list[str]:
+        shared = remote.address_flags(self.remote_cache, os.environ) if self.remote_cache else []
+        return ["--incompatible_strict_action_env", *_disk_cache(self.bazel_version), *shared]
+
+    @property
+    def required(self) -> list[str]:
+        uploads = remote.upload_flags(self.remote_cache, os.environ)
+        package_path = f"--package_path=%workspace%:{self.presented}"
+        return [package_path, *_REQUIRED, *self.module_flags, *uploads]
+
+
+def render(workspace: Path, setting: Setting) -> str:
+    """wheelyard's defaults, the user's own files, then a `--config` for each build."""
+    text = _lines("common", (*_FOR_RELEASES, *setting.defaults))
     for users_own in (workspace / ".bazelrc", Path.home() / ".bazelrc"):
-        if users_own.is_file() and users_own.read_bytes().startswith(b"\xef\xbb\xbf"):
-            problem = "starts with a byte-order mark, so Bazel would skip its first line"
-            raise ConfigError(str(users_own), problem, "Save it as UTF-8 without one.")
-        lines.append(("try-import", str(users_own)))
-    shared = (f"--package_path=%workspace%:{presented}", *_REQUIRED, *module_flags)
-    lines += [(f"build:{PACKAGE}", flag) for flag in shared]
-    for build in builds:
-        own = (
-            f"--config={PACKAGE}",
-            f"--platforms=//{PACKAGE}:{build.platform}",
-            f"--cpu={_LEGACY_CPUS[build.platform.arch]}",  # Many a select() still reads it.
-            f"--//{PACKAGE}:python={build.python}",
-        )
-        lines += [(f"build:{build}", flag) for flag in own]
-    return "".join(f"{command} {_quote(word)}\n" for command, word in lines)
+        require_no_byte_order_mark(users_own)
+        text += _lines("try-import", [str(users_own)])
+    text += _lines(f"build:{PACKAGE}", setting.required)
+    for build in setting.builds:
+        own = (f"--config={PACKAGE}", *_platform_flags(build.platform), _python_flag(build))
+        text += _lines(f"build:{build}", own)
+    return text
+
+
+def render_fragment(setting: Setting) -> str:
+    """Nothing applies without a `--config`, and no name is one that `render` uses."""
+    shared = f"{PACKAGE}_toolchains"
+    text = _lines(f"common:{shared}", (*setting.defaults, *setting.required))
+    for platform, first in {one.platform: one for one in reversed(setting.builds)}.items():
+        for tag in platform.tags:
+            text += _lines(f"common:{tag}", [f"--config={shared}"])
+            text += _lines(f"build:{tag}", (*_platform_flags(platform), _python_flag(first)))
+            text += _lines(f"test:{tag}", emulator_flags(platform))
+    for tag, build in {one.python_tag: one for one in setting.builds}.items():
+        text += _lines(f"build:{tag}", [_python_flag(build)])
+    return text
+
+
+def emulator_flags(platform: Platform) -> list[str]:
+    return [f"--run_under=//{PACKAGE}:{platform}_emulator"] * (platform.arch != host_arch())
+
+
+def require_no_byte_order_mark(bazelrc: Path) -> None:
+    if bazelrc.is_file() and bazelrc.read_bytes().startswith(b"\xef\xbb\xbf"):
+        problem = "starts with a byte-order mark, so Bazel would skip its first line"
+        raise ConfigError(str(bazelrc), problem, "Save it as UTF-8 without one.")
+
+
+def quote(word: str) -> str:
+    """In a bazelrc a backslash escapes, inside quotes too, so shell quoting would not do."""
+    return re.sub(r"""([\s"'#\\])""", r"\\\1", word)
+
+
+def _lines(command: str, words: Iterable[str]) -> str:
+    return "".join(f"{command} {quote(word)}\n" for word in words)
+
+
+def _platform_flags(platform: Platform) -> tuple[str, str]:
+    # Many a select() still reads --cpu.
+    return f"--platforms=//{PACKAGE}:{platform}", f"--cpu={platform.arch.spelled.bazel_cpu}"
+
+
+def _python_flag(build: Build) -> str:
+    return f"--//{PACKAGE}:python={build.python}"
 
 
 def _disk_cache(bazel_version: str) -> list[str]:
@@ -67,8 +119,3 @@ def _disk_cache(bazel_version: str) -> list[str]:
         return []
     folder = files.cache_folder() / "actions"
     return [f"--disk_cache={folder}", "--experimental_disk_cache_gc_max_size=20G"]
-
-
-def _quote(word: str) -> str:
-    """In a bazelrc a backslash escapes, inside quotes too, so shell quoting would not do."""
-    return re.sub(r"""([\s"'#\\])""", r"\\\1", word)

@@ -10,7 +10,8 @@ from wheelyard.core import files, tables
 from wheelyard.toolchains.components import BAZEL_VERSION, Component
 from wheelyard.toolchains.store import Store
 
-_VERSION = "USE_BAZEL_VERSION"
+VERSION = "USE_BAZEL_VERSION"
+OUR_HEADING = "# Written by `wheelyard toolchains.configure` for this machine. Do not commit it."
 _FALLBACK_VERSION = "USE_BAZEL_FALLBACK_VERSION"
 
 
@@ -39,9 +40,9 @@ def choose(workspace: Path, store: Store) -> Launcher:
         bazelisk = store.folder(store.components.bazelisk) / "bazelisk"
     if version == BAZEL_VERSION:
         needs.append(store.components.bazel)
-        env[_VERSION] = str(store.folder(store.components.bazel) / "bazel")
+        env[VERSION] = str(store.folder(store.components.bazel) / "bazel")
     elif version:
-        env[_VERSION] = version
+        env[VERSION] = version
     if os.environ.get(files.CACHE_VARIABLE):
         env["XDG_CACHE_HOME"] = str(files.cache_folder())  # Moves Bazel's and bazelisk's caches.
     return Launcher(bazelisk, version, env, needs)
@@ -54,15 +55,24 @@ def requested_version(workspace: Path, env: Mapping[str, str], home: Path) -> st
     """
     sources = [env, _settings(workspace / ".bazeliskrc"), _settings(home / ".bazeliskrc")]
     for settings in sources:
-        if settings.get(_VERSION):
-            return settings[_VERSION]
+        if settings.get(VERSION):
+            return settings[VERSION]
     if first_line := "".join(_lines(workspace / ".bazelversion")[:1]):
         return first_line
     return "" if any(settings.get(_FALLBACK_VERSION) for settings in sources) else BAZEL_VERSION
 
 
+def is_our_bazeliskrc(path: Path) -> bool:
+    """One that the user has added to is theirs."""
+    lines = _lines(path)
+    return len(lines) == 2 and lines[0] == OUR_HEADING
+
+
 def _settings(path: Path) -> dict[str, str]:
-    pairs = (line.partition("=") for line in _lines(path))
+    lines = _lines(path)
+    if lines[:1] == [OUR_HEADING]:
+        del lines[:2]  # They stand for the locked Bazel, and must not hide .bazelversion.
+    pairs = (line.partition("=") for line in lines)
     return {key.strip(): value.strip() for key, _, value in pairs}
 
 

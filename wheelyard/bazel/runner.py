@@ -18,7 +18,8 @@ from wheelyard.toolchains import presentation
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.store import Store
 
-_BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
+_BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS, _REMOTE_ERROR = 2, 3, 4, 34
+_NO_CREDENTIALS = re.compile(r"Failed to init auth credentials")
 _LINES_SHOWN = 40
 _NO_COMPILER = re.compile(
     r"Unable to find a CC toolchain|No matching toolchains .*cpp:toolchain_type"
@@ -35,7 +36,8 @@ class Bazel:
         self._store = store
         self._builds = builds
         self._arguments = arguments
-        self._launcher = launcher.choose(project.workspace, store)
+        self._remote_cache = project.config.remote_cache
+        self.launcher = launcher.choose(project.workspace, store)
         for name in ("BUILD", "BUILD.bazel"):
             if (taken := project.workspace / presentation.PACKAGE / name).is_file():
                 problem = f"hides the package //{presentation.PACKAGE}, which holds the toolchains"
@@ -44,18 +46,29 @@ class Bazel:
     def needs(self) -> list[Component]:
         """What must be installed before Bazel runs."""
         parts = self._store.components
-        needed = list(self._launcher.needs)
+        needed = list(self.launcher.needs)
         for build in self._builds:
             needed += parts.to_compile(build)
             if build.platform.arch != parts.host:
                 needed.append(parts.runner(build.platform.arch))
         return needed
 
+    def setting(self) -> bazelrc.Setting:
+        store = self._store
+        offline = self.launcher.is_locked and standins.suit(self._project.workspace)
+        return bazelrc.Setting(
+            presentation.present(store, self._builds, with_host_tools=self._has_host_tools()),
+            self._builds,
+            self.launcher.version,
+            standins.flags(store.folder(store.components.bazel)) if offline else [],
+            self._remote_cache,
+        )
+
     def toolchain_digest(self, build: Build) -> str:
         parts = self._store.components
-        bazel = [parts.bazel] if self._launcher.is_locked else []
+        bazel = [parts.bazel] if self.launcher.is_locked else []
         compiling = self._store.digest(*parts.to_compile(build), *bazel)
-        return files.digest(compiling, self._launcher.version)
+        return files.digest(compiling, self.launcher.version)
 
     def build(
         self, build: Build, version: Version, labels: Sequence[str], logs: Path, step: console.Step
@@ -71,9 +84,8 @@ class Bazel:
         step: console.Step,
     ) -> Events:
         """A failed test is in the events. Any other failure is raised."""
-        command = ["test", "--build_tests_only", _stamp(version)]
-        if build.platform.arch != self._store.components.host:
-            command.append(f"--run_under=//{presentation.PACKAGE}:{build.platform}_emulator")
+        emulator = bazelrc.emulator_flags(build.platform)
+        command = ["test", "--build_tests_only", _stamp(version), *emulator]
         return self._run(command, build, patterns, logs, step)
 
     def _run(
@@ -93,7 +105,12 @@ class Bazel:
         excerpt = _first_error(log)
         if _NO_COMPILER.search(excerpt) and not self._has_host_tools():
             # Only now is it known that this cross build compiles a tool of its own.
-            self._store.install(self._host_tools())
+            self._store.install(self._store.components.host_compiler)
+            return self._run(command, build, targets, logs, step)
+        if self._remote_cache and (status == _REMOTE_ERROR or _NO_CREDENTIALS.search(excerpt)):
+            reason = excerpt.partition("\n")[0]
+            console.say(f"warning: going on without the cache {self._remote_cache.url}: {reason}")
+            self._remote_cache = None
             return self._run(command, build, targets, logs, step)
         error = UsageError if status == _BAD_COMMAND_LINE else BuildError
         raise error(f"bazel {command[0]} failed for {build}:\n{excerpt}", f"The whole log is {log}")
@@ -107,7 +124,7 @@ class Bazel:
             event_file = Path(scratch, "events.json")
             event_file.touch()
             words: process.Command = [
-                self._launcher.bazelisk,
+                self.launcher.bazelisk,
                 *bazelrc.STARTUP_FLAGS,
                 f"--bazelrc={self._write_bazelrc()}",
                 *command,
@@ -121,27 +138,18 @@ class Bazel:
                 *targets,
             ]
             status = process.run_logged(
-                words, log, step.show, cwd=self._project.workspace, env=self._launcher.env
+                words, log, step.show, cwd=self._project.workspace, env=self.launcher.env
             )
             with event_file.open(encoding="utf-8", errors="replace") as lines:
                 return status, Events.parse(lines)
 
-    def _host_tools(self) -> list[Component]:
-        return self._store.components.compiler(self._store.components.host_platform)
-
     def _has_host_tools(self) -> bool:
-        return all(self._store.folder(part).is_dir() for part in self._host_tools())
+        return all(
+            self._store.folder(part).is_dir() for part in self._store.components.host_compiler
+        )
 
     def _write_bazelrc(self) -> Path:
-        workspace, store = self._project.workspace, self._store
-        offline = self._launcher.is_locked and standins.suit(workspace)
-        text = bazelrc.render(
-            workspace,
-            presentation.present(store, self._builds, with_host_tools=self._has_host_tools()),
-            self._builds,
-            bazel_version=self._launcher.version,
-            module_flags=standins.flags(store.folder(store.components.bazel)) if offline else [],
-        )
+        text = bazelrc.render(self._project.workspace, self.setting())
         path = self._project.artifacts / "bazelrc"
         files.replace_file(path, text.encode())
         return path

@@ -9,11 +9,13 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from wheelyard.core import tables
 from wheelyard.core.errors import ConfigError, suggest
-from wheelyard.core.platforms import PLATFORMS, PYTHONS, Build, Platform, platforms_named
+from wheelyard.core.platforms import PREBUILT_TAGS, PYTHONS, Build, Platform, platforms_named
 
 KEY = "tool.wheelyard"
 DEFAULT_DESTINATION = "releases"
 ALL_TESTS = ("//...",)
+
+_OWN_CONFIGURE_FLAGS = ("--prefix", "--host", "--build", "--with-headers", "CC", "BUILD_CC")
 
 
 class _Table(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
@@ -36,6 +38,24 @@ class Cuda(_Table, frozen=True):
     def ptx_capability(self) -> str:
         """PTX is for later GPUs, so it leaves out features that only one architecture has."""
         return self.capabilities[-1].rstrip("af")
+
+
+class Glibc(_Table, frozen=True):
+    """How a platform's glibc differs from the prebuilt one."""
+
+    patches: tuple[str, ...] = ()
+    source: str = ""
+    sha256: str = ""
+    configure: tuple[str, ...] = ()
+    build_fixes: tuple[str, ...] = ()
+
+
+class RemoteCache(_Table, frozen=True):
+    """Where machines share the results of Bazel's actions."""
+
+    url: str
+    instance: str = ""
+    upload: Literal["always", "in-ci", "never"] = "always"
 
 
 class Trial(_Table, frozen=True):
@@ -92,6 +112,8 @@ class Config(_Table, frozen=True):
     exclude: tuple[str, ...] = ()
     gcc: str = "14.3"
     cuda: Cuda | None = None
+    glibc: dict[str, Glibc] = {}
+    remote_cache: RemoteCache | None = None
     tests: tuple[str, ...] = ALL_TESTS
     trial: Trial = msgspec.field(default=Trial(), name="try")
     version: VersionSource | None = None
@@ -109,6 +131,10 @@ class Config(_Table, frozen=True):
         pythons = dict.fromkeys(self.pythons)
         return [Build(python, platform) for platform in self.target_platforms for python in pythons]
 
+    def glibc_of(self, platform: Platform) -> Glibc:
+        named = (glibc for name, glibc in self.glibc.items() if platform in platforms_named(name))
+        return next(named, Glibc())
+
 
 def is_label(source: str) -> bool:
     return source.startswith(("//", "@", ":"))
@@ -121,9 +147,7 @@ def parse(table: object) -> Config:
     for python in config.pythons:
         choices = f"Choose from: {', '.join(PYTHONS)}."
         _require(python in PYTHONS, "pythons", f'"{python}" is not supported', choices)
-    for name in config.platforms:
-        problem = f'"{name}" is not supported'
-        _require(bool(platforms_named(name)), "platforms", problem, suggest(name, PLATFORMS))
+    _check_platforms(config)
     _match(r"\d+(\.\d+){0,2}", config.gcc, "gcc", "14.3")
     if config.cuda:
         _match(r"\d+\.\d+", config.cuda.version, "cuda.version", "12.9")
@@ -134,7 +158,59 @@ def parse(table: object) -> Config:
         _check_file_entry(place, source)
     _check_trial(config.trial)
     _check_publishing(config)
+    if cache := config.remote_cache:
+        _check_remote_cache(cache)
     return config
+
+
+def _check_platforms(config: Config) -> None:
+    described: dict[Platform, str] = {}
+    for name, glibc in config.glibc.items():
+        for platform in _platforms(name, "glibc"):
+            other = described.setdefault(platform, name)
+            problem = f"{other} and {name} both describe {platform}"
+            _require(other == name, "glibc", problem, "Give each architecture one table.")
+        _check_glibc(glibc, f"glibc.{name}")
+    for name in config.platforms:
+        for platform in _platforms(name, "platforms"):
+            exists = platform == platform.prebuilt or bool(config.glibc_of(platform).source)
+            advice = (
+                f"Choose {platform.prebuilt}, "
+                f"or give the glibc's `source` and `sha256` in [{KEY}.glibc.{platform}]."
+            )
+            _require(exists, "platforms", f"{platform} has no prebuilt glibc", advice)
+
+
+def _platforms(name: str, key: str) -> list[Platform]:
+    named = platforms_named(name)
+    _require(
+        bool(named), key, f'"{name}" is not a supported platform', suggest(name, PREBUILT_TAGS)
+    )
+    return named
+
+
+def _check_glibc(glibc: Glibc, key: str) -> None:
+    for patch in (*glibc.build_fixes, *glibc.patches):
+        advice = "Write a path relative to pyproject.toml, with `/`."
+        _require(_is_relative(patch), key, f'the patch "{patch}" is not a relative path', advice)
+    if not glibc.source:
+        only_patches = glibc == Glibc(glibc.patches)
+        advice = "Name a tarball, or keep only `patches` for the prebuilt glibc."
+        _require(only_patches, f"{key}.source", "missing", advice)
+        return
+    is_hash = re.fullmatch(r"[0-9a-fA-F]{64}", glibc.sha256) is not None
+    _require(is_hash, f"{key}.sha256", "is not 64 hex digits", "Give the tarball's sha256sum.")
+    for flag in glibc.configure:
+        is_free = flag.partition("=")[0] not in _OWN_CONFIGURE_FLAGS
+        _require(is_free, f"{key}.configure", f'wheelyard sets "{flag}" itself', "Remove it.")
+
+
+def _check_remote_cache(cache: RemoteCache) -> None:
+    key = "remote-cache.url"
+    advice = "Give Bazel a --credential_helper or --remote_header in ~/.bazelrc."
+    _require("@" not in cache.url, key, "holds credentials", advice)
+    _match(r"(?i)(grpcs?|https?|gs)://\w[!-~]*", cache.url, key, "grpcs://cache.example.com")
+    _match(r"[ -~]*", cache.instance, "remote-cache.instance", "main")
 
 
 def _check_publishing(config: Config) -> None:

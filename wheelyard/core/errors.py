@@ -27,6 +27,10 @@ class ConfigError(UsageError):
         super().__init__(f"{where}: {problem}", advice)
 
 
+class NoProjectError(ConfigError):
+    """No pyproject.toml has wheelyard's table."""
+
+
 class ToolchainError(WheelyardError):
     """A toolchain could not be locked or installed."""
 

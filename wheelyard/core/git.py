@@ -1,6 +1,7 @@
 """What git knows about a project."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -55,6 +56,16 @@ def _list(root: Path, folder: Path, options: list[str]) -> list[Path]:
         elif path.is_symlink() or path.exists():  # git also lists deleted files.
             files.append(path)
     return files
+
+
+def exclude(path: Path) -> None:
+    """Have this clone ignore a file, with no change to a tracked one."""
+    rules = ask(path.parent, "rev-parse", "--git-path", "info/exclude")
+    if rules and ask(path.parent, "check-ignore", path.name) is None:
+        name = (ask(path.parent, "rev-parse", "--show-prefix") or "") + path.name
+        (path.parent / rules).parent.mkdir(exist_ok=True)
+        with (path.parent / rules).open("ab") as file:
+            file.write(b"\n/" + re.sub(rb"[][*?\\]", rb"\\\g<0>", os.fsencode(name)) + b"\n")
 
 
 def ask(folder: Path, *arguments: str) -> str | None:

@@ -104,7 +104,8 @@ def _check_against(metadata: StandardMetadata, config: Config) -> None:
     for python in config.pythons:
         allowed = metadata.requires_python
         # The last patch release stands in for a minimum such as >=3.12.4.
-        if allowed and not any(Version(f"{python}.{patch}") in allowed for patch in (0, 99)):
+        releases = (Version(f"{python.removesuffix('t')}.{patch}") for patch in (0, 99))
+        if allowed and not any(release in allowed for release in releases):
             problem = f'"{python}" is ruled out by project.requires-python ({allowed})'
             raise ConfigError(f"{KEY}.pythons", problem, "Change one of the two.")
     extras = [str(canonicalize_name(extra)) for extra in metadata.optional_dependencies]

@@ -1,23 +1,52 @@
 """Target platforms, build names, and the choice of builds from a matrix."""
 
 import platform as host
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from wheelyard.core.errors import UsageError
 
-PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
-_GLIBCS = ("2.17", "2.28", "2.34")
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t")
+PREBUILT_GLIBCS = ("2.17", "2.28", "2.34")
+
+
+class Spellings(NamedTuple):
+    """What other tools call an architecture."""
+
+    conda: str
+    gcc: str
+    bazel_constraint: str
+    bazel_cpu: str
+    go: str
+    elf: str
 
 
 class Arch(StrEnum):
-    """A processor architecture, as wheel tags spell it."""
+    """A 64-bit processor architecture, as wheel tags spell it. A new one needs only a row."""
 
-    X86_64 = "x86_64"
-    AARCH64 = "aarch64"
+    X86_64 = "x86_64", "linux-64", "x86_64", "x86_64", "k8", "amd64", "EM_X86_64"
+    AARCH64 = "aarch64", "linux-aarch64", "aarch64", "aarch64", "aarch64", "arm64", "EM_AARCH64"
+
+    spelled: Spellings
+
+    def __new__(cls, tag: str, *spellings: str) -> "Arch":
+        member = str.__new__(cls, tag)
+        member._value_ = tag
+        member.spelled = Spellings(*spellings)
+        return member
+
+    @property
+    def triple(self) -> str:
+        return f"{self.spelled.gcc}-conda-linux-gnu"
+
+
+# A new architecture must not join the matrix of existing configs.
+_IMPLIED_ARCHS = (Arch.X86_64, Arch.AARCH64)
 
 
 def host_arch() -> Arch:
@@ -44,19 +73,25 @@ class Platform:
         """With the older spelling, which is the only one that pip before 20.3 knows."""
         return (f"manylinux2014_{self.arch}", str(self)) if self.glibc == "2.17" else (str(self),)
 
+    @property
+    def prebuilt(self) -> "Platform":
+        """The newest platform that has a prebuilt glibc, and is no newer than this one."""
+        return Platform(max(glibc for glibc in PREBUILT_GLIBCS if glibc <= self.glibc), self.arch)
 
-PLATFORMS = {
-    tag: Platform(glibc, arch)
-    for glibc in _GLIBCS
-    for arch in Arch
-    for tag in Platform(glibc, arch).tags
-}
+
+PREBUILT_TAGS = [
+    tag for glibc in PREBUILT_GLIBCS for arch in Arch for tag in Platform(glibc, arch).tags
+]
 
 
 def platforms_named(name: str) -> list[Platform]:
-    """The platforms that a tag means. Without an architecture it means each of them."""
-    spellings = [name.lower(), *(f"{name.lower()}_{arch}" for arch in Arch)]
-    return [PLATFORMS[tag] for tag in spellings if tag in PLATFORMS]
+    """The platforms that a tag means. Without an architecture it means x86_64 and aarch64."""
+    tag = name.lower().replace("manylinux2014", "manylinux_2_17")
+    parts = re.fullmatch(rf"manylinux_2_([0-9]{{2}})(?:_({'|'.join(Arch)}))?", tag)
+    if parts is None or f"2.{parts[1]}" < PREBUILT_GLIBCS[0]:
+        return []
+    archs = [Arch(parts[2])] if parts[2] else _IMPLIED_ARCHS
+    return [Platform(f"2.{parts[1]}", arch) for arch in archs]
 
 
 @dataclass(frozen=True)
@@ -64,6 +99,7 @@ class Build:
     """One cell of the matrix, which yields one wheel."""
 
     python: str
+    """Such as "3.12", or "3.14t" for the free-threaded one."""
     platform: Platform
 
     def __str__(self) -> str:
@@ -72,6 +108,14 @@ class Build:
     @property
     def python_tag(self) -> str:
         return "cp" + self.python.replace(".", "")
+
+    @property
+    def python_version(self) -> str:
+        return self.python.removesuffix("t")
+
+    @property
+    def is_free_threaded(self) -> bool:
+        return self.python != self.python_version
 
     def matches(self, glob: str) -> bool:
         names = (f"{self.python_tag}-{tag}" for tag in self.platform.tags)

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from pyproject_metadata import StandardMetadata
 
 from wheelyard.core import config, console, git, metadata, tables
-from wheelyard.core.errors import ConfigError
+from wheelyard.core.errors import ConfigError, NoProjectError
 
 _WORKSPACE_MARKERS = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE")
 
@@ -57,7 +57,7 @@ def find(start: Path) -> Project:
     """The nearest project at or above `start`."""
     if nearest := _nearest(start):
         return _load(*nearest)
-    raise ConfigError(
+    raise NoProjectError(
         str(start.resolve()),
         f"no pyproject.toml here or above has a [{config.KEY}] table",
         "Add one with `pythons`, `platforms` and `files`.",

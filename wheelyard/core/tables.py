@@ -1,5 +1,6 @@
 """Reads TOML and JSON into typed structs, with errors that name the key and the fix."""
 
+import io
 import re
 import tomllib
 from collections.abc import Mapping
@@ -30,16 +31,22 @@ _ADVICE_BY_EXPECTED_TYPE = {
 }
 
 
-def read_text(path: Path) -> str:
-    """A file that a person wrote, with its byte-order mark and CRLF taken out."""
+def read_bytes(path: Path) -> bytes:
+    """A file that a person wrote."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise ConfigError(str(path), f"larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ConfigError(str(path), "not UTF-8 text", "Save it as UTF-8.") from error
+        return path.read_bytes()
     except OSError as error:
         raise ConfigError(str(path), f"cannot be read ({error.strerror})") from error
+
+
+def read_text(path: Path) -> str:
+    """The same, with its byte-order mark and CRLF taken out."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise ConfigError(str(path), "not UTF-8 text", "Save it as UTF-8.") from error
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -81,6 +88,9 @@ def _check(value: object, kind: inspect.Type, key: str) -> None:
             raise ConfigError(key, f'unknown value "{value}"', suggest(value, map(str, choices)))
         case inspect.DictType(value_type=inspect.StrType()), dict():
             _check_strings(value, key)
+        case inspect.DictType(value_type=inner), dict():
+            for name, item in value.items():
+                _check(item, inner, f"{key}.{name}")
 
 
 def _check_strings(table: Mapping[str, object], key: str) -> None:

@@ -25,6 +25,7 @@ _HELP = {
     "all": "Every tracked file, changed or not.",
     "at": "A folder, or gs://bucket/prefix. Default: the project's publish.to.",
     "base": "The commit or branch that the change started from. Default: the default branch.",
+    "clear_unused": "Delete the toolchains and downloads that no project uses.",
     "connections": "How many transfers at once. Default: 16.",
     "dependents": "Also the files that import a changed or deleted module.",
     "dry_run": "Do everything but write to the destination, or to GitHub.",

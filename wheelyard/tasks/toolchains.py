@@ -1,9 +1,13 @@
 """The tasks that look after the toolchains."""
 
+# pylint: disable=redefined-builtin  # An option's name is its parameter's.
+
 from collections.abc import Sequence
+from contextlib import suppress
 
 from invoke.context import Context
 
+from wheelyard.core.errors import NoProjectError
 from wheelyard.tasks.declare import project_of, task
 
 
@@ -23,9 +27,37 @@ def install(context: Context, only: Sequence[str] | None = None) -> None:
     """Download what the builds need, ahead of building."""
     project = project_of(context)
 
-    from wheelyard.release import flow
+    from wheelyard.release import provisions
+    from wheelyard.toolchains import usage
 
-    print(f"The toolchains are in {flow.install_toolchains(project, only or ())}")
+    provisions.install(project, only or ())
+    print(f"The toolchains are in {usage.store_folder()}")
 
 
-TASKS = (lock, install)
+@task("list")
+def list_store(context: Context, clear_unused: bool = False, format: str = "text") -> None:
+    """List the installed toolchains, with their sizes and the projects that use them."""
+    from wheelyard.tasks import toolchains_report
+    from wheelyard.toolchains import usage
+    from wheelyard.toolchains.store import Store
+
+    with suppress(NoProjectError):
+        Store(project_of(context)).declare_use()
+    toolchains_report.listing(usage.survey(clear_unused=clear_unused), format)
+
+
+@task("configure")
+def configure(context: Context, only: Sequence[str] | None = None) -> None:
+    """Set the workspace up for plain `bazelisk build --config=PLATFORM`."""
+    project = project_of(context)
+
+    from wheelyard.bazel import daily
+    from wheelyard.core.platforms import select
+    from wheelyard.tasks import toolchains_report
+
+    toolchains_report.configured(
+        daily.configure(project, select(project.config.matrix, only or ()))
+    )
+
+
+TASKS = (lock, install, list_store, configure)

@@ -153,5 +153,8 @@ PyMODINIT_FUNC PyInit__core() {
        PyModule_AddIntConstant(module, "COMPILED_FOR_PYTHON", PY_VERSION_HEX) < 0)) {
     Py_CLEAR(module);
   }
+#ifdef Py_GIL_DISABLED
+  if (module != nullptr) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
   return module;
 }

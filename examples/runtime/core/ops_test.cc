@@ -23,6 +23,12 @@ bool FailsWith(Status expected, void (*operation)()) {
   return false;
 }
 
+TEST(ALargeTensorStartsAsZerosInMemoryThatIsUsedAgain) {
+  std::ranges::fill(Tensor({1 << 20}).values(), 1.0f);
+  const Tensor second({1 << 20});
+  CHECK(std::ranges::count(second.values(), 0.0f) == 1 << 20);
+}
+
 TEST(AddsElementByElement) {
   const Tensor sum = Add(Device::kCpu, Make({3}, {1, 2, 3}), Make({3}, {10, 20, 30}));
   CHECK(testing::Near(sum.values(), {11, 22, 33}));

@@ -12,6 +12,9 @@ class Tensor {
  public:
   // Filled with zeros. Throws unless there is a dimension and every dimension is positive.
   explicit Tensor(std::vector<int64_t> shape);
+  Tensor(Tensor&&) = default;
+  Tensor& operator=(Tensor&&) = default;
+  ~Tensor();
 
   const std::vector<int64_t>& shape() const { return shape_; }
   std::span<float> values() { return values_; }

@@ -1,0 +1,123 @@
+"""Which GCCs, GPU architectures and glibcs each CUDA accepts, and the nearest mix that works."""
+
+import json
+from dataclasses import dataclass
+
+from wheelyard.core import console
+from wheelyard.core.config import KEY, Config, Cuda
+from wheelyard.core.errors import ConfigError
+from wheelyard.core.platforms import Arch, Platform
+
+
+@dataclass(frozen=True)
+class _Toolkit:
+    version: str
+    newest_gcc: int
+    """From its crt/host_config.h."""
+    capabilities: str
+    """From `nvcc --help`."""
+    newest_glibc: str = "2.40"
+    """Later ones declare sinpi (2.41) and rsqrt (2.42) otherwise than its math_functions.h."""
+    crosses: bool = False
+    """Whether NVIDIA's wheels for other architectures hold the static runtime."""
+
+
+_MAXWELL_TO_VOLTA = "50 52 53 60 61 62 70 72"
+_TURING_TO_HOPPER = "75 80 86 87 89 90 90a"
+_BLACKWELL = "100 100a 100f 103 103a 103f 120 120a 120f 121 121a 121f"
+_OF_12_0 = f"{_MAXWELL_TO_VOLTA} {_TURING_TO_HOPPER}"
+_OF_13_0 = f"{_TURING_TO_HOPPER} 88 {_BLACKWELL} 110 110a 110f"
+
+_TOOLKITS = (
+    *(_Toolkit(version, 12, _OF_12_0) for version in ("12.0", "12.1", "12.2", "12.3")),
+    *(_Toolkit(version, 13, _OF_12_0) for version in ("12.4", "12.5", "12.6")),
+    _Toolkit("12.8", 14, f"{_OF_12_0} 100 100a 101 101a 120 120a"),
+    _Toolkit("12.9", 14, f"{_OF_12_0} {_BLACKWELL} 101 101a 101f", crosses=True),
+    *(_Toolkit(version, 15, _OF_13_0, "2.41", crosses=True) for version in ("13.0", "13.1")),
+    *(_Toolkit(version, 15, _OF_13_0, "2.99", crosses=True) for version in ("13.2", "13.3")),
+)
+_GCC_RELEASES = {12: "12.4", 13: "13.4", 14: "14.3", 15: "15.2"}
+
+
+@dataclass(frozen=True)
+class _Conflict:
+    problem: str
+    remedy: str
+    """The change of the config that ends it, and keeps the toolkit."""
+    loses_targets: bool = True
+
+
+def require(config: Config, host: Arch) -> None:
+    if (cuda := config.cuda) is None:
+        return
+    if _number(cuda.version) > _number(_TOOLKITS[-1].version):
+        console.say(f"warning: CUDA {cuda.version} is newer than any whose limits are known")
+        return
+    if chosen := next((one for one in _TOOLKITS if one.version == cuda.version), None):
+        problems = [conflict.problem for conflict in _conflicts(chosen, config, cuda, host)]
+    else:
+        problems = ["is not a version that conda-forge has"]
+    if problems:
+        mixes = _nearest_mixes(config, cuda, host)
+        advice = f"The nearest mix that works has {', or else '.join(mixes)}."
+        raise ConfigError(f"{KEY}.cuda", f"CUDA {cuda.version} {'; and '.join(problems)}", advice)
+
+
+def _nearest_mixes(config: Config, cuda: Cuda, host: Arch) -> list[str]:
+    """The mix that keeps most targets with the fewest changes, and the one that keeps CUDA."""
+
+    def changes(toolkit: _Toolkit) -> list[str]:
+        version = [f'cuda.version = "{toolkit.version}"'] * (toolkit.version != cuda.version)
+        remedies = (conflict.remedy for conflict in _conflicts(toolkit, config, cuda, host))
+        return version + list(dict.fromkeys(remedies))
+
+    def cost(toolkit: _Toolkit) -> tuple[int, int, int]:
+        lost = sum(conflict.loses_targets for conflict in _conflicts(toolkit, config, cuda, host))
+        return lost, len(changes(toolkit)), _distance(toolkit.version, cuda.version)
+
+    ranked = sorted(_TOOLKITS, key=cost)
+    same = [toolkit for toolkit in ranked if toolkit.version == cuda.version]
+    return [" and ".join(changes(toolkit)) for toolkit in dict.fromkeys([ranked[0], *same])]
+
+
+def _conflicts(toolkit: _Toolkit, config: Config, cuda: Cuda, host: Arch) -> list[_Conflict]:
+    found = []
+    if int(config.gcc.partition(".")[0]) > toolkit.newest_gcc:
+        problem = f"rejects GCC {config.gcc}, being made for {toolkit.newest_gcc} at most"
+        found.append(_Conflict(problem, f'gcc = "{_GCC_RELEASES[toolkit.newest_gcc]}"', False))
+
+    known = toolkit.capabilities.split()
+    nearest = {one: _nearest_capability(one, known) for one in cuda.capabilities}
+    archs = json.dumps([f"sm_{one}" for one in dict.fromkeys(nearest.values())])
+    for unknown in (one for one in cuda.capabilities if one not in known):
+        found.append(_Conflict(f"cannot compile for sm_{unknown}", f"cuda.archs = {archs}"))
+
+    problems, usable = [], []
+    for platform in config.target_platforms:
+        # A patch can mend glibc's declarations, so only the compiler can tell about those.
+        if platform.glibc > toolkit.newest_glibc and not config.glibc_of(platform).patches:
+            problems.append(f"rejects the headers of glibc {platform.glibc}")
+            platform = platform.prebuilt
+        if platform.arch != host and not toolkit.crosses:
+            problems.append(f"has no static runtime to cross-compile for {platform.arch}")
+            platform = Platform(platform.prebuilt.glibc, host)
+        usable.append(str(platform))
+    remedy = f"platforms = {json.dumps(list(dict.fromkeys(usable)))}"
+    return found + [_Conflict(problem, remedy) for problem in dict.fromkeys(problems)]
+
+
+def _nearest_capability(wanted: str, known: list[str]) -> str:
+    def distance(capability: str) -> tuple[bool, int, int]:
+        apart = abs(int(capability.rstrip("af")) - int(wanted.rstrip("af")))
+        return capability != wanted, apart, len(capability)
+
+    return min(known, key=distance)
+
+
+def _number(version: str) -> int:
+    major, _, minor = version.partition(".")
+    return 10 * int(major) + int(minor)
+
+
+def _distance(first: str, second: str) -> int:
+    return abs(_number(first) - _number(second))

@@ -1,0 +1,87 @@
+"""Fetches and unpacks a tarball of glibc's source."""
+
+import lzma
+import re
+import shutil
+import tarfile
+import zlib
+from pathlib import Path
+
+from wheelyard.core import console, files
+from wheelyard.core.config import KEY, Glibc
+from wheelyard.core.errors import ConfigError, ToolchainError
+
+MAX_BYTES = 2**30
+
+_TARBALL = "tarball"
+_SECONDS_OF_SILENCE = 60
+
+
+def fetch(settings: Glibc, project_root: Path, folder: Path, step: console.Step) -> None:
+    if "://" in settings.source:
+        _download(settings.source, folder / _TARBALL, step)
+    else:
+        path = project_root / files.typed_path(settings.source)
+        if not path.is_file():
+            advice = "Name a tarball by its URL, or by its path from pyproject.toml."
+            raise ConfigError(f"{KEY}.glibc", f"the source {path} is not a file", advice)
+        _require_small(settings.source, path.stat().st_size)
+        shutil.copyfile(path, folder / _TARBALL)
+    found = files.sha256_of(folder / _TARBALL)
+    if found != settings.sha256.lower():
+        raise ToolchainError(
+            f"{settings.source} has the hash {found}, and the config gives {settings.sha256}",
+            "Do not trust the file. Check where it came from.",
+        )
+
+
+def unpack(fetched: Path, source: str, version: str, target: Path) -> None:
+    """Make `target` the tarball's top folder, which must hold glibc `version`."""
+    unpacked = target.with_name("unpacked")
+    try:
+        with tarfile.open(fetched / _TARBALL) as archive:
+            archive.extractall(unpacked, filter="data")
+    except (tarfile.TarError, lzma.LZMAError, zlib.error, EOFError) as error:
+        advice = "Name a tar file, plain or compressed with xz, gzip or bzip2."
+        raise ToolchainError(f"{source} cannot be unpacked: {error}", advice) from error
+    header = next(iter([*unpacked.glob("version.h"), *unpacked.glob("*/version.h")]), None)
+    text = header.read_text("utf-8", "replace") if header else ""
+    stated = re.search(r'#define VERSION "(\d+\.\d+)', text)
+    if header is None or stated is None:
+        raise ToolchainError(f"{source} is not glibc's source: no version.h gives its version")
+    if stated[1] != version:
+        advice = f"Name the platform and its table manylinux_{stated[1].replace('.', '_')}."
+        raise ConfigError(f"{KEY}.glibc", f"{source} is glibc {stated[1]}, not {version}", advice)
+    header.parent.rename(target)
+
+
+def _download(url: str, path: Path, step: console.Step) -> None:
+    import requests
+    import urllib3
+
+    step.show(f"downloading {url}")
+    try:
+        # Read raw, because servers label a .tar.gz as gzip-encoded, and the hash is of that.
+        with (
+            requests.get(
+                url,
+                headers={"Accept-Encoding": "identity"},
+                stream=True,
+                timeout=_SECONDS_OF_SILENCE,
+            ) as response,
+            path.open("wb") as file,
+        ):
+            response.raise_for_status()
+            stated = response.raw.length_remaining or 0
+            for chunk in response.raw.stream(2**20, decode_content=False):
+                file.write(chunk)
+                _require_small(url, max(stated, file.tell()))
+                step.advance(file.tell(), max(stated, file.tell()))
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        advice = "Check the URL and the network, or name a local copy."
+        raise ToolchainError(f"cannot download {url}: {error}", advice) from error
+
+
+def _require_small(source: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise ToolchainError(f"{source} is larger than the limit of {MAX_BYTES >> 30} GiB")

@@ -1,0 +1,134 @@
+"""Which projects use which folders of the store, so that the rest can be cleared."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from wheelyard.core import files, tables
+from wheelyard.core.errors import ToolchainError
+
+_FORMAT = 1
+
+
+class _Use(msgspec.Struct, frozen=True):
+    """What one project needed when it last ran a task."""
+
+    format: int
+    root: bytes
+    folders: dict[str, str]
+    """Each folder's name in the store, and its component's."""
+    packages: list[str]
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """One folder of the store."""
+
+    name: str
+    path: str
+    size: int
+    used_by: list[str]
+
+
+class Listing(msgspec.Struct, frozen=True):
+    """The store, and what has just been cleared from it."""
+
+    toolchains: list[Entry]
+    size: int
+    """With the downloaded packages. Files that are linked several times count once."""
+    cleared: list[Entry]
+    freed: int
+
+
+def store_folder() -> Path:
+    return files.cache_folder() / "toolchains"
+
+
+def declare(root: Path, folders: Mapping[str, str], packages: Collection[str]) -> None:
+    use = _Use(_FORMAT, os.fsencode(root), dict(folders), sorted(packages))
+    path = _uses_folder() / f"{files.digest(use.root)[:20]}.json"
+    content = tables.encode_stored(use)
+    if not path.exists() or path.read_bytes() != content:
+        with _lock():
+            files.replace_file(path, content)
+
+
+def survey(*, clear_unused: bool) -> Listing:
+    with _lock():  # No project can declare a use between the verdict and the deletion.
+        uses = list(_living_uses())
+        entries = [_entry(folder, uses) for folder in _subfolders(store_folder())]
+        before = _size_of_store()
+        if not clear_unused:
+            return Listing(entries, before, [], 0)
+        unused = [entry for entry in entries if not entry.used_by]
+        _discard(Path(entry.path) for entry in unused)
+        _clear_leftovers({package for use in uses for package in use.packages})
+        after = _size_of_store()
+    return Listing([entry for entry in entries if entry.used_by], after, unused, before - after)
+
+
+def _uses_folder() -> Path:
+    return files.cache_folder() / "uses"
+
+
+def _lock() -> FileLock:
+    return FileLock(_uses_folder() / ".lock")
+
+
+def _living_uses() -> Iterator[_Use]:
+    for path in sorted(_uses_folder().glob("*.json")):
+        use = tables.decode_stored(path.read_bytes(), _Use, _FORMAT, str(path), ToolchainError)
+        if Path(os.fsdecode(use.root), "wheelyard.lock").is_file():
+            yield use
+
+
+def _entry(folder: Path, uses: list[_Use]) -> Entry:
+    users = [use for use in uses if folder.name in use.folders]
+    name = users[0].folders[folder.name] if users else folder.name.rpartition("-")[0]
+    roots = [use.root.decode(errors="replace") for use in users]
+    return Entry(name, str(folder), _size_of(folder), roots)
+
+
+def _clear_leftovers(used_packages: Collection[str]) -> None:
+    """Packages that no project pins, installs that were killed, and links to what is gone."""
+    cache = files.cache_folder()
+    for subdir in _subfolders(cache / "packages"):
+        found = _subfolders(subdir)
+        _discard(one for one in found if f"{subdir.name}/{one.name}" not in used_packages)
+    for partial in store_folder().glob(".*.partial-*"):
+        installing = FileLock(partial.with_name(partial.name.partition(".partial-")[0] + ".lock"))
+        with suppress(Timeout), installing.acquire(blocking=False):
+            shutil.rmtree(partial, ignore_errors=True)
+    presented = _subfolders(cache / "presented")
+    _discard(one for one in presented if not all(link.exists() for link in one.glob("*/*")))
+
+
+def _discard(folders: Iterable[Path]) -> None:
+    """Each is renamed first, so that a kill leaves no half of it under its name."""
+    for folder in folders:
+        prefix = f".{folder.name}.partial-"
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=prefix) as trash:
+            folder.rename(Path(trash, "content"))
+
+
+def _subfolders(parent: Path) -> list[Path]:
+    return sorted(path for path in parent.glob("[!.]*") if path.is_dir())
+
+
+def _size_of_store() -> int:
+    return _size_of(store_folder(), files.cache_folder() / "packages")
+
+
+def _size_of(*roots: Path) -> int:
+    sizes = {}
+    for folder, _, names in (found for root in roots for found in os.walk(root)):
+        for name in names:
+            with suppress(FileNotFoundError):  # Another process is installing.
+                status = os.lstat(f"{folder}/{name}")
+                sizes[status.st_dev, status.st_ino] = status.st_size
+    return sum(sizes.values())

@@ -1,0 +1,88 @@
+"""Sets a workspace up so that plain bazelisk builds with the locked toolchains."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelyard.bazel import bazelrc, launcher
+from wheelyard.bazel.runner import Bazel
+from wheelyard.core import console, files, git, tables
+from wheelyard.core.platforms import Build
+from wheelyard.core.project import Project
+from wheelyard.toolchains.store import Store
+
+_FOLDER = ".wheelyard"
+_WRAPPER = """#!/bin/sh
+for input in {inputs}; do
+  [ "$input" -nt {fragment} ] &&
+    printf 'WARNING: %s has changed. Run `wheelyard toolchains.configure`.\\n' "$input" >&2
+done
+exec {bazel} "$@"
+"""
+
+
+@dataclass(frozen=True)
+class Configured:
+    """What was written, and how to use it."""
+
+    fragment: Path
+    edited: Path | None
+    """The workspace's .bazelrc, if it did not import the fragment yet."""
+    command: str
+
+
+def configure(project: Project, builds: Sequence[Build]) -> Configured:
+    store, workspace = Store(project), project.workspace
+    bazel = Bazel(project, store, builds)
+    bazelrc.require_no_byte_order_mark(workspace / ".bazelrc")
+    store.install([*bazel.needs(), *store.components.host_compiler])
+    fragment = project.root / _FOLDER / "bazelrc"
+    files.make_output_folder(fragment.parent)
+    files.replace_file(fragment, bazelrc.render_fragment(bazel.setting()).encode())
+    edited = _import_from(workspace / ".bazelrc", fragment)
+
+    words = [str(bazel.launcher.bazelisk), "build", f"--config={builds[-1].platform}", "//..."]
+    bazeliskrc, variable = workspace / ".bazeliskrc", ""
+    is_ours = launcher.is_our_bazeliskrc(bazeliskrc)
+    if not bazel.launcher.is_locked:
+        if is_ours:
+            bazeliskrc.unlink()
+    elif is_ours or not bazeliskrc.exists():
+        setting = f"{launcher.VERSION}={_write_wrapper(project, store, fragment)}"
+        files.replace_file(bazeliskrc, f"{launcher.OUR_HEADING}\n{setting}\n".encode())
+        git.exclude(bazeliskrc)
+    else:
+        console.say(f"{bazeliskrc} is yours, so it does not name the locked Bazel.")
+        wrapper = _write_wrapper(project, store, fragment)
+        variable = f"{launcher.VERSION}={shlex.quote(str(wrapper))} "
+    return Configured(fragment, edited, variable + shlex.join(words))
+
+
+def _import_from(users_own: Path, fragment: Path) -> Path | None:
+    line = f"try-import {bazelrc.quote(f'%workspace%/{fragment.relative_to(users_own.parent)}')}"
+    before = tables.read_bytes(users_own) if users_own.exists() else b""
+    if os.fsencode(line) in map(bytes.strip, before.splitlines()):
+        return None
+    newline = "\r\n" if b"\r\n" in before else "\n"
+    unfinished = bool(before) and not before.endswith(b"\n")
+    with users_own.open("ab") as file:
+        file.write(os.fsencode(newline * unfinished + line + newline))
+    return users_own
+
+
+def _write_wrapper(project: Project, store: Store, fragment: Path) -> Path:
+    """Bazel cannot know that the fragment is out of date, so this tells the user."""
+    tables_of_glibc = project.config.glibc.values()
+    patches = [name for glibc in tables_of_glibc for name in (*glibc.build_fixes, *glibc.patches)]
+    inputs = [project.root / name for name in ("pyproject.toml", project.lock_path, *patches)]
+    text = _WRAPPER.format(
+        inputs=shlex.join(map(str, inputs)),
+        fragment=shlex.quote(str(fragment)),
+        bazel=shlex.quote(str(store.folder(store.components.bazel) / "bazel")),
+    )
+    wrapper = fragment.with_name("bazel")
+    files.replace_file(wrapper, os.fsencode(text))
+    wrapper.chmod(0o755)
+    return wrapper

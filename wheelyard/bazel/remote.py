@@ -1,0 +1,43 @@
+"""The flags for a remote cache."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from wheelyard.core.config import RemoteCache
+
+_GCS = "https://storage.googleapis.com"
+
+# GitHub, GitLab, Buildkite, CircleCI and Jenkins.
+_SIGNS_OF_A_PULL_REQUEST = (
+    "GITHUB_HEAD_REF",
+    "CI_MERGE_REQUEST_IID",
+    "CI_EXTERNAL_PULL_REQUEST_IID",
+    "BUILDKITE_PULL_REQUEST",
+    "CIRCLE_PULL_REQUEST",
+    "CHANGE_ID",
+)
+# Workflows on these events often check out a pull request's code.
+_EVENTS_OF_A_PULL_REQUEST = ("pull_request", "issue_comment", "merge_group")
+
+
+def address_flags(cache: RemoteCache, env: Mapping[str, str]) -> list[str]:
+    scheme, _, rest = cache.url.partition("://")
+    flags = [f"--remote_instance_name={cache.instance}"] * bool(cache.instance)
+    if scheme.lower() != "gs":
+        return [f"--remote_cache={scheme.lower()}://{rest}", *flags]
+    path = quote(rest.rstrip("/"))
+    if emulator := env.get("STORAGE_EMULATOR_HOST"):
+        return [f"--remote_cache={emulator.rstrip('/')}/{path}", *flags]
+    return [f"--remote_cache={_GCS}/{path}", "--google_default_credentials", *flags]
+
+
+def upload_flags(cache: RemoteCache | None, env: Mapping[str, str]) -> list[str]:
+    def is_set(name: str) -> bool:
+        return env.get(name, "").lower() not in ("", "0", "false")
+
+    if cache is None:
+        return []
+    on_event = env.get("GITHUB_EVENT_NAME", "").startswith(_EVENTS_OF_A_PULL_REQUEST)
+    is_pull_request = on_event or any(map(is_set, _SIGNS_OF_A_PULL_REQUEST))
+    wanted = cache.upload == "always" or (cache.upload == "in-ci" and is_set("CI"))
+    return [] if wanted and not is_pull_request else ["--noremote_upload_local_results"]
