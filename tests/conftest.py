@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 
 _SETTINGS_OF_THE_MACHINE = (
     "CI",
+    "CI_MERGE_REQUEST_IID",
     "GITLAB_CI",
     "GOOGLE_APPLICATION_CREDENTIALS",
     "STORAGE_EMULATOR_HOST",

@@ -15,6 +15,8 @@ def page(name):
 
 def keys_of(kind, prefix=""):
     for member in getattr(kind, "types", [kind]):
+        if isinstance(member, inspect.DictType):
+            yield from keys_of(member.value_type, f"{prefix}PLATFORM.")
         for field in getattr(member, "fields", []):
             key = prefix + field.encode_name
             yield from list(keys_of(field.type, f"{key}.")) or [key]

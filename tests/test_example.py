@@ -11,13 +11,13 @@ import zipfile
 from xml.etree import ElementTree
 
 import pytest
+import tomli_w
 from elftools.elf.elffile import ELFFile
 
 from support import cli
 from support.caches import scratch_cache
-from support.projects import EXAMPLE, REPOSITORY, copy_unignored, edit
-from wheelyard.core import project
-from wheelyard.toolchains.store import Store
+from support.projects import EXAMPLE, REPOSITORY, copy_unignored, edit, python_prefix
+from support.remote_caches import buildgrid
 
 MATMUL = "import yardrt; print(yardrt.matmul([[1, 2, 3], [4, 5, 6]], [[7], [8], [9]]).tolist())"
 
@@ -43,9 +43,7 @@ def wheels(example, output):
 
 def multiply_after_installing(example, folder, pip_words):
     """With the pip of a Python 3.12 that runs on this machine's own glibc."""
-    loaded = project.find(example)
-    store = Store(loaded)
-    python = store.folder(store.components.python(loaded.config.matrix[0])) / "bin/python3.12"
+    python = python_prefix(example) / "bin/python3.12"
     subprocess.run([python, "-m", "venv", folder], check=True)
     subprocess.run([folder / "bin/python", "-m", *pip_words], check=True)
     return json.loads(subprocess.check_output([folder / "bin/python", "-c", MATMUL]))
@@ -109,26 +107,52 @@ def test_a_release_with_nothing_changed_reuses_every_trial(example, output):
     assert all(cli.checks_of(record)["command"]["cached"] for record in again["wheels"])
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_wheelyard_releases_the_same_bytes_elsewhere(source, wheels, tmp_path):
-    checkout, venv = copy_unignored(REPOSITORY, tmp_path / "checkout"), tmp_path / "venv"
+def test_it_needs_its_patch(example, output):
+    config = (example / "pyproject.toml").read_text()
+    edit(example / "pyproject.toml", '["glibc/madv-free.patch"]', "[]")
+    try:
+        error = cli.error_of("test", "--only=*x86_64", cwd=example)
+    finally:
+        (example / "pyproject.toml").write_text(config)
+    assert "'MADV_FREE' was not declared" in error
+
+
+def install_wheelyard(source, folder):
+    checkout, venv = copy_unignored(REPOSITORY, folder / "checkout"), folder / "venv"
     if source == "git":
         cli.commit_all(checkout)
         requirement = f"git+{checkout.as_uri()}"
     else:  # This builds the wheel from the sdist.
         cli.run("build", "--out-dir=../built", cwd=checkout, program="uv")
-        (requirement,) = tmp_path.glob("built/*.whl")
+        (requirement,) = folder.glob("built/*.whl")
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
     subprocess.run([venv / "bin/pip", "install", "--quiet", requirement], check=True)
-    root = copy_unignored(EXAMPLE, tmp_path / "a copy")
-    checkout.rename(tmp_path / "gone")
-    with scratch_cache() as cache:
-        program = venv / "bin" / ("invoke" if source == "git" else "wheelyard")
-        options = {"cwd": root, "program": program, "env": {"WHEELYARD_CACHE": str(cache)}}
-        cli.run("release", **options)
-        for wheel in wheels:
-            assert (root / "releases/0.1.0" / wheel.name).read_bytes() == wheel.read_bytes()
-        if source == "git":
-            edit(root / "core/ops.cc", '("add"', '("sum"')
-            assert cli.run_json("release", **options)["release"]["latest"] == "0.1.0.post1"
+    checkout.rename(folder / "gone")
+    return venv / "bin" / ("invoke" if source == "git" else "wheelyard")
+
+
+@pytest.mark.slow
+def test_other_checkouts_give_the_same_bytes_and_share_a_remote_cache(wheels, tmp_path):
+    """Each has its own wheelyard, store, time zone and umask. The last one compiles nothing."""
+    places = {"wheel": ("Asia/Kathmandu", 0o077), "git": ("America/St_Johns", 0o002)}
+    with buildgrid(tmp_path / "buildgrid") as table:
+        for source, (zone, umask) in places.items():
+            root = copy_unignored(EXAMPLE, tmp_path / source / f"a copy for {source}")
+            for path in root.rglob("*"):
+                path.chmod((0o777 if path.is_dir() else 0o666) & ~umask)
+            with (root / "pyproject.toml").open("a") as config:
+                config.write(tomli_w.dumps({"tool": {"wheelyard": {"remote-cache": table}}}))
+            program = install_wheelyard(source, root.parent)
+            with scratch_cache() as cache:
+                env = {"WHEELYARD_CACHE": str(cache), "TZ": zone}
+                options = {"cwd": root, "program": program, "env": env, "umask": umask}
+                done = cli.run("release", "--format=json", **options)
+                for wheel in wheels:
+                    assert (root / "releases/0.1.0" / wheel.name).read_bytes() == wheel.read_bytes()
+                for record in json.loads(done.stdout)["wheels"]:
+                    assert cli.checks_of(record)["tests"]["cases_not_run"] in (0, 3)
+                    assert cli.checks_of(record)["tests"]["status"] == "passed"
+                from_caches = {"internal", "remote cache hit", "disk cache hit"}
+                ran_here = cli.where_actions_ran(done.stderr) - from_caches
+                assert bool(ran_here) == (source == "wheel")
+    assert "remote cache hit" in cli.where_actions_ran(done.stderr)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from wheelyard.core import console, files
 from wheelyard.core.errors import ToolchainError
-from wheelyard.toolchains import sysroots
+from wheelyard.toolchains import linker, sysroots
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
@@ -68,7 +68,9 @@ def prepare(component: Component, pins: Sequence[Pin], folder: Path, step: conso
     for pattern in ("conda-meta", *_UNUSED.get(component.kind, ())):
         for unused in list(folder.glob(pattern)):
             _remove(unused)
-    if component.kind == Kind.SYSROOT:
+    if component.kind == Kind.GCC:
+        linker.add_to(folder)
+    elif component.kind == Kind.SYSROOT:
         _lift(next(folder.glob("*/sysroot")), folder)
         sysroots.strip_folders_from_linker_scripts(folder)
     elif component.kind == Kind.CUDA:

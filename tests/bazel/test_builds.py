@@ -11,14 +11,17 @@ import pytest
 
 from support import cli
 from support.caches import scratch_cache
-from support.projects import AARCH64, BUILD, X86_64, edit, write_files, write_tiny
-
-CUDA = {"version": "12.9", "archs": ["sm_80"]}
-
-
-def add_rules(workspace, rules):
-    with (workspace / "BUILD.bazel").open("a", encoding="utf-8") as file:
-        file.write(rules)
+from support.projects import (
+    AARCH64,
+    BUILD,
+    CUDA,
+    X86_64,
+    add_kernel,
+    add_rules,
+    edit,
+    write_files,
+    write_tiny,
+)
 
 
 def only_wheel(workspace):
@@ -159,22 +162,7 @@ def test_an_interrupt_stops_bazel_and_leaves_nothing_half_made(workspace, number
 
 
 def test_a_cuda_header_is_a_dependency_and_python_is_not(workspace):
-    sources = {
-        "scale.cuh": "constexpr int kScale = 5;\n",
-        "kernel.cu": """#include "scale.cuh"
-__global__ void Kernel(int *value) { *value *= kScale; }
-extern "C" int scale(void) { return kScale; }
-""",
-    }
-    write_tiny(workspace, sources, cuda=CUDA, pythons=["3.12", "3.13"], trial=expecting(5))
-    edit(workspace / "ext.c", "#define ANSWER 42", "int scale(void);\n#define ANSWER scale()")
-    edit(workspace / "BUILD.bazel", "deps = [", 'deps = [":kernel", ')
-    edit(
-        workspace / "BUILD.bazel",
-        "cc_binary",
-        'load("//wheelyard:cuda.bzl", "cuda_library")\ncc_binary',
-    )
-    add_rules(workspace, 'cuda_library(name = "kernel", srcs = ["kernel.cu", "scale.cuh"])')
+    add_kernel(write_tiny(workspace, cuda=CUDA, pythons=["3.12", "3.13"], trial=expecting(5)))
 
     def build(python):
         words = ("build", f"--only={python}-*", "--", "--subcommands", "--disk_cache=")

@@ -1,10 +1,10 @@
 import pytest
 
-from support.projects import AARCH64, X86_64, edit, load_tiny, write_tiny
+from support.projects import AARCH64, CUDA, X86_64, edit, load_tiny, write_tiny
 from wheelyard.core import project, tables
 from wheelyard.core.errors import ConfigError
 
-CUDA = {"version": "12.9", "archs": ["sm_80"]}
+SOURCE = {"source": "glibc.tar.xz", "sha256": "0" * 64}
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,20 @@ CUDA = {"version": "12.9", "archs": ["sm_80"]}
         ({"cuda": CUDA | {"version": 12.9}}, "cuda.version: expected a string", "quotes"),
         ({"cuda": CUDA | {"archs": ["8.0"]}}, "cuda.archs", '"sm_80"'),
         ({"cuda": True}, "cuda: expected a table", "braces"),
+        ({"platforms": ["manylinux_2_31"]}, "has no prebuilt glibc", "manylinux_2_28_x86_64"),
+        ({"platforms": ["manylinux_2_12"]}, "not a supported platform", "manylinux"),
+        ({"pythons": ["cp314t"]}, "pythons", "3.14t"),
+        ({"glibc": {"patches": []}}, "glibc", "braces"),
+        ({"glibc": {"2.17": {}}}, "glibc", X86_64),
+        ({"glibc": {X86_64: {"patch": []}}}, f"glibc.{X86_64}.patch: unknown key", '"patches"'),
+        ({"glibc": {X86_64: {}, "manylinux2014": {}}}, "both describe", "one table"),
+        ({"glibc": {X86_64: {"patches": ["a\\b"]}}}, "not a relative path", "`/`"),
+        ({"glibc": {X86_64: {"configure": ["--a"]}}}, "source: missing", "tarball"),
+        ({"glibc": {X86_64: {"source": "a"}}}, "sha256", "sha256sum"),
+        ({"glibc": {X86_64: SOURCE | {"configure": ["--prefix=/"]}}}, "configure", "Remove"),
+        ({"remote-cache": {"url": "cache:9092"}}, "remote-cache.url", "grpcs://"),
+        ({"remote-cache": {"url": "https://a:b@cache"}}, "holds credentials", "~/.bazelrc"),
+        ({"remote-cache": {"url": "gs://a\nbuild --b"}}, "remote-cache.url", "grpcs://"),
         ({"gcc": '14")'}, "gcc", '"14.3"'),
         ({"contents": {"../up": "tiny"}}, 'files."../up"', "relative"),
         ({"contents": {"a": {"so": "//:x"}}}, "files.a: expected a string", "quotes"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sysconfig
 import time
@@ -11,7 +12,7 @@ from pathlib import Path
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 
 
-def run(*words, cwd, status=0, env=None, program="wheelyard"):
+def run(*words, cwd, status=0, env=None, program="wheelyard", umask=-1):
     """The finished process, which must have ended with `status` and no traceback of ours."""
     done = subprocess.run(
         [SCRIPTS / program, *words],
@@ -20,6 +21,7 @@ def run(*words, cwd, status=0, env=None, program="wheelyard"):
         capture_output=True,
         encoding="utf-8",
         check=False,
+        umask=umask,
     )
     assert done.returncode == status, done.stderr[-6000:] + done.stdout
     assert "invoke/executor.py" not in done.stderr, done.stderr[-6000:]
@@ -33,6 +35,12 @@ def run_json(*words, **options):
 def error_of(*words, status=1, **options):
     """What a failed task says after its progress."""
     return run(*words, status=status, **options).stderr.partition("\nerror: ")[2]
+
+
+def where_actions_ran(log):
+    """From Bazel's summaries: such as "internal", "remote cache hit" and "linux-sandbox"."""
+    summaries = re.findall(r"INFO: \d+ process(?:es)?: (.*)\.$", log, re.MULTILINE)
+    return {part.partition(" ")[2] for summary in summaries for part in summary.split(", ")}
 
 
 def checks_of(record):

@@ -7,11 +7,13 @@ import tomli_w
 
 from support import cli
 from wheelyard.core import project
+from wheelyard.toolchains.store import Store
 
 REPOSITORY = Path(__file__).parents[2]
 EXAMPLE = REPOSITORY / "examples/runtime"
 X86_64, AARCH64 = "manylinux_2_17_x86_64", "manylinux_2_17_aarch64"
 BUILD = f"cp312-{X86_64}"
+CUDA = {"version": "12.9", "archs": ["sm_80"]}
 
 _TINY = {
     "MODULE.bazel": "",
@@ -63,6 +65,37 @@ def write_pure(root, **settings):
     return write_tiny(root, {"tiny/__init__.py": "VALUE = 1\n"}, **settings)
 
 
+def add_rules(workspace, rules):
+    with (workspace / "BUILD.bazel").open("a", encoding="utf-8") as file:
+        file.write(rules)
+
+
+def add_kernel(root):
+    """Gives the tiny project a CUDA library, from which its answer of 5 comes."""
+    sources = {
+        "scale.cuh": "constexpr int kScale = 5;\n",
+        "kernel.cu": """#include "scale.cuh"
+__global__ void Kernel(int *value) { *value *= kScale; }
+extern "C" int scale(void) { return kScale; }
+""",
+    }
+    write_files(root, sources)
+    edit(root / "ext.c", "#define ANSWER 42", "int scale(void);\n#define ANSWER scale()")
+    edit(root / "BUILD.bazel", "deps = [", 'deps = [":kernel", ')
+    edit(
+        root / "BUILD.bazel", "cc_binary", 'load("//wheelyard:cuda.bzl", "cuda_library")\ncc_binary'
+    )
+    add_rules(root, 'cuda_library(name = "kernel", srcs = ["kernel.cu", "scale.cuh"])\n')
+    return root
+
+
+def python_prefix(root):
+    """The installed Python of the project's first build."""
+    loaded = project.find(root)
+    store = Store(loaded)
+    return store.folder(store.components.python(loaded.config.matrix[0]))
+
+
 def load_tiny(root, *arguments, **settings):
     return project.find(write_tiny(root, *arguments, **settings))
 
@@ -77,7 +110,7 @@ def copy_unignored(source, target):
 
 def empty(folder):
     for path in folder.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
 
 
 def edit(path, old, new):

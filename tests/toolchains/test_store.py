@@ -4,13 +4,11 @@ import pytest
 
 from support import cli
 from support.caches import scratch_cache
-from support.projects import AARCH64, BUILD, X86_64, load_tiny, write_tiny
-from wheelyard.core.errors import ConfigError, ToolchainError
+from support.projects import AARCH64, BUILD, CUDA, X86_64, load_tiny, write_tiny
+from wheelyard.core.errors import ToolchainError
 from wheelyard.core.platforms import Arch
 from wheelyard.toolchains import lockfile
 from wheelyard.toolchains.store import Store
-
-CUDA = {"version": "12.9", "archs": ["sm_80"]}
 
 
 def spoil_hash(project, component):
@@ -48,11 +46,11 @@ def test_a_download_with_another_hash_is_not_installed(tmp_path, monkeypatch, so
 
 def test_a_stale_lock_is_found_before_any_download(tmp_path, monkeypatch):
     monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "cache"))
-    project = load_tiny(tmp_path, pythons=["3.11"])
-    store = Store(project)
-    with pytest.raises(ConfigError, match=r"does not pin python-3\.11") as raised:
-        store.install(store.components.to_compile(project.config.matrix[0]))
-    assert "toolchains.lock" in raised.value.advice
+    write_tiny(tmp_path, pythons=["3.12", "3.11"])
+    for task in ("build", "test", "toolchains.install", "toolchains.configure"):
+        error = cli.run(task, f"--only={BUILD}", cwd=tmp_path, status=2).stderr
+        assert "does not pin python-3.11" in error
+        assert "Run `wheelyard toolchains.lock`" in error
     assert not (tmp_path / "cache").exists()
 
 

@@ -54,6 +54,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
             # it would mix with the copies in other extensions and corrupt their heaps.
             "-static-libgcc",
             "-Wl,--exclude-libs,libstdc++.a:libgcc.a:libgcc_eh.a",
+            "-B{}{}/linker/".format(root, gcc),
         ],
         link_libs = ["-l:libstdc++.a", "-lm", "-pthread"],
         opt_compile_flags = [

@@ -19,7 +19,7 @@ from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.store import Store
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS, _REMOTE_ERROR = 2, 3, 4, 34
-_NO_CREDENTIALS = re.compile(r"Failed to init auth credentials")
+_UNUSABLE_CACHE = re.compile(r"ERROR: (Failed to query remote|Error initializing RemoteModule)")
 _LINES_SHOWN = 40
 _NO_COMPILER = re.compile(
     r"Unable to find a CC toolchain|No matching toolchains .*cpp:toolchain_type"
@@ -99,6 +99,11 @@ class Bazel:
         logs.mkdir(parents=True, exist_ok=True)
         log = logs / "bazel.log"
         status, events = self._launch([*command, f"--config={build}"], targets, log, step)
+        if self._remote_cache and (fault := _remote_fault(status, log)):
+            console.say(f"warning: going on without the cache {self._remote_cache.url}: {fault}")
+            self._remote_cache = None
+            if status != 0:
+                return self._run(command, build, targets, logs, step)
         tests_failed = status == _TESTS_FAILED and not all(run.passed for run in events.tests)
         if status in (0, _NO_TESTS) or tests_failed:
             return events
@@ -106,11 +111,6 @@ class Bazel:
         if _NO_COMPILER.search(excerpt) and not self._has_host_tools():
             # Only now is it known that this cross build compiles a tool of its own.
             self._store.install(self._store.components.host_compiler)
-            return self._run(command, build, targets, logs, step)
-        if self._remote_cache and (status == _REMOTE_ERROR or _NO_CREDENTIALS.search(excerpt)):
-            reason = excerpt.partition("\n")[0]
-            console.say(f"warning: going on without the cache {self._remote_cache.url}: {reason}")
-            self._remote_cache = None
             return self._run(command, build, targets, logs, step)
         error = UsageError if status == _BAD_COMMAND_LINE else BuildError
         raise error(f"bazel {command[0]} failed for {build}:\n{excerpt}", f"The whole log is {log}")
@@ -157,6 +157,14 @@ class Bazel:
 
 def _stamp(version: Version) -> str:
     return f"--//{presentation.PACKAGE}:version={version}"
+
+
+def _remote_fault(status: int, log: Path) -> str:
+    """Bazel's first error, if the remote cache is of no use."""
+    with log.open(encoding="utf-8") as lines:
+        errors = [line.rstrip() for line in lines if line.startswith("ERROR")]
+    is_remote = status == _REMOTE_ERROR or any(map(_UNUSABLE_CACHE.match, errors))
+    return "".join(errors[:1]) if is_remote else ""
 
 
 def _first_error(log: Path) -> str:

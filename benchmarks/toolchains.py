@@ -1,0 +1,148 @@
+"""Times what declaring the toolchain costs, and a full store. Exits with 1 on a miss."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from timing import Row, compare, report, timed
+
+from support import caches, cli, projects
+from wheelyard.bazel.runner import Bazel
+from wheelyard.core import project
+from wheelyard.toolchains.store import Store
+
+FILES = 200
+SOURCES = {
+    "cc": """#include <string>
+#include <vector>
+std::string Join{n}(const std::vector<std::string>& words) {{
+  std::string text = std::to_string({n} + ROUND);
+  for (const auto& word : words) text += word;
+  return text;
+}}
+""",
+    "c": '#include <stdio.h>\nint show{n}(void) {{ return printf("%d", {n} + ROUND); }}\n',
+}
+
+# As most projects do it: absolute paths, and no file is an input.
+UNDECLARED = """
+load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
+cc_toolchain_config(
+    name = "config", abi_libc_version = "glibc", abi_version = "gcc", compiler = "gcc", cpu = "k8",
+    host_system_name = "local", target_libc = "glibc", target_system_name = "local",
+    toolchain_identifier = "undeclared",
+    builtin_sysroot = "{sysroot}",
+    cxx_builtin_include_directories = ["/"],
+    compile_flags = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer"],
+    opt_compile_flags = ["-g0", "-O2", "-D_FORTIFY_SOURCE=1", "-DNDEBUG", "-ffunction-sections",
+                         "-fdata-sections"],
+    link_flags = ["-static-libgcc"],
+    link_libs = ["-l:libstdc++.a", "-lm", "-pthread"],
+    tool_paths = {{tool: "{gcc}/bin/x86_64-conda-linux-gnu-" + tool for tool in
+                  ["ar", "cpp", "dwp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip"]}},
+)
+filegroup(name = "none")
+cc_toolchain(
+    name = "cc", toolchain_config = "config", all_files = "none", compiler_files = "none",
+    dwp_files = "none", linker_files = "none", objcopy_files = "none", strip_files = "none",
+)
+toolchain(name = "toolchain", toolchain = "cc",
+          toolchain_type = "@bazel_tools//tools/cpp:toolchain_type")
+"""
+
+
+class Workspace:
+    """Both kinds of small files, with a Bazel server of its own."""
+
+    def __init__(self, root: Path, cache: Path, more: list[str], *, declared: bool) -> None:
+        files = {
+            f"{kind}/{n}.{kind}": text.format(n=n)
+            for kind, text in SOURCES.items()
+            for n in range(FILES)
+        }
+        for kind in SOURCES:
+            rule = f'cc_binary(name = "{kind}", srcs = glob(["*.{kind}"]), linkshared = True)'
+            files[f"{kind}/BUILD"] = rule
+        projects.write_tiny(root, files)
+        printed = cli.run("toolchains.configure", cwd=root).stdout.splitlines()[-1]
+        self._command = [*shlex.split(printed)[:-1], "--compilation_mode=opt", *more]
+        if not declared:
+            store = Store(project.find(root))
+            # Bazel would split the cache's path at its spaces.
+            for part in store.components.host_compiler:
+                (root.parent / part.kind).symlink_to(store.folder(part))
+            paths = {name: root.parent / name for name in ("gcc", "sysroot")}
+            projects.write_files(root, {"undeclared/BUILD": UNDECLARED.format(**paths)})
+            self._command.append("--extra_toolchains=//undeclared:toolchain")
+        self._root, self._declared, self._round = root, declared, 0
+        self._env = os.environ | {"XDG_CACHE_HOME": str(cache)}
+
+    def build(self, kind: str) -> float:
+        """A new macro makes every file compile again, and miss the disk cache."""
+        self._round += 1
+        command = [*self._command, f"--copt=-DROUND={self._round}", f"//{kind}"]
+        options = {"cwd": self._root, "env": self._env, "capture_output": True, "text": True}
+        done = []
+        seconds = timed(lambda: done.append(subprocess.run(command, **options)))
+        assert f" {FILES + 1} linux-sandbox" in done[0].stderr, done[0].stderr
+        headers = next(self._root.glob(f"bazel-bin/{kind}/_objs/*/0.pic.d")).read_text()
+        assert ("wheelyard/sysroot-" in headers) == self._declared
+        return seconds
+
+
+def declaring(scratch: Path, cache: Path, rounds: int, more: list[str]) -> list[Row]:
+    ours = Workspace(scratch / "declared", cache, more, declared=True)
+    peer = Workspace(scratch / "undeclared", cache, more, declared=False)
+    rows = []
+    for kind, title in (("c", "one-line C files"), ("cc", "small C++ files")):
+        for workspace in (ours, peer):
+            workspace.build(kind)  # Starts the server, and warms its JIT compiler.
+        first, second, figure = compare(
+            rounds, lambda kind=kind: ours.build(kind), lambda kind=kind: peer.build(kind)
+        )
+        rows.append((f"Declared toolchain, {FILES} {title}", figure, "1.1x", first <= 1.1 * second))
+    return rows
+
+
+def full_store(root: Path) -> list[Row]:
+    def install() -> float:
+        return timed(lambda: cli.run("toolchains.install", cwd=root))
+
+    def ready() -> None:
+        loaded = project.find(root)
+        store = Store(loaded)
+        bazel = Bazel(loaded, store, loaded.config.matrix)
+        store.install(bazel.needs())
+        bazel.setting()
+
+    def start() -> float:
+        return timed(lambda: cli.run("matrix", cwd=root))
+
+    install()
+    inside, _, figure = compare(21, lambda: timed(ready), start)
+    whole, bare, whole_figure = compare(21, install, start)
+    return [
+        ("A full store is ready for Bazel", figure, "0.2 s", inside < 0.2),
+        ("`toolchains.install` on a full store", whole_figure, "0.2 s more", whole - bare < 0.2),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="of each build")
+    parser.add_argument("flags", nargs="*", help="for both Bazels, after --")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name, caches.scratch_cache() as cache:
+        os.environ["WHEELYARD_CACHE"] = str(cache)
+        example = projects.copy_unignored(projects.EXAMPLE, Path(name, "example"))
+        report(full_store(example) + declaring(Path(name), cache, options.rounds, options.flags))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""BuildGrid is in tests/test_example.py."""
+
+import pytest
+
+from support import cli
+from support.projects import write_tiny
+from support.remote_caches import free_port, http_server
+from wheelyard.bazel import remote
+from wheelyard.core.config import RemoteCache
+
+
+@pytest.mark.parametrize(
+    ("upload", "env", "uploads"),
+    [
+        ("always", {"GITHUB_EVENT_NAME": "push", "GITHUB_HEAD_REF": ""}, True),
+        ("always", {"GITHUB_EVENT_NAME": "pull_request_target"}, False),
+        ("always", {"CI_MERGE_REQUEST_IID": "7"}, False),
+        ("in-ci", {"CI": "true", "BUILDKITE_PULL_REQUEST": "false"}, True),
+        ("in-ci", {"CI": "true", "BUILDKITE_PULL_REQUEST": "7"}, False),
+        ("in-ci", {}, False),
+        ("never", {"CI": "true"}, False),
+    ],
+)
+def test_who_uploads(upload, env, uploads):
+    assert (remote.upload_flags(RemoteCache("gs://a", upload=upload), env) == []) == uploads
+
+
+def test_a_bucket_is_reached_with_the_users_google_credentials():
+    assert remote.address_flags(RemoteCache("GS://acme/bazel/"), {}) == [
+        "--remote_cache=https://storage.googleapis.com/acme/bazel",
+        "--google_default_credentials",
+    ]
+
+
+def test_a_pull_request_reads_a_bucket_and_never_writes(workspace):
+    users_own = {".bazelrc": "build --remote_upload_local_results\n"}
+    write_tiny(workspace, users_own, **{"remote-cache": {"url": "gs://acme/bazel"}})
+    with http_server() as bucket:
+
+        def build(answer, event):
+            env = {"STORAGE_EMULATOR_HOST": bucket.url, "GITHUB_EVENT_NAME": event}
+            words = ("build", "--", "--disk_cache=", f"--copt=-DANSWER={answer}")
+            return cli.where_actions_ran(cli.run(*words, cwd=workspace, env=env).stderr)
+
+        build(101, "push")
+        stored = dict(bucket.objects)
+        assert {path.rpartition("/")[0] for path in stored} == {"/acme/bazel/ac", "/acme/bazel/cas"}
+        assert "remote cache hit" not in build(102, "pull_request")
+        assert build(101, "pull_request") == {"internal", "remote cache hit"}
+        assert bucket.objects == stored
+
+
+def test_a_cache_that_is_down_stops_no_release(workspace):
+    url = f"grpc://127.0.0.1:{free_port()}"
+    write_tiny(workspace, **{"remote-cache": {"url": url}})
+    words = ("release", "--", "--remote_retries=0", "--copt=-DNOT_CACHED")
+    log = cli.run(*words, cwd=workspace).stderr
+    assert log.count(f"warning: going on without the cache {url}") == 1
+
+
+def test_missing_google_credentials_stop_no_build(workspace, tmp_path):
+    write_tiny(workspace, **{"remote-cache": {"url": "gs://acme"}})
+    env = {"STORAGE_EMULATOR_HOST": f"http://127.0.0.1:{free_port()}"}
+    words = ("build", "--", f"--google_credentials={tmp_path / 'absent.json'}")
+    assert "without the cache gs://acme" in cli.run(*words, cwd=workspace, env=env).stderr

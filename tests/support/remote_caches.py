@@ -1,0 +1,89 @@
+"""Servers on loopback that hold files: BuildGrid, and plain HTTP."""
+
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support import cli
+
+_BUILDGRID = """
+server:
+  - !channel {{address: "127.0.0.1:{port}", insecure-mode: true}}
+storages:
+  - !lru-storage &storage {{size: 1GB}}
+caches:
+  - !lru-action-cache &actions {{storage: *storage, max-cached-refs: 10000}}
+instances:
+  - name: main
+    services:
+      - !action-cache {{cache: *actions}}
+      - !cas {{storage: *storage}}
+      - !bytestream {{storage: *storage}}
+thread-pool-size: 30
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def _accepts(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def buildgrid(folder):
+    """Yields the config's table. The server has an environment of its own, for its many needs."""
+    python, port = folder / "bin/python", free_port()
+    cli.run("venv", f"--python={sys.executable}", folder, cwd=folder.parent, program="uv")
+    cli.run("pip", "install", f"--python={python}", "buildgrid==0.4.4", cwd=folder, program="uv")
+    (folder / "config.yml").write_text(_BUILDGRID.format(port=port))
+    command = [python, python.with_name("bgd"), "server", "start", "config.yml"]
+    with subprocess.Popen(command, cwd=folder) as server:
+        try:
+            cli.wait_until(lambda: server.poll() is not None or _accepts(port))
+            assert server.poll() is None
+            yield {"url": f"grpc://127.0.0.1:{port}", "instance": "main"}
+        finally:
+            server.kill()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        content = self.server.objects.get(self.path)
+        self._reply(404 if content is None else 200, content or b"")
+
+    def do_PUT(self):
+        self.server.objects[self.path] = self.rfile.read(int(self.headers["Content-Length"]))
+        self._reply(200, b"")
+
+    def _reply(self, status, content):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
+        if self.path.endswith(".gz"):  # As many web servers do.
+            self.send_header("Content-Encoding", "gzip")
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def http_server():
+    """GET and PUT by path, which is all that Bazel asks of a bucket."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.objects, server.url = {}, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
