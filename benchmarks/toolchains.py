@@ -45,7 +45,7 @@ cc_toolchain_config(
     link_flags = ["-static-libgcc"],
     link_libs = ["-l:libstdc++.a", "-lm", "-pthread"],
     tool_paths = {{tool: "{gcc}/bin/x86_64-conda-linux-gnu-" + tool for tool in
-                  ["ar", "cpp", "dwp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip"]}},
+                  "ar cpp dwp gcc gcov ld llvm-cov nm objcopy objdump strip".split(" ")}},
 )
 filegroup(name = "none")
 cc_toolchain(

@@ -155,7 +155,8 @@ def test_an_extension_works_beside_the_systems_libstdcxx_and_exports_none_of_its
     zipfile.ZipFile(next(workspace.glob("dist/*.whl"))).extractall(tmp_path)
     ours = ELFFile.load_from_path(tmp_path / "tiny/_ext.so")
     symbols = ours.get_section_by_name(".dynsym").iter_symbols()
-    assert [one.name for one in symbols if one["st_shndx"] != "SHN_UNDEF"] == ["PyInit__ext"]
+    exported = {one.name for one in symbols if one["st_shndx"] != "SHN_UNDEF"}
+    assert exported - {"_init", "_fini"} == {"PyInit__ext"}  # Those two are glibc 2.17's.
 
     prefix = python_prefix(workspace)
     found = subprocess.check_output(["g++", "-print-file-name=libstdc++.so.6"], text=True)

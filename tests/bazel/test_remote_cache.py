@@ -1,6 +1,10 @@
 """BuildGrid is in tests/test_example.py."""
 
+import json
+
 import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from support import cli
 from support.projects import write_tiny
@@ -58,8 +62,22 @@ def test_a_cache_that_is_down_stops_no_release(workspace):
     assert log.count(f"warning: going on without the cache {url}") == 1
 
 
-def test_missing_google_credentials_stop_no_build(workspace, tmp_path):
-    write_tiny(workspace, **{"remote-cache": {"url": "gs://acme"}})
-    env = {"STORAGE_EMULATOR_HOST": f"http://127.0.0.1:{free_port()}"}
-    words = ("build", "--", f"--google_credentials={tmp_path / 'absent.json'}")
-    assert "without the cache gs://acme" in cli.run(*words, cwd=workspace, env=env).stderr
+def write_service_account(path, token_uri):
+    formats = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    key = rsa.generate_private_key(65537, 2048).private_bytes(*formats, serialization.NoEncryption())
+    account = {"type": "service_account", "private_key": key.decode(), "token_uri": token_uri}
+    names = dict.fromkeys(("client_id", "client_email", "private_key_id"), "ci@example.invalid")
+    path.write_text(json.dumps(account | names))
+
+
+def test_a_service_account_signs_in_and_a_missing_one_stops_no_build(workspace, tmp_path):
+    env = {"GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "key.json")}
+    with http_server() as bucket:
+        users_own = {".bazelrc": f"build --remote_cache={bucket.url}\n"}  # Keeps it on loopback.
+        write_tiny(workspace, users_own, **{"remote-cache": {"url": "gs://acme"}})
+        write_service_account(tmp_path / "key.json", f"{bucket.url}/token")
+        log = cli.run("build", "--", "--copt=-DSIGNED_IN", cwd=workspace, env=env).stderr
+        assert bucket.logins == {"Bearer from-the-key"}
+        assert "from-the-key" not in log
+        (tmp_path / "key.json").unlink()
+        assert "without the cache gs://acme" in cli.run("build", cwd=workspace, env=env).stderr

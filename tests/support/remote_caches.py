@@ -61,7 +61,13 @@ class _Handler(BaseHTTPRequestHandler):
         content = self.server.objects.get(self.path)
         self._reply(404 if content is None else 200, content or b"")
 
+    def do_POST(self):
+        """Google's token service."""
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self._reply(200, b'{"access_token": "from-the-key", "expires_in": 3600}')
+
     def do_PUT(self):
+        self.server.logins.add(self.headers["Authorization"])
         self.server.objects[self.path] = self.rfile.read(int(self.headers["Content-Length"]))
         self._reply(200, b"")
 
@@ -82,6 +88,7 @@ def http_server():
     """GET and PUT by path, which is all that Bazel asks of a bucket."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.objects, server.url = {}, f"http://127.0.0.1:{server.server_port}"
+        server.logins = set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

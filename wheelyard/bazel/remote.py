@@ -1,6 +1,7 @@
 """The flags for a remote cache."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from urllib.parse import quote
 
 from wheelyard.core.config import RemoteCache
@@ -28,7 +29,10 @@ def address_flags(cache: RemoteCache, env: Mapping[str, str]) -> list[str]:
     path = quote(rest.rstrip("/"))
     if emulator := env.get("STORAGE_EMULATOR_HOST"):
         return [f"--remote_cache={emulator.rstrip('/')}/{path}", *flags]
-    return [f"--remote_cache={_GCS}/{path}", "--google_default_credentials", *flags]
+    # A Bazel server that is already running would not see the variable.
+    key = env.get("GOOGLE_APPLICATION_CREDENTIALS")
+    login = f"--google_credentials={Path(key).absolute()}" if key else "--google_default_credentials"
+    return [f"--remote_cache={_GCS}/{path}", login, *flags]
 
 
 def upload_flags(cache: RemoteCache | None, env: Mapping[str, str]) -> list[str]:
