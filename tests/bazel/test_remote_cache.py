@@ -64,7 +64,9 @@ def test_a_cache_that_is_down_stops_no_release(workspace):
 
 def write_service_account(path, token_uri):
     formats = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    key = rsa.generate_private_key(65537, 2048).private_bytes(*formats, serialization.NoEncryption())
+    key = rsa.generate_private_key(65537, 2048).private_bytes(
+        *formats, serialization.NoEncryption()
+    )
     account = {"type": "service_account", "private_key": key.decode(), "token_uri": token_uri}
     names = dict.fromkeys(("client_id", "client_email", "private_key_id"), "ci@example.invalid")
     path.write_text(json.dumps(account | names))

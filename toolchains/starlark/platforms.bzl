@@ -16,6 +16,8 @@ _TOOLS = {
     "strip": "strip",
 }
 
+_PROGRAMS = ["/**/bin/*", "/lib/*.so*", "/libexec/gcc/*/*/*"]
+
 # Without these GCC reports headers by their real paths, which name the machine.
 _RELATIVE_PATHS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
 
@@ -75,8 +77,11 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
 
     # A sandbox links each input of each action, so an action gets only what it can use.
     headers = native.glob([gcc + "/**/include*/**", sysroot + "/usr/include/**"])
-    libraries = native.glob([sysroot + "/lib*/*", sysroot + "/usr/lib*/*"])
-    programs = native.glob([gcc + "/**"], exclude = [gcc + "/**/include*/**"])
+    programs = native.glob([gcc + path for path in _PROGRAMS])
+    libraries = native.glob(
+        [gcc + "/**", sysroot + "/lib*/*", sysroot + "/usr/lib*/*"],
+        exclude = [gcc + path for path in _PROGRAMS + ["/**/include*/**"]],
+    )
     native.filegroup(name = name + "_programs", srcs = programs)
     native.filegroup(name = name + "_compiling", srcs = programs + headers)
     native.filegroup(name = name + "_linking", srcs = programs + libraries)

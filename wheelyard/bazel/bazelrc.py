@@ -11,6 +11,7 @@ from wheelyard.core import files
 from wheelyard.core.config import RemoteCache
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Build, Platform, host_arch
+from wheelyard.toolchains.components import BAZEL_VERSION
 from wheelyard.toolchains.presentation import PACKAGE
 
 # Ours imports these two files, so that they come after its defaults and override them.
@@ -21,6 +22,8 @@ _FOR_RELEASES = (
     "--strip=always",
     "--experimental_convenience_symlinks=ignore",
 )
+# A compile has 2,300 inputs from the toolchain. This spares walking them in each reused sandbox.
+_TUNING = ("--experimental_inmemory_sandbox_stashes",)
 _REQUIRED = (
     f"--extra_toolchains=//{PACKAGE}:all",
     "--incompatible_enable_cc_toolchain_resolution",
@@ -45,7 +48,13 @@ class Setting:
     @property
     def defaults(self) -> list[str]:
         shared = remote.address_flags(self.remote_cache, os.environ) if self.remote_cache else []
-        return ["--incompatible_strict_action_env", *_disk_cache(self.bazel_version), *shared]
+        tuning = _TUNING * (self.bazel_version == BAZEL_VERSION)
+        return [
+            "--incompatible_strict_action_env",
+            *tuning,
+            *_disk_cache(self.bazel_version),
+            *shared,
+        ]
 
     @property
     def required(self) -> list[str]:

@@ -31,7 +31,9 @@ def address_flags(cache: RemoteCache, env: Mapping[str, str]) -> list[str]:
         return [f"--remote_cache={emulator.rstrip('/')}/{path}", *flags]
     # A Bazel server that is already running would not see the variable.
     key = env.get("GOOGLE_APPLICATION_CREDENTIALS")
-    login = f"--google_credentials={Path(key).absolute()}" if key else "--google_default_credentials"
+    login = (
+        f"--google_credentials={Path(key).absolute()}" if key else "--google_default_credentials"
+    )
     return [f"--remote_cache={_GCS}/{path}", login, *flags]
 
 
