@@ -54,11 +54,11 @@ def _versioned(path: Path, *, defined: bool) -> Iterator[str]:
 
 
 def _glibc_versions(elf: ELFFile) -> dict[int, str]:
-    names = {}
+    names: dict[int, str] = {}
     for section in elf.iter_sections():
         if isinstance(section, GNUVerNeedSection):
             for library, wanted in section.iter_versions():
-                if _GLIBC_LIBRARY.fullmatch(library.name):  # libgcc_s has a GLIBC_2.0 too.
+                if _GLIBC_LIBRARY.fullmatch(library.name or ""):  # libgcc_s has a GLIBC_2.0 too.
                     names |= {one["vna_other"]: one.name for one in wanted}
         elif isinstance(section, GNUVerDefSection):
             names |= {one["vd_ndx"]: next(of).name for one, of in section.iter_versions()}

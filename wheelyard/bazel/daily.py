@@ -76,7 +76,7 @@ def _write_wrapper(project: Project, store: Store, fragment: Path) -> Path:
     """Bazel cannot know that the fragment is out of date, so this tells the user."""
     tables_of_glibc = project.config.glibc.values()
     patches = [name for glibc in tables_of_glibc for name in (*glibc.build_fixes, *glibc.patches)]
-    inputs = [project.root / name for name in ("pyproject.toml", project.lock_path, *patches)]
+    inputs = [project.lock_path, *(project.root / name for name in ("pyproject.toml", *patches))]
     text = _WRAPPER.format(
         inputs=shlex.join(map(str, inputs)),
         fragment=shlex.quote(str(fragment)),
