@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 import zipfile
 from xml.etree import ElementTree
 
@@ -125,34 +126,49 @@ def install_wheelyard(source, folder):
     else:  # This builds the wheel from the sdist.
         cli.run("build", "--out-dir=../built", cwd=checkout, program="uv")
         (requirement,) = folder.glob("built/*.whl")
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run([venv / "bin/pip", "install", "--quiet", requirement], check=True)
+    cli.run("venv", f"--python={sys.executable}", venv, cwd=folder, program="uv")
+    installer = {
+        "git": ("pip", "--python", venv, "install", "--no-compile"),
+        "wheel": ("uv", "pip", "install"),
+    }
+    program, *words = installer[source]
+    cli.run(*words, requirement, cwd=folder, program=program, env={"VIRTUAL_ENV": str(venv)})
     checkout.rename(folder / "gone")
     return venv / "bin" / ("invoke" if source == "git" else "wheelyard")
 
 
+def short_copy(root, umask, **more):
+    """With one Python and few tests, which changes no wheel."""
+    copy_unignored(EXAMPLE, root)
+    for path in root.rglob("*"):
+        path.chmod((0o777 if path.is_dir() else 0o666) & ~umask)
+    tables = tomllib.loads((root / "pyproject.toml").read_text())
+    tables["tool"]["wheelyard"] |= {"pythons": ["3.12"], "tests": ["//c_api:all"], "try": {}} | more
+    (root / "pyproject.toml").write_text(tomli_w.dumps(tables))
+    return root
+
+
+def built_in(root):
+    return {path.name: path.read_bytes() for path in root.glob("dist/*.whl")}
+
+
 @pytest.mark.slow
-def test_other_checkouts_give_the_same_bytes_and_share_a_remote_cache(wheels, tmp_path):
+def test_other_checkouts_give_the_same_bytes_and_share_a_remote_cache(tmp_path):
     """Each has its own wheelyard, store, time zone and umask. The last one compiles nothing."""
+    first = short_copy(tmp_path / "first", 0o022)
+    cli.run("build", cwd=first, env={"TZ": "UTC"})
+    assert len(built_in(first)) == 2
     places = {"wheel": ("Asia/Kathmandu", 0o077), "git": ("America/St_Johns", 0o002)}
+    ran = {}
     with buildgrid(tmp_path / "buildgrid") as table:
         for source, (zone, umask) in places.items():
-            root = copy_unignored(EXAMPLE, tmp_path / source / f"a copy for {source}")
-            for path in root.rglob("*"):
-                path.chmod((0o777 if path.is_dir() else 0o666) & ~umask)
-            with (root / "pyproject.toml").open("a") as config:
-                config.write(tomli_w.dumps({"tool": {"wheelyard": {"remote-cache": table}}}))
+            root = short_copy(tmp_path / source / "a copy", umask, **{"remote-cache": table})
             program = install_wheelyard(source, root.parent)
             with scratch_cache() as cache:
                 env = {"WHEELYARD_CACHE": str(cache), "TZ": zone}
-                options = {"cwd": root, "program": program, "env": env, "umask": umask}
-                done = cli.run("release", "--format=json", **options)
-                for wheel in wheels:
-                    assert (root / "releases/0.1.0" / wheel.name).read_bytes() == wheel.read_bytes()
-                for record in json.loads(done.stdout)["wheels"]:
-                    assert cli.checks_of(record)["tests"]["cases_not_run"] in (0, 3)
-                    assert cli.checks_of(record)["tests"]["status"] == "passed"
-                from_caches = {"internal", "remote cache hit", "disk cache hit"}
-                ran_here = cli.where_actions_ran(done.stderr) - from_caches
-                assert bool(ran_here) == (source == "wheel")
-    assert "remote cache hit" in cli.where_actions_ran(done.stderr)
+                done = cli.run("release", cwd=root, program=program, env=env, umask=umask)
+            assert built_in(root) == built_in(first)
+            assert done.stdout.count("passed: tests,") == 2
+            ran[source] = cli.where_actions_ran(done.stderr) - {"internal"}
+    assert "remote cache hit" not in ran["wheel"]
+    assert ran["git"] == {"remote cache hit"}
