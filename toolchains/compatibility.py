@@ -1,6 +1,7 @@
 """Which GCCs, GPU architectures and glibcs each CUDA accepts, and the nearest mix that works."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from wheelyard.core import console
@@ -47,23 +48,41 @@ class _Conflict:
     loses_targets: bool = True
 
 
-def require(config: Config, host: Arch) -> None:
+def require(config: Config, host: Arch, can_lock: Callable[[str], bool]) -> None:
+    """`can_lock` says whether the channel, which may be a partial mirror, has a CUDA version."""
     if (cuda := config.cuda) is None:
         return
     if _number(cuda.version) > _number(_TOOLKITS[-1].version):
         console.say(f"warning: CUDA {cuda.version} is newer than any whose limits are known")
         return
-    if chosen := next((one for one in _TOOLKITS if one.version == cuda.version), None):
+    chosen = _toolkit_of(cuda)
+    if chosen and can_lock(cuda.version):
         problems = [conflict.problem for conflict in _conflicts(chosen, config, cuda, host)]
     else:
-        problems = ["is not a version that conda-forge has"]
+        problems, chosen = ["is not a version that the channel has whole"], None
     if problems:
-        mixes = _nearest_mixes(config, cuda, host)
-        advice = f"The nearest mix that works has {', or else '.join(mixes)}."
+        mixes = _nearest_mixes(config, cuda, host, can_lock, chosen)
+        advice = f"The nearest mix that works has {', or else '.join(mixes)}." if mixes else ""
         raise ConfigError(f"{KEY}.cuda", f"CUDA {cuda.version} {'; and '.join(problems)}", advice)
 
 
-def _nearest_mixes(config: Config, cuda: Cuda, host: Arch) -> list[str]:
+def require_gpus(cuda: Cuda) -> None:
+    """The GPUs are not in the lock, so they can change without anyone locking again."""
+    toolkit = _toolkit_of(cuda)
+    for capability in cuda.capabilities:
+        if toolkit and capability not in toolkit.capabilities.split():
+            problem = f"CUDA {cuda.version} cannot compile for sm_{capability}"
+            advice = "Run `wheelyard toolchains.lock`, which names the nearest mix that works."
+            raise ConfigError(f"{KEY}.cuda.archs", problem, advice)
+
+
+def _toolkit_of(cuda: Cuda) -> _Toolkit | None:
+    return next((toolkit for toolkit in _TOOLKITS if toolkit.version == cuda.version), None)
+
+
+def _nearest_mixes(
+    config: Config, cuda: Cuda, host: Arch, can_lock: Callable[[str], bool], chosen: _Toolkit | None
+) -> list[str]:
     """The mix that keeps most targets with the fewest changes, and the one that keeps CUDA."""
 
     def changes(toolkit: _Toolkit) -> list[str]:
@@ -75,9 +94,8 @@ def _nearest_mixes(config: Config, cuda: Cuda, host: Arch) -> list[str]:
         lost = sum(conflict.loses_targets for conflict in _conflicts(toolkit, config, cuda, host))
         return lost, len(changes(toolkit)), _distance(toolkit.version, cuda.version)
 
-    ranked = sorted(_TOOLKITS, key=cost)
-    same = [toolkit for toolkit in ranked if toolkit.version == cuda.version]
-    return [" and ".join(changes(toolkit)) for toolkit in dict.fromkeys([ranked[0], *same])]
+    best = next((one for one in sorted(_TOOLKITS, key=cost) if can_lock(one.version)), None)
+    return [" and ".join(changes(toolkit)) for toolkit in dict.fromkeys([best, chosen]) if toolkit]
 
 
 def _conflicts(toolkit: _Toolkit, config: Config, cuda: Cuda, host: Arch) -> list[_Conflict]:

@@ -1,9 +1,11 @@
 """Solves and installs conda packages, with py-rattler."""
 
 import asyncio
+import atexit
 import itertools
 import os
 import re
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,6 +33,21 @@ _FAILURES = (
     exceptions.IoError,
     exceptions.SolverError,
 )
+
+
+# rattler's thread is still inside Python when it hands over a result, and aborts the process if
+# the interpreter ends just then.
+atexit.register(time.sleep, 0.1)
+
+
+def has(component: Component) -> bool:
+    """False only where the channel answers, and lacks the packages."""
+    try:
+        return bool(solve(component))
+    except ToolchainError as error:
+        if isinstance(error.__cause__, exceptions.SolverError):
+            return False
+        raise
 
 
 def solve(component: Component) -> list[Pin]:

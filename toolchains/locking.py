@@ -1,6 +1,9 @@
 """Brings `wheelyard.lock` in line with the config."""
 
+import functools
+
 from wheelyard.core import console
+from wheelyard.core.config import Cuda
 from wheelyard.core.platforms import host_arch
 from wheelyard.core.project import Project
 from wheelyard.toolchains import bazelisk, compatibility, conda, lockfile, pypi
@@ -14,9 +17,15 @@ def lock(project: Project, *, upgrade: bool) -> list[str]:
     Other hosts' pins stay, and so do this host's, unless `upgrade` is set.
     """
     components = Components(project.config, host_arch())
-    compatibility.require(project.config, components.host)
     hosts = lockfile.read(project.lock_path)
     before = hosts.get(components.host, {})
+
+    @functools.cache
+    def can_lock(cuda_version: str) -> bool:
+        toolkit = components.cuda(Cuda(cuda_version, ()))
+        return toolkit.name in before or conda.has(toolkit)
+
+    compatibility.require(project.config, components.host, can_lock)
     after: dict[str, list[Pin]] = {}
     for component in components.to_lock():
         if component.name in before and not upgrade:

@@ -11,6 +11,7 @@ from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import host_arch
 from wheelyard.core.project import Project
 from wheelyard.toolchains import (
+    compatibility,
     glibc_build,
     glibc_source,
     lockfile,
@@ -40,6 +41,8 @@ class Store:
                 lacking if project.lock_path.exists() else "missing",
                 "Run `wheelyard toolchains.lock`, and commit the file.",
             )
+        if project.config.cuda:
+            compatibility.require_gpus(project.config.cuda)
 
     def digest(self, *components: Component) -> str:
         return files.digest(sorted(set(map(self._digest_of, components))))
@@ -52,8 +55,8 @@ class Store:
         for component in dict.fromkeys(components):
             self._install(component)
 
-    def declare_use(self) -> None:
-        """Keep all that the project could ask for from being cleared as unused."""
+    def declare_use(self, user: str = "tasks") -> None:
+        """Keep all that the project could ask for from being cleared, until `user` calls again."""
         everything = self.components.everything()
         packages = {
             f"{component.subdir}/{pin.file.removesuffix('.conda').removesuffix('.tar.bz2')}"
@@ -61,7 +64,7 @@ class Store:
             for pin in self._pins.get(component.name, ())
         }
         names = {self.folder(component).name: component.name for component in reversed(everything)}
-        usage.declare(self._project.root, names, packages)
+        usage.declare(self._project.root, user, names, packages)
 
     def _install(self, component: Component) -> None:
         folder = self.folder(component)

@@ -49,9 +49,9 @@ def store_folder() -> Path:
     return files.cache_folder() / "toolchains"
 
 
-def declare(root: Path, folders: Mapping[str, str], packages: Collection[str]) -> None:
+def declare(root: Path, user: str, folders: Mapping[str, str], packages: Collection[str]) -> None:
     use = _Use(_FORMAT, os.fsencode(root), dict(folders), sorted(packages))
-    path = _uses_folder() / f"{files.digest(use.root)[:20]}.json"
+    path = _uses_folder() / f"{files.digest(use.root, user)[:20]}.json"
     content = tables.encode_stored(use)
     if not path.exists() or path.read_bytes() != content:
         with _lock():
@@ -82,7 +82,11 @@ def _lock() -> FileLock:
 
 def _living_uses() -> Iterator[_Use]:
     for path in sorted(_uses_folder().glob("*.json")):
-        use = tables.decode_stored(path.read_bytes(), _Use, _FORMAT, str(path), ToolchainError)
+        try:
+            use = tables.decode_stored(path.read_bytes(), _Use, _FORMAT, str(path), ToolchainError)
+        except ToolchainError as error:
+            error.advice = "Delete it. Its project's next task writes it again."
+            raise
         if Path(os.fsdecode(use.root), "wheelyard.lock").is_file():
             yield use
 
@@ -90,7 +94,7 @@ def _living_uses() -> Iterator[_Use]:
 def _entry(folder: Path, uses: list[_Use]) -> Entry:
     users = [use for use in uses if folder.name in use.folders]
     name = users[0].folders[folder.name] if users else folder.name.rpartition("-")[0]
-    roots = [use.root.decode(errors="replace") for use in users]
+    roots = sorted({use.root.decode(errors="replace") for use in users})
     return Entry(name, str(folder), _size_of(folder), roots)
 
 

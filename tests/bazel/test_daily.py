@@ -3,11 +3,13 @@
 import os
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
 from support import cli
+from support.glibcs import diff
 from support.projects import AARCH64, CUDA, X86_64, add_kernel, edit, write_files, write_tiny
 
 
@@ -64,6 +66,19 @@ def test_the_users_files_are_kept(workspace, configure):
     assert (workspace / ".bazeliskrc").read_text() == theirs[".bazeliskrc"]
     added = "\r\ntry-import %workspace%/.wheelyard/bazelrc\r\n"
     assert (workspace / ".bazelrc").read_bytes().decode() == theirs[".bazelrc"] + added
+
+
+def test_what_the_fragment_names_stays_in_use(workspace, configure):
+    write_tiny(
+        workspace,
+        {"a.patch": diff("usr/daily", "", "a\n")},
+        glibc={X86_64: {"patches": ["a.patch"]}},
+    )
+    configure()
+    edit(workspace / "a.patch", "+a", "+b")
+    entries = cli.run_json("toolchains.list", cwd=workspace)["toolchains"]
+    (ours,) = (entry for entry in entries if Path(entry["path"], "usr/daily").exists())
+    assert ours["used_by"] == [str(workspace)]
 
 
 def test_a_new_bazelversion_is_not_hidden(workspace, configure):

@@ -54,12 +54,15 @@ def test_a_pull_request_reads_a_bucket_and_never_writes(workspace):
         assert bucket.objects == stored
 
 
-def test_a_cache_that_is_down_stops_no_release(workspace):
-    url = f"grpc://127.0.0.1:{free_port()}"
+@pytest.mark.parametrize(
+    ("scheme", "warning"), [("grpc", "going on without the cache"), ("http", "a request to")]
+)
+def test_a_cache_that_is_down_stops_no_release(workspace, scheme, warning):
+    url = f"{scheme}://127.0.0.1:{free_port()}"
     write_tiny(workspace, **{"remote-cache": {"url": url}})
-    words = ("release", "--", "--remote_retries=0", "--copt=-DNOT_CACHED")
+    words = ("release", "--", "--remote_retries=0", f"--copt=-DNOT_CACHED_{scheme}")
     log = cli.run(*words, cwd=workspace).stderr
-    assert log.count(f"warning: going on without the cache {url}") == 1
+    assert f"warning: {warning} {url}" in log
 
 
 def write_service_account(path, token_uri):

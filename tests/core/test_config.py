@@ -38,6 +38,7 @@ SOURCE = {"source": "glibc.tar.xz", "sha256": "0" * 64}
         ({"remote-cache": {"url": "cache:9092"}}, "remote-cache.url", "grpcs://"),
         ({"remote-cache": {"url": "https://a:b@cache"}}, "holds credentials", "~/.bazelrc"),
         ({"remote-cache": {"url": "gs://a\nbuild --b"}}, "remote-cache.url", "grpcs://"),
+        ({"remote-cache": {"url": "http://cache:99999"}}, "Port out of range", ""),
         ({"gcc": '14")'}, "gcc", '"14.3"'),
         ({"contents": {"../up": "tiny"}}, 'files."../up"', "relative"),
         ({"contents": {"a": {"so": "//:x"}}}, "files.a: expected a string", "quotes"),
@@ -71,6 +72,11 @@ def test_a_mistake_names_its_file_and_key_and_the_fix(tmp_path, settings, key, f
 def test_spellings_of_a_platform_give_one_matrix(tmp_path, platforms):
     matrix = load_tiny(tmp_path, platforms=platforms).config.matrix
     assert list(map(str, matrix)) == [f"cp312-{X86_64}", f"cp312-{AARCH64}"]
+
+
+def test_patches_for_a_platform_that_is_not_built_give_a_warning(tmp_path, capsys):
+    load_tiny(tmp_path, glibc={"manylinux2014": {}, "manylinux_2_28": {}})
+    assert capsys.readouterr().err.endswith("manylinux_2_28 is for none of the platforms\n")
 
 
 def test_ptx_is_for_the_newest_architecture(tmp_path):

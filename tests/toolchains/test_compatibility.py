@@ -22,7 +22,7 @@ def refusal(version="12.9", archs=("sm_80",), gcc="14.3", platforms=(X86_64,)):
     table["cuda"] = {"version": version, "archs": archs}
     table["glibc"] = {NEWEST: {"source": "glibc.tar", "sha256": "0" * 64}}
     try:
-        compatibility.require(config.parse(table), Arch.X86_64)
+        compatibility.require(config.parse(table), Arch.X86_64, lambda version: version != "12.1")
     except ConfigError as error:
         return error
     return None
@@ -37,6 +37,7 @@ def refusal(version="12.9", archs=("sm_80",), gcc="14.3", platforms=(X86_64,)):
         ({"archs": ["sm_81", "sm_90a"]}, "for sm_81", 'cuda.archs = ["sm_80", "sm_90a"].'),
         ({"platforms": [NEWEST]}, "glibc 2.41", 'cuda.version = "13.0", or else platforms'),
         ({"version": "12.8", "platforms": [AARCH64]}, "for aarch64", 'cuda.version = "12.9"'),
+        ({"version": "12.1", "gcc": "12"}, "is not a version", 'cuda.version = "12.0".'),
         ({"version": "11.8", "gcc": "12"}, "is not a version", 'cuda.version = "12.0".'),
     ],
 )
@@ -51,7 +52,9 @@ def some(*choices):
 
 
 @given(
-    version=st.sampled_from(["11.8", "12.0", "12.4", "12.7", "12.8", "12.9", "13.0", "13.2"]),
+    version=st.sampled_from(
+        ["11.8", "12.0", "12.1", "12.4", "12.7", "12.8", "12.9", "13.0", "13.2"]
+    ),
     archs=some("sm_35", "sm_60", "sm_80", "sm_90a", "sm_101", "sm_110f", "sm_121", "sm_999"),
     gcc=st.sampled_from(["11", "13.4", "14.3", "15.2", "16.1"]),
     platforms=some(X86_64, AARCH64, NEWEST),
@@ -74,6 +77,12 @@ def test_the_table_agrees_with_the_toolkit(tmp_path):
     header = next(store.folder(toolkit).glob("targets/*/include/crt/host_config.h")).read_text()
     newest = int(re.search(r"#if __GNUC__ > (\d+)", header)[1])
     assert [refusal(gcc=str(major)) is None for major in (newest, newest + 1)] == [True, False]
+
+
+def test_a_gpu_that_was_added_after_locking_stops_a_build(tmp_path):
+    write_tiny(tmp_path, cuda=CUDA | {"archs": ["sm_110"]})
+    error = cli.run("build", cwd=tmp_path, status=2).stderr
+    assert "cannot compile for sm_110\nRun `wheelyard toolchains.lock`" in error
 
 
 def test_locking_refuses_it_and_leaves_the_lock_alone(tmp_path):

@@ -1,18 +1,25 @@
 """Patches on the prebuilt sysroot."""
 
+import difflib
+import tempfile
+from pathlib import Path
+
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from support import cli
 from support.glibcs import diff
 from support.projects import X86_64, edit, load_tiny, write_files, write_tiny
 from wheelyard.core.errors import ConfigError, ToolchainError
+from wheelyard.toolchains import patches
 from wheelyard.toolchains.store import Store
 
 HEADER = "usr/include/errno.h"
 
 
-def store_with(root, *patches):
-    files = {f"é {number}.patch": patch for number, patch in enumerate(patches)}
+def store_with(root, *series):
+    files = {f"é {number}.patch": patch for number, patch in enumerate(series)}
     return Store(load_tiny(root, files, glibc={"manylinux2014": {"patches": list(files)}}))
 
 
@@ -62,6 +69,21 @@ def test_a_patch_that_does_not_apply_is_named_with_its_hunk(tmp_path, cache, tex
     assert set(cache.glob("toolchains/patched-*")) == before
 
 
+LINES = st.lists(
+    st.sampled_from(["a\n", "b\n", "\n", "-- \n", "++ c\n", "@@ -1 +1 @@\n"]), min_size=1
+)
+
+
+@given(LINES, LINES, st.integers(0, 3), st.sampled_from(["", "-- \n2.39.5\n"]))
+def test_a_diff_with_any_context_gives_the_new_text(before, after, context, signature):
+    hunks = "".join(difflib.unified_diff(before, after, "a/file", "b/file", n=context))
+    assume(hunks)
+    with tempfile.TemporaryDirectory() as name:
+        write_files(folder := Path(name), {"file": "".join(before), "patch": hunks + signature})
+        patches.apply([patches.read(folder / "patch")], folder, "the folder", "file")
+        assert (folder / "file").read_text() == "".join(after)
+
+
 LINK = """diff --git a/usr/up b/usr/up
 new file mode 120000
 --- /dev/null
@@ -78,11 +100,24 @@ new file mode 120000
         (diff("include/errno.h", "a\n", "b\n"), ToolchainError, "include/errno.h: No such file"),
         (diff("../outside", "", "a\n"), ToolchainError, "invalid path"),
         (LINK, ToolchainError, "usr/up leads outside"),
-        (diff(HEADER, "a\n", "b\n").replace("-1", "-1,9"), ToolchainError, "corrupt patch at line"),
+        (diff(HEADER, "a\n", "b\n").replace("-1", "-1,9"), ConfigError, "the hunk at line 3"),
+        (diff("usr/new", "", "a\n") + "+b\n", ConfigError, "the hunk at line 3"),
+        (diff("usr/new", "", "a\n") + "Only in b/usr: c\n", ConfigError, "Only in b/usr"),
+        (diff("usr/new", "", "a\n") + "Binary files a/c and b/c differ", ConfigError, "Binary"),
         (diff(HEADER, "a\n", "b\n").encode("utf-16"), ConfigError, "not a unified diff"),
         ("", ConfigError, "not a unified diff"),
     ],
-    ids=["wrong path", "outside", "link", "cut short", "utf-16", "empty"],
+    ids=[
+        "wrong path",
+        "outside",
+        "link",
+        "cut short",
+        "too long",
+        "new file",
+        "binary",
+        "utf-16",
+        "empty",
+    ],
 )
 def test_a_bad_patch_names_the_cause(tmp_path, patch, error, cause):
     with pytest.raises(error, match=cause):

@@ -19,7 +19,9 @@ for input in {inputs}; do
   [ "$input" -nt {fragment} ] &&
     printf 'WARNING: %s has changed. Run `wheelyard toolchains.configure`.\\n' "$input" >&2
 done
-exec {bazel} "$@"
+[ -x {bazel} ] && exec {bazel} "$@"
+echo 'ERROR: the locked Bazel is gone. Run `wheelyard toolchains.configure`.' >&2
+exit 2
 """
 
 
@@ -38,6 +40,7 @@ def configure(project: Project, builds: Sequence[Build]) -> Configured:
     bazel = Bazel(project, store, builds)
     bazelrc.require_no_byte_order_mark(workspace / ".bazelrc")
     store.install([*bazel.needs(), *store.components.host_compiler])
+    store.declare_use("fragment")  # It names these folders even after the config has changed.
     fragment = project.root / _FOLDER / "bazelrc"
     files.make_output_folder(fragment.parent)
     files.replace_file(fragment, bazelrc.render_fragment(bazel.setting()).encode())
@@ -54,7 +57,7 @@ def configure(project: Project, builds: Sequence[Build]) -> Configured:
         files.replace_file(bazeliskrc, f"{launcher.OUR_HEADING}\n{setting}\n".encode())
         git.exclude(bazeliskrc)
     else:
-        console.say(f"{bazeliskrc} is yours, so it does not name the locked Bazel.")
+        console.say(f"{bazeliskrc} has settings of your own, so it is left alone.")
         wrapper = _write_wrapper(project, store, fragment)
         variable = f"{launcher.VERSION}={shlex.quote(str(wrapper))} "
     return Configured(fragment, edited, variable + shlex.join(words))

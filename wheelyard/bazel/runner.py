@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from wheelyard.bazel import bazelrc, launcher, standins
+from wheelyard.bazel import bazelrc, launcher, remote, standins
 from wheelyard.bazel.events import Events
 from wheelyard.core import console, files, process
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
@@ -18,8 +18,7 @@ from wheelyard.toolchains import presentation
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.store import Store
 
-_BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS, _REMOTE_ERROR = 2, 3, 4, 34
-_UNUSABLE_CACHE = re.compile(r"ERROR: (Failed to query remote|Error initializing RemoteModule)")
+_BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
 _LINES_SHOWN = 40
 _NO_COMPILER = re.compile(
     r"Unable to find a CC toolchain|No matching toolchains .*cpp:toolchain_type"
@@ -99,8 +98,7 @@ class Bazel:
         logs.mkdir(parents=True, exist_ok=True)
         log = logs / "bazel.log"
         status, events = self._launch([*command, f"--config={build}"], targets, log, step)
-        if self._remote_cache and (fault := _remote_fault(status, log)):
-            console.say(f"warning: going on without the cache {self._remote_cache.url}: {fault}")
+        if self._remote_cache and not remote.is_usable(self._remote_cache, status, log):
             self._remote_cache = None
             if status != 0:
                 return self._run(command, build, targets, logs, step)
@@ -157,14 +155,6 @@ class Bazel:
 
 def _stamp(version: Version) -> str:
     return f"--//{presentation.PACKAGE}:version={version}"
-
-
-def _remote_fault(status: int, log: Path) -> str:
-    """Bazel's first error, if the remote cache is of no use."""
-    with log.open(encoding="utf-8") as lines:
-        errors = [line.rstrip() for line in lines if line.startswith("ERROR")]
-    is_remote = status == _REMOTE_ERROR or any(map(_UNUSABLE_CACHE.match, errors))
-    return "".join(errors[:1]) if is_remote else ""
 
 
 def _first_error(log: Path) -> str:

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 from typing import Literal
+from urllib.parse import urlsplit
 
 import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
@@ -210,6 +211,10 @@ def _check_remote_cache(cache: RemoteCache) -> None:
     advice = "Give Bazel a --credential_helper or --remote_header in ~/.bazelrc."
     _require("@" not in cache.url, key, "holds credentials", advice)
     _match(r"(?i)(grpcs?|https?|gs)://\w[!-~]*", cache.url, key, "grpcs://cache.example.com")
+    try:
+        _ = urlsplit(cache.url).port
+    except ValueError as error:
+        raise ConfigError(f"{KEY}.{key}", f'"{cache.url}" is not valid: {error}') from error
     _match(r"[ -~]*", cache.instance, "remote-cache.instance", "main")
 
 

@@ -10,6 +10,7 @@ from pyproject_metadata import StandardMetadata
 
 from wheelyard.core import config, console, git, metadata, tables
 from wheelyard.core.errors import ConfigError, NoProjectError
+from wheelyard.core.platforms import platforms_named
 
 _WORKSPACE_MARKERS = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE")
 
@@ -94,6 +95,9 @@ def _nearest(start: Path) -> tuple[Path, dict[str, Any]] | None:
 def _load(path: Path, pyproject: dict[str, Any]) -> Project:
     try:
         settings = config.parse(pyproject["tool"]["wheelyard"])
+        for name in settings.glibc:
+            if not set(platforms_named(name)) & set(settings.target_platforms):
+                console.say(f"warning: {config.KEY}.glibc.{name} is for none of the platforms")
         return Project(path.parent, settings, metadata.read(path.parent, pyproject, settings))
     except ConfigError as error:
         raise ConfigError(str(path), str(error), error.advice) from error

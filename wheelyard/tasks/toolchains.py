@@ -3,11 +3,10 @@
 # pylint: disable=redefined-builtin  # An option's name is its parameter's.
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from invoke.context import Context
 
-from wheelyard.core.errors import NoProjectError
+from wheelyard.core.errors import ConfigError, NoProjectError
 from wheelyard.tasks.declare import project_of, task
 
 
@@ -37,12 +36,19 @@ def install(context: Context, only: Sequence[str] | None = None) -> None:
 @task("list")
 def list_store(context: Context, clear_unused: bool = False, format: str = "text") -> None:
     """List the installed toolchains, with their sizes and the projects that use them."""
+    from wheelyard.core import console
     from wheelyard.tasks import toolchains_report
     from wheelyard.toolchains import usage
     from wheelyard.toolchains.store import Store
 
-    with suppress(NoProjectError):
+    try:
         Store(project_of(context)).declare_use()
+    except NoProjectError:
+        pass
+    except ConfigError as error:
+        if clear_unused:  # It could delete what this project needs.
+            raise
+        console.say(f"warning: what this project needs is not known: {error}")
     toolchains_report.listing(usage.survey(clear_unused=clear_unused), format)
 
 
