@@ -47,6 +47,7 @@ def build(
             shutil.rmtree(work / "sysroot" / unused, ignore_errors=True)
         shutil.copytree(work / "sysroot", folder, symlinks=True, dirs_exist_ok=True)
     sysroots.keep_links_inside(folder)
+    _clear_owners_in_archives(folder, gcc / f"bin/{component.arch.triple}-objcopy")
     sysroots.strip_folders_from_linker_scripts(folder)
     if not (folder / "lib64/libc.so.6").is_file():
         raise ToolchainError(
@@ -109,6 +110,14 @@ def _make(component: Component, work: Path, log: Path, step: console.Step) -> No
                 f"{phase} failed for {component.name}:\n{_first_error(log)}",
                 f"The whole log is {log}",
             )
+
+
+def _clear_owners_in_archives(sysroot: Path, objcopy: Path) -> None:
+    """ar records the user and the umask, and each link's key in a remote cache would hold them."""
+    for path in sysroot.glob("usr/lib64/*.a"):
+        if not path.is_symlink() and path.read_bytes().startswith(b"!<arch>"):
+            command: process.Command = [objcopy, "--enable-deterministic-archives", path]
+            process.output_of(command, ToolchainError, f"cannot rewrite {path.name}", env={})
 
 
 def _compiler(arch: Arch) -> str:

@@ -36,8 +36,11 @@ cat ../source/Makefile.in >> Makefile
         "Makefile.in": makefile
         or """libc.so.6:
 \t$(CC) $(CFLAGS) -g -shared -nostdlib ../source/answer.c -o $@
+\t$(CC) -c ../source/answer.c
+\taarch64-conda-linux-gnu-ar crU libc.a answer.o
 install:
 \tcp libc.so.6 $(DESTDIR)/lib64
+\tcp libc.a $(DESTDIR)/usr/lib64
 \tcp given ../source/answer.c $(DESTDIR)/usr
 \tln -s /lib64/libc.so.6 $(DESTDIR)/usr/lib64/libc.so
 """,

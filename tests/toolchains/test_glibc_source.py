@@ -1,5 +1,6 @@
 """glibc built from source: a miniature one, and in a slow test Debian's."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -66,13 +67,18 @@ def test_it_is_patched_configured_and_cross_built_with_nothing_of_the_host(
     assert "/usr/bin" not in given
 
 
-def test_a_second_build_gives_the_same_library(tmp_path, tarball):
-    first = built(tmp_path, glibcs.settings_for(tarball))
-    content = (first / "lib64/libc.so.6").read_bytes()
-    shutil.rmtree(first)
-    assert (
-        built(tmp_path, glibcs.settings_for(tarball)) / "lib64/libc.so.6"
-    ).read_bytes() == content
+def test_a_build_under_another_umask_gives_the_same_libraries(tmp_path, tarball):
+    def libraries(umask):
+        before = os.umask(umask)
+        try:
+            sysroot = built(tmp_path, glibcs.settings_for(tarball))
+        finally:
+            os.umask(before)
+        found = [(sysroot / name).read_bytes() for name in ("lib64/libc.so.6", "usr/lib64/libc.a")]
+        shutil.rmtree(sysroot)
+        return found
+
+    assert libraries(0o022) == libraries(0o077)
 
 
 def test_each_input_is_in_the_key_but_not_where_the_tarball_lies(tmp_path, tarball):
