@@ -18,7 +18,7 @@ from timing import Row, compare, report, timed
 
 from support import cli
 from support.linting import Repo, comparable
-from wheelyard.ci.lint import cores
+from wheelyard.core import cores
 
 # Sphinx alone has fewer than ten times the changed files.
 PACKAGES = {"sphinx": "9.0.4", "docutils": "0.22.4"}

@@ -98,7 +98,7 @@ class Components:
         kind = Kind.PATCHED_SYSROOT
         return Component(kind, str(platform), platform.arch, settings=settings, made_from=(stock,))
 
-    def stock_sysroot(self, platform: Platform, needed_glibc: str = "") -> Component:
+    def stock_sysroot(self, platform: Platform, needed_glibc: str) -> Component:
         """An unpatched glibc no newer than the tag, built only if no prebuilt one will do."""
         if platform == platform.prebuilt or needed_glibc <= platform.prebuilt.glibc:
             return self._prebuilt_sysroot(platform.prebuilt)
@@ -200,15 +200,16 @@ class Components:
             needed += [self.cuda(cuda), self.cudart(cuda, build.platform.arch)]
         return needed
 
-    def to_run(self, build: Build, needed_glibc: str = "") -> list[Component]:
-        sysroot = self.stock_sysroot(build.platform, needed_glibc)
+    def to_run(self, build: Build) -> list[Component]:
+        sysroot = self._prebuilt_sysroot(build.platform.prebuilt)
         return [sysroot, self.python(build), self.runner(build.platform.arch)]
 
     def everything(self) -> list[Component]:
         """All that any task could ask for."""
         needed = [self.bazel, self.bazelisk, *self.host_compiler]
         for build in self.config.matrix:
-            needed += self.to_compile(build) + self.to_run(build, build.platform.glibc)
+            needed += self.to_compile(build) + self.to_run(build)
+            needed.append(self.stock_sysroot(build.platform, build.platform.glibc))
         return with_ingredients(needed)
 
     def to_lock(self) -> list[Component]:

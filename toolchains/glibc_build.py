@@ -1,13 +1,12 @@
 """Cross-builds glibc into a sysroot, with locked programs alone and without root."""
 
-import os
 import re
 import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from wheelyard.core import console, process
+from wheelyard.core import console, cores, process
 from wheelyard.core.errors import ToolchainError, UsageError
 from wheelyard.core.platforms import Arch
 from wheelyard.toolchains import glibc_source, patches, sysroots
@@ -78,7 +77,7 @@ def _make(component: Component, work: Path, log: Path, step: console.Step) -> No
         *_DEFAULT_FLAGS,
         *component.settings.configure,
     ]
-    make = ["make", "--silent", "--print-directory", f"-j{len(os.sched_getaffinity(0))}"]
+    make = ["make", "--silent", "--print-directory", f"-j{cores.usable()}"]
     env = {
         "PATH": ":".join(f"{work}/{name}/bin" for name in ("tools", "gcc", "host-gcc")),
         "BISON_PKGDATADIR": f"{work}/tools/share/bison",

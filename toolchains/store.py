@@ -93,8 +93,7 @@ class Store:
             recipes.prepare(component, self._pins[component.name], folder, step)
 
     def _series(self, component: Component) -> list[patches.Patch]:
-        names = (*component.settings.build_fixes, *component.settings.patches)
-        return [self._read_patch(self._project.root / name) for name in names]
+        return [self._read_patch(self._project.root / name) for name in component.settings.series]
 
     def _hash_inputs(self, component: Component) -> str:
         if component.specs:

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from wheelyard.ci.lint import base, baseline, cache, changes, cores, dependents
+from wheelyard.ci.lint import base, baseline, cache, changes, dependents
 from wheelyard.ci.lint.analysis import Analyser
 from wheelyard.ci.lint.report import Report
 from wheelyard.ci.lint.setting import Setting
+from wheelyard.core import cores
 from wheelyard.core.errors import UsageError
 
 

@@ -116,7 +116,8 @@ class Trial:
             wheel = shutil.copyfile(wheel, scratch / name)
         stock = self.store.components.stock_sysroot(platform, needed_glibc)
         dependencies = requirements.resolve(self.project, self.store, self.build, wheel)
-        self.store.install([stock])
+        if stock.made_from:  # A prebuilt one was installed with the rest.
+            self.store.install([stock])
         return _Plan(wheel, dependencies, source_files(self.project), self.store.folder(stock))
 
     def _glibc_needs(self) -> symbols.Needs:

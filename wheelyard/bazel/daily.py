@@ -77,8 +77,7 @@ def _import_from(users_own: Path, fragment: Path) -> Path | None:
 
 def _write_wrapper(project: Project, store: Store, fragment: Path) -> Path:
     """Bazel cannot know that the fragment is out of date, so this tells the user."""
-    tables_of_glibc = project.config.glibc.values()
-    patches = [name for glibc in tables_of_glibc for name in (*glibc.build_fixes, *glibc.patches)]
+    patches = [name for glibc in project.config.glibc.values() for name in glibc.series]
     inputs = [project.lock_path, *(project.root / name for name in ("pyproject.toml", *patches))]
     text = _WRAPPER.format(
         inputs=shlex.join(map(str, inputs)),

@@ -50,6 +50,11 @@ class Glibc(_Table, frozen=True):
     configure: tuple[str, ...] = ()
     build_fixes: tuple[str, ...] = ()
 
+    @property
+    def series(self) -> tuple[str, ...]:
+        """Every patch, in the order in which they apply."""
+        return (*self.build_fixes, *self.patches)
+
 
 class RemoteCache(_Table, frozen=True):
     """Where machines share the results of Bazel's actions."""
@@ -191,7 +196,7 @@ def _platforms(name: str, key: str) -> list[Platform]:
 
 
 def _check_glibc(glibc: Glibc, key: str) -> None:
-    for patch in (*glibc.build_fixes, *glibc.patches):
+    for patch in glibc.series:
         advice = "Write a path relative to pyproject.toml, with `/`."
         _require(_is_relative(patch), key, f'the patch "{patch}" is not a relative path', advice)
     if not glibc.source:

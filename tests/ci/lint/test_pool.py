@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wheelyard.ci.lint import cores
 from wheelyard.ci.lint.pool import Shares
+from wheelyard.core import cores
 
 
 @given(st.lists(st.integers(0, 1000), max_size=40), st.integers(1, 6))
