@@ -8,6 +8,8 @@ from pathlib import Path
 import msgspec
 from packaging.version import InvalidVersion, Version
 
+from wheelyard.bazel.job import Job
+from wheelyard.bazel.runner import Bazel
 from wheelyard.core import console
 from wheelyard.core.errors import UsageError
 from wheelyard.core.platforms import Build, first_of_each_platform, select
@@ -16,7 +18,7 @@ from wheelyard.release import provenance
 from wheelyard.release.record import Check, Wheel, find_wheels
 from wheelyard.release.wheels import audit as auditing
 from wheelyard.release.wheels import delivery, trying
-from wheelyard.release.wheels.workshop import Workshop, holding
+from wheelyard.release.wheels.workshop import Workshop, holding, locking
 from wheelyard.toolchains.store import Store
 
 
@@ -28,6 +30,15 @@ def run_tests(
         workshop = Workshop(project, builds, report, bazel_arguments)
         workshop.install(for_wheels=False)
         return workshop.test(provenance.version_of(project, nightly=False))
+
+
+def clean(project: Project) -> None:
+    store = Store(project.products[0])
+    bazel = Bazel(project.products[0], store, ())
+    with locking(project):
+        store.install(bazel.needs())
+        with console.step("Stop Bazel and delete its outputs") as step:
+            bazel.clean(Job(project.config.matrix[0], None, project.logs("clean")), step)
 
 
 def version_to_build(project: Project, typed: str | None, *, nightly: bool) -> Version | None:

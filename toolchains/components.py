@@ -8,8 +8,8 @@ import msgspec
 
 from wheelyard.core.config import Config, Cuda, Glibc
 from wheelyard.core.platforms import PREBUILT_GLIBCS, Arch, Build, Platform
+from wheelyard.toolchains import bazel_version
 
-BAZEL_VERSION = "7.7.1"
 BAZELISK_VERSION = "1.28.1"
 
 _OLDEST_HOST_GLIBC = "2.28"
@@ -174,11 +174,14 @@ class Components:
     def patchelf(self) -> Component:
         return Component(Kind.PATCHELF, "", self.host, ("patchelf",))
 
-    @property
-    def bazel(self) -> Component:
-        """The sysroot is there for its `localedef`."""
-        specs = (f"bazel =={BAZEL_VERSION}", f"sysroot_{self.host.spelled.conda} 2.17.*")
-        return Component(Kind.BAZEL, BAZEL_VERSION, self.host, specs, without=("kernel-headers_",))
+    def bazel(self, version: str = bazel_version.DEFAULT) -> Component:
+        """The sysroot is there for its `localedef`. Java builds fetch their own jar tools."""
+        specs = (
+            str(bazel_version.conda_spec(version)),
+            f"sysroot_{self.host.spelled.conda} 2.17.*",
+        )
+        unused = ("kernel-headers_", "ijar", "singlejar")
+        return Component(Kind.BAZEL, version, self.host, specs, without=unused)
 
     @property
     def bazelisk(self) -> Component:
@@ -206,6 +209,11 @@ class Components:
         if self.config.has_own_compiler:
             return []
         return [self.gcc(platform.arch), self.sysroot(platform)]
+
+    def tools_build(self, build: Build) -> Build:
+        """The same Python for this machine, on which a build's own tools run."""
+        is_native = build.platform.arch == self.host
+        return build if is_native else Build(build.python, self.host_platform)
 
     def to_compile(self, build: Build) -> list[Component]:
         platform = build.platform
@@ -235,7 +243,7 @@ class Components:
 
     def everything(self) -> list[Component]:
         """All that any task could ask for."""
-        needed = [self.bazel, self.bazelisk, *self.host_compiler]
+        needed = [self.bazel(), self.bazelisk, *self.host_compiler]
         for build in self.config.matrix:
             needed += self.to_compile(build) + self.to_run(build)
             needed += self.to_strip(build.platform) + self.to_emulate(build.platform)
@@ -254,4 +262,5 @@ def _extras(parts: Components) -> list[Component]:
     """What a lock file may lack, because it is older than their use."""
     platforms = parts.config.target_platforms
     newer = (one for platform in platforms for one in parts.newer_sysroots(platform).values())
-    return [parts.patchelf, *newer]
+    for_tools = (parts.python(parts.tools_build(build)) for build in parts.config.matrix)
+    return [parts.patchelf, *newer, *for_tools]

@@ -7,6 +7,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import rattler
@@ -14,7 +15,7 @@ from rattler import exceptions
 
 from wheelyard.core import console, files
 from wheelyard.core.errors import ToolchainError
-from wheelyard.toolchains.components import Component
+from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
 CHANNEL = "conda-forge"
@@ -51,22 +52,9 @@ def has(component: Component) -> bool:
 
 
 def solve(component: Component) -> list[Pin]:
-    system = {"__glibc": component.glibc, "__linux": "4.18", "__unix": "0"}
-    virtual_packages = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-        )
-        for name, version in system.items()
-    ]
+    solving = _solve_bazel if component.kind == Kind.BAZEL else _solve
     try:
-        solving = rattler.solve(
-            [_channel(CHANNEL)],
-            component.specs,
-            gateway=rattler.Gateway(files.cache_folder() / "repodata", client=_client()),
-            platforms=[rattler.Subdir(component.subdir), rattler.Subdir("noarch")],
-            virtual_packages=virtual_packages,
-        )
-        records = asyncio.run(solving)
+        records = asyncio.run(solving(component, component.specs))
     except _FAILURES as error:
         advice = f"Choose versions that {CHANNEL} has, and check that it can be reached."
         raise ToolchainError(f"cannot lock {component.name}: {error}", advice) from error
@@ -75,6 +63,35 @@ def solve(component: Component) -> list[Pin]:
         for record in records
         if not record.name.normalized.startswith(component.without)
     ]
+
+
+async def _solve(component: Component, specs: Sequence[str]) -> list[rattler.RepoDataRecord]:
+    system = {"__glibc": component.glibc, "__linux": "4.18", "__unix": "0"}
+    virtual_packages = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in system.items()
+    ]
+    return await rattler.solve(
+        [_channel(CHANNEL)],
+        specs,
+        gateway=_gateway(),
+        platforms=[rattler.Subdir(component.subdir), rattler.Subdir("noarch")],
+        virtual_packages=virtual_packages,
+    )
+
+
+async def _solve_bazel(component: Component, specs: Sequence[str]) -> list[rattler.RepoDataRecord]:
+    """Solve without Bazel's unused dependencies, because a mirror may lack them."""
+    subdirs = [rattler.Subdir(component.subdir)]
+    found = await _gateway().query([_channel(CHANNEL)], subdirs, specs[:1], recursive=False)
+    records = [record for of_subdir in found for record in of_subdir]
+    for bazel in sorted(records, key=lambda one: (one.version, one.build_number), reverse=True):
+        needed = [spec for spec in bazel.depends if not spec.startswith(component.without)]
+        with suppress(exceptions.SolverError):
+            return [bazel, *await _solve(component, [*needed, *specs[1:]])]
+    return await _solve(component, specs)  # It fails, and says why.
 
 
 def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
@@ -104,6 +121,10 @@ def _channel(name: str) -> rattler.Channel:
     return rattler.Channel(
         name, rattler.ChannelConfig(mirror.rstrip("/") + "/") if mirror else None
     )
+
+
+def _gateway() -> rattler.Gateway:
+    return rattler.Gateway(files.cache_folder() / "repodata", client=_client())
 
 
 def _client() -> rattler.Client:

@@ -5,8 +5,8 @@ import functools
 from wheelyard.core import console
 from wheelyard.core.config import Cuda
 from wheelyard.core.platforms import host_arch
-from wheelyard.core.project import Project
-from wheelyard.toolchains import bazelisk, compatibility, conda, lockfile, pypi
+from wheelyard.core.project import Project, is_in_workspace
+from wheelyard.toolchains import bazel_version, bazelisk, compatibility, conda, lockfile, pypi
 from wheelyard.toolchains.components import Component, Components, Kind, of_project
 from wheelyard.toolchains.lockfile import Pin
 
@@ -29,14 +29,43 @@ def lock(project: Project, *, upgrade: bool) -> list[str]:
         compatibility.require(product.config, components.host, can_lock)
     after: dict[str, list[Pin]] = {}
     wanted = of_project(project.whole_config, components.host, with_extras=True)
+    wanted += _other_bazels(project, components, before)
     for component in (one for one in wanted if one.specs):
         if component.name in before and not upgrade:
             after[component.name] = before[component.name]
         else:
-            with console.step(f"Lock {component.name}") as step:
-                after[component.name] = sorted(_solve(component, after, step))
+            after[component.name] = solve(component, after)
     lockfile.write(project.lock_path, {**hosts, str(components.host): after})
     return sorted(name for name in before | after if before.get(name) != after.get(name))
+
+
+def solve(component: Component, locked: dict[str, list[Pin]]) -> list[Pin]:
+    with console.step(f"Lock {component.name}") as step:
+        return sorted(_solve(component, locked, step))
+
+
+def can_lock_bazel(components: Components, version: str) -> bool:
+    return bool(bazel_version.conda_spec(version)) and conda.has(components.bazel(version))
+
+
+def _other_bazels(
+    project: Project, components: Components, before: dict[str, list[Pin]]
+) -> list[Component]:
+    """The one that the workspace's files ask for, and the one that this user does."""
+    workspace = project.workspace if is_in_workspace(project.root) else project.root
+    stated = bazel_version.requested_version(workspace, {}, None)
+    found = []
+    for version in sorted(
+        {stated, bazel_version.requested(workspace)} - {bazel_version.DEFAULT, ""}
+    ):
+        if components.bazel(version).name in before or can_lock_bazel(components, version):
+            found.append(components.bazel(version))
+        else:
+            console.say(
+                f"note    {conda.CHANNEL} has no Bazel {version}, so it is not locked. "
+                "bazelisk will download it"
+            )
+    return found
 
 
 def _solve(component: Component, locked: dict[str, list[Pin]], step: console.Step) -> list[Pin]:

@@ -11,13 +11,15 @@ from pathlib import Path
 
 from wheelyard.core import files
 from wheelyard.core.platforms import Arch, Build, Platform
+from wheelyard.toolchains import python_toolchain
 from wheelyard.toolchains.components import Component
+from wheelyard.toolchains.rule_sets import RuleSets, Target, repository_of
 from wheelyard.toolchains.store import Store
 
 PACKAGE = "wheelyard"
 
 _LOADS = """load(":cuda_toolchain.bzl", "cuda_toolchain")
-load(":platforms.bzl", "cc_platform", "emulator", "glibc_constraints")
+load(":platforms.bzl", "cc_platform", "emulator", "glibc_constraints", "test_toolchain")
 load(":python.bzl", "python_headers")
 load(":settings.bzl", "cuda_setting", "platforms_by_flag")
 load(":version.bzl", "version_files")
@@ -30,45 +32,69 @@ version_files(name = "version")
 """
 
 
-_FROM_RULES_CC = """load("@rules_cc//cc:cc_library.bzl", _cc_library = "cc_library")
-load("@rules_cc//cc/common:cc_common.bzl", _cc_common = "cc_common")
-load("@rules_cc//cc/common:cc_info.bzl", _CcInfo = "CcInfo")
-load("@rules_cc//cc/toolchains:cc_toolchain.bzl", _cc_toolchain = "cc_toolchain")
+_FROM_RULES_CC = """load("{0}//cc:cc_library.bzl", _cc_library = "cc_library")
+load("{0}//cc/common:cc_common.bzl", _cc_common = "cc_common")
+load("{0}//cc/common:cc_info.bzl", _CcInfo = "CcInfo")
+load("{0}//cc/toolchains:cc_toolchain.bzl", _cc_toolchain = "cc_toolchain")
 
 cc = struct(common = _cc_common, Info = _CcInfo, library = _cc_library, toolchain = _cc_toolchain)
 """
+_PYTHON_LOADS = 'load(":python_toolchain.bzl", "python_exec_tools", "python_toolchain")\n'
+_DO_NOT_SEARCH = (
+    "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
+)
 
 
 def present(
-    store: Store, builds: Sequence[Build], *, with_host_tools: bool, with_rules_cc: bool
+    store: Store, builds: Sequence[Build], rule_sets: RuleSets, *, with_host_tools: bool
 ) -> Path:
     """Write the package, and return the folder to put on Bazel's package path."""
     package = _Package(store)
     platforms = list(dict.fromkeys(build.platform for build in builds))
     package.add_platforms(platforms, with_host_tools)
-    package.add_pythons(builds)
+    package.add_python_headers(builds)
+    package.add_interpreters(builds)
     package.add_cuda(platforms)
     starlark = resources.files("wheelyard.toolchains") / "starlark"
     texts = {file.name: file.read_text(encoding="utf-8") for file in starlark.iterdir()}
-    if with_rules_cc:
-        texts["cc.bzl"] = _FROM_RULES_CC
-    texts["BUILD.bazel"] = "\n".join([_LOADS, *package.calls])
+    texts["include/assert.h"] = texts.pop("assert.h")
+    if rules_cc := rule_sets.get(Target.CC_COMMON):
+        texts["cc.bzl"] = _FROM_RULES_CC.format(repository_of(rules_cc))
+    if test_type := rule_sets.get(Target.TEST_TYPE):
+        package.add_test_toolchains(platforms, test_type)
+    loads = _LOADS
+    if Target.PYTHON_RUNTIME_TYPE in rule_sets:
+        package.add_python_toolchains(builds)
+        texts["rules_python.bzl"] = python_toolchain.rules(rule_sets)
+        loads = _PYTHON_LOADS + loads
+    texts["BUILD.bazel"] = "\n".join([loads, *package.calls])
+    texts |= package.scripts
 
     def fill(folder: Path) -> None:
-        (folder / PACKAGE).mkdir()
+        for name in (*texts, *package.links):
+            (folder / PACKAGE / name).parent.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
             (folder / PACKAGE / name).write_text(text, encoding="utf-8")
+        for name in package.scripts:
+            (folder / PACKAGE / name).chmod(0o755)
         for name, target in package.links.items():
-            (folder / PACKAGE / name).symlink_to(f"../../../toolchains/{target}")
-        (folder / PACKAGE / _DO_NOT_SEARCH).touch()
+            up = "../" * (name.count("/") + 3)
+            (folder / PACKAGE / name).symlink_to(f"{up}toolchains/{target}")
+            (folder / PACKAGE / name).with_name(_DO_NOT_SEARCH).touch()
 
     name = files.digest(texts, package.links)[:20]
     return files.make_once(files.cache_folder() / "presented" / name, fill)
 
 
-_DO_NOT_SEARCH = (
-    "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
-)
+def python_repository(presented: Path, store: Store, build: Build, *, for_tools: bool) -> Path:
+    """What takes the place of a Python that rules_python would download."""
+    runs = store.tools_build(build) if for_tools else build
+    name = _toolchain_name(build, for_tools=for_tools)
+    return python_toolchain.replacement(presented / PACKAGE, name, str(runs))
+
+
+def _toolchain_name(build: Build, *, for_tools: bool) -> str:
+    return f"python_tools_{build.python_tag}" if for_tools else f"python_{build}"
 
 
 class _Package:
@@ -79,6 +105,7 @@ class _Package:
         self._parts = store.components
         self.calls: list[str] = []
         self.links: dict[str, str] = {}
+        self.scripts: dict[str, str] = {}
 
     def add_platforms(self, platforms: Sequence[Platform], with_host_tools: bool) -> None:
         if self._parts.config.has_own_compiler:
@@ -88,25 +115,70 @@ class _Package:
         for platform in platforms:
             if compiler := self._parts.compiler(platform):
                 self._add_compiler(str(platform), platform.arch, platform.glibc, compiler)
-            if platform.arch != self._parts.host:
-                self._call(
-                    "emulator",
-                    name=f"{platform}_emulator",
-                    arch=platform.arch,
-                    qemu=self._link(self._parts.runner(platform.arch)),
-                    sysroot=self._link(self._parts.sysroot(platform)),
-                )
+            if emulator := self._emulator(platform):
+                arch, qemu, sysroot = emulator
+                name = f"{platform}_emulator"
+                self._call("emulator", name=name, arch=arch, qemu=qemu, sysroot=sysroot)
         if with_host_tools and self._parts.host_compiler:
             self._add_compiler("tools", self._parts.host, "", self._parts.host_compiler)
 
-    def add_pythons(self, builds: Sequence[Build]) -> None:
+    def add_test_toolchains(self, platforms: Sequence[Platform], toolchain_type: str) -> None:
+        for platform in platforms:
+            self._call("test_toolchain", platform=str(platform), toolchain_type=toolchain_type)
+
+    def add_python_headers(self, builds: Sequence[Build]) -> None:
+        def folder(build: Build) -> str:
+            return self._link(self._parts.python(build), f"include/python{build.python}")
+
         headers: dict[str, dict[str, str]] = {}
         for build in builds:
-            link = self._link(self._parts.python(build), f"include/python{build.python}")
-            headers.setdefault(str(build.platform), {})[build.python] = link
-        is_abi3 = self._parts.config.abi == "abi3"
-        limited = sorted({one.python for one in builds if is_abi3 and not one.is_free_threaded})
-        self._call("python_headers", name="python_headers", by_platform=headers, limited=limited)
+            headers.setdefault(str(build.platform), {})[build.python] = folder(build)
+        self._call(
+            "python_headers",
+            name="python_headers",
+            by_platform=headers,
+            for_tools={one.python: folder(self._store.tools_build(one)) for one in builds},
+            limited=sorted({one.python for one in builds if self._parts.config.is_abi3(one)}),
+        )
+
+    def add_interpreters(self, builds: Sequence[Build]) -> None:
+        """Each is a folder like a Python's prefix, whose `python3` starts it, under qemu if need be."""
+        for build in (*builds, *map(self._store.tools_build, builds)):
+            prefix = self._store.folder(self._parts.python(build)).name
+            for inner in (f"bin/python{build.python}", "include", "lib", "share", "ssl"):
+                self.links[f"{build}/{inner}"] = f"{prefix}/{inner}"
+            emulator = self._emulator(build.platform)
+            self.scripts[f"{build}/bin/python3"] = python_toolchain.launcher(build.python, emulator)
+
+    def add_python_toolchains(self, builds: Sequence[Build]) -> None:
+        for build in builds:
+            self._add_python_toolchain(build, build, for_tools=False)
+        for build in {one.python: one for one in builds}.values():
+            self._add_python_toolchain(build, self._store.tools_build(build), for_tools=True)
+        self._call("python_exec_tools", name="python_exec_tools")
+
+    def _add_python_toolchain(self, build: Build, runs: Build, *, for_tools: bool) -> None:
+        emulator_files = []
+        if emulator := self._emulator(runs.platform):
+            _, qemu, sysroot = emulator
+            emulator_files = [f"{qemu}/bin/qemu-*", f"{qemu}/lib/*.so*", f"{sysroot}/lib*/*"]
+        self._call(
+            "python_toolchain",
+            name=_toolchain_name(build, for_tools=for_tools),
+            python=build.python,
+            constraint=(
+                self._parts.host if for_tools else build.platform.arch
+            ).spelled.bazel_constraint,
+            platform="" if for_tools else str(build.platform),
+            folder=str(runs),
+            emulator=emulator_files,
+        )
+
+    def _emulator(self, platform: Platform) -> tuple[Arch, str, str] | None:
+        if platform.arch == self._parts.host:
+            return None
+        qemu, sysroot = map(self._link, self._parts.to_emulate(platform))
+        return platform.arch, qemu, sysroot
 
     def add_cuda(self, platforms: Sequence[Platform]) -> None:
         cuda = self._parts.config.cuda

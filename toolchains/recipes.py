@@ -18,9 +18,7 @@ from wheelyard.toolchains import linker, sysroots
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
-REVISION = 2
-"""Part of every digest. Raise it when a recipe gives other files."""
-
+_REVISIONS = {Kind.BAZEL: 3, Kind.CROSS_CUDART: 3}
 _INPUTS_OF_ACTIONS = (Kind.GCC, Kind.SYSROOT, Kind.CUDA)
 _YEAR = 365 * 24 * 3600
 
@@ -43,9 +41,14 @@ prefix=$(dirname "$(readlink -f "$0")")
 [ "$1" = --version ] && exec "$prefix/bin/bazel-real" --version
 unset LC_ALL
 export LOCPATH="$prefix/locales" LANG=C LC_CTYPE=latin1
-set -- "$(printf %s --install_base= "$prefix"/share/bazel/install/*)" "$@"
+for base in "$prefix"/share/bazel/install/*/; do set -- "--install_base=${base%/}" "$@"; done
 exec "$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "$@"
 """
+
+
+def revision_of(kind: Kind) -> int:
+    """Part of each digest. Raise a kind's in `_REVISIONS` when its recipe gives other files."""
+    return _REVISIONS.get(kind, 2)
 
 
 def prepare(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
@@ -60,7 +63,8 @@ def prepare(component: Component, pins: Sequence[Pin], folder: Path, step: conso
         if runtime is None:
             advice = f"To cross-compile for {component.arch}, use CUDA 12.9 or later."
             raise ToolchainError(f"{pins[0].file} has no static CUDA runtime", advice)
-        runtime.rename(folder / runtime.name)
+        for library in list(runtime.parent.glob("*.a")):
+            library.rename(folder / library.name)
         _remove(folder / "wheel")
         return
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wheelyard.core import console, files
 from wheelyard.core.errors import ConfigError
-from wheelyard.core.platforms import host_arch
+from wheelyard.core.platforms import Build, host_arch
 from wheelyard.core.project import Project
 from wheelyard.toolchains import (
     compatibility,
@@ -21,21 +21,29 @@ from wheelyard.toolchains import (
     usage,
 )
 from wheelyard.toolchains.components import Component, Components, Kind, of_project
+from wheelyard.toolchains.lockfile import Pin
 
 
 class Store:
     """A project's locked components on this host."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, pins: dict[str, list[Pin]] | None = None) -> None:
+        """`pins` take the place of the lock file, and need not be complete."""
         self.components = Components(project.config, host_arch())
         self._project = project
-        self._pins = lockfile.read(project.lock_path).get(self.components.host, {})
+        self._pins = pins or lockfile.read(project.lock_path).get(self.components.host, {})
+        names = (name.partition("-") for name in self._pins)
+        self.bazels = {
+            version: self.components.bazel(version)
+            for kind, _, version in names
+            if kind == Kind.BAZEL
+        }
         # A patch is read once, so that the one that is applied is the one that was hashed.
         self._read_patch = functools.cache(patches.read)
         self._digest_of = functools.cache(self._hash_inputs)
         needed = of_project(project.whole_config, self.components.host, with_extras=False)
-        unpinned = [one.name for one in needed if not self._is_pinned(one)]
-        if unpinned:
+        unpinned = [one.name for one in needed if not self.is_pinned(one)]
+        if unpinned and not pins:
             lacking = f"does not pin {', '.join(unpinned)} for {self.components.host} hosts"
             raise ConfigError(
                 str(project.lock_path),
@@ -51,6 +59,16 @@ class Store:
     def folder(self, component: Component) -> Path:
         return usage.store_folder() / f"{component.kind}-{self._digest_of(component)[:20]}"
 
+    def version_of(self, component: Component) -> str:
+        """The locked version of its main package, such as 8.7.0 for `bazel-8.x`."""
+        names = (pin.file.rsplit("-", 2) for pin in self._pins[component.name])
+        return next(version for name, version, _ in names if name == component.kind)
+
+    def tools_build(self, build: Build) -> Build:
+        """A lock file that has no Python for this machine leaves tools with the emulated one."""
+        native = self.components.tools_build(build)
+        return native if self.is_pinned(self.components.python(native)) else build
+
     def install(self, components: Iterable[Component]) -> None:
         self.declare_use()
         for component in dict.fromkeys(components):
@@ -59,7 +77,7 @@ class Store:
     def declare_use(self, user: str = "tasks") -> None:
         """Keep all that the project could ask for from being cleared, until `user` calls again."""
         known = of_project(self._project.whole_config, self.components.host, with_extras=True)
-        everything = list(filter(self._is_pinned, known))
+        everything = [*filter(self.is_pinned, known), *self.bazels.values()]
         packages = {
             f"{component.subdir}/{pin.file.removesuffix('.conda').removesuffix('.tar.bz2')}"
             for component in everything
@@ -68,7 +86,7 @@ class Store:
         names = {self.folder(component).name: component.name for component in reversed(everything)}
         usage.declare(self._project.root, user, names, packages)
 
-    def _is_pinned(self, component: Component) -> bool:
+    def is_pinned(self, component: Component) -> bool:
         return not component.specs or bool(self._pins.get(component.name))
 
     def _install(self, component: Component) -> None:
@@ -101,7 +119,7 @@ class Store:
         return [self._read_patch(self._project.root / name) for name in component.settings.series]
 
     def _hash_inputs(self, component: Component) -> str:
-        if not self._is_pinned(component):
+        if not self.is_pinned(component):
             from wheelyard.toolchains import conda
 
             console.say(
@@ -109,10 +127,11 @@ class Store:
                 "is used. Run `wheelyard toolchains.lock`, and commit the file."
             )
             self._pins[component.name] = sorted(conda.solve(component))
+        revision = recipes.revision_of(component.kind)
         if component.specs:
-            return files.digest(recipes.REVISION, component.kind, self._pins[component.name])
+            return files.digest(revision, component.kind, self._pins[component.name])
         return files.digest(
-            recipes.REVISION,
+            revision,
             component.kind,
             component.glibc,
             component.settings.sha256.lower(),

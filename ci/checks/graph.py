@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wheelyard.bazel.runner import Bazel, Job
+from wheelyard.bazel.job import Job
+from wheelyard.bazel.runner import Bazel
 from wheelyard.core import console
 
 # A file's name is its path in the workspace, whether it is a source or generated.

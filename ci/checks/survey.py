@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
-from wheelyard.bazel.runner import Job
+from wheelyard.bazel.job import Job
 from wheelyard.ci.checks.graph import Graph
 from wheelyard.ci.checks.ignored import Ignored
 from wheelyard.core import console

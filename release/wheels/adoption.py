@@ -23,6 +23,7 @@ from wheelyard.core.plans import Plan
 from wheelyard.core.project import Project
 from wheelyard.release import zips
 from wheelyard.release.distributions import wheel_metadata
+from wheelyard.release.wheels import elf
 from wheelyard.release.wheels.contents import Member
 from wheelyard.release.wheels.pack import Description, pin_sibling
 
@@ -75,12 +76,19 @@ def take_apart(
                 members.append(
                     Member(f"{described.stem}.data/{inner}" if is_data else place, path, "")
                 )
+    if not members:
+        advice = "py_wheel packs only its deps' own files. Put a py_package between them."
+        raise BuildError(
+            f"{wheel.name} has no file to install", advice if product.config.target else ""
+        )
     return described, sorted(members)
 
 
-def mind_tags(wheel: Path, plan: Plan) -> None:
+def mind_tags(wheel: Path, members: Sequence[Member], plan: Plan) -> None:
     """Its tag is replaced in any case, but it may show that the config asks for needless wheels."""
-    hints = {"-abi3-": "abi3", "-none-any.": "pure"}
+    hints = {"-abi3-": "abi3"}
+    if not any(elf.is_elf(member.source) for member in members):  # py_wheel calls any wheel pure.
+        hints["-none-any."] = "pure"
     for claim, abi in hints.items():
         if claim in wheel.name and claim not in f"-{plan.file_tag}.":
             console.say(

@@ -15,7 +15,14 @@ from wheelyard.core.config import Cuda
 from wheelyard.core.errors import CheckError
 from wheelyard.release.distributions import wheel_metadata
 from wheelyard.release.record import Check, Status, Wheel
-from wheelyard.release.wheels import binaries, inventory, linkage, manylinux, stable_abi
+from wheelyard.release.wheels import (
+    binaries,
+    inventory,
+    linkage,
+    manylinux,
+    python_headers,
+    stable_abi,
+)
 from wheelyard.release.wheels.binaries import Unpacked
 from wheelyard.release.wheels.elf import Binary
 from wheelyard.release.wheels.faults import check_of
@@ -40,6 +47,8 @@ def audit(wheel: Wheel, gpu: GpuPromise | None = None, *, max_bytes: int | None 
         ]
         if (minor := stable_abi.oldest_minor(wheel.tags)) is not None:
             checks.append(_check_stable_abi(linked, minor))
+        if headers := python_headers.check(linked, wheel.tags):
+            checks.append(headers)
         if gpu:
             checks.append(_check_gpu_code(unpacked.binaries, gpu))
         elif any(binary.has_gpu_code for binary in unpacked.binaries):

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from wheelyard.bazel.runner import Bazel, Job
+from wheelyard.bazel import failures, output
+from wheelyard.bazel.job import Job
+from wheelyard.bazel.runner import Bazel
 from wheelyard.core import console, files, placeholders, process
 from wheelyard.core.config import KEY, Command
 from wheelyard.core.errors import BuildError, ConfigError
@@ -45,10 +47,11 @@ class Builder:
     def needs(self) -> list[Component]:
         config, parts = self.product.config, self.store.components
         needed = self.bazel.needs()
-        if config.command or config.before_build or "python" in config.placeholders:
+        runs_commands = bool(config.command or config.before_build)
+        if runs_commands or config.py_test_requires or "python" in config.placeholders:
             needed += [part for build in self._builds for part in parts.to_run(build)]
         # A command cannot be run again when its Bazel turns out to need this.
-        return needed + parts.host_compiler * bool(config.command or config.before_build)
+        return needed + parts.host_compiler * runs_commands
 
     def prepare(self, build: Build, version: Version | None, logs: Path, step: console.Step) -> Job:
         """Run `before-build`, and return what Bazel is to be given."""
@@ -58,10 +61,19 @@ class Builder:
         env = {name: placeholders.fill(value, value_of) for name, value in options.env.items()}
         job = Job(build, version, logs, flags, env)
         if "bazel" in config.placeholders:
-            self.bazel.write_shim(job, self._folder(build, "bin"))
+            self.bazel.write_shim(job, self._folder(build, "bin"), step)
         if config.before_build:
             self._run("before-build", config.before_build, job, step)
+            self.bazel.forget_rule_sets()
         return job
+
+    def py_test_flags(self, build: Build) -> list[str]:
+        """Give `py-test-requires` to the tests. Another version of a package runs them again."""
+        if not (packages := self.product.config.py_test_requires):
+            return []
+        site = self._python(build, packages).parents[1] / f"lib/python{build.python}/site-packages"
+        installed = files.digest(sorted(path.name for path in site.glob("*.dist-info")))
+        return [f"--test_env=PYTHONPATH={site}", f"--test_env=WHEELYARD_PACKAGES={installed}"]
 
     def run_command(self, job: Job, step: console.Step) -> list[Path]:
         """The files that `command` left in `{out}`."""
@@ -73,7 +85,7 @@ class Builder:
 
     def _run(self, key: str, command: Command, job: Job, step: console.Step) -> None:
         python, shims = self._python(job.build, command.requires), self._folder(job.build, "bin")
-        self.bazel.write_shim(job, shims)
+        self.bazel.write_shim(job, shims, step)
         value_of = self._values(job.build, job.version, command.requires)
         words = [placeholders.fill(word, value_of) for word in command.command]
         env = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_PYTHON}
@@ -82,8 +94,9 @@ class Builder:
         job.logs.mkdir(parents=True, exist_ok=True)
         log = job.logs / f"{key}.log"
         log.unlink(missing_ok=True)
+        show = output.progress(step)
         try:
-            status = process.run_logged(words, log, step.show, cwd=self.product.root, env=env)
+            status = process.run_logged(words, log, show, cwd=self.product.root, env=env)
         except OSError as error:
             advice = "It runs beside pyproject.toml. A script may need its interpreter named."
             problem = f'"{words[0]}" cannot be started ({error.strerror})'
@@ -93,7 +106,11 @@ class Builder:
                 self._run(key, command, job, step)
                 return
             failure = f"{key} ended with status {status} for {self.product.title(job.build)}"
-            raise BuildError(f"{failure}:\n{process.tail(log)}", f"The whole log is {log}")
+            of_bazel = output.first_error(log)
+            advice = failures.advice(of_bazel)
+            excerpt = of_bazel or process.tail(log)
+            raise BuildError(f"{failure}:\n{excerpt}", f"{advice}The whole log is {log}")
+        output.replay(log, step)
 
     def _values(
         self, build: Build, version: Version | None, requires: tuple[str, ...] | None = None
@@ -106,7 +123,7 @@ class Builder:
             "python-include": lambda: prefix / f"include/python{build.python}",
             "python-version": lambda: build.python_version,
             "python-tag": lambda: build.python_tag,
-            "hermetic-python": lambda: build.python_version + "-ft" * build.is_free_threaded,
+            "hermetic-python": lambda: build.hermetic_python,
             "version": lambda: version,
             "cuda": lambda: cuda_root.of(store, build.platform.arch),
             "cuda-version": lambda: config.cuda and config.cuda.version,

@@ -70,6 +70,8 @@ class Binary:  # pylint: disable=too-many-instance-attributes
     imports: tuple[Import, ...] = field(default=(), hash=False)
     python_exports: tuple[str, ...] = field(default=(), hash=False)
     """The symbols that it defines, and that are named like Python's own."""
+    comments: tuple[str, ...] = field(default=(), hash=False)
+    """What its compilers wrote into the .comment section."""
 
     @property
     def is_plain_library(self) -> bool:
@@ -129,6 +131,7 @@ def _read(name: str, path: Path, image: mmap.mmap) -> Binary:
         else arch in _STACK_IS_EXECUTABLE_UNLESS_MARKED,
         page_bytes=min(map(_page_bytes, loads), default=LARGEST_PAGE),
         instruction_set=instruction_set,
+        comments=tuple(_comments(sections, image)),
     )
     return _Dynamic(elf, dynamic, image).add_to(binary) if dynamic else binary
 
@@ -141,6 +144,12 @@ def _arch_of(elf: ELFFile) -> tuple[str | None, str | None]:
         return str(platform.baseline_architecture), str(extended) if extended else None
     except ValueError:  # No wheel tag names it.
         return None, None
+
+
+def _comments(sections: list[Any], image: mmap.mmap) -> Iterator[str]:
+    for section in (one for one in sections if one.name == ".comment"):
+        start, size = section["sh_offset"], min(section["sh_size"], _LONGEST_TEXT)
+        yield from set(image[start : start + size].decode(errors="replace").split("\0"))
 
 
 def _page_bytes(load: Any) -> int:

@@ -2,16 +2,18 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from packaging.version import Version
 
+from wheelyard.bazel.job import Job
 from wheelyard.core import console
 from wheelyard.core.plans import Plan
 from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Project
-from wheelyard.release.wheels import adoption, contents, mending, pack
+from wheelyard.release.wheels import adoption, contents, mending, pack, stubs
 from wheelyard.release.wheels.builder import Builder
 from wheelyard.release.wheels.contents import Member
 
@@ -49,24 +51,34 @@ class Maker:
 
     def _collect(self, plan: Plan, version: Version | None) -> _Made:
         assert version, "a distribution made of `files` has a [project] table"
-        product, labels, built = self._product, self._product.labels, []
-        members = self._sources
-        if labels or product.config.before_build:
+        product, members = self._product, self._sources
+        bin_folders: tuple[Path, ...] = ()
+        if product.labels or product.config.before_build or product.config.stubgen:
             with console.step(f"Build {product.title(plan.build)}") as step:
                 job = self._builder.prepare(plan.build, version, product.logs(plan.build), step)
                 if product.config.before_build:
                     members = contents.from_sources(product)
-                if labels:
-                    events = self._builder.bazel.build(job, list(labels.values()), step)
-                    for entry, label in labels.items():
-                        outputs = events.outputs_of(label)
-                        built += contents.from_outputs(
-                            entry, label, outputs, product.config.exclude
-                        )
-        bin_folders = _bin_folders([member.source for member in built])
-        return _Made(
-            pack.describe(product, version), contents.arrange([*members, *built]), bin_folders
-        )
+                built = self._build_labels(job, step)
+                members, bin_folders = (
+                    [*members, *built],
+                    _bin_folders([one.source for one in built]),
+                )
+                for label in map(product.absolute, product.config.stubgen):
+                    generating = replace(job, logs=job.logs / "stubgen")
+                    run = partial(self._builder.bazel.run, generating, label, step)
+                    members += stubs.generate(label, run, members, bin_folders)
+        return _Made(pack.describe(product, version), contents.arrange(members), bin_folders)
+
+    def _build_labels(self, job: Job, step: console.Step) -> list[Member]:
+        if not (labels := self._product.labels):
+            return []
+        events = self._builder.bazel.build(job, list(labels.values()), step)
+        exclude = self._product.config.exclude
+        return [
+            member
+            for entry, label in labels.items()
+            for member in contents.from_outputs(entry, label, events.outputs_of(label), exclude)
+        ]
 
     def _adopt(self, plan: Plan, version: Version | None) -> _Made:
         product, builder = self._product, self._builder
@@ -82,9 +94,10 @@ class Maker:
                 made = builder.run_command(job, step)
                 bin_folders = bin_folders_of_command(product, plan.build.platform)
             wheel = adoption.choose(made, product)
-            adoption.mind_tags(wheel, plan)
-            parts = adoption.take_apart(wheel, product, version, self._scratch / "adopted")
-        return _Made(*parts, bin_folders)
+            folder = self._scratch / "adopted"
+            described, members = adoption.take_apart(wheel, product, version, folder)
+            adoption.mind_tags(wheel, members, plan)
+        return _Made(described, members, bin_folders)
 
     def _mending(self, plan: Plan, made: _Made) -> mending.Mending:
         store, product, arch = self._builder.store, self._product, plan.build.platform.arch

@@ -9,17 +9,10 @@ from pathlib import Path
 from wheelyard.core import process
 from wheelyard.core.errors import ToolchainError
 from wheelyard.core.platforms import Build
+from wheelyard.toolchains.python_toolchain import DATA_OF_PYTHON
 from wheelyard.toolchains.store import Store
 
 _GPU_VARIABLES = ("CUDA_", "NVIDIA_")
-
-# The store can be moved, so its Pythons do not know where their own data lies.
-_DATA_OF_PYTHON = {
-    "OPENSSL_MODULES": "lib/ossl-modules",
-    "PYTHONTZPATH": "share/zoneinfo",
-    "SSL_CERT_FILE": "ssl/cacert.pem",
-    "TERMINFO_DIRS": "share/terminfo",
-}
 
 
 def create(folder: Path, build: Build, store: Store, sysroot: Path | None = None) -> Path:
@@ -46,7 +39,7 @@ def create(folder: Path, build: Build, store: Store, sysroot: Path | None = None
 
     libraries = shlex.quote(f"{sysroot / 'lib64'}:{sysroot / 'usr/lib64'}:{prefix / 'lib'}")
     launcher = "#!/bin/sh\n"
-    for name, inner in _DATA_OF_PYTHON.items():
+    for name, inner in DATA_OF_PYTHON.items():
         launcher += f'[ "${{{name}+set}}" ] || export {name}={shlex.quote(str(prefix / inner))}\n'
     # pyvenv.cfg is UTF-8, and Bazel starts programs in a Latin-1 locale.
     launcher += f'LD_LIBRARY_PATH={libraries} exec {shlex.join(command)} -X utf8 "$@"\n'

@@ -32,8 +32,8 @@ from wheelyard.toolchains.components import Component
 
 
 @contextmanager
-def holding(project: Project) -> Iterator[junit.Report]:
-    """Take the project's artifacts folder for one run, and leave that run's JUnit file in it."""
+def locking(project: Project) -> Iterator[None]:
+    """Keep other tasks out of the project, and leave no scratch files behind."""
     files.make_output_folder(project.artifacts)
     lock = FileLock(project.artifacts / ".lock")
     try:
@@ -42,14 +42,23 @@ def holding(project: Project) -> Iterator[junit.Report]:
         raise UsageError(
             f"wheelyard is already at work in {project.root}", "Wait for it."
         ) from error
-    report = junit.Report()
     _clear_scratch(project)
     try:
-        yield report
+        yield
     finally:
         _clear_scratch(project)
-        report.write(project.artifacts / "junit.xml")
         lock.release()
+
+
+@contextmanager
+def holding(project: Project) -> Iterator[junit.Report]:
+    """Take the project's artifacts folder for one run, and leave that run's JUnit file in it."""
+    report = junit.Report()
+    with locking(project):
+        try:
+            yield report
+        finally:
+            report.write(project.artifacts / "junit.xml")
 
 
 def _scratch(project: Project) -> Path:
@@ -84,7 +93,7 @@ class Bench:
     def tests_of(self, platform: Platform) -> Check:
         none_listed = Check("tests", Status.NOT_RUN, "the config lists none")
         return self.tests.get(
-            platform, TESTS_LEFT_OUT if self.product.config.tests else none_listed
+            platform, TESTS_LEFT_OUT if self.product.config.tests_on(platform) else none_listed
         )
 
     @contextmanager
@@ -132,7 +141,8 @@ class Workshop:
         results = {}
         for bench in self._benches:
             for build in (plan.build for plan in bench.plans):
-                if build.platform not in bench.tests and bench.product.config.tests:
+                patterns = bench.product.config.tests_on(build.platform)
+                if patterns and build.platform not in bench.tests:
                     with bench.timing(build):
                         tested = bazel_tests.run(bench.builder, build, version, self._report)
                     bench.tests[build.platform] = tested

@@ -6,8 +6,10 @@ import pytest
 from support import cli
 from support.projects import X86_64, write_files, write_tiny
 from wheelyard.bazel import bazelrc, standins
-from wheelyard.bazel.launcher import Launcher, requested_version
-from wheelyard.toolchains.components import BAZEL_VERSION
+from wheelyard.bazel.launcher import Launcher
+from wheelyard.bazel.remote import Remote
+from wheelyard.toolchains.bazel_version import DEFAULT as BAZEL_VERSION
+from wheelyard.toolchains.bazel_version import requested_version
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,9 @@ def test_no_bazel_gets_a_flag_that_is_newer_than_it(tmp_path, version, known):
     write_files(tmp_path, {"WORKSPACE": ""})
     launcher = Launcher(tmp_path, version, {}, [])
     system = standins.system_flags(tmp_path, standins.StandIns(), launcher)
-    text = bazelrc.render(tmp_path, bazelrc.Setting(tmp_path, [], launcher, system, None, False))
+    text = bazelrc.render(
+        tmp_path, bazelrc.Setting(tmp_path, [], launcher, system, Remote(), False)
+    )
     assert [flag for flag in newer if flag in text] == newer[:known]
 
 

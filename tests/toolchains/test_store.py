@@ -21,7 +21,7 @@ def spoil_hash(project, component):
 def test_a_folder_is_keyed_by_the_pins_of_its_component_alone(tmp_path):
     project = load_tiny(tmp_path)
     before = Store(project)
-    gcc, bazel = before.components.gcc(Arch.X86_64), before.components.bazel
+    gcc, bazel = before.components.gcc(Arch.X86_64), before.components.bazel()
     spoil_hash(project, gcc)
     assert Store(project).folder(gcc) != before.folder(gcc)
     assert Store(project).folder(bazel) == before.folder(bazel)

@@ -70,7 +70,7 @@ def _visible_headers(ctx, context):
 
     Otherwise each Python version would compile the kernels again.
     """
-    direct = _PYTHON_HEADERS in [dep.label for dep in ctx.attr.deps]
+    direct = any(["python_headers" in dep.label.name or "py_cc_headers" in dep.label.name for dep in ctx.attr.deps])
     shared = [file for file in context.headers.to_list() if direct or file.owner != _PYTHON_HEADERS]
     return shared + [file for file in ctx.files.srcs if file.extension != "cu"]
 

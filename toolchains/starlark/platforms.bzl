@@ -46,7 +46,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
         abi_libc_version = "glibc",
         abi_version = "gcc",
         builtin_sysroot = root + sysroot,
-        compile_flags = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer"],
+        compile_flags = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer", "-isystem" + root + "include"],
         compiler = "gcc",
         cpu = cpu,
         dbg_compile_flags = ["-g"],
@@ -77,7 +77,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
     )
 
     # A sandbox links each input of each action, so an action gets only what it can use.
-    headers = native.glob([gcc + "/**/include*/**", sysroot + "/usr/include/**"])
+    headers = native.glob([gcc + "/**/include*/**", sysroot + "/usr/include/**", "include/*"])
     programs = native.glob([gcc + path for path in _PROGRAMS])
     libraries = native.glob(
         [gcc + "/**", sysroot + "/lib*/*", sysroot + "/usr/lib*/*"],
@@ -109,15 +109,24 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
         toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
     )
 
+def test_toolchain(platform, toolchain_type):
+    """Bazel 9 runs a test only on a platform like its target, unless a toolchain allows another."""
+    native.toolchain(
+        name = platform + "_test_toolchain",
+        target_settings = [":is_" + platform],
+        toolchain = "@bazel_tools//tools/test:empty_toolchain",
+        toolchain_type = toolchain_type,
+    )
+
 _EMULATOR = """#!/bin/sh
 [ "$(head -c 4 "$1" | tail -c 3)" = ELF ] || exec "$@"
-here="$TEST_SRCDIR/$TEST_WORKSPACE/{package}"
+here="${{TEST_SRCDIR:-$0.runfiles}}/%workspace%/{package}"
 exec "$here/{qemu}/bin/qemu-execve-{arch}" -L "$here/{sysroot}" "$@"
 """
 
 def _emulator_impl(ctx):
     script = ctx.actions.declare_file(ctx.label.name)
-    ctx.actions.write(script, ctx.attr.script, is_executable = True)
+    ctx.actions.write(script, ctx.attr.script.replace("%workspace%", ctx.workspace_name), is_executable = True)
     return [DefaultInfo(executable = script, runfiles = ctx.runfiles(ctx.files.data))]
 
 _emulator = rule(

@@ -43,19 +43,21 @@ _headers = rule(
     provides = [cc.Info],
 )
 
-def python_headers(name, by_platform, limited):
+def python_headers(name, by_platform, for_tools, limited):
     """`by_platform` gives, for each platform and Python version, the folder of headers.
 
-    The versions in `limited` offer only the stable ABI.
+    `for_tools` gives the same for this machine. The versions in `limited` offer only the stable ABI.
     """
     text_flag(name = "python", build_setting_default = "")
+    choices = {":is_" + platform: folders for platform, folders in by_platform.items()}
+    choices["//conditions:default"] = for_tools
     _headers(
         name = name,
-        folders = select({":is_" + platform: folders for platform, folders in by_platform.items()}),
+        folders = select(choices),
         limited = limited,
         srcs = select({
-            ":is_" + platform: native.glob([folder + "/**" for folder in folders.values()])
-            for platform, folders in by_platform.items()
+            condition: native.glob([folder + "/**" for folder in folders.values()])
+            for condition, folders in choices.items()
         }),
         version = ":python",
     )

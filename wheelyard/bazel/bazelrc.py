@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelyard.bazel import remote
+from wheelyard.bazel import rule_sets
 from wheelyard.bazel.launcher import Launcher
+from wheelyard.bazel.remote import Remote
 from wheelyard.core import files
-from wheelyard.core.config import RemoteCache
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Build, Platform, first_of_each_platform, host_arch
 from wheelyard.toolchains.presentation import PACKAGE
@@ -32,7 +32,6 @@ _DOWNLOADS = (
 )
 _ALL_DOWNLOADS = ("--remote_download_outputs=all",)  # Bazel 6 cannot choose them by name.
 _FOR_OUR_COMPILER = (
-    f"--extra_toolchains=//{PACKAGE}:all",
     "--incompatible_enable_cc_toolchain_resolution",
     "--repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1",
     "--experimental_platform_in_output_dir",  # Keeps each platform's outputs apart.
@@ -49,55 +48,76 @@ class Setting:
     builds: Sequence[Build]
     launcher: Launcher
     stand_ins: Sequence[str]
-    remote_cache: RemoteCache | None
+    remote: Remote
     has_own_compiler: bool
+    rule_flags: rule_sets.Flags | None = None
 
     @property
     def defaults(self) -> list[str]:
-        shared = remote.address_flags(self.remote_cache, os.environ) if self.remote_cache else []
+        is_tuned = self.launcher.locked and not self.launcher.is_before(7, 3)
         return [
             "--incompatible_strict_action_env",
-            *_TUNING * self.launcher.is_locked,
+            *(_TUNING if is_tuned else ()),
             *_disk_cache(self.launcher),
-            *shared,
+            *self.remote.defaults(os.environ),
             *self.stand_ins,
         ]
 
     @property
     def required(self) -> list[str]:
-        uploads = remote.upload_flags(self.remote_cache, os.environ)
-        package_path = f"--package_path=%workspace%:{self.presented}"
+        package = (
+            f"--package_path=%workspace%:{self.presented}",
+            f"--extra_toolchains=//{PACKAGE}:all",
+        )
         compiler = () if self.has_own_compiler else _FOR_OUR_COMPILER
         downloads = _ALL_DOWNLOADS if self.launcher.is_before(7) else _DOWNLOADS
-        return [package_path, *compiler, *downloads, *uploads]
+        return [*package, *compiler, *downloads, *self.remote.required(os.environ)]
 
-    def flags_of(self, build: Build) -> list[str]:
-        platform = build.platform
+    def platform_flags(self, build: Build) -> list[str]:
+        platform, of_rules = (
+            build.platform,
+            self.rule_flags.of_platform(build) if self.rule_flags else [],
+        )
         if self.has_own_compiler:
-            return [f"--//{PACKAGE}:platform={platform}", _python_flag(build)]
+            return [f"--//{PACKAGE}:platform={platform}", *of_rules]
         cpu = f"--cpu={platform.arch.spelled.bazel_cpu}"  # Many a select() still reads it.
-        return [f"--platforms=//{PACKAGE}:{platform}", cpu, _python_flag(build)]
+        return [f"--platforms=//{PACKAGE}:{platform}", cpu, *of_rules]
+
+    def python_flags(self, build: Build) -> list[str]:
+        of_rules = self.rule_flags.of_python(build) if self.rule_flags else []
+        return [f"--//{PACKAGE}:python={build.python}", *of_rules]
 
 
-def render(workspace: Path, setting: Setting) -> str:
+def render(workspace: Path, setting: Setting, build_defaults: Sequence[str] = ()) -> str:
     """wheelyard's defaults, the user's own files, then a `--config` for each build."""
-    text = _lines("common", (*_FOR_RELEASES, *setting.defaults))
+    text = _lines("common", (*_FOR_RELEASES, *setting.defaults)) + _lines("build", build_defaults)
     for users_own in (workspace / ".bazelrc", Path.home() / ".bazelrc"):
         require_no_byte_order_mark(users_own)
         text += _lines("try-import", [str(users_own)])
     text += _lines(f"common:{PACKAGE}", setting.required)
     for build in setting.builds:
-        text += _lines(f"build:{build}", (f"--config={PACKAGE}", *setting.flags_of(build)))
+        flags = [*setting.platform_flags(build), *setting.python_flags(build)]
+        loading = config_for_loading(build)
+        text += _lines(
+            f"common:{loading}", [f"--config={PACKAGE}", *filter(_is_for_loading, flags)]
+        )
+        others = (flag for flag in flags if not _is_for_loading(flag))
+        text += _lines(f"build:{build}", (f"--config={loading}", *others))
     return text
+
+
+def config_for_loading(build: Build) -> str:
+    """The part of a build's config that sets repositories up, and that every command takes."""
+    return f"{build}-loading"
 
 
 def render_for_commands(ours: Path, build: Build, flags: Sequence[str]) -> str:
     """Turns one build's config on, for a script that knows nothing of it and reads bazel-bin."""
     text = _lines("import", [str(ours)])
     for command in ("fetch", "mod", "query", "sync"):
-        text += _lines(command, [f"--config={PACKAGE}"])
+        text += _lines(command, [f"--config={config_for_loading(build)}"])
     own = ("--experimental_convenience_symlinks=normal", f"--config={build}", *flags)
-    return text + _lines("build", own) + _lines("test", emulator_flags(build.platform))
+    return text + _lines("build", own) + _emulator_lines("", build.platform)
 
 
 def render_fragment(setting: Setting) -> str:
@@ -105,12 +125,13 @@ def render_fragment(setting: Setting) -> str:
     shared = f"{PACKAGE}_toolchains"
     text = _lines(f"common:{shared}", (*setting.defaults, *setting.required))
     for first in first_of_each_platform(setting.builds):
+        flags = [*setting.platform_flags(first), *setting.python_flags(first)]
         for tag in first.platform.tags:
-            text += _lines(f"common:{tag}", [f"--config={shared}"])
-            text += _lines(f"build:{tag}", setting.flags_of(first))
-            text += _lines(f"test:{tag}", emulator_flags(first.platform))
+            text += _lines(f"common:{tag}", [f"--config={shared}", *filter(_is_for_loading, flags)])
+            text += _lines(f"build:{tag}", (flag for flag in flags if not _is_for_loading(flag)))
+            text += _emulator_lines(f":{tag}", first.platform)
     for tag, build in {one.python_tag: one for one in setting.builds}.items():
-        text += _lines(f"build:{tag}", [_python_flag(build)])
+        text += _lines(f"build:{tag}", setting.python_flags(build))
     return text
 
 
@@ -133,8 +154,12 @@ def _lines(command: str, words: Iterable[str]) -> str:
     return "".join(f"{command} {quote(word)}\n" for word in words)
 
 
-def _python_flag(build: Build) -> str:
-    return f"--//{PACKAGE}:python={build.python}"
+def _emulator_lines(config: str, platform: Platform) -> str:
+    return "".join(_lines(one + config, emulator_flags(platform)) for one in ("run", "test"))
+
+
+def _is_for_loading(flag: str) -> bool:
+    return flag.startswith(("--override_repository=", "--repo_env="))
 
 
 def _disk_cache(launcher: Launcher) -> list[str]:

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelyard.bazel import bazelrc, launcher
+from wheelyard.bazel import bazelrc
+from wheelyard.bazel.job import Job
 from wheelyard.bazel.runner import Bazel
 from wheelyard.core import console, files, git, tables
 from wheelyard.core.platforms import Build
 from wheelyard.core.project import Project
+from wheelyard.toolchains import bazel_version
 from wheelyard.toolchains.store import Store
 
 _FOLDER = ".wheelyard"
@@ -44,6 +46,9 @@ def configure(project: Project, builds: Sequence[Build]) -> Configured:
     bazelrc.require_no_byte_order_mark(workspace / ".bazelrc")
     store.install([*bazel.needs(), *store.components.host_compiler])
     store.declare_use("fragment")  # It names these folders even after the config has changed.
+    files.make_output_folder(project.artifacts)
+    with console.step("Find the rule sets") as step:
+        bazel.find_rule_sets(Job(builds[0], None, project.logs("configure")), step)
     fragment = project.root / _FOLDER / "bazelrc"
     files.make_output_folder(fragment.parent)
     files.replace_file(fragment, bazelrc.render_fragment(bazel.setting()).encode())
@@ -51,18 +56,20 @@ def configure(project: Project, builds: Sequence[Build]) -> Configured:
 
     words = [str(bazel.launcher.bazelisk), "build", f"--config={builds[-1].platform}", "//..."]
     bazeliskrc, variable = workspace / ".bazeliskrc", ""
-    is_ours = launcher.is_our_bazeliskrc(bazeliskrc)
-    if not bazel.launcher.is_locked:
+    is_ours = bazel_version.is_our_bazeliskrc(bazeliskrc)
+    if (locked := bazel.launcher.locked) is None:
         if is_ours:
             bazeliskrc.unlink()
     elif is_ours or not bazeliskrc.exists():
-        setting = f"{launcher.VERSION}={_write_wrapper(project, store, fragment)}"
-        files.replace_file(bazeliskrc, f"{launcher.OUR_HEADING}\n{setting}\n".encode())
+        setting = (
+            f"{bazel_version.VARIABLE}={_write_wrapper(project, store.folder(locked), fragment)}"
+        )
+        files.replace_file(bazeliskrc, f"{bazel_version.OUR_HEADING}\n{setting}\n".encode())
         git.exclude(bazeliskrc)
     else:
         console.say(f"{bazeliskrc} has settings of your own, so it is left alone.")
-        wrapper = _write_wrapper(project, store, fragment)
-        variable = f"{launcher.VERSION}={shlex.quote(str(wrapper))} "
+        wrapper = _write_wrapper(project, store.folder(locked), fragment)
+        variable = f"{bazel_version.VARIABLE}={shlex.quote(str(wrapper))} "
     return Configured(fragment, edited, variable + shlex.join(words))
 
 
@@ -75,14 +82,14 @@ def _import_from(users_own: Path, fragment: Path) -> Path | None:
     return users_own
 
 
-def _write_wrapper(project: Project, store: Store, fragment: Path) -> Path:
+def _write_wrapper(project: Project, bazel: Path, fragment: Path) -> Path:
     """Bazel cannot know that the fragment is out of date, so this tells the user."""
     patches = [name for glibc in project.config.glibc.values() for name in glibc.series]
     inputs = [project.lock_path, *(project.root / name for name in ("pyproject.toml", *patches))]
     text = _WRAPPER.format(
         inputs=shlex.join(map(str, inputs)),
         fragment=shlex.quote(str(fragment)),
-        bazel=shlex.quote(str(store.folder(store.components.bazel) / "bazel")),
+        bazel=shlex.quote(str(bazel / "bazel")),
     )
     wrapper = fragment.with_name("bazel")
     files.replace_file(wrapper, os.fsencode(text))

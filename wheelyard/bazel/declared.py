@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,9 +38,36 @@ def modules(workspace: Path) -> Modules:
     for folder in (workspace, *folders.values()):
         for name, call in calls(folder / MODULE):
             is_dev = any(keyword.arg == "dev_dependency" for keyword in call.keywords)
-            if name == "bazel_dep" and (folder == workspace or not is_dev):
+            # With `repo_name = None` it only sets a version, in case another module needs it.
+            is_needed = "repo_name=None" not in map(ast.unparse, call.keywords)
+            if name == "bazel_dep" and is_needed and (folder == workspace or not is_dev):
                 needed.add(_text(call, "name"))
     return Modules(needed - folders.keys(), set(folders))
+
+
+def apparent_names(workspace: Path) -> dict[str, str]:
+    """By module, what the workspace's MODULE.bazel calls it. Its own module is among them."""
+    names = {}
+    for rule, given in literal_calls(workspace / MODULE):
+        name = given.get("name")
+        if rule in ("module", "bazel_dep") and (apparent := given.get("repo_name", name)):
+            names[str(name)] = str(apparent)
+    return names
+
+
+def literal_calls(path: Path) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each call, such as `python.toolchain`, with its keyword arguments that are literals."""
+    with suppress(UnknownError):
+        for call in (node for node in ast.walk(_parse(path)) if isinstance(node, ast.Call)):
+            given = {}
+            for keyword in call.keywords:
+                with suppress(ValueError, TypeError):
+                    given[str(keyword.arg)] = ast.literal_eval(keyword.value)
+            yield ast.unparse(call.func), given
+
+
+def has_workspace_file(workspace: Path) -> bool:
+    return any((workspace / name).is_file() for name in WORKSPACES)
 
 
 def overridden(workspace: Path) -> set[str]:

@@ -32,6 +32,8 @@ class TestRun:
     status: str
     log: Path | None
     report: Path | None
+    exit_code: int | None = None
+    """Bazel 7 does not report it."""
 
     @property
     def passed(self) -> bool:
@@ -45,6 +47,8 @@ class Events:
     tests: list[TestRun] = field(default_factory=list)
     kinds: dict[str, str] = field(default_factory=dict)
     """Such as "cc_test rule", for each target that was asked for."""
+    matched: list[str] = field(default_factory=list)
+    """The labels that the command's target patterns stand for."""
     _file_sets: dict[str, _Event] = field(default_factory=dict)
     _targets: dict[str, _Event] = field(default_factory=dict)
 
@@ -57,6 +61,9 @@ class Events:
             ((kind, identity),) = event["id"].items()
             if kind == "namedSet":
                 events._file_sets[identity["id"]] = event["namedSetOfFiles"]
+            elif kind == "pattern":
+                targets = (child.get("targetConfigured") for child in event.get("children", []))
+                events.matched += [_mended(target["label"]) for target in targets if target]
             elif kind == "targetConfigured" and "configured" in event and "aspect" not in identity:
                 events.kinds[_mended(identity["label"])] = event["configured"].get("targetKind", "")
             elif kind == "targetCompleted" and "completed" in event and "aspect" not in identity:
@@ -117,7 +124,8 @@ def _split(label: str) -> tuple[str, str, str]:
 def _test_run(label: str, result: _Event) -> TestRun:
     outputs = {file["name"]: _local_path(file) for file in result.get("testActionOutput", [])}
     status = result.get("status", "NO_STATUS")
-    return TestRun(label, status, outputs.get("test.log"), outputs.get("test.xml"))
+    exit_code = result.get("executionInfo", {}).get("exitCode")
+    return TestRun(label, status, outputs.get("test.log"), outputs.get("test.xml"), exit_code)
 
 
 def _local_path(file: _Event) -> Path | None:

@@ -1,58 +1,32 @@
 """Runs Bazel for the builds of a matrix."""
 
-import itertools
 import os
-import re
 import shlex
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
-from packaging.version import Version
-
-from wheelyard.bazel import bazelrc, declared, launcher, remote, standins
+from wheelyard.bazel import bazelrc, failures, launcher, output, rule_sets, standins
 from wheelyard.bazel.events import Events
-from wheelyard.core import console, files, process, tables
+from wheelyard.bazel.job import Job
+from wheelyard.bazel.remote import Remote
+from wheelyard.core import console, files, process
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
 from wheelyard.core.platforms import Build
 from wheelyard.core.project import Project
 from wheelyard.toolchains import presentation
 from wheelyard.toolchains.components import Component
+from wheelyard.toolchains.rule_sets import RuleSets
 from wheelyard.toolchains.store import Store
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
-_LINES_SHOWN = 40
 _NONE = standins.StandIns()
-_NO_COMPILER = re.compile(
-    r"Unable to find a CC toolchain|No matching toolchains .*cpp:toolchain_type"
-)
-_OF_PYTHON_HEADERS = f'Add "//{presentation.PACKAGE}:python_headers" to the target\'s deps.\n'
 _SHIM = """#!/bin/sh
 [ "$1" = --version ] && exec {bazelisk} --version
 exec {bazelisk} {startup} "$@"
 """
-
-
-@dataclass(frozen=True)
-class Job:
-    """One build of one version, with the project's own flags and variables for it."""
-
-    build: Build
-    version: Version | None
-    logs: Path
-    flags: Sequence[str] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def log(self) -> Path:
-        return self.logs / "bazel.log"
-
-    @property
-    def answer(self) -> Path:
-        """Takes a query's standard output, because Bazel 7.4 has no --output_file."""
-        return self.logs / "answer.txt"
 
 
 class Bazel:
@@ -65,9 +39,10 @@ class Bazel:
         self._store = store
         self._builds = builds
         self._arguments = arguments
-        self._remote_cache = project.config.remote_cache
+        self._remote = Remote(project.config.remote_cache, project.config.remote_execution)
+        self._rule_sets: RuleSets | None = None
         self.launcher = launcher.choose(project.workspace, store)
-        may_stand_in = self.launcher.is_locked and project.config.stand_ins
+        may_stand_in = standins.can_serve(self.launcher) and project.config.stand_ins
         self._stand_ins = standins.suiting(project.workspace) if may_stand_in else _NONE
         for name in ("BUILD", "BUILD.bazel"):
             if (taken := project.workspace / presentation.PACKAGE / name).is_file():
@@ -80,31 +55,35 @@ class Bazel:
         needed = list(self.launcher.needs)
         for build in self._builds:
             needed += parts.to_compile(build) + parts.to_emulate(build.platform)
+            needed.append(parts.python(self._store.tools_build(build)))
         return needed
 
     def setting(self) -> bazelrc.Setting:
-        store, stand_ins = self._store, self._stand_ins
-        flags = standins.system_flags(self._project.workspace, stand_ins, self.launcher)
-        if stand_ins:
-            flags += standins.flags(stand_ins, store.folder(store.components.bazel))
-        presented = presentation.present(
-            store,
-            self._builds,
-            with_host_tools=self._has_host_tools(),
-            with_rules_cc=self._needs_rules_cc(),
-        )
+        project, store, stand_ins = self._project, self._store, self._stand_ins
+        flags = standins.system_flags(project.workspace, stand_ins, self.launcher)
+        if stand_ins and self.launcher.locked:
+            flags += standins.flags(stand_ins, self.launcher, store.folder(self.launcher.locked))
+        known = stand_ins.rule_sets(self.launcher)
+        if not stand_ins.are_all_rule_sets:
+            known |= rule_sets.remembered(project) if self._rule_sets is None else self._rule_sets
+        found = {
+            one: known[one] for one in rule_sets.wanted(project, self.launcher) if one in known
+        }
+        tools = self._has_host_tools()
+        presented = presentation.present(store, self._builds, found, with_host_tools=tools)
         return bazelrc.Setting(
             presented,
             self._builds,
             self.launcher,
             flags,
-            self._remote_cache,
-            self._project.config.has_own_compiler,
+            self._remote,
+            project.config.has_own_compiler,
+            rule_sets.Flags(project, store, found, presented, not stand_ins.are_all_rule_sets),
         )
 
     def toolchain_digest(self, build: Build) -> str:
         parts = self._store.components
-        bazel = [parts.bazel] if self.launcher.is_locked else []
+        bazel = [self.launcher.locked] if self.launcher.locked else []
         compiling = self._store.digest(*parts.to_compile(build), *bazel)
         return files.digest(compiling, self.launcher.version)
 
@@ -116,6 +95,9 @@ class Bazel:
         command = ["test", "--build_tests_only", *bazelrc.emulator_flags(job.build.platform)]
         return self._run(command, job, patterns, step)
 
+    def run(self, job: Job, label: str, step: console.Step) -> Events:
+        return self._run(["run", *bazelrc.emulator_flags(job.build.platform)], job, [label], step)
+
     def analyse(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
         return self._run(["build", "--nobuild", "--keep_going"], job, patterns, step)
 
@@ -125,12 +107,48 @@ class Bazel:
         self._run(["cquery", *output], job, expression.split(" "), step)
         return job.answer.read_text(encoding="utf-8", errors="replace")
 
-    def write_shim(self, job: Job, folder: Path) -> None:
+    def ask(self, words: Sequence[str], job: Job, step: console.Step) -> int:
+        """Run a command that builds nothing, such as `query`, with its output in `job.answer`."""
+        job.logs.mkdir(parents=True, exist_ok=True)
+        status = self._execute(words, job, step, has_answer=True)
+        if status != 0 and self.give_up_stand_ins(job.log.read_text(encoding="utf-8")):
+            return self.ask(words, job, step)
+        return status
+
+    def clean(self, job: Job, step: console.Step) -> None:
+        """Delete the output base, which also stops the server."""
+        if self.ask(["clean", "--expunge"], job, step) != 0:
+            excerpt = output.first_error(job.log) or process.tail(job.log)
+            raise BuildError(f"bazel clean failed:\n{excerpt}", f"The whole log is {job.log}")
+
+    def find_rule_sets(self, job: Job, step: console.Step) -> None:
+        """Ask Bazel, once, which of the rule sets that take our toolchains the workspace has."""
+        if self._rule_sets is not None or self._stand_ins.are_all_rule_sets:
+            return
+        wanted = rule_sets.wanted(self._project, self.launcher)
+        # `build` takes all of the project's flags, and without analysis it discards no cache.
+        command = ["build", "--nobuild", "--noanalyze", "--keep_going"]
+        command.append(f"--config={bazelrc.config_for_loading(job.build)}")
+        asking = replace(job, logs=job.logs / "rule-sets")
+        self._rule_sets = rule_sets.find(
+            wanted,
+            self._project.workspace,
+            self.launcher,
+            lambda labels: self._launch(command, asking, labels, step)[1].matched,
+        )
+        rule_sets.remember(self._project, self._rule_sets)
+
+    def forget_rule_sets(self) -> None:
+        """For after a command that may have changed the workspace."""
+        self._rule_sets = None
+
+    def write_shim(self, job: Job, folder: Path, step: console.Step) -> None:
         """Put a `bazel` and a `bazelisk` that carry the job's flags into `folder`."""
+        self.find_rule_sets(job, step)
         flags = [*_stamp(job), *job.flags, *self._arguments]
         own = folder / "bazelrc"
         own.write_text(
-            bazelrc.render_for_commands(self._write_bazelrc(), job.build, flags), "utf-8"
+            bazelrc.render_for_commands(self._write_bazelrc(job), job.build, flags), "utf-8"
         )
         # A script may start it with an environment of its own.
         variables = (f"{name}={value}" for name, value in self.launcher.variables.items())
@@ -148,22 +166,27 @@ class Bazel:
             return False
         console.say("note    the project needs more than the stand-ins have, so Bazel will fetch")
         self._stand_ins = _NONE
+        self.forget_rule_sets()
         return True
 
     def _run(
         self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
     ) -> Events:
-        job.logs.mkdir(parents=True, exist_ok=True)
-        status, events = self._launch(command, job, targets, step)
-        if self._remote_cache and not remote.is_usable(self._remote_cache, status, job.log):
-            self._remote_cache = None
+        self.find_rule_sets(job, step)
+        words = [*command, *_stamp(job), f"--config={job.build}"]
+        status, events = self._launch(words, job, targets, step)
+        if not self._remote.is_usable(status, job.log):
+            self._remote = Remote()
             if status != 0:
+                self.forget_rule_sets()  # That question failed too.
                 return self._run(command, job, targets, step)
-        tests_failed = status == _TESTS_FAILED and not all(run.passed for run in events.tests)
-        if status in (0, _NO_TESTS) or tests_failed:
+        if status in (0, _NO_TESTS):
+            output.replay(job.log, step)
             return events
-        excerpt = _first_error(job.log)
-        if _NO_COMPILER.search(excerpt) and not self._has_host_tools():
+        if status == _TESTS_FAILED and not all(run.passed for run in events.tests):
+            return events
+        excerpt = output.first_error(job.log) or process.tail(job.log)
+        if failures.NO_COMPILER.search(excerpt) and not self._has_host_tools():
             # Only now is it known that this cross build compiles a tool of its own.
             self._store.install(self._store.components.host_compiler)
             return self._run(command, job, targets, step)
@@ -171,26 +194,18 @@ class Bazel:
             return self._run(command, job, targets, step)
         error = UsageError if status == _BAD_COMMAND_LINE else BuildError
         problem = f"bazel {command[0]} failed for {self._project.title(job.build)}:\n{excerpt}"
-        hint = _OF_PYTHON_HEADERS * ("Python.h: No such file" in excerpt)
-        raise error(problem, f"{hint}The whole log is {job.log}")
+        raise error(problem, f"{failures.advice(excerpt)}The whole log is {job.log}")
 
     def _launch(
         self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
     ) -> tuple[int, Events]:
-        job.log.unlink(missing_ok=True)
+        job.logs.mkdir(parents=True, exist_ok=True)
         # The events hold the whole environment, secrets included, so they are not kept.
         with tempfile.TemporaryDirectory() as scratch:
             event_file = Path(scratch, "events.json")
             event_file.touch()
-            words: process.Command = [
-                self.launcher.bazelisk,
-                *bazelrc.STARTUP_FLAGS,
-                f"--bazelrc={self._write_bazelrc()}",
+            words = [
                 *command,
-                *_stamp(job),
-                f"--config={job.build}",
-                "--color=no",
-                "--curses=no",
                 f"--profile={job.logs / 'profile.json.gz'}",
                 f"--build_event_json_file={event_file}",
                 "--nobuild_event_json_file_path_conversion",
@@ -199,27 +214,40 @@ class Bazel:
                 "--",
                 *targets,
             ]
-            env = {**os.environ, **self.launcher.variables, **job.env}
-            with job.answer.open("wb") if command[0] == "cquery" else nullcontext() as results:
-                status = process.run_logged(
-                    words, job.log, step.show, cwd=self._project.workspace, env=env, results=results
-                )
+            status = self._execute(words, job, step, has_answer=command[0] == "cquery")
             with event_file.open(encoding="utf-8", errors="replace") as lines:
                 return status, Events.parse(lines)
 
-    def _needs_rules_cc(self) -> bool:
-        """Bazel 9 has no C++ rule of its own."""
-        module = self._project.workspace / declared.MODULE
-        has_them = module.is_file() and "rules_cc" in tables.read_text(module)
-        return has_them and not self.launcher.is_before(9)
+    def _execute(
+        self, words: Sequence[str], job: Job, step: console.Step, *, has_answer: bool
+    ) -> int:
+        job.log.unlink(missing_ok=True)
+        command: process.Command = [
+            self.launcher.bazelisk,
+            *bazelrc.STARTUP_FLAGS,
+            f"--bazelrc={self._write_bazelrc(job)}",
+            words[0],
+            "--color=no",
+            "--curses=no",
+            *words[1:],
+        ]
+        env, show = {**os.environ, **self.launcher.variables, **job.env}, output.progress(step)
+        with job.answer.open("wb") if has_answer else nullcontext() as results:
+            workspace = self._project.workspace
+            return process.run_logged(
+                command, job.log, show, cwd=workspace, env=env, results=results
+            )
 
     def _has_host_tools(self) -> bool:
         return all(
             self._store.folder(part).is_dir() for part in self._store.components.host_compiler
         )
 
-    def _write_bazelrc(self) -> Path:
-        text = bazelrc.render(self._project.workspace, self.setting())
+    def _write_bazelrc(self, job: Job) -> Path:
+        for_py_wheel = []
+        if self._project.config.target and job.version is not None:
+            for_py_wheel = [f"--define=VERSION={job.version}", f"--embed_label={job.version}"]
+        text = bazelrc.render(self._project.workspace, self.setting(), for_py_wheel)
         path = self._project.artifacts / "bazelrc"
         files.replace_file(path, text.encode())
         return path
@@ -227,11 +255,3 @@ class Bazel:
 
 def _stamp(job: Job) -> list[str]:
     return [f"--//{presentation.PACKAGE}:version={job.version}"] * (job.version is not None)
-
-
-def _first_error(log: Path) -> str:
-    """The log from Bazel's first error on, or its end where there is none."""
-    with log.open(encoding="utf-8") as lines:
-        errors = itertools.dropwhile(lambda line: not line.startswith(("ERROR", "FATAL")), lines)
-        excerpt = "".join(itertools.islice(errors, _LINES_SHOWN)).rstrip()
-    return excerpt or process.tail(log)

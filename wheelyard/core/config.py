@@ -8,8 +8,8 @@ import msgspec
 
 from wheelyard.core import placeholders, tables
 from wheelyard.core.github_config import GitHub
-from wheelyard.core.plans import Abi, Plan, plans_for
-from wheelyard.core.platforms import Build, Platform, platforms_named
+from wheelyard.core.plans import Abi, Plan, abi_of, plans_for
+from wheelyard.core.platforms import PYTHONS, Build, Platform, platforms_named
 
 KEY = "tool.wheelyard"
 DEFAULT_DESTINATION = "releases"
@@ -17,8 +17,8 @@ ALL_TESTS = ("//...",)
 
 # A wheel's own value takes the place of the project's. Flags, variables and libraries add up.
 _REPLACED = (
-    *("platforms", "abi", "cuda", "requires", "exclude"),
-    *("tests", "trial", "check", "before_build", "max_size"),
+    *("platforms", "abi", "abi3_from", "cuda", "requires", "exclude", "stubgen"),
+    *("tests", "py_test_requires", "trial", "check", "before_build", "max_size"),
 )
 
 
@@ -61,6 +61,15 @@ class RemoteCache(tables.Table, frozen=True):
     url: str
     instance: str = ""
     upload: Literal["always", "in-ci", "never"] = "always"
+
+
+class RemoteExecution(tables.Table, frozen=True):
+    """The service whose workers run Bazel's actions."""
+
+    url: str
+    instance: str = ""
+    jobs: int | None = None
+    properties: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class Trial(tables.Table, frozen=True):
@@ -123,6 +132,12 @@ class Options(tables.Table, frozen=True):
     env: dict[str, str] = msgspec.field(default_factory=dict)
 
 
+class PlatformOptions(Options, frozen=True):
+    """What differs on one platform."""
+
+    tests: tuple[str, ...] | None = None
+
+
 class Checks(tables.Table, frozen=True):
     """What the task `check` looks at."""
 
@@ -138,7 +153,7 @@ class Recipe(Options, frozen=True):
     target: str = ""
     command: tuple[str, ...] = ()
     before_build: Command | None = None
-    per_platform: dict[str, Options] = msgspec.field(default_factory=dict)
+    per_platform: dict[str, PlatformOptions] = msgspec.field(default_factory=dict)
     max_size: str | None = None
     external_libraries: dict[str, str] = msgspec.field(default_factory=dict)
 
@@ -161,10 +176,13 @@ class OwnWheel(Recipe, frozen=True):
 
     platforms: tuple[str, ...] | None = None
     abi: Abi | None = None
+    abi3_from: str | None = None
     cuda: Cuda | bool | None = None
     requires: tuple[str, ...] | None = None
     exclude: tuple[str, ...] | None = None
+    stubgen: tuple[str, ...] | None = None
     tests: tuple[str, ...] | None = None
+    py_test_requires: tuple[str, ...] | None = None
     trial: Trial | None = msgspec.field(default=None, name="try")
     check: Checks | None = None
     project: dict[str, Any] = msgspec.field(default_factory=dict)
@@ -176,16 +194,21 @@ class Config(Recipe, frozen=True, kw_only=True):
     pythons: tuple[str, ...]
     platforms: tuple[str, ...]
     abi: Abi = "cpython"
+    abi3_from: str = PYTHONS[0]
     requires: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    stubgen: tuple[str, ...] = ()
     strip: bool = True
     compiler: Literal["wheelyard", "project"] = "wheelyard"
+    python_toolchain: Literal["wheelyard", "project"] = "wheelyard"
     stand_ins: bool = True
     gcc: str = "14.3"
     cuda: Cuda | None = None
     glibc: dict[str, Glibc] = msgspec.field(default_factory=dict)
     remote_cache: RemoteCache | None = None
+    remote_execution: RemoteExecution | None = None
     tests: tuple[str, ...] = ALL_TESTS
+    py_test_requires: tuple[str, ...] = ()
     trial: Trial = msgspec.field(default=Trial(), name="try")
     check: Checks = Checks()
     wheels: dict[str, OwnWheel] = msgspec.field(default_factory=dict)
@@ -213,7 +236,7 @@ class Config(Recipe, frozen=True, kw_only=True):
 
     @property
     def plans(self) -> list[Plan]:
-        return plans_for(self.matrix, self.abi)
+        return plans_for(self.matrix, self.abi, self.abi3_from)
 
     @property
     def has_kernels(self) -> bool:
@@ -232,8 +255,14 @@ class Config(Recipe, frozen=True, kw_only=True):
             words += [*options.bazel_flags, *options.env.values()]
         return placeholders.used_in(words)
 
-    def options_for(self, platform: Platform) -> Options:
+    def options_for(self, platform: Platform) -> PlatformOptions:
         return _merged(self.layers(platform))
+
+    def tests_on(self, platform: Platform) -> tuple[str, ...]:
+        return self.options_for(platform).tests or ()
+
+    def is_abi3(self, build: Build) -> bool:
+        return abi_of(build, self.abi, self.abi3_from) == "abi3"
 
     def glibc_of(self, platform: Platform) -> Glibc:
         named = (glibc for name, glibc in self.glibc.items() if platform in platforms_named(name))
@@ -245,6 +274,7 @@ class Config(Recipe, frozen=True, kw_only=True):
             changes["cuda"] = None
         if own.has_way:
             changes |= {"files": own.files, "target": own.target, "command": own.command}
+            changes["stubgen"] = own.stubgen or ()
         by_platform = {
             str(platform): _merged([*self.layers(platform), *own.layers(platform)])
             for platform in self.target_platforms
@@ -271,8 +301,10 @@ def bytes_in(size: str) -> int | None:
     return int(float(found[1]) * (1024 if found[3] else 1000) ** " kmg".index(found[2]))
 
 
-def _merged(layers: Sequence[Options]) -> Options:
-    return Options(
+def _merged(layers: Sequence[Options]) -> PlatformOptions:
+    tests = (getattr(layer, "tests", None) for layer in reversed(layers))
+    return PlatformOptions(
         tuple(flag for layer in layers for flag in layer.bazel_flags),
         {name: value for layer in layers for name, value in layer.env.items()},
+        next((patterns for patterns in tests if patterns is not None), None),
     )

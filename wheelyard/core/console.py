@@ -46,6 +46,8 @@ class Step:
     show: Callable[[str], None]
     advance: Callable[[int, int], None]
     """Takes the bytes done, and the bytes in all."""
+    is_live: bool = False
+    """Whether each line that is shown takes the place of the last."""
     outcome: str = ""
     failed: bool = False
 
@@ -123,4 +125,4 @@ def _live(title: str) -> Iterator[Step]:
             display.columns = (spinner, heading, clock, *meter, last_line)
             display.update(task, completed=done, total=total)
 
-        yield Step(show, advance)
+        yield Step(show, advance, is_live=True)

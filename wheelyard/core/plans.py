@@ -28,17 +28,17 @@ class Plan:
         return f"{self.python_and_abi}-{'.'.join(self.platform_tags)}"
 
 
-def plans_for(matrix: Sequence[Build], abi: Abi) -> list[Plan]:
+def plans_for(matrix: Sequence[Build], abi: Abi, abi3_from: str = PYTHONS[0]) -> list[Plan]:
     sharing: dict[object, list[Build]] = defaultdict(list)
     for build in matrix:
         scopes = {"cpython": build, "pure": "everywhere"}
-        sharing[scopes.get(_abi_of(build, abi), build.platform)].append(build)
+        sharing[scopes.get(abi_of(build, abi, abi3_from), build.platform)].append(build)
     plans = []
     for builds in sharing.values():
         oldest = min(builds, key=lambda build: PYTHONS.index(build.python))
         python = oldest.python_tag.removesuffix("t")
         prefixes = {"cpython": f"{python}-{oldest.python_tag}", "abi3": f"{python}-abi3"}
-        prefix = prefixes.get(_abi_of(oldest, abi), "py3-none")
+        prefix = prefixes.get(abi_of(oldest, abi, abi3_from), "py3-none")
         platforms = ("any",) if abi == "pure" else oldest.platform.tags
         plans.append(Plan(oldest, tuple(builds), prefix, platforms))
     return plans
@@ -54,6 +54,7 @@ def needed_for(plans: Sequence[Plan], chosen: Sequence[Build]) -> list[Plan]:
     ]
 
 
-def _abi_of(build: Build, abi: Abi) -> Abi:
-    """A free-threaded Python has no stable ABI."""
-    return "cpython" if abi == "abi3" and build.is_free_threaded else abi
+def abi_of(build: Build, abi: Abi, abi3_from: str) -> Abi:
+    """A free-threaded Python cannot load an abi3 extension."""
+    is_too_old = PYTHONS.index(build.python) < PYTHONS.index(abi3_from)
+    return "cpython" if abi == "abi3" and (build.is_free_threaded or is_too_old) else abi

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wheelyard.core.errors import UsageError
 
-PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t")
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15", "3.15t")
 PREBUILT_GLIBCS = ("2.17", "2.28", "2.34")
 
 _OLD_SPELLINGS = {
@@ -130,6 +130,11 @@ class Build:
     @property
     def is_free_threaded(self) -> bool:
         return self.python != self.python_version
+
+    @property
+    def hermetic_python(self) -> str:
+        """As TensorFlow's and JAX's HERMETIC_PYTHON_VERSION spells it."""
+        return f"{self.python_version}-ft" if self.is_free_threaded else self.python_version
 
     def matches(self, glob: str) -> bool:
         names = (f"{self.python_tag}-{tag}" for tag in self.platform.tags)

@@ -46,6 +46,14 @@ class Project:
     def siblings(self) -> set[str]:
         return self.names - {self.name}
 
+    def require_wheel(self) -> None:
+        try:
+            validation.require_wheel(self.whole_config)
+        except ConfigError as error:
+            raise ConfigError(
+                str(self.root / "pyproject.toml"), str(error), error.advice
+            ) from error
+
     def may_be(self, name: str) -> bool:
         """A distribution whose name only its wheel will tell may be any."""
         return self.name in (None, name)
@@ -97,9 +105,17 @@ def find(start: Path) -> Project:
     )
 
 
+def is_in_workspace(start: Path) -> bool:
+    return any(map(is_workspace, (start, *start.parents)))
+
+
+def is_workspace(folder: Path) -> bool:
+    return any((folder / marker).is_file() for marker in _WORKSPACE_MARKERS)
+
+
 def workspace_of(start: Path) -> Path:
     for folder in (start, *start.parents):
-        if any((folder / marker).is_file() for marker in _WORKSPACE_MARKERS):
+        if is_workspace(folder):
             return folder
     raise ConfigError(str(start), "not in a Bazel workspace", "Add a MODULE.bazel.")
 
@@ -154,7 +170,7 @@ def _assemble(root: Path, pyproject: dict[str, Any], settings: Config) -> Projec
     products = []
     for name, own in settings.products.items():
         product = replace(whole, config=own, name=canonicalize_name(name) or whole.name)
-        if not own.adopts:
+        if own.files:
             changes = settings.wheels[name].project | {"name": name} if name else {}
             product = replace(product, metadata=metadata.read(root, pyproject, own, changes))
         products.append(product)

@@ -17,6 +17,7 @@ from wheelyard.core.config import (
     Options,
     OwnWheel,
     RemoteCache,
+    RemoteExecution,
     Trial,
     bytes_in,
     is_label,
@@ -25,6 +26,7 @@ from wheelyard.core.errors import ConfigError, suggest
 from wheelyard.core.platforms import PREBUILT_TAGS, PYTHONS, Platform, platforms_named
 
 _OWN_CONFIGURE_FLAGS = ("--prefix", "--host", "--build", "--with-headers", "CC", "BUILD_CC")
+_MOST_JOBS = 5000  # Bazel's own limit.
 _ONE_AT_LEAST = "Give it one entry at least."
 _WAYS = "Give `files` to pack, or the `target` or the `command` that makes a wheel."
 
@@ -49,7 +51,8 @@ def parse(table: object) -> Config:
         _require(is_used, key, "is for a wheel made of `files`", "An adopted wheel has its own.")
     for name, product in config.products.items():
         key = f"wheels.{name}." * bool(name)
-        _require(product.has_way, f"{key}files", "missing", _WAYS)
+        advice = "A target or a command packs its own stubs."
+        _require(not (product.stubgen and product.adopts), f"{key}stubgen", "needs `files`", advice)
         writes_out = not product.command or "out" in product.placeholders
         advice = 'Tell it where the wheel goes, as in "--dist-dir={out}".'
         _require(writes_out, f"{key}command", "is not given {out}", advice)
@@ -58,9 +61,14 @@ def parse(table: object) -> Config:
             bool(has_toolkit), f"{key}cuda", "missing, but {cuda} is used", "Set cuda.version."
         )
     _check_publishing(config)
-    if cache := config.remote_cache:
-        _check_remote_cache(cache)
+    _check_remote(config)
     return config
+
+
+def require_wheel(config: Config) -> None:
+    """Only the tasks that make a wheel need to know how."""
+    for name, product in config.products.items():
+        _require(product.has_way, f"wheels.{name}.files" if name else "files", "missing", _WAYS)
 
 
 def _check_names(names: Iterable[str]) -> None:
@@ -93,7 +101,14 @@ def _check_recipe(recipe: Config | OwnWheel, config: Config, key: str) -> None:
         _check_target(recipe.target, f"{key}target")
     if recipe.command:
         _check_command(recipe.command, f"{key}command")
+    for label in recipe.stubgen or ():
+        _check_target(label, f"{key}stubgen")
+    if recipe.abi3_from is not None:
+        choices = [python for python in PYTHONS if not python.endswith("t")]
+        problem, advice = f'cannot be "{recipe.abi3_from}"', f"Choose from: {', '.join(choices)}."
+        _require(recipe.abi3_from in choices, f"{key}abi3-from", problem, advice)
     _check_requirements(recipe.requires or (), f"{key}requires")
+    _check_requirements(recipe.py_test_requires or (), f"{key}py-test-requires")
     if before := recipe.before_build:
         _check_command(before.command, f"{key}before-build.command")
         _check_requirements(before.requires, f"{key}before-build.requires")
@@ -189,16 +204,34 @@ def _check_glibc(glibc: Glibc, key: str) -> None:
         _require(is_free, f"{key}.configure", f'wheelyard sets "{flag}" itself', "Remove it.")
 
 
-def _check_remote_cache(cache: RemoteCache) -> None:
-    key = "remote-cache.url"
+def _check_remote(config: Config) -> None:
+    if cache := config.remote_cache:
+        _check_server(cache, "remote-cache", "grpcs?|https?|gs")
+    if (execution := config.remote_execution) is None:
+        return
+    key = "remote-execution"
+    _check_server(execution, key, "grpcs?")
+    has_jobs = execution.jobs is None or 1 <= execution.jobs <= _MOST_JOBS
+    _require(has_jobs, f"{key}.jobs", "is out of range", f"Choose from 1 to {_MOST_JOBS}.")
+    for name, value in execution.properties.items():
+        _match(r"[!-<>-~]+", name, f"{key}.properties", "OSFamily")
+        _require(value.isprintable(), f"{key}.properties.{name}", "is not one line", "Correct it.")
+    if cache:
+        suits = cache.url.lower().startswith("grpc") and cache.instance in ("", execution.instance)
+        problem = "must be the gRPC cache of remote-execution, with the same instance"
+        _require(suits, "remote-cache", problem, "Remove it. The execution service is a cache too.")
+
+
+def _check_server(server: RemoteCache | RemoteExecution, table: str, schemes: str) -> None:
+    key = f"{table}.url"
     advice = "Give Bazel a --credential_helper or --remote_header in ~/.bazelrc."
-    _require("@" not in cache.url, key, "holds credentials", advice)
-    _match(r"(?i)(grpcs?|https?|gs)://\w[!-~]*", cache.url, key, "grpcs://cache.example.com")
+    _require("@" not in server.url, key, "holds credentials", advice)
+    _match(rf"(?i)({schemes})://\w[!-~]*", server.url, key, "grpcs://cache.example.com")
     try:
-        _ = urlsplit(cache.url).port
+        _ = urlsplit(server.url).port
     except ValueError as error:
-        raise ConfigError(f"{KEY}.{key}", f'"{cache.url}" is not valid: {error}') from error
-    _match(r"[ -~]*", cache.instance, "remote-cache.instance", "main")
+        raise ConfigError(f"{KEY}.{key}", f'"{server.url}" is not valid: {error}') from error
+    _match(r"[ -~]*", server.instance, f"{table}.instance", "main")
 
 
 def _check_publishing(config: Config) -> None:

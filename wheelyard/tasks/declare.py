@@ -96,6 +96,12 @@ def project_of(context: Context) -> "Project":
     return project.find(start_of(context))
 
 
+def project_with_wheel(context: Context) -> "Project":
+    project = project_of(context)
+    project.require_wheel()
+    return project
+
+
 def start_of(context: Context) -> Path:
     """Where the search for the project begins."""
     return Path(context.config.get("wheelyard", {}).get("project", "."))

@@ -8,7 +8,13 @@ from pathlib import Path
 from invoke.context import Context
 
 from wheelyard.core.errors import UsageError
-from wheelyard.tasks.declare import number_of, project_of, task, words_after_dashes
+from wheelyard.tasks.declare import (
+    number_of,
+    project_of,
+    project_with_wheel,
+    task,
+    words_after_dashes,
+)
 
 
 @task("release", passes_words_on=True)
@@ -25,7 +31,7 @@ def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     """Test, build and publish every wheel. Words after -- go to Bazel."""
     if built and context.remainder:
         raise UsageError("--built runs no Bazel, so it takes no words after --")
-    project = project_of(context)
+    project = project_with_wheel(context)
 
     from wheelyard.ci.actions import summary
     from wheelyard.core.files import typed_path
@@ -48,7 +54,7 @@ def preflight(
     context: Context, to: str | None = None, nightly: bool = False, format: str = "text"
 ) -> None:
     """Make the checks that `release` makes before it builds, and give the version to build."""
-    project = project_of(context)
+    project = project_with_wheel(context)
 
     from wheelyard.ci.actions import outputs
     from wheelyard.release import clearance
@@ -71,7 +77,7 @@ def build(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     as_version: str | None = None,
 ) -> None:
     """Build, pack, audit and try wheels. Words after -- go to Bazel."""
-    project = project_of(context)
+    project = project_with_wheel(context)
 
     from wheelyard.core.files import typed_path
     from wheelyard.release import flow
@@ -95,6 +101,16 @@ def run_tests(context: Context, only: Sequence[str] | None = None, format: str =
     report.tests(flow.run_tests(project, only or (), words_after_dashes(context)), format)
 
 
+@task("clean")
+def clean(context: Context) -> None:
+    """Stop the project's Bazel server, and delete its outputs. Wheels and logs stay."""
+    project = project_of(context)
+
+    from wheelyard.release import flow
+
+    flow.clean(project)
+
+
 @task("audit")
 def audit(_context: Context, path: str, format: str = "text", max_size: str | None = None) -> None:
     """Check a wheel, or a folder of wheels, from any source."""
@@ -113,7 +129,7 @@ def audit(_context: Context, path: str, format: str = "text", max_size: str | No
 @task("try")
 def try_(context: Context, path: str, format: str = "text") -> None:
     """Try wheels again on this machine, and add the results to their records."""
-    project = project_of(context)
+    project = project_with_wheel(context)
 
     from wheelyard.release import flow, record
     from wheelyard.tasks import report
@@ -172,4 +188,4 @@ def matrix(
         print_result(names, names, format)
 
 
-TASKS = (release, preflight, build, run_tests, audit, try_, publish, matrix)
+TASKS = (release, preflight, build, run_tests, clean, audit, try_, publish, matrix)

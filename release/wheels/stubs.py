@@ -1,0 +1,62 @@
+"""Runs the stub generators of `stubgen`, and places what they write beside its extension."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from wheelyard.core.config import KEY
+from wheelyard.core.errors import ConfigError
+from wheelyard.release.wheels.contents import Member
+
+_MARKER = "py.typed"
+
+
+def generate(
+    label: str, run: Callable[[], object], members: Sequence[Member], bin_folders: Sequence[Path]
+) -> list[Member]:
+    """Bazel does not know the files that a program writes, so they are told by their times."""
+    before = dict(_stubs_in(bin_folders))
+    run()
+    written = [path for path, changed in _stubs_in(bin_folders) if before.get(path) != changed]
+    stubs = {}
+    for extension in (PurePosixPath(one.place) for one in members if one.place.endswith(".so")):
+        module = extension.name.partition(".")[0]
+        for path in (one for one in written if one.name != _MARKER):
+            if inner := _below_module(path, module):
+                stubs[extension.parent / inner] = path
+    if not stubs:
+        problem = f"{label} wrote no stub for an extension of the wheel"
+        advice = "It must write MODULE.pyi or MODULE/ below bazel-bin. Pack a rule's output with `files`."
+        raise ConfigError(f"{KEY}.stubgen", problem, advice)
+    packages = {place.parts[0] for place in stubs if len(place.parts) > 1}
+    for marker in (one for one in written if one.name == _MARKER):
+        stubs |= {PurePosixPath(package, _MARKER): marker for package in packages}
+    # A file of the project's own goes first.
+    taken = {member.place for member in members}
+    return [
+        Member(str(place), path, label) for place, path in stubs.items() if str(place) not in taken
+    ]
+
+
+def _below_module(path: Path, module: str) -> PurePosixPath | None:
+    """A module with submodules has a folder of stubs, in which each is named for a submodule."""
+    if path.name == f"{module}.pyi":
+        return PurePosixPath(path.name)
+    folder = next((one for one in path.parents if one.name == module), None)
+    if folder and (folder / "__init__.pyi").is_file():
+        return PurePosixPath(path.relative_to(folder.parent))
+    return None
+
+
+def _stubs_in(bin_folders: Sequence[Path]) -> Iterator[tuple[Path, int]]:
+    """A transition can give the generator another configuration, so all of them are searched."""
+    for bazel_out in {folder.parents[1] for folder in bin_folders}:
+        for folder, _, names in (
+            found for root in bazel_out.glob("*/bin") for found in os.walk(root)
+        ):
+            for name in names:
+                if (
+                    name.endswith((".pyi", _MARKER))
+                    and not (path := Path(folder, name)).is_symlink()
+                ):
+                    yield path, path.stat().st_mtime_ns

@@ -1,0 +1,59 @@
+"""Which Bazel version a workspace asks for."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from wheelyard.core import tables
+
+DEFAULT = "7.7.1"
+VARIABLE = "USE_BAZEL_VERSION"
+OUR_HEADING = "# Written by `wheelyard toolchains.configure` for this machine. Do not commit it."
+
+_FALLBACK_VARIABLE = "USE_BAZEL_FALLBACK_VERSION"
+
+
+def requested(workspace: Path) -> str:
+    return requested_version(workspace, os.environ, Path.home())
+
+
+def requested_version(workspace: Path, env: Mapping[str, str], home: Path | None) -> str:
+    """The version by bazelisk's order of precedence. Empty where its fallback setting decides.
+
+    Where nothing asks for a version, it is the default, not the latest as with bazelisk.
+    """
+    sources = [env, *(_settings(folder / ".bazeliskrc") for folder in (workspace, home) if folder)]
+    for settings in sources:
+        if settings.get(VARIABLE):
+            return settings[VARIABLE]
+    if first_line := "".join(_lines(workspace / ".bazelversion")[:1]):
+        return first_line
+    return "" if any(settings.get(_FALLBACK_VARIABLE) for settings in sources) else DEFAULT
+
+
+def conda_spec(version: str) -> str | None:
+    """None for what only bazelisk can fetch, such as a fork, a commit or a release candidate."""
+    if version == "latest":
+        return "bazel"
+    if found := re.fullmatch(r"(\d+)\.[x*]", version, re.ASCII):
+        return f"bazel {found[1]}.*"
+    return f"bazel =={version}" if re.fullmatch(r"\d+\.\d+\.\d+", version, re.ASCII) else None
+
+
+def is_our_bazeliskrc(path: Path) -> bool:
+    """One that the user has added to is theirs."""
+    lines = _lines(path)
+    return len(lines) == 2 and lines[0] == OUR_HEADING
+
+
+def _settings(path: Path) -> dict[str, str]:
+    lines = _lines(path)
+    if lines[:1] == [OUR_HEADING]:
+        del lines[:2]  # They stand for the locked Bazel, and must not hide .bazelversion.
+    pairs = (line.partition("=") for line in lines)
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _lines(path: Path) -> list[str]:
+    return [line.strip() for line in tables.read_text(path).splitlines()] if path.is_file() else []

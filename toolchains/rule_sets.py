@@ -1,0 +1,36 @@
+"""The targets of outside rule sets that wheelyard's toolchains and flags refer to."""
+
+from enum import StrEnum
+
+
+class Target(StrEnum):
+    """A label without its `@`. Older releases of a rule set lack some."""
+
+    CC_COMMON = "rules_cc//cc/common:cc_common.bzl"
+    TEST_TYPE = "bazel_tools//tools/test:default_test_toolchain_type"
+    PYTHON_RUNTIME_TYPE = "rules_python//python:toolchain_type"
+    PYTHON_FEATURES = "rules_python//python:features.bzl"
+    PYTHON_CC_TYPE = "rules_python//python/cc:toolchain_type"
+    PYTHON_EXEC_TOOLS_TYPE = "rules_python//python:exec_tools_toolchain_type"
+    PYTHON_EXEC_TOOLS = "rules_python//python:py_exec_tools_toolchain.bzl"
+    PYTHON_VERSION = "rules_python//python/config_settings:python_version"
+    PYTHON_FREE_THREADED = "rules_python//python/config_settings:py_freethreaded"
+    NANOBIND_LIMITED_API = "nanobind_bazel//:py-limited-api"
+    CUDA_ARCHS = "rules_cuda//cuda:archs"
+
+    @property
+    def module(self) -> str:
+        return self.partition("//")[0]
+
+    @property
+    def in_module(self) -> str:
+        return self.removeprefix(self.module)
+
+
+RuleSets = dict[Target, str]
+"""The canonical label of each one that a workspace has."""
+
+
+def repository_of(label: str) -> str:
+    """Such as `@@rules_python+`."""
+    return label.partition("//")[0]

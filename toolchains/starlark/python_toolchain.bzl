@@ -1,0 +1,68 @@
+"""The locked Pythons, as toolchains of rules_python."""
+
+load(":cc.bzl", "cc")
+load(":rules_python.bzl", "rules_python")
+
+_UNUSED = ["**/__pycache__/**", "**/config-*/**", "**/idlelib/**", "**/test/**"]
+
+def _define(name, rule, toolchain_type, conditions, **attributes):
+    rule(name = name, tags = ["manual"], **attributes)
+    native.toolchain(name = name + "_toolchain", toolchain = name, toolchain_type = toolchain_type, **conditions)
+
+def python_toolchain(name, python, constraint, platform, folder, emulator):
+    """The toolchains of one Python. With no `platform` they serve a build's own tools.
+
+    Bazel takes the first match in name order, so those must have the last names.
+    """
+    version = python.removesuffix("t")
+    major, minor = version.split(".")
+    native.config_setting(name = "is_" + name, flag_values = {":python": python})
+    conditions = {
+        "target_compatible_with": ["@@platforms//cpu:" + constraint],
+        "target_settings": [":is_" + name] + ([":is_" + platform] if platform else []),
+    }
+    native.filegroup(
+        name = name + "_files",
+        srcs = native.glob(
+            [folder + path for path in ["/bin/*", "/lib/*.so*", "/lib/python" + python + "/**"]] + emulator,
+            exclude = [folder + "/lib/" + path for path in _UNUSED],
+        ),
+        tags = ["manual"],
+    )
+
+    # rules_python states its features from the release on which these attributes came.
+    features = rules_python.features
+    details = {"interpreter_version_info": {"major": major, "minor": minor}} if features else {}
+    rules_python.runtime(
+        name = name + "_runtime",
+        files = [name + "_files"],
+        interpreter = folder + "/bin/python3",
+        python_version = "PY3",
+        tags = ["manual"],
+        **details
+    )
+    _define(name, rules_python.runtime_pair, rules_python.runtime_type, conditions, py3_runtime = name + "_runtime")
+
+    if rules_python.cc_toolchain:
+        cc.library(
+            name = name + "_libpython",
+            srcs = native.glob(["{}/lib/libpython{}.so*".format(folder, python)], allow_empty = True),
+            tags = ["manual"],
+            deps = [":python_headers"],
+        )
+        abi3 = {"headers_abi3": ":python_headers"} if getattr(features, "headers_abi3", False) else {}
+        _define(
+            name + "_cc",
+            rules_python.cc_toolchain,
+            rules_python.cc_type,
+            conditions,
+            headers = ":python_headers",
+            libs = name + "_libpython",
+            python_version = version,
+            **abi3
+        )
+
+def python_exec_tools(name):
+    """It runs whichever Python the toolchains above give to tools."""
+    if rules_python.exec_tools:
+        _define(name, rules_python.exec_tools, rules_python.exec_tools_type, {}, precompiler = rules_python.precompiler)

@@ -1,0 +1,78 @@
+"""Describes failed tests: how each ended, and one log for each cause."""
+
+import re
+import signal
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelyard.bazel.events import TestRun
+from wheelyard.core import process
+
+_CAUSES_SHOWN, _NAMES_SHOWN, _LINES_SHOWN = 3, 3, 20
+_KILLED = 128  # A shell adds this to the signal's number.
+_HEADER = re.compile(r"\Aexec \$\{PAGER.*\nExecuting tests from .*\n-+\n?")
+_EXIT_IN_REPORT = re.compile(r'<error message="exited with error code (\d{1,3})"')
+# Paths, labels, times and addresses differ from test to test.
+_INCIDENTAL = re.compile(r"\S*/\S*|0x[0-9a-f]+|\d+\.\d+|\d+ ?ms")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One failed test."""
+
+    label: str
+    ending: str
+    """Such as "failed on PLATFORM with exit status 1"."""
+    output: str
+    log: Path | None
+
+    def __str__(self) -> str:
+        output = self.output or "It wrote nothing."
+        return f"{self.label} {self.ending}:\n{output}" + (
+            f"\nIts log is {self.log}" if self.log else ""
+        )
+
+    @property
+    def cause(self) -> tuple[str, str]:
+        last = "\n".join(self.output.splitlines()[-3:]).replace(self.label.rpartition(":")[2], "")
+        return self.ending, _INCIDENTAL.sub("", last)
+
+
+def describe(test: TestRun, where: str, log: Path | None) -> Failure:
+    output = _HEADER.sub("", process.tail(log)) if log else ""
+    shown = "\n".join(output.splitlines()[-_LINES_SHOWN:])
+    return Failure(test.label, f"{test.status.lower()} on {where}{_exit_of(test)}", shown, log)
+
+
+def summarise(failures: Sequence[Failure]) -> str:
+    by_cause = defaultdict(list)
+    for failure in failures:
+        by_cause[failure.cause].append(failure)
+    groups, lines = list(by_cause.values()), []
+    for first, *alike in groups[:_CAUSES_SHOWN]:
+        lines.append(str(first))
+        if alike:
+            lines.append(f"{len(alike)} more ended in the same way: {_names(alike)}")
+    if others := [failure for group in groups[_CAUSES_SHOWN:] for failure in group]:
+        lines.append(f"{len(others)} more failed in other ways: {_names(others)}")
+    return "\n".join(lines)
+
+
+def _names(failures: Sequence[Failure]) -> str:
+    names = ", ".join(failure.label for failure in failures[:_NAMES_SHOWN])
+    return f"{names}, ..." if len(failures) > _NAMES_SHOWN else names
+
+
+def _exit_of(test: TestRun) -> str:
+    code = test.exit_code
+    if code is None and test.report and test.report.is_file():
+        found = _EXIT_IN_REPORT.search(test.report.read_text(encoding="utf-8", errors="replace"))
+        code = int(found[1]) if found else None
+    if not code or test.status == "TIMEOUT":
+        return ""
+    with suppress(ValueError):
+        return f" with signal {signal.Signals(code - _KILLED).name} (exit status {code})"
+    return f" with exit status {code}"

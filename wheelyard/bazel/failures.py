@@ -1,0 +1,64 @@
+"""One line of advice for each common cause of a failed Bazel command."""
+
+import re
+
+from wheelyard.core.config import KEY
+from wheelyard.toolchains.presentation import PACKAGE
+
+NO_COMPILER = re.compile(
+    r"Unable to find a CC toolchain|No matching toolchains [\s\S]{0,200}cpp:toolchain_type"
+)
+
+# The first that matches is given.
+_ADVICE = {
+    r"could not download Bazel|could not resolve the version": (
+        "Run `wheelyard toolchains.lock`, which locks each Bazel that conda-forge has, "
+        "or choose another in .bazelversion."
+    ),
+    r"Bazel compatibility check failed": (
+        "Put a version that the modules accept into .bazelversion, "
+        "and run `wheelyard toolchains.lock`."
+    ),
+    r"Error downloading|not found in registries|Error accessing registry|Failed to fetch registry": (
+        "Bazel cannot fetch a dependency. Check the network, or give it a mirror in .bazelrc "
+        "with --registry, --downloader_config or --distdir."
+    ),
+    r"name '(cc|py|sh|java|proto)_\w+' is not defined|This rule has been removed from Bazel"
+    r"|no native function or rule '|'native' value has no field": (
+        "This Bazel does not have the rule built in. Add its load(), such as "
+        'load("@rules_cc//cc:defs.bzl", "cc_library"), and a bazel_dep for its module.'
+    ),
+    r"name '\w+' is not defined": "The file lacks a load() for that name.",
+    r"No repository visible as|Repository '@+[\w.+~-]+' is not defined": (
+        "The workspace does not declare that repository. Add its bazel_dep to MODULE.bazel, "
+        "or define it in WORKSPACE."
+    ),
+    r"Python\.h: No such file": f'Add "//{PACKAGE}:python_headers" to the target\'s deps.',
+    r"py-limited-api.*invalid value": (
+        f'nanobind has no stable ABI for this Python. Set {KEY}.abi3-from = "3.12".'
+    ),
+    r"No matching toolchains [\s\S]{0,200}cuda|rules_cuda\S*//cuda/dummy": (
+        f"Set {KEY}.cuda, so that rules_cuda gets a toolkit."
+    ),
+    r"No matching toolchains|Unable to find a CC toolchain": (
+        "No toolchain is registered for this platform. Register one, or leave the target out. "
+        "`-- --toolchain_resolution_debug=.*` shows why each was rejected."
+    ),
+    r"No matching wheel for current configuration|requirements? .*for the current configuration": (
+        f"pip.parse has no packages for this Python or platform. Add them, change {KEY}.pythons, "
+        "or leave the target out of `tests`."
+    ),
+    r"Exec format error|cannot execute binary file": (
+        "A script started a program of the target's architecture. Make it a tool of the rule, "
+        f"or leave the test out of {KEY}.per-platform.PLATFORM.tests."
+    ),
+    r"ModuleNotFoundError": (
+        "A py_test runs on the target's Python, which has no packages. "
+        f"Add the module to its deps, or its package to {KEY}.py-test-requires."
+    ),
+}
+
+
+def advice(errors: str) -> str:
+    """A line with its newline, or nothing."""
+    return next((f"{line}\n" for sign, line in _ADVICE.items() if re.search(sign, errors)), "")

@@ -1,0 +1,29 @@
+"""One Bazel command's build, version, flags and logs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.version import Version
+
+from wheelyard.core.platforms import Build
+
+
+@dataclass(frozen=True)
+class Job:
+    """One build of one version, with the project's own flags and variables for it."""
+
+    build: Build
+    version: Version | None
+    logs: Path
+    flags: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def log(self) -> Path:
+        return self.logs / "bazel.log"
+
+    @property
+    def answer(self) -> Path:
+        """Takes a query's standard output, because Bazel 7.4 has no --output_file."""
+        return self.logs / "answer.txt"

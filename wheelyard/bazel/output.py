@@ -1,0 +1,72 @@
+"""Chooses what of Bazel's output is shown: progress while it runs, then its error."""
+
+import itertools
+import re
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from wheelyard.core import console
+
+_LINES_SHOWN = 30
+_LINES_OF_CONTEXT = 4
+_SECONDS_BETWEEN_PROGRESS = 30
+
+_PROGRESS = re.compile(
+    r"\[[\d,]+ / [\d,]+\]|(Loading|Analyzing|Computing main repo mapping):|Starting local Bazel"
+    r"| +(currently loading|Fetching )"
+)
+_ERROR = re.compile(r"ERROR|FATAL")
+_NOISE = re.compile(
+    r"\s*$|INFO:|DEBUG:|Use --(sandbox_debug|verbose_failures)|Target \S+ failed to build"
+    r"|ERROR: (Build did NOT complete|Build failed\. Not running|Couldn't start the build)"
+    r"|FAILED:|Executed \d+ out of|\S+ +(NO STATUS|FAILED TO BUILD|SKIPPED|(\(cached\) )?PASSED in)"
+    r"|(WARNING: )?errors encountered while"
+)
+# Bazel follows the failed target with as much of the command line as fits.
+_COMMAND = re.compile(r": \S+ failed: error executing .*?\(from (?:\S+ rule )?target (\S+)\).*")
+_DIAGNOSTIC = re.compile(r"\b(?:error|Error)\b.{0,20}:|undefined reference")
+
+
+def progress(step: console.Step) -> Callable[[str], None]:
+    """A terminal overwrites each line. A CI log gets a sign of life, and the rest by `replay`."""
+    if step.is_live:
+        return step.show
+    shown = time.monotonic()
+
+    def show(line: str) -> None:
+        nonlocal shown
+        if line.strip() and time.monotonic() - shown > _SECONDS_BETWEEN_PROGRESS:
+            shown = time.monotonic()
+            step.show(line)
+
+    return show
+
+
+def replay(log: Path, step: console.Step) -> None:
+    """Show what a command that succeeded has said."""
+    for line in () if step.is_live else _without_progress(log):
+        step.show(line)
+
+
+def first_error(log: Path) -> str:
+    """Bazel's first error with the tool's own message, or "" if the log has none."""
+    lines = itertools.dropwhile(lambda line: not _ERROR.match(line), _without_progress(log))
+    said = [line for line in lines if not _NOISE.match(line)]
+    if not said:
+        return ""
+    first, *rest = said
+    if _COMMAND.search(first):
+        # One failed action is enough, and its warnings must not push its error out of view.
+        rest = list(itertools.takewhile(lambda line: not _ERROR.match(line), rest))
+        at = next((number for number, line in enumerate(rest) if _DIAGNOSTIC.search(line)), 0)
+        rest = rest[max(at - _LINES_OF_CONTEXT, 0) :]
+    shown = [_COMMAND.sub(r" in \1", first), *rest]
+    return "\n".join(shown[:_LINES_SHOWN])
+
+
+def _without_progress(log: Path) -> Iterator[str]:
+    with log.open(encoding="utf-8") as lines:
+        for line in itertools.islice(lines, 1, None):  # The first is the command.
+            if not _PROGRESS.match(line):
+                yield line.rstrip()
