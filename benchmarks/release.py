@@ -17,27 +17,29 @@ from timing import Row, compare, report, timed
 from support import caches, cli, projects
 from wheelyard.bazel import bazelrc, launcher
 from wheelyard.core import project
+from wheelyard.core.platforms import select
 from wheelyard.toolchains.store import Store
-
-EXTENSION = "//bindings:_core"
 
 
 class Bench:
-    """A copy of the example, with a cache of its own."""
+    """A project, with a cache of its own."""
 
-    def __init__(self, root: Path, cache: Path) -> None:
+    def __init__(self, root: Path, cache: Path, only: str = "*") -> None:
         self.root, self.cache = root, cache
         loaded = project.find(root)
-        self.matrix = loaded.config.matrix
-        self.stamp = f"--//wheelyard:version={loaded.metadata.version}"
-        self.launcher = launcher.choose(root, Store(loaded))
+        self.only = f"--only={only}"
+        self.matrix = select(loaded.config.matrix, [only])
+        self.labels = [*loaded.labels.values()] or [loaded.absolute(loaded.config.target)]
+        self.stamp = f"--//wheelyard:version={loaded.version or 0}"
+        self.launcher = launcher.choose(loaded.workspace, Store(loaded))
 
     def invoke(self, *words: str) -> str:
-        return cli.run(*words, cwd=self.root, program="invoke").stderr
+        program = "invoke" if (self.root / "tasks.py").exists() else "wheelyard"
+        return cli.run(*words, cwd=self.root, program=program).stderr
 
     def bazel(self, *words: str) -> None:
         """With wheelyard's toolchains, and without its events and profile."""
-        startup = [*bazelrc.STARTUP_FLAGS, "--bazelrc=wheelyard-artifacts/bazelrc"]
+        startup = [*bazelrc.STARTUP_FLAGS, f"--bazelrc={self.root}/wheelyard-artifacts/bazelrc"]
         command = [self.launcher.bazelisk, *startup, *words]
         subprocess.run(
             command,
@@ -49,7 +51,7 @@ class Bench:
 
     def bare_builds(self) -> None:
         for build in self.matrix:
-            self.bazel("build", f"--config={build}", self.stamp, EXTENSION)
+            self.bazel("build", f"--config={build}", self.stamp, *self.labels)
 
     def bare_release(self) -> None:
         for build in self.matrix:
@@ -84,7 +86,7 @@ def first_release(bench: Bench) -> Row:
 def cold_build(bench: Bench, rounds: int) -> Row:
     def without_trials() -> float:
         logs = []
-        seconds = bench.cold(lambda: logs.append(bench.invoke("build")))
+        seconds = bench.cold(lambda: logs.append(bench.invoke("build", bench.only)))
         trials = re.findall(r"^ok +Try .* \(([\d.]+) s\)$", logs[0], re.MULTILINE)
         assert len(trials) == len(bench.matrix)
         return seconds - sum(map(float, trials))
@@ -128,9 +130,19 @@ def listing(bench: Bench, rounds: int) -> Row:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="of each cold build")
-    rounds = parser.parse_args().rounds
+    parser.add_argument(
+        "--project", type=Path, help="time only its cold build, of `files` or `target`"
+    )
+    parser.add_argument("--only", default="*", help="the builds of that project")
+    given = parser.parse_args()
+    rounds = given.rounds
     with tempfile.TemporaryDirectory() as scratch, caches.scratch_cache() as cache:
         os.environ["WHEELYARD_CACHE"] = str(cache)
+        if given.project:
+            bench = Bench(given.project.resolve(), cache, given.only)
+            # It writes the bazelrc and fetches the dependencies, and then finds no outputs.
+            cli.run("build", bench.only, "--", "--nobuild", cwd=bench.root, status=1)
+            report([cold_build(bench, rounds)])
         bench = Bench(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
         rows = [
             first_release(bench),

@@ -11,6 +11,8 @@ DEFAULT = "7.7.1"
 VARIABLE = "USE_BAZEL_VERSION"
 OUR_HEADING = "# Written by `wheelyard toolchains.configure` for this machine. Do not commit it."
 
+_DEFAULT_MAJOR = int(DEFAULT.partition(".")[0])
+_OLDEST_ACCEPTED = re.compile(r"bazel_compatibility\s*=\s*\[[^\]]{0,200}?>=?(\d{1,3})\.")
 _FALLBACK_VARIABLE = "USE_BAZEL_FALLBACK_VERSION"
 
 
@@ -21,7 +23,8 @@ def requested(workspace: Path) -> str:
 def requested_version(workspace: Path, env: Mapping[str, str], home: Path | None) -> str:
     """The version by bazelisk's order of precedence. Empty where its fallback setting decides.
 
-    Where nothing asks for a version, it is the default, not the latest as with bazelisk.
+    Where nothing asks for a version, it is the default, not the latest as with bazelisk. A module
+    that needs a newer one gets the oldest major version that it accepts.
     """
     sources = [env, *(_settings(folder / ".bazeliskrc") for folder in (workspace, home) if folder)]
     for settings in sources:
@@ -29,7 +32,11 @@ def requested_version(workspace: Path, env: Mapping[str, str], home: Path | None
             return settings[VARIABLE]
     if first_line := "".join(_lines(workspace / ".bazelversion")[:1]):
         return first_line
-    return "" if any(settings.get(_FALLBACK_VARIABLE) for settings in sources) else DEFAULT
+    if any(settings.get(_FALLBACK_VARIABLE) for settings in sources):
+        return ""
+    module = "".join(line.partition("#")[0] for line in _lines(workspace / "MODULE.bazel"))
+    oldest = _OLDEST_ACCEPTED.search(module)
+    return f"{oldest[1]}.x" if oldest and int(oldest[1]) > _DEFAULT_MAJOR else DEFAULT
 
 
 def conda_spec(version: str) -> str | None:

@@ -88,6 +88,7 @@ class Flags:
 
     project: Project
     store: Store
+    launcher: Launcher
     found: RuleSets
     presented: Path
     may_download_python: bool
@@ -123,7 +124,7 @@ class Flags:
         """pip and hermetic Python name the downloaded Python's repository, not a toolchain."""
         versioned = f"python_{build.python_version.replace('.', '_')}"
         stems = []
-        if declared.has_workspace_file(self.project.workspace):
+        if self.launcher.is_before(9) and declared.has_workspace_file(self.project.workspace):
             stems += [versioned, "python"]
         repository = repository_of(self.found.get(Target.PYTHON_RUNTIME_TYPE, "")).lstrip("@")
         if repository.endswith(("+", "~")):

@@ -78,7 +78,7 @@ class Bazel:
             flags,
             self._remote,
             project.config.has_own_compiler,
-            rule_sets.Flags(project, store, found, presented, not stand_ins.are_all_rule_sets),
+            rule_sets.Flags(project, store, self.launcher, found, presented, not stand_ins.are_all_rule_sets),
         )
 
     def toolchain_digest(self, build: Build) -> str:
