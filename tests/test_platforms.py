@@ -31,12 +31,14 @@ def test_each_of_the_six_platforms_builds_and_passes_its_trial(workspace):
 def test_each_other_python_builds_and_gets_dependencies_of_its_own_abi(workspace):
     trial = {"command": ["python", "-c", "import markupsafe._speedups"], "requires": ["markupsafe"]}
     metadata = {"requires-python": ">=3.10"}
-    write_tiny(workspace, pythons=["3.10", "3.11", "3.14", "3.14t"], trial=trial, metadata=metadata)
+    write_tiny(
+        workspace, pythons=["3.10", "3.11", "3.14", "3.14t", "3.15"], trial=trial, metadata=metadata
+    )
     cli.run("toolchains.lock", cwd=workspace)
     records = cli.run_json("release", cwd=workspace)["wheels"]
     abis = ["-".join(record["wheel"].split("-")[2:4]) for record in records]
-    assert abis == ["cp310-cp310", "cp311-cp311", "cp314-cp314", "cp314-cp314t"]
-    assert records[-1]["build"] == f"cp314t-{X86_64}"
+    assert abis == ["cp310-cp310", "cp311-cp311", "cp314-cp314", "cp314-cp314t", "cp315-cp315"]
+    assert records[3]["build"] == f"cp314t-{X86_64}"
     assert {cli.checks_of(record)["command"]["status"] for record in records} == {"passed"}
     notes = ["turned the GIL on" in cli.checks_of(one)["import"]["detail"] for one in records]
-    assert notes == [False, False, False, True]
+    assert notes == [False, False, False, True, False]

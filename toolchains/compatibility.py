@@ -1,7 +1,7 @@
 """Which GCCs, GPU architectures and glibcs each CUDA accepts, and the nearest mix that works."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from wheelyard.core import console
@@ -74,6 +74,16 @@ def require_gpus(cuda: Cuda) -> None:
             problem = f"CUDA {cuda.version} cannot compile for sm_{capability}"
             advice = "Run `wheelyard toolchains.lock`, which names the nearest mix that works."
             raise ConfigError(f"{KEY}.cuda.archs", problem, advice)
+
+
+def nearest_that_crosses(version: str) -> str:
+    crossing = (toolkit.version for toolkit in _TOOLKITS if toolkit.crosses)
+    return min(crossing, key=lambda one: _distance(one, version))
+
+
+def supported(version: str, capabilities: Sequence[str]) -> list[str]:
+    toolkit = _toolkit_of(Cuda(version, ()))
+    return [one for one in capabilities if toolkit and one in toolkit.capabilities.split()]
 
 
 def _toolkit_of(cuda: Cuda) -> _Toolkit | None:

@@ -34,17 +34,28 @@ def lock(project: Project, *, upgrade: bool) -> list[str]:
         if component.name in before and not upgrade:
             after[component.name] = before[component.name]
         else:
-            after[component.name] = solve(component, after)
+            after[component.name] = _lock(component, after)
     lockfile.write(project.lock_path, {**hosts, str(components.host): after})
     return sorted(name for name in before | after if before.get(name) != after.get(name))
 
 
-def solve(component: Component, locked: dict[str, list[Pin]]) -> list[Pin]:
+def pins_for_bazel(project: Project) -> dict[str, list[Pin]]:
+    """Enough to run Bazel, for a project that may have no lock file yet."""
+    components = Components(project.config, host_arch())
+    pins = lockfile.read(project.lock_path).get(components.host, {})
+    version = bazel_version.requested(project.workspace)
+    wanted = [components.bazelisk]
+    if components.bazel(version).name not in pins and _can_lock_bazel(components, version):
+        wanted.append(components.bazel(version))
+    return pins | {one.name: _lock(one, pins) for one in wanted if one.name not in pins}
+
+
+def _lock(component: Component, locked: dict[str, list[Pin]]) -> list[Pin]:
     with console.step(f"Lock {component.name}") as step:
         return sorted(_solve(component, locked, step))
 
 
-def can_lock_bazel(components: Components, version: str) -> bool:
+def _can_lock_bazel(components: Components, version: str) -> bool:
     return bool(bazel_version.conda_spec(version)) and conda.has(components.bazel(version))
 
 
@@ -58,7 +69,7 @@ def _other_bazels(
     for version in sorted(
         {stated, bazel_version.requested(workspace)} - {bazel_version.DEFAULT, ""}
     ):
-        if components.bazel(version).name in before or can_lock_bazel(components, version):
+        if components.bazel(version).name in before or _can_lock_bazel(components, version):
             found.append(components.bazel(version))
         else:
             console.say(

@@ -13,7 +13,7 @@ from wheelyard.core import files
 from wheelyard.core.platforms import Arch, Build, Platform
 from wheelyard.toolchains import python_toolchain
 from wheelyard.toolchains.components import Component
-from wheelyard.toolchains.rule_sets import RuleSets, Target, repository_of
+from wheelyard.toolchains.rule_sets import BUILT_IN_RUNTIME_TYPE, RuleSets, Target, repository_of
 from wheelyard.toolchains.store import Store
 
 PACKAGE = "wheelyard"
@@ -65,7 +65,8 @@ def present(
     loads = _LOADS
     if Target.PYTHON_RUNTIME_TYPE in rule_sets:
         package.add_python_toolchains(builds)
-        texts["rules_python.bzl"] = python_toolchain.rules(rule_sets)
+        if rule_sets[Target.PYTHON_RUNTIME_TYPE] != BUILT_IN_RUNTIME_TYPE:
+            texts["rules_python.bzl"] = python_toolchain.rules(rule_sets)
         loads = _PYTHON_LOADS + loads
     texts["BUILD.bazel"] = "\n".join([loads, *package.calls])
     texts |= package.scripts
@@ -142,7 +143,7 @@ class _Package:
         )
 
     def add_interpreters(self, builds: Sequence[Build]) -> None:
-        """Each is a folder like a Python's prefix, whose `python3` starts it, under qemu if need be."""
+        """Each is a folder like a Python's prefix, whose `python3` starts it or its emulator."""
         for build in (*builds, *map(self._store.tools_build, builds)):
             prefix = self._store.folder(self._parts.python(build)).name
             for inner in (f"bin/python{build.python}", "include", "lib", "share", "ssl"):

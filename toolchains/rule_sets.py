@@ -27,6 +27,8 @@ class Target(StrEnum):
         return self.removeprefix(self.module)
 
 
+BUILT_IN_RUNTIME_TYPE = "@@bazel_tools//tools/python:toolchain_type"
+
 RuleSets = dict[Target, str]
 """The canonical label of each one that a workspace has."""
 

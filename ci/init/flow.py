@@ -6,10 +6,13 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from wheelyard.ci.init import draft, sight, workflows
-from wheelyard.core import files, git, project, tables
+from wheelyard.ci.init import compose, query, targets, workflows
+from wheelyard.ci.init.findings import Findings
+from wheelyard.ci.init.sources import Sources
+from wheelyard.ci.init.stated import Stated
+from wheelyard.core import console, files, git, project, tables
 from wheelyard.core.config import KEY
-from wheelyard.core.errors import ConfigError
+from wheelyard.core.errors import ConfigError, WheelyardError
 
 _TASKS = "from wheelyard.tasks import namespace  # noqa: F401\n"
 _BESIDE_OWN_TASKS = """
@@ -19,43 +22,65 @@ ns = merged_with(globals())
 """
 
 
-def run(root: Path, workflows_from: str | None) -> Iterator[str]:
+def run(root: Path, workflows_from: str | None, *, asks_bazel: bool = True) -> Iterator[str]:
     """What was done, and what to do next."""
     root, source = root.resolve(), workflows_from or workflows.installed_from()
     if (nearest := project.nearest_pyproject(root)) and not (root / "pyproject.toml").exists():
         root = nearest[0].parent
     callers = _callers(root, source)
-    additions = {**_config(root), **_tasks(root), **callers}
+    config, notes = _config(root, asks_bazel=asks_bazel)
+    additions = {root / "pyproject.toml": config, **_tasks(root), **callers}
     for path, text in additions.items():
         verb = "kept" if not text else "added to" if path.exists() else "wrote"
         if text:
             files.append_lines(path, text)
         yield f"{verb:<8} {os.path.relpath(path)}"
+    yield from (f"note     {note}" for note in notes)
     yield ""
+    has_wheel = True
     try:
-        project.find(root)
+        has_wheel = all(product.config.has_way for product in project.find(root).products)
         yield f"Read [{KEY}] in pyproject.toml. Then run:"
     except ConfigError as error:
         yield f"The config needs your hand: {error}. {error.advice}\nThen run:"
     yield "  wheelyard toolchains.lock    # Writes wheelyard.lock. Commit it with these files."
-    yield "  wheelyard release --dry-run"
-    yield "  wheelyard release"
+    yield from (
+        ("  wheelyard release --dry-run", "  wheelyard release")
+        if has_wheel
+        else ("  wheelyard test",)
+    )
     if any(b"@COMMIT" in tables.read_bytes(path) for path in callers):
         yield "In the workflows, replace OWNER and COMMIT by those of wheelyard on GitHub."
 
 
-def _config(root: Path) -> dict[Path, str]:
-    path, workspace = root / "pyproject.toml", project.workspace_of(root)
+def _config(root: Path, *, asks_bazel: bool) -> tuple[str, list[str]]:
+    """The text to add to pyproject.toml, and notes on it."""
+    path, sources = root / "pyproject.toml", Sources(root, project.workspace_of(root))
     before = tables.read_toml(path) if path.exists() else {}
     if isinstance(tools := before.get("tool"), dict) and "wheelyard" in tools:
-        return {path: ""}
-    text = "\n" * bool(before) + draft.compose(sight.look(root, workspace), before, root.name)
+        return "", []
     try:
-        tomllib.loads(f"{tables.read_text(path)}\n{text}" if before else text)
+        tomllib.loads(f"{tables.read_text(path) if before else ''}\n[{KEY}]")
     except tomllib.TOMLDecodeError as error:
         advice = "Write `tool` as [tool.NAME] tables, not in braces."
         raise ConfigError(str(path), f"[{KEY}] cannot be added: {error}", advice) from error
-    return {path: text}
+    stated, found = Stated(sources, before), targets.Targets()
+    if asks_bazel:
+        try:
+            found = query.ask(sources, stated.pip_hubs)
+        except WheelyardError as error:
+            console.say(f"warning: Bazel cannot be asked: {error}\n{error.advice}".rstrip())
+    found.add(
+        rule
+        for rule in targets.from_build_files(sources)
+        if not found.is_queried or "/".join(rule.package.parts) in found.broken_packages
+    )
+    composed = compose.compose(Findings(stated, found))
+    if not found.is_queried:
+        composed.notes.insert(
+            0, "The BUILD files were read without Bazel, so macros may hide targets."
+        )
+    return "\n" * bool(before) + composed.text, composed.notes
 
 
 def _tasks(root: Path) -> dict[Path, str]:

@@ -62,6 +62,8 @@ def from_outputs(
     if len(outputs) == 1 and not _is_folder(entry) and not outputs[0].is_in_directory:
         return [Member(_join(entry), outputs[0].path, entry)]
     if len(outputs) > 1 and not _is_folder(entry) and PurePosixPath(entry).suffix:
+        if chosen := _named_like(entry, outputs):
+            return [Member(_join(entry), chosen.path, entry)]
         names = ", ".join(output.name for output in outputs[:5])
         advice = (
             "Name a target that makes one file, such as a cc_binary with linkshared = True, "
@@ -91,6 +93,16 @@ def arrange(members: Iterable[Member]) -> list[Member]:
         by_place[member.place] = member
     _require_one_file_a_module(by_place.values())
     return list(by_place.values())
+
+
+def _named_like(entry: str, outputs: Sequence[Output]) -> Output | None:
+    """A py_proto_library also gives the modules of its dependencies."""
+    place = PurePosixPath(entry)
+    for count in range(1, len(place.parts) + 1):
+        alike = [one for one in outputs if one.path.parts[-count:] == place.parts[-count:]]
+        if len(alike) == 1:
+            return alike[0]
+    return None
 
 
 def _mind_build_files(members: Sequence[Member]) -> None:

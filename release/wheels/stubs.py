@@ -26,7 +26,7 @@ def generate(
                 stubs[extension.parent / inner] = path
     if not stubs:
         problem = f"{label} wrote no stub for an extension of the wheel"
-        advice = "It must write MODULE.pyi or MODULE/ below bazel-bin. Pack a rule's output with `files`."
+        advice = "It must write MODULE.pyi below bazel-bin. Pack a rule's output with `files`."
         raise ConfigError(f"{KEY}.stubgen", problem, advice)
     packages = {place.parts[0] for place in stubs if len(place.parts) > 1}
     for marker in (one for one in written if one.name == _MARKER):

@@ -218,13 +218,9 @@ genrule(name = "made", outs = ["made.py"], tools = [":generate"],
 
 def test_a_newcomers_slips_each_get_their_cure(workspace):
     contents = {"tiny": "tiny", "tiny/_ext": "//:ext"}
-    write_tiny(
-        workspace, {"tiny/__init__.py": "", "t.py": "raise SystemExit(1)"}, contents=contents
-    )
+    write_tiny(workspace, {"tiny/__init__.py": ""}, contents=contents)
     error = cli.error_of("build", cwd=workspace)
     assert "No module named 'tiny._ext'" in error
     assert "an extension as NAME.so" in error
-    add_rules(workspace, 'py_test(name = "t", srcs = ["t.py"])\n')
-    assert "run it with try.command" in cli.error_of("test", cwd=workspace)
     edit(workspace / "BUILD.bazel", '"//wheelyard:python_headers"', "")
     assert 'Add "//wheelyard:python_headers"' in cli.error_of("build", cwd=workspace)

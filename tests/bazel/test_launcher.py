@@ -24,6 +24,12 @@ from wheelyard.toolchains.bazel_version import requested_version
             "2",
         ),
         ({".bazeliskrc": "USE_BAZEL_VERSION=2"}, {"USE_BAZEL_VERSION": "1"}, "1"),
+        ({"MODULE.bazel": 'module(\r\n bazel_compatibility = [\r\n ">=8.0.0"])'}, {}, "8.x"),
+        (
+            {"MODULE.bazel": 'module(bazel_compatibility = [">=7.1.0"])  # ">=9.0.0"'},
+            {},
+            BAZEL_VERSION,
+        ),
         ({".bazeliskrc": "#USE_BAZEL_VERSION=2\nUSE_BAZEL_FALLBACK_VERSION=error"}, {}, ""),
     ],
 )

@@ -59,6 +59,16 @@ def write_tiny(root, files=None, *, metadata=None, **settings):
     return root
 
 
+def configure(root, *, metadata=None, **settings):
+    """Only the pyproject.toml."""
+    settings = {"pythons": ["3.12"], "platforms": [X86_64]} | settings
+    tables = {
+        "project": metadata or {"name": "tiny", "version": "1.0"},
+        "tool": {"wheelyard": settings},
+    }
+    write_files(root, {"pyproject.toml": tomli_w.dumps(tables)})
+
+
 def write_pure(root, **settings):
     """A project for which Bazel need not run."""
     settings = {"contents": {"tiny": "tiny"}, "tests": []} | settings

@@ -1,4 +1,4 @@
-"""Servers on loopback that hold files: BuildGrid, and plain HTTP."""
+"""Servers on loopback that hold files or run actions: BuildGrid, BuildBox and plain HTTP."""
 
 import socket
 import subprocess
@@ -8,6 +8,10 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support import cli
+from wheelyard.core import console
+from wheelyard.core.platforms import host_arch
+from wheelyard.toolchains import conda
+from wheelyard.toolchains.components import Component, Kind
 
 _BUILDGRID = """
 server:
@@ -44,11 +48,43 @@ def buildgrid(folder):
     cli.run("pip", "install", f"--python={python}", "buildgrid==0.4.4", cwd=folder, program="uv")
     (folder / "config.yml").write_text(_BUILDGRID.format(port=port))
     command = [python, python.with_name("bgd"), "server", "start", "config.yml"]
-    with subprocess.Popen(command, cwd=folder) as server:
+    with _serving(command, port, cwd=folder):
+        yield {"url": f"grpc://127.0.0.1:{port}", "instance": "main"}
+
+
+@contextmanager
+def worker(folder):
+    """Yields the config's table for BuildBox, whose sandbox has only the system's programs."""
+    python, port = folder / "bin/python", free_port()
+    cli.run("venv", f"--python={sys.executable}", folder, cwd=folder.parent, program="uv")
+    # Later releases need a newer protocol than Bazel 7 speaks.
+    wanted = ("--no-deps", "--only-binary=:all:", "buildstream==2.5.0")
+    cli.run("pip", "install", f"--python={python}", *wanted, cwd=folder, program="uv")
+    sandbox = Component(Kind.PATCHELF, "", host_arch(), ("bubblewrap",))
+    with console.step("Install bubblewrap") as step:
+        conda.install(sandbox, conda.solve(sandbox), folder / "sandbox", step)
+    programs = next(folder.rglob("buildbox-casd")).parent
+    mounts = ("/usr:/usr", "/usr/bin:/bin", "/usr/lib:/lib", "/usr/lib64:/lib64")
+    command = [
+        programs / "buildbox-casd",
+        f"--bind=127.0.0.1:{port}",
+        f"--buildbox-run={programs / 'buildbox-run'}",
+        "--jobs=2",
+        *(f"--runner-arg=--bind-mount={mount}" for mount in mounts),
+        folder / "storage",
+    ]
+    env = {"PATH": f"{programs}:{folder / 'sandbox/bin'}:/usr/bin:/bin"}
+    with _serving(command, port, env=env):
+        yield {"url": f"grpc://127.0.0.1:{port}", "jobs": 2, "properties": {"OSFamily": "linux"}}
+
+
+@contextmanager
+def _serving(command, port, **options):
+    with subprocess.Popen(command, **options) as server:
         try:
             cli.wait_until(lambda: server.poll() is not None or _accepts(port))
             assert server.poll() is None
-            yield {"url": f"grpc://127.0.0.1:{port}", "instance": "main"}
+            yield
         finally:
             server.kill()
 

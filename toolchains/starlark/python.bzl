@@ -56,7 +56,7 @@ def python_headers(name, by_platform, for_tools, limited):
         folders = select(choices),
         limited = limited,
         srcs = select({
-            condition: native.glob([folder + "/**" for folder in folders.values()])
+            condition: native.glob([folder + "/**" for folder in folders.values()], allow_empty = True)
             for condition, folders in choices.items()
         }),
         version = ":python",

@@ -63,13 +63,13 @@ class Events:
                 events._file_sets[identity["id"]] = event["namedSetOfFiles"]
             elif kind == "pattern":
                 targets = (child.get("targetConfigured") for child in event.get("children", []))
-                events.matched += [_mended(target["label"]) for target in targets if target]
+                events.matched += [as_utf8(target["label"]) for target in targets if target]
             elif kind == "targetConfigured" and "configured" in event and "aspect" not in identity:
-                events.kinds[_mended(identity["label"])] = event["configured"].get("targetKind", "")
+                events.kinds[as_utf8(identity["label"])] = event["configured"].get("targetKind", "")
             elif kind == "targetCompleted" and "completed" in event and "aspect" not in identity:
-                events._targets[_mended(identity["label"])] = event["completed"]
+                events._targets[as_utf8(identity["label"])] = event["completed"]
             elif kind == "testResult" and "testResult" in event:
-                label = _mended(identity["label"])
+                label = as_utf8(identity["label"])
                 shard = (label, identity.get("run", 0), identity.get("shard", 0))
                 attempt = (identity.get("attempt", 0), _test_run(label, event["testResult"]))
                 attempts[shard] = max(attempts.get(shard, attempt), attempt, key=lambda a: a[0])
@@ -92,9 +92,9 @@ class Events:
             path = _local_path(file)
             if path is None:
                 raise BuildError(f"Bazel did not download {file['name']}, an output of {label}")
-            paths[_mended(file["name"])] = path
+            paths[as_utf8(file["name"])] = path
         for directory in (
-            _mended(one["name"]) + "/" for one in completed.get("directoryOutput", [])
+            as_utf8(one["name"]) + "/" for one in completed.get("directoryOutput", [])
         ):
             if all(name.startswith(directory) for name in paths):
                 return [Output(name[len(directory) :], paths[name], True) for name in sorted(paths)]
@@ -130,7 +130,7 @@ def _test_run(label: str, result: _Event) -> TestRun:
 
 def _local_path(file: _Event) -> Path | None:
     uri = urlsplit(file.get("uri", ""))
-    return Path(_mended(unquote(uri.path))) if uri.scheme == "file" else None
+    return Path(as_utf8(unquote(uri.path))) if uri.scheme == "file" else None
 
 
 def _below(package: str, name: str) -> str:
@@ -138,7 +138,7 @@ def _below(package: str, name: str) -> str:
     return re.sub(r"^(?:external|\.\.)/[^/]+/", "", name).removeprefix(f"{package}/")
 
 
-def _mended(text: str) -> str:
+def as_utf8(text: str) -> str:
     """Bazel 7 reports each byte of a UTF-8 name as a character of its own."""
     try:
         return text.encode("latin-1").decode()

@@ -19,7 +19,7 @@ _ADVICE = {
         "Put a version that the modules accept into .bazelversion, "
         "and run `wheelyard toolchains.lock`."
     ),
-    r"Error downloading|not found in registries|Error accessing registry|Failed to fetch registry": (
+    r"Error downloading|not found in registries|(Error accessing|Failed to fetch) registry": (
         "Bazel cannot fetch a dependency. Check the network, or give it a mirror in .bazelrc "
         "with --registry, --downloader_config or --distdir."
     ),

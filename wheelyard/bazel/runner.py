@@ -69,7 +69,7 @@ class Bazel:
         found = {
             one: known[one] for one in rule_sets.wanted(project, self.launcher) if one in known
         }
-        tools = self._has_host_tools()
+        tools = bool(self._builds) and self._has_host_tools()
         presented = presentation.present(store, self._builds, found, with_host_tools=tools)
         return bazelrc.Setting(
             presented,
@@ -78,7 +78,9 @@ class Bazel:
             flags,
             self._remote,
             project.config.has_own_compiler,
-            rule_sets.Flags(project, store, self.launcher, found, presented, not stand_ins.are_all_rule_sets),
+            rule_sets.Flags(
+                project, store, self.launcher, found, presented, not stand_ins.are_all_rule_sets
+            ),
         )
 
     def toolchain_digest(self, build: Build) -> str:

@@ -156,6 +156,7 @@ class Recipe(Options, frozen=True):
     per_platform: dict[str, PlatformOptions] = msgspec.field(default_factory=dict)
     max_size: str | None = None
     external_libraries: dict[str, str] = msgspec.field(default_factory=dict)
+    project: dict[str, Any] = msgspec.field(default_factory=dict)
 
     @property
     def has_way(self) -> bool:
@@ -185,7 +186,6 @@ class OwnWheel(Recipe, frozen=True):
     py_test_requires: tuple[str, ...] | None = None
     trial: Trial | None = msgspec.field(default=None, name="try")
     check: Checks | None = None
-    project: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
 class Config(Recipe, frozen=True, kw_only=True):

@@ -26,7 +26,7 @@ def identity(
     table = pyproject.get("project")
     name, version = (table.get(key) if isinstance(table, dict) else None for key in _IDENTITY)
     if config.version:
-        version = _dynamic_version(root, config.version)
+        version = dynamic_version(root, config.version)
     try:
         return (
             canonicalize_name(name) if isinstance(name, str) else None,
@@ -68,7 +68,7 @@ def read(
 def _fill_dynamic_fields(root: Path, table: dict[str, Any], config: Config) -> dict[str, Any]:
     filled: dict[str, Any] = {}
     if config.version:
-        filled["version"] = _dynamic_version(root, config.version)
+        filled["version"] = dynamic_version(root, config.version)
     if config.dependencies:
         filled["dependencies"] = _read_dependencies(root, config.dependencies)
     dynamic = table.get("dynamic", [])
@@ -86,7 +86,7 @@ def _fill_dynamic_fields(root: Path, table: dict[str, Any], config: Config) -> d
     return {**table, **filled, "dynamic": []}
 
 
-def _dynamic_version(root: Path, source: VersionSource) -> str:
+def dynamic_version(root: Path, source: VersionSource) -> str:
     if source.git_tag:
         return "0"  # It is resolved by the task that needs it.
     text = tables.read_text(root / source.file)

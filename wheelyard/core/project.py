@@ -130,7 +130,9 @@ def publishing_of(start: Path, names: Collection[str]) -> Publish:
     match pyproject:
         case {"tool": {"wheelyard": {"wheels": dict() as listed}}} if listed:
             own = list(listed)
-        case {"project": {"name": str() as name}}:
+        case {"tool": {"wheelyard": {"project": {"name": str() as name}}}} | {
+            "project": {"name": str() as name}
+        }:
             own = [name]
         case _:
             own = list(names)
@@ -166,6 +168,11 @@ def _load(path: Path, pyproject: dict[str, Any]) -> Project:
 
 
 def _assemble(root: Path, pyproject: dict[str, Any], settings: Config) -> Project:
+    if settings.project:
+        shared = pyproject.get("project")
+        pyproject = pyproject | {
+            "project": (shared if isinstance(shared, dict) else {}) | settings.project
+        }
     whole = Project(root, settings, settings, *metadata.identity(root, pyproject, settings))
     products = []
     for name, own in settings.products.items():

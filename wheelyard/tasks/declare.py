@@ -40,6 +40,7 @@ _HELP = {
     "max_size": "Fail a wheel that is larger than this, such as 100MB or 1.5GiB.",
     "new_only": "Only the findings that the base did not have.",
     "nightly": "Make the version a .dev one, from the commit's time.",
+    "no_bazel": "Only read the BUILD files. It needs no download, and sees through no macro.",
     "no_cache": "Neither reuse results nor keep them.",
     "number": "An issue or a pull request. Default: the one that started the workflow.",
     "older_than": "Keep the nightlies that were published within this many days.",

@@ -11,12 +11,12 @@ from wheelyard.tasks.declare import project_of, task, words_after_dashes
 
 
 @task("init")
-def init(_context: Context, workflows_from: str | None = None) -> None:
+def init(_context: Context, workflows_from: str | None = None, no_bazel: bool = False) -> None:
     """Write a config, tasks.py and workflows for the project in this folder."""
     from wheelyard.ci.init import flow
     from wheelyard.tasks.printing import print_lines
 
-    print_lines(flow.run(Path.cwd(), workflows_from))
+    print_lines(flow.run(Path.cwd(), workflows_from, asks_bazel=not no_bazel))
 
 
 @task("check", passes_words_on=True)

@@ -24,7 +24,7 @@ def without_config(root):
 
 
 def config_after_init(root):
-    assert "toolchains.lock" in cli.run("init", cwd=root).stdout
+    assert "toolchains.lock" in cli.run("init", "--no-bazel", cwd=root).stdout
     return project.find(root).config
 
 
@@ -49,7 +49,6 @@ def test_it_sees_libraries_a_wheel_target_and_a_setup_script(tmp_path):
     by_files = config_after_init(without_config(copy_sample("by_files", tmp_path / "a")))
     assert by_files.files == {
         "tally": "python/tally",
-        "tally/libcounting.so": "//native:count_shared",
         "tally/libtally.so": "//native:tally",
     }
     assert (
@@ -91,7 +90,7 @@ def test_the_workflows_name_the_projects_folder_and_the_given_wheelyard(tmp_path
 
 def test_where_nothing_is_seen_it_says_what_is_left_to_write(tmp_path):
     write_files(tmp_path, {"MODULE.bazel": ""})
-    assert "files: missing" in cli.run("init", cwd=tmp_path).stdout
+    assert "fill in [tool.wheelyard.files]" in cli.run("init", "--no-bazel", cwd=tmp_path).stdout
     assert tomllib.loads((tmp_path / "pyproject.toml").read_text())["tool"]["wheelyard"]["pythons"]
 
 
@@ -111,9 +110,9 @@ def test_a_refusal_writes_nothing(tmp_path, files, cause):
 
 
 def test_sources_and_tests_stay_out_of_the_wheel_and_pytest_keeps_its_settings(tmp_path):
-    beside = ["tiny/BUILD", "tiny/a.cc", "tiny/a_test.py", "tiny/tests/b.py", "tests/test_c.py"]
+    beside = ["tiny/BUILD", "tiny/a.cc", "tiny/a_test.py", "tiny/tests/b.py"]
     own = {"pyproject.toml": "[tool.pytest.ini_options]\r\n", "conftest.py": "", "tox.ini": "[tox]"}
-    write_tiny(tmp_path, dict.fromkeys(beside, "") | own)
+    write_tiny(tmp_path, dict.fromkeys(beside, "") | own | {"tests/test_c.py": "import tiny"})
     assert config_after_init(tmp_path).trial.sources == ("tests", "conftest.py", "pyproject.toml")
     packed = contents.from_sources(project.find(tmp_path))
     assert [member.place for member in packed] == ["tiny/__init__.py"]

@@ -55,6 +55,8 @@ def test_outputs_become_a_file_or_a_folder():
     assert placed("p/", one) == ["p/liba.so"]
     assert placed("p", one, two) == ["p/liba.so", "p/b/c.h"]
     assert placed("p", one, two, exclude=["*.h"]) == ["p/liba.so"]
+    (chosen,) = contents.from_outputs("p/b/c.h", "//:x", [one, two, Output("", Path("c.h"))], ())
+    assert chosen.source == two.path
     with pytest.raises(ConfigError, match="makes 2 files"):
         placed("p/_a.so", one, two)
     with pytest.raises(ConfigError, match="makes no file"):

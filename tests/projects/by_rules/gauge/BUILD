@@ -1,0 +1,6 @@
+genrule(
+    name = "made",
+    outs = ["made.py"],
+    cmd = "$(location //tools:describe) > $@",
+    tools = ["//tools:describe"],
+)

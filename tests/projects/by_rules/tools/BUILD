@@ -1,0 +1,5 @@
+py_binary(
+    name = "describe",
+    srcs = ["describe.py"],
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,8 @@
+load(":flag.bzl", "flag")
+
+package(default_visibility = ["//visibility:public"])
+
+flag(
+    name = "python_version",
+    build_setting_default = "3.11",
+)
