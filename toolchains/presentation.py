@@ -145,9 +145,11 @@ class _Package:
     def add_interpreters(self, builds: Sequence[Build]) -> None:
         """Each is a folder like a Python's prefix, whose `python3` starts it or its emulator."""
         for build in (*builds, *map(self._store.tools_build, builds)):
-            prefix = self._store.folder(self._parts.python(build)).name
-            for inner in (f"bin/python{build.python}", "include", "lib", "share", "ssl"):
-                self.links[f"{build}/{inner}"] = f"{prefix}/{inner}"
+            prefix, python = self._store.folder(self._parts.python(build)), f"python{build.python}"
+            # No more than it needs, because many a setup.py walks all that Bazel's links lead to.
+            libraries = (f"lib/{path.name}" for path in sorted(prefix.glob("lib/*.so*")))
+            for inner in (f"bin/{python}", f"include/{python}", f"lib/{python}", *libraries):
+                self.links[f"{build}/{inner}"] = f"{prefix.name}/{inner}"
             emulator = self._emulator(build.platform)
             self.scripts[f"{build}/bin/python3"] = python_toolchain.launcher(build.python, emulator)
 

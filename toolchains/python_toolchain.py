@@ -19,6 +19,7 @@ DATA_OF_PYTHON = {
 # Python finds its virtual environment by the name that it was started with, so that is passed on.
 _LAUNCHER = """#!/usr/bin/env bash
 prefix=$(readlink -f "$0") && prefix=${{prefix%/bin/*}}
+installed=$(readlink -f "$prefix/bin/python{python}") && installed=${{installed%/bin/*}}
 {data}
 export PYTHONDONTWRITEBYTECODE=1
 exec {start} "$prefix/bin/python{python}" -X utf8 "$@"
@@ -43,7 +44,7 @@ def launcher(python: str, emulator: tuple[Arch, str, str] | None) -> str:
         arch, qemu, sysroot = emulator
         start = f'"$prefix/../{qemu}/bin/qemu-execve-{arch}" -L "$prefix/../{sysroot}" -0 "$0"'
     data = (
-        f'export {name}="${{{name}-$prefix/{inner}}}"' for name, inner in DATA_OF_PYTHON.items()
+        f'export {name}="${{{name}-$installed/{inner}}}"' for name, inner in DATA_OF_PYTHON.items()
     )
     return _LAUNCHER.format(data="\n".join(data), start=start, python=python)
 
@@ -75,6 +76,7 @@ def rules(found: RuleSets) -> str:
         "precompiler": f"{repository}//tools/precompiler",
     }
     loads, fields = [], [f"{name} = {json.dumps(label)}" for name, label in labels.items()]
+    fields.append(f"has_libs = {Target.PYTHON_CC_LIBS in found}")
     for name, (file, symbol, exists) in symbols.items():
         if exists:
             loads.append(f'load({json.dumps(repository + file)}, "{symbol}")\n')

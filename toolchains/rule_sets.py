@@ -11,6 +11,7 @@ class Target(StrEnum):
     PYTHON_RUNTIME_TYPE = "rules_python//python:toolchain_type"
     PYTHON_FEATURES = "rules_python//python:features.bzl"
     PYTHON_CC_TYPE = "rules_python//python/cc:toolchain_type"
+    PYTHON_CC_LIBS = "rules_python//python/cc:current_py_cc_libs"
     PYTHON_EXEC_TOOLS_TYPE = "rules_python//python:exec_tools_toolchain_type"
     PYTHON_EXEC_TOOLS = "rules_python//python:py_exec_tools_toolchain.bzl"
     PYTHON_VERSION = "rules_python//python/config_settings:python_version"

@@ -18,6 +18,7 @@ class Choice:
     native: list[str] = field(default_factory=list)
     emulated: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    uses_pip: bool = False
     has_undeclared_packages: bool = False
     """Whether a py_test may rest on packages that its BUILD file does not name."""
 
@@ -43,6 +44,7 @@ def choose(stated: Stated, targets: Targets, python: str, *, has_cuda: bool) -> 
             nowhere.append(test)
         elif reason := _cannot_be_emulated(closure, stated):
             not_emulated.append(test)
+            choice.uses_pip |= _uses_pip(closure, stated)
         elif test.kind == "py_test" and not stated.pip_hubs:
             choice.has_undeclared_packages = True
         if reason:

@@ -30,6 +30,7 @@ def compose(found: Findings) -> Draft:
         _add_setup(found, draft)
     else:
         _add_files(found, draft)
+    metadata.add_tag_prefix(found, draft)
     _add_try(found, draft, requires)
     for rule in found.wheels.incomplete if not found.target else ():
         draft.notes.append(
@@ -60,6 +61,9 @@ def _add_tests(
     needed = valid_requirements([*found.stated.dependencies, *requires])
     if choice.has_undeclared_packages and needed:
         draft.set("py-test-requires", needed)
+    elif choice.uses_pip and python in ("3.10", "3.11"):
+        why = "The Python that rules_python downloads comes with it."
+        draft.set("py-test-requires", ["setuptools<81"], why)
 
 
 def _add_target(found: Findings, draft: Draft, target: Rule) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from wheelyard.ci.init.draft import Draft, line
 from wheelyard.ci.init.findings import Findings
 from wheelyard.ci.init.stated import valid_requirements, words_of
+from wheelyard.core import git
 from wheelyard.core.config import KEY, VersionSource
+from wheelyard.release import version as versions
 
 _FIRST_VERSION = "0.1.0"
 
@@ -69,6 +71,24 @@ def _add_dynamic(
             f"Only the project's own build fills in {', '.join(others)}. To have that in the "
             f"wheel, set it in [{KEY}.project]."
         )
+
+
+def add_tag_prefix(found: Findings, draft: Draft) -> None:
+    """The tags of the repository around a project would contradict its version."""
+    root, table = found.stated.sources.root, found.stated.table("project")
+    name = found.target.value("distribution") if found.target else table.get("name")
+    version = found.target.value("version") if found.target else table.get("version")
+    own = versions.in_tag(str(version), "", None)
+    tags = (git.ask(root, "tag", "--points-at") or "").split()
+    tagged = set(filter(None, (versions.in_tag(tag, "", None) for tag in tags)))
+    if (
+        name
+        and own
+        and tagged
+        and own not in tagged
+        and git.ask(root, "rev-parse", "--show-prefix")
+    ):
+        draft.set("tag-prefix", f"{name}-", f"The tag {tags[0]} is not of this project.")
 
 
 def add_version(draft: Draft, source: VersionSource) -> None:

@@ -106,7 +106,8 @@ class Stated:
     @property
     def distribution(self) -> str | None:
         tables = (self.table("project"), self.setup, self.table("tool", "poetry"))
-        return next((one["name"] for one in tables if isinstance(one.get("name"), str)), None)
+        names = (table.get("name") for table in tables)
+        return next((name for name in names if isinstance(name, str)), None)
 
     @property
     def dependencies(self) -> list[str]:

@@ -27,7 +27,7 @@ def find(
     sources: Sources, targets: Targets, libraries: Sequence[Library], name: str | None
 ) -> WheelTargets:
     extensions = {one.rule for one in libraries if one.is_extension}
-    useful, incomplete = [], []
+    useful, incomplete = list[Rule](), list[Rule]()
     for rule in filter(_makes_wheel, targets.below(sources.folder)):
         is_own = _NOT_THE_PROJECTS.isdisjoint(rule.package.relative_to(sources.folder).parts)
         if is_own and "{" not in rule.value("distribution"):

@@ -93,6 +93,7 @@ class Maker:
             else:
                 made = builder.run_command(job, step)
                 bin_folders = bin_folders_of_command(product, plan.build.platform)
+                _remove_bazels_links(product)
             wheel = adoption.choose(made, product)
             folder = self._scratch / "adopted"
             described, members = adoption.take_apart(wheel, product, version, folder)
@@ -132,6 +133,13 @@ def bin_folders_of_command(product: Project, platform: Platform) -> tuple[Path, 
     links += product.root.glob("build/*/*bazel-bin")
     found = _bin_folders([link.resolve() for link in links])
     return tuple(folder for folder in found if folder.parent.name.startswith(f"{platform}-"))
+
+
+def _remove_bazels_links(product: Project) -> None:
+    """The next setup.py would walk the toolchains through them, for minutes under qemu."""
+    for link in product.root.glob("build/*/*bazel-*"):
+        if link.is_symlink() and "execroot" in link.readlink().parts:
+            link.unlink()
 
 
 def _bin_folders(outputs: Sequence[Path]) -> tuple[Path, ...]:

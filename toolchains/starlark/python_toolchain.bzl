@@ -50,16 +50,17 @@ def python_toolchain(name, python, constraint, platform, folder, emulator):
             tags = ["manual"],
             deps = [":python_headers"],
         )
-        abi3 = {"headers_abi3": ":python_headers"} if getattr(features, "headers_abi3", False) else {}
+        newer = {"libs": name + "_libpython"} if rules_python.has_libs else {}
+        if getattr(features, "headers_abi3", False):
+            newer["headers_abi3"] = ":python_headers"
         _define(
             name + "_cc",
             rules_python.cc_toolchain,
             rules_python.cc_type,
             conditions,
             headers = ":python_headers",
-            libs = name + "_libpython",
             python_version = version,
-            **abi3
+            **newer
         )
 
 def python_exec_tools(name):

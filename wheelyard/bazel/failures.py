@@ -33,6 +33,7 @@ _ADVICE = {
         "The workspace does not declare that repository. Add its bazel_dep to MODULE.bazel, "
         "or define it in WORKSPACE."
     ),
+    r"bazel_tools//platforms": "Bazel no longer has that package. Use @platforms//os and //cpu.",
     r"Python\.h: No such file": f'Add "//{PACKAGE}:python_headers" to the target\'s deps.',
     r"py-limited-api.*invalid value": (
         f'nanobind has no stable ABI for this Python. Set {KEY}.abi3-from = "3.12".'

@@ -16,10 +16,15 @@ from wheelyard.toolchains import cuda_root, presentation
 from wheelyard.toolchains.rule_sets import RuleSets, Target, repository_of
 from wheelyard.toolchains.store import Store
 
-_OF_BAZEL_9 = {
-    Target.CC_COMMON: f"@@rules_cc+{Target.CC_COMMON.in_module}",
-    Target.TEST_TYPE: f"@@{Target.TEST_TYPE}",
-}
+
+def of_bazel(launcher: Launcher) -> RuleSets:
+    """What each workspace has from Bazel 9 on."""
+    if (launcher.major or 0) < 9:
+        return {}
+    return {
+        Target.CC_COMMON: f"@@rules_cc+{Target.CC_COMMON.in_module}",
+        Target.TEST_TYPE: f"@@{Target.TEST_TYPE}",
+    }
 
 
 def wanted(project: Project, launcher: Launcher) -> list[Target]:
@@ -46,7 +51,7 @@ def find(
 
     From Bazel 8 on an unknown repository fails the whole question, so each is asked for alone.
     """
-    found = {one: label for one, label in _OF_BAZEL_9.items() if one in targets and launcher.major}
+    found = of_bazel(launcher)
     apparent = declared.apparent_names(workspace)
     for module in dict.fromkeys(target.module for target in targets if target not in found):
         own = {target.in_module: target for target in targets if target.module == module}
@@ -126,9 +131,13 @@ class Flags:
         stems = []
         if self.launcher.is_before(9) and declared.has_workspace_file(self.project.workspace):
             stems += [versioned, "python"]
-        repository = repository_of(self.found.get(Target.PYTHON_RUNTIME_TYPE, "")).lstrip("@")
-        if repository.endswith(("+", "~")):
-            stems.append(repository[-1].join((repository, "python", versioned)))
+        module = repository_of(self.found.get(Target.PYTHON_RUNTIME_TYPE, "none")).lstrip("@")
+        if module.endswith(("+", "~")):
+            stems.append(module[-1].join((module, "python", versioned)))
+        elif not module:  # The workspace is rules_python itself.
+            stems.append(
+                ("_main~python~" if self.launcher.is_before(8) else "+python+") + versioned
+            )
         variant = "-unknown-linux-gnu" + ("-freethreaded" if build.is_free_threaded else "")
         for_tools = {
             "host": True,

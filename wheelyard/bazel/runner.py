@@ -63,7 +63,7 @@ class Bazel:
         flags = standins.system_flags(project.workspace, stand_ins, self.launcher)
         if stand_ins and self.launcher.locked:
             flags += standins.flags(stand_ins, self.launcher, store.folder(self.launcher.locked))
-        known = stand_ins.rule_sets(self.launcher)
+        known = stand_ins.rule_sets(self.launcher) | rule_sets.of_bazel(self.launcher)
         if not stand_ins.are_all_rule_sets:
             known |= rule_sets.remembered(project) if self._rule_sets is None else self._rule_sets
         found = {

@@ -68,6 +68,14 @@ def test_the_name_and_the_version_are_the_projects_own(tmp_path, files, name, ve
     assert ("\n[project]" in "\n" + (tmp_path / "pyproject.toml").read_text()) != has_setup
 
 
+def test_the_tags_of_the_repository_around_a_project_are_not_taken_for_its_own(tmp_path):
+    root = tmp_path / "python"
+    write_files(root, EXTENSION | {"pyproject.toml": '[project]\nname = "a"\nversion = "1.0"'})
+    cli.commit_all(tmp_path)
+    cli.git(tmp_path, "tag", "v9.0")
+    assert drafted(root, {})[0].config.tag_prefix == "a-"
+
+
 def test_a_computed_version_is_asked_for_and_not_invented(tmp_path):
     write_files(tmp_path, EXTENSION | {"setup.py": 'setup(name="a", version=compute())'})
     said = "\n".join(flow.run(tmp_path, "a/b@c", asks_bazel=False))
