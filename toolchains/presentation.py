@@ -39,6 +39,18 @@ load("{0}//cc/toolchains:cc_toolchain.bzl", _cc_toolchain = "cc_toolchain")
 
 cc = struct(common = _cc_common, Info = _CcInfo, library = _cc_library, toolchain = _cc_toolchain)
 """
+# For --run_under: runs a binary under qemu, and a script as it is.
+_EMULATOR = """#!/bin/sh
+program=$1 && shift
+while [ ! -f "$program" ] && [ $# -gt 0 ]; do # `bazel run` splits its path at spaces.
+  program="$program $1" && shift
+done
+set -- "$program" "$@"
+[ "$(head -c 4 "$1" | tail -c 3)" = ELF ] || exec "$@"
+here=${{0%/*}}
+[ -d "$here/{qemu}" ] || here=$TEST_SRCDIR/$TEST_WORKSPACE/wheelyard
+exec "$here/{qemu}/bin/qemu-execve-{arch}" -L "$here/{sysroot}" "$@"
+"""
 _PYTHON_LOADS = 'load(":python_toolchain.bzl", "python_exec_tools", "python_toolchain")\n'
 _DO_NOT_SEARCH = (
     "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
@@ -119,7 +131,8 @@ class _Package:
             if emulator := self._emulator(platform):
                 arch, qemu, sysroot = emulator
                 name = f"{platform}_emulator"
-                self._call("emulator", name=name, arch=arch, qemu=qemu, sysroot=sysroot)
+                self.scripts[f"{name}.sh"] = _EMULATOR.format(arch=arch, qemu=qemu, sysroot=sysroot)
+                self._call("emulator", name=name, files=self._emulator_files(platform))
         if with_host_tools and self._parts.host_compiler:
             self._add_compiler("tools", self._parts.host, "", self._parts.host_compiler)
 
@@ -161,10 +174,6 @@ class _Package:
         self._call("python_exec_tools", name="python_exec_tools")
 
     def _add_python_toolchain(self, build: Build, runs: Build, *, for_tools: bool) -> None:
-        emulator_files = []
-        if emulator := self._emulator(runs.platform):
-            _, qemu, sysroot = emulator
-            emulator_files = [f"{qemu}/bin/qemu-*", f"{qemu}/lib/*.so*", f"{sysroot}/lib*/*"]
         self._call(
             "python_toolchain",
             name=_toolchain_name(build, for_tools=for_tools),
@@ -174,8 +183,14 @@ class _Package:
             ).spelled.bazel_constraint,
             platform="" if for_tools else str(build.platform),
             folder=str(runs),
-            emulator=emulator_files,
+            emulator=self._emulator_files(runs.platform),
         )
+
+    def _emulator_files(self, platform: Platform) -> list[str]:
+        if (emulator := self._emulator(platform)) is None:
+            return []
+        _, qemu, sysroot = emulator
+        return [f"{qemu}/bin/qemu-*", f"{qemu}/lib/*.so*", f"{sysroot}/lib*/*"]
 
     def _emulator(self, platform: Platform) -> tuple[Arch, str, str] | None:
         if platform.arch == self._parts.host:

@@ -1,5 +1,6 @@
 """Chooses the Bazel tests that can run, on this machine and under qemu."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from wheelyard.ci.init.stated import Stated
 from wheelyard.ci.init.targets import Rule, Targets, outside_labels
 from wheelyard.core.config import ALL_TESTS
 
+_LOOKS_FOR_GPU = re.compile(r"cudaGetDeviceCount|cuDeviceGetCount|cuInit")
 _OTHER_LANGUAGES = ("android", "go_", "ios_", "java", "js_", "kt_", "objc", "rust", "swift")
 
 
@@ -63,6 +65,7 @@ def _cannot_run(
         "they are of another language": test.kind.startswith(_OTHER_LANGUAGES),
         "they need the network": "requires-network" in test.values("tags"),
         "they need CUDA, and the wheel has none": not has_cuda and uses_cuda(closure),
+        "they would fail without a GPU": _needs_gpu(closure, stated, targets),
         "they have no source": targets.is_queried
         and test.kind == "py_test"
         and not test.values("srcs"),
@@ -73,6 +76,15 @@ def _cannot_run(
         and _uses_pip(closure, stated),
     }
     return next((reason for reason, holds in reasons.items() if holds), "")
+
+
+def _needs_gpu(closure: Sequence[Rule], stated: Stated, targets: Targets) -> bool:
+    """A test that looks for a device is taken to skip itself where there is none."""
+    if any("gpu" in tag and not tag.startswith("no") for tag in closure[0].values("tags")):
+        return True
+    paths = targets.files_of(label for rule in closure for label in rule.values("srcs"))
+    texts = map(stated.sources.text, paths)
+    return uses_cuda(closure) and not any(map(_LOOKS_FOR_GPU.search, texts))
 
 
 def _cannot_be_emulated(closure: Sequence[Rule], stated: Stated) -> str:

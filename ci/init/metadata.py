@@ -17,6 +17,10 @@ def add(found: Findings, draft: Draft) -> None:
     stated = found.stated
     source = stated.version(found.layout.packages)
     if "project" in stated.pyproject:
+        classifiers = words_of(stated.table("project").get("classifiers", ()))
+        kept = [one for one in classifiers if not one.startswith("License ::")]
+        if kept != classifiers and isinstance(stated.table("project").get("license"), str):
+            draft.set("project.classifiers", kept, "A licence expression replaces its classifier.")
         _add_dynamic(found, draft, words_of(stated.table("project").get("dynamic", ())), source)
         return
     names = [stated.distribution, *stated.of_bazel("module|workspace", "name")]

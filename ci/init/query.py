@@ -41,7 +41,7 @@ def ask(sources: Sources, pip_hubs: Collection[str]) -> Targets:
             words = " + ".join(f'"{one}"' for one in sorted(patterns)).split(" ")
             status = bazel.ask(["query", *options, "--", *words], job, step)
             if status not in (0, _PARTIAL):
-                raise BuildError(output.first_error(job.log), f"The whole log is {job.log}")
+                raise BuildError(output.excerpt(job.log), f"The whole log is {job.log}")
             found.broken_packages |= set(_BROKEN.findall(job.log.read_text(encoding="utf-8")))
             return list(targets.from_query(job.answer.read_bytes()))
 

@@ -106,9 +106,7 @@ class Builder:
                 self._run(key, command, job, step)
                 return
             failure = f"{key} ended with status {status} for {self.product.title(job.build)}"
-            of_bazel = output.first_error(log)
-            advice = failures.advice(of_bazel)
-            excerpt = of_bazel or process.tail(log)
+            advice, excerpt = failures.advice(output.first_error(log)), output.excerpt(log)
             raise BuildError(f"{failure}:\n{excerpt}", f"{advice}The whole log is {log}")
         output.replay(log, step)
 

@@ -71,7 +71,7 @@ def test_a_workspace_with_no_wheel_is_locked_tested_and_cleaned(workspace, cache
         cli.run(task, cwd=workspace)
     assert cli.run_json("test", cwd=workspace)[X86_64]["status"] == "passed"
     for task in ("build", "release", "preflight"):
-        assert "files: missing" in cli.error_of(task, cwd=workspace, status=2)
+        assert "files: missing" in cli.run(task, cwd=workspace, status=2).stderr
 
     marks = cache.glob("bazel/*/*/DO_NOT_BUILD_HERE")
     (output_base,) = (one.parent for one in marks if one.read_bytes().endswith(b" vu"))

@@ -81,8 +81,8 @@ py_wheel(name = "wheel", distribution = "gauge", version = "$(VERSION)",
 
 def test_rules_cuda_gets_the_toolkit_the_gpus_and_a_static_runtime(project):
     rules = """load("@rules_cuda//cuda:defs.bzl", "cuda_library")
-cuda_library(name = "kernel", srcs = ["kernel.cu"])
-cc_binary(name = "libkernel.so", srcs = ["use.c"], linkshared = True, deps = [":kernel"])
+cuda_library(name = "device", srcs = ["kernel.cu"])
+cc_binary(name = "libkernel.so", srcs = ["use.c"], linkshared = True, deps = [":device"])
 """
     kernel = '__global__ void Run() {}\nextern "C" void run() { Run<<<1, 1>>>(); }\n'
     use = "void run(void);\nvoid use(void) { run(); }\n"

@@ -118,32 +118,17 @@ def test_toolchain(platform, toolchain_type):
         toolchain_type = toolchain_type,
     )
 
-_EMULATOR = """#!/bin/sh
-[ "$(head -c 4 "$1" | tail -c 3)" = ELF ] || exec "$@"
-here="${{TEST_SRCDIR:-$0.runfiles}}/%workspace%/{package}"
-exec "$here/{qemu}/bin/qemu-execve-{arch}" -L "$here/{sysroot}" "$@"
-"""
-
 def _emulator_impl(ctx):
-    script = ctx.actions.declare_file(ctx.label.name)
-    ctx.actions.write(script, ctx.attr.script.replace("%workspace%", ctx.workspace_name), is_executable = True)
-    return [DefaultInfo(executable = script, runfiles = ctx.runfiles(ctx.files.data))]
+    program = ctx.actions.declare_file(ctx.label.name)
+    ctx.actions.symlink(output = program, target_file = ctx.file.script, is_executable = True)
+    return [DefaultInfo(executable = program, runfiles = ctx.runfiles(ctx.files.data))]
 
 _emulator = rule(
     implementation = _emulator_impl,
-    attrs = {"data": attr.label_list(allow_files = True), "script": attr.string()},
+    attrs = {"data": attr.label_list(allow_files = True), "script": attr.label(allow_single_file = True)},
     executable = True,
 )
 
-def emulator(name, arch, qemu, sysroot):
-    """For --run_under: runs a binary under qemu, and a script as it is."""
-    _emulator(
-        name = name,
-        data = native.glob([qemu + "/bin/qemu-*", qemu + "/lib/*.so*", sysroot + "/lib*/*"]),
-        script = _EMULATOR.format(
-            arch = arch,
-            package = native.package_name(),
-            qemu = qemu,
-            sysroot = sysroot,
-        ),
-    )
+def emulator(name, files):
+    """For a test's --run_under."""
+    _emulator(name = name, data = native.glob(files), script = name + ".sh")

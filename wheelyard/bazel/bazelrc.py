@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,6 +104,7 @@ def render(workspace: Path, setting: Setting, build_defaults: Sequence[str] = ()
         )
         others = (flag for flag in flags if not _is_for_loading(flag))
         text += _lines(f"build:{build}", (f"--config={loading}", *others))
+        text += _emulator_lines(f":{build}", build.platform, setting.presented)
     return text
 
 
@@ -117,7 +119,7 @@ def render_for_commands(ours: Path, build: Build, flags: Sequence[str]) -> str:
     for command in ("fetch", "mod", "query", "sync"):
         text += _lines(command, [f"--config={config_for_loading(build)}"])
     own = ("--experimental_convenience_symlinks=normal", f"--config={build}", *flags)
-    return text + _lines("build", own) + _emulator_lines("", build.platform)
+    return text + _lines("build", own)
 
 
 def render_fragment(setting: Setting) -> str:
@@ -129,14 +131,10 @@ def render_fragment(setting: Setting) -> str:
         for tag in first.platform.tags:
             text += _lines(f"common:{tag}", [f"--config={shared}", *filter(_is_for_loading, flags)])
             text += _lines(f"build:{tag}", (flag for flag in flags if not _is_for_loading(flag)))
-            text += _emulator_lines(f":{tag}", first.platform)
+            text += _emulator_lines(f":{tag}", first.platform, setting.presented)
     for tag, build in {one.python_tag: one for one in setting.builds}.items():
         text += _lines(f"build:{tag}", setting.python_flags(build))
     return text
-
-
-def emulator_flags(platform: Platform) -> list[str]:
-    return [f"--run_under=//{PACKAGE}:{platform}_emulator"] * (platform.arch != host_arch())
 
 
 def require_no_byte_order_mark(bazelrc: Path) -> None:
@@ -154,8 +152,13 @@ def _lines(command: str, words: Iterable[str]) -> str:
     return "".join(f"{command} {quote(word)}\n" for word in words)
 
 
-def _emulator_lines(config: str, platform: Platform) -> str:
-    return "".join(_lines(one + config, emulator_flags(platform)) for one in ("run", "test"))
+def _emulator_lines(config: str, platform: Platform, presented: Path) -> str:
+    """`bazel run` gives the path of a label to the shell unquoted, so it gets a command."""
+    if platform.arch == host_arch():
+        return ""
+    script = shlex.quote(str(presented / PACKAGE / f"{platform}_emulator.sh"))
+    running = _lines(f"run{config}", [f"--run_under={script}"])
+    return running + _lines(f"test{config}", [f"--run_under=//{PACKAGE}:{platform}_emulator"])
 
 
 def _is_for_loading(flag: str) -> bool:

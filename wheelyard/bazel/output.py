@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -14,7 +15,7 @@ _SECONDS_BETWEEN_PROGRESS = 30
 
 _PROGRESS = re.compile(
     r"\[[\d,]+ / [\d,]+\]|(Loading|Analyzing|Computing main repo mapping):|Starting local Bazel"
-    r"| +(currently loading|Fetching )"
+    r"| +(currently loading|Fetching |no actions running)"
 )
 _ERROR = re.compile(r"ERROR|FATAL")
 _NOISE = re.compile(
@@ -47,6 +48,12 @@ def replay(log: Path, step: console.Step) -> None:
     """Show what a command that succeeded has said."""
     for line in () if step.is_live else _without_progress(log):
         step.show(line)
+
+
+def excerpt(log: Path) -> str:
+    """Bazel's first error, or else the last words of the program that failed."""
+    said = (line for line in _without_progress(log) if not _NOISE.match(line))
+    return first_error(log) or "\n".join(deque(said, _LINES_SHOWN))
 
 
 def first_error(log: Path) -> str:

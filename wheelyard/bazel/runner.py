@@ -94,11 +94,10 @@ class Bazel:
 
     def test(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
         """A failed test is in the events. Any other failure is raised."""
-        command = ["test", "--build_tests_only", *bazelrc.emulator_flags(job.build.platform)]
-        return self._run(command, job, patterns, step)
+        return self._run(["test", "--build_tests_only"], job, patterns, step)
 
     def run(self, job: Job, label: str, step: console.Step) -> Events:
-        return self._run(["run", *bazelrc.emulator_flags(job.build.platform)], job, [label], step)
+        return self._run(["run"], job, [label], step)
 
     def analyse(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
         return self._run(["build", "--nobuild", "--keep_going"], job, patterns, step)
@@ -120,7 +119,7 @@ class Bazel:
     def clean(self, job: Job, step: console.Step) -> None:
         """Delete the output base, which also stops the server."""
         if self.ask(["clean", "--expunge"], job, step) != 0:
-            excerpt = output.first_error(job.log) or process.tail(job.log)
+            excerpt = output.excerpt(job.log)
             raise BuildError(f"bazel clean failed:\n{excerpt}", f"The whole log is {job.log}")
 
     def find_rule_sets(self, job: Job, step: console.Step) -> None:
@@ -187,7 +186,7 @@ class Bazel:
             return events
         if status == _TESTS_FAILED and not all(run.passed for run in events.tests):
             return events
-        excerpt = output.first_error(job.log) or process.tail(job.log)
+        excerpt = output.excerpt(job.log)
         if failures.NO_COMPILER.search(excerpt) and not self._has_host_tools():
             # Only now is it known that this cross build compiles a tool of its own.
             self._store.install(self._store.components.host_compiler)

@@ -150,7 +150,24 @@ def test_cuda_and_its_gpus_are_noticed_only_below_the_wheel(tmp_path):
     assert (apart.config.cuda, apart.config.tests) == (None, ())
     assert "they need CUDA, and the wheel has none: //:t" in said
     files["BUILD"] = files["BUILD"].replace("linkshared", 'deps = [":k"], linkshared')
-    assert drafted(tmp_path / "b", files)[0].config.cuda.archs == ("sm_86",)
+    below, said = drafted(tmp_path / "b", files)
+    assert (below.config.cuda.archs, below.config.tests) == (("sm_86",), ())
+    assert "they would fail without a GPU: //:t" in said
+    skipping = drafted(tmp_path / "c", files | {"k.cu": "cudaGetDeviceCount(&count);"})[0]
+    assert skipping.config.tests == ("//...",)
+
+
+def test_metadata_that_only_another_backend_accepts_is_overlaid(tmp_path):
+    table = """[project]
+name = "tiny"
+version = "1"
+license = "MIT"
+classifiers = ["License :: OSI Approved :: MIT License", "Typing :: Typed"]
+dynamic = ["readme"]
+"""
+    found, said = drafted(tmp_path, EXTENSION | {"pyproject.toml": table})
+    assert (found.metadata.license, found.metadata.classifiers) == ("MIT", ["Typing :: Typed"])
+    assert "own build fills in readme" in said
 
 
 def test_each_file_goes_where_the_projects_imports_look_for_it(tmp_path):
