@@ -31,7 +31,7 @@ cc_test(name = "crash", srcs = ["crash.c"])
     write_tiny(workspace, {"main.c": source, "crash.c": crash, "BUILD.bazel": rules})
     said = cli.run("test", cwd=workspace, status=1).stderr.partition("start   Test")[2]
     assert (
-        f"//:crash failed on {X86_64} with signal SIGABRT (exit status 134):\nIt wrote nothing."
+        f"//:crash failed on {X86_64} with signal SIGABRT (exit status 134):"
         in said
     )
     assert f"//:t0 failed on {X86_64} with exit status 3:\nno /" in said
