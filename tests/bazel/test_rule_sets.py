@@ -148,6 +148,15 @@ def test_a_py_test_gets_the_packages_that_the_config_names(workspace):
     assert cli.run_json("test", cwd=workspace)[AARCH64]["detail"] == "1 passed"
 
 
+def test_a_program_that_a_command_runs_can_import_its_requirements(workspace):
+    before = {"command": ["bazel", "run", "//:p"], "requires": ["six"]}
+    write_tiny(
+        workspace, {"p.py": "import six; print('has', six.__name__)"}, **{"before-build": before}
+    )
+    add_rules(workspace, 'py_binary(name = "p", srcs = ["p.py"])')
+    assert "has six" in cli.run("test", cwd=workspace).stderr
+
+
 def test_a_generator_that_writes_no_stub_is_an_error(project):
     configure(project, files=FILES, stubgen=["//tools:describe"])
     assert "//tools:describe wrote no stub" in cli.error_of("build", cwd=project, status=2)

@@ -54,8 +54,8 @@ _ADVICE = {
         f"or leave the test out of {KEY}.per-platform.PLATFORM.tests."
     ),
     r"ModuleNotFoundError": (
-        "A py_test runs on the target's Python, which has no packages. "
-        f"Add the module to its deps, or its package to {KEY}.py-test-requires."
+        "Bazel's Python has no packages. Add the module to deps, or for a test its package to "
+        f'{KEY}.py-test-requires. `python-toolchain = "project"` keeps your own Python.'
     ),
 }
 

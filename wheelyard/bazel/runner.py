@@ -23,9 +23,10 @@ from wheelyard.toolchains.store import Store
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
 _NONE = standins.StandIns()
+_FOR_RUN = 'for word; do [ "$word" = run ] && export PYTHONPATH={}; done\n'
 _SHIM = """#!/bin/sh
 [ "$1" = --version ] && exec {bazelisk} --version
-exec {bazelisk} {startup} "$@"
+{packages}exec {bazelisk} {startup} "$@"
 """
 
 
@@ -143,8 +144,13 @@ class Bazel:
         """For after a command that may have changed the workspace."""
         self._rule_sets = None
 
-    def write_shim(self, job: Job, folder: Path, step: console.Step) -> None:
-        """Put a `bazel` and a `bazelisk` that carry the job's flags into `folder`."""
+    def write_shim(
+        self, job: Job, folder: Path, step: console.Step, packages: Path | None = None
+    ) -> None:
+        """Put a `bazel` and a `bazelisk` that carry the job's flags into `folder`.
+
+        A Python program that they run can import the `packages`.
+        """
         self.find_rule_sets(job, step)
         flags = [*_stamp(job), *job.flags, *self._arguments]
         own = folder / "bazelrc"
@@ -154,6 +160,7 @@ class Bazel:
         # A script may start it with an environment of its own.
         variables = (f"{name}={value}" for name, value in self.launcher.variables.items())
         script = _SHIM.format(
+            packages=_FOR_RUN.format(shlex.quote(str(packages))) if packages else "",
             bazelisk=shlex.join(["/usr/bin/env", *variables, str(self.launcher.bazelisk)]),
             startup=shlex.join([*bazelrc.STARTUP_FLAGS, f"--bazelrc={own}"]),
         )
