@@ -1,6 +1,7 @@
 """Runs the stub generators of `stubgen`, and places what they write beside its extension."""
 
 import os
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -21,9 +22,10 @@ def generate(
     stubs = {}
     for extension in (PurePosixPath(one.place) for one in members if one.place.endswith(".so")):
         module = extension.name.partition(".")[0]
-        for path in (one for one in written if one.name != _MARKER):
-            if inner := _below_module(path, module):
-                stubs[extension.parent / inner] = path
+        # Stubs of submodules lie beside the module's own, or in its folder.
+        for folder in filter(None, (_folder_of(path, module) for path in written)):
+            below = (one for one in written if folder in one.parents and one.name != _MARKER)
+            stubs |= {extension.parent / one.relative_to(folder): one for one in below}
     if not stubs:
         problem = f"{label} wrote no stub for an extension of the wheel"
         advice = "It must write MODULE.pyi below bazel-bin. Pack a rule's output with `files`."
@@ -38,14 +40,11 @@ def generate(
     ]
 
 
-def _below_module(path: Path, module: str) -> PurePosixPath | None:
-    """A module with submodules has a folder of stubs, in which each is named for a submodule."""
-    if path.name == f"{module}.pyi":
-        return PurePosixPath(path.name)
-    folder = next((one for one in path.parents if one.name == module), None)
-    if folder and (folder / "__init__.pyi").is_file():
-        return PurePosixPath(path.relative_to(folder.parent))
-    return None
+def _folder_of(stub: Path, module: str) -> Path | None:
+    """The folder that holds it, if it is the module's own stub."""
+    if stub.name == f"{module}.pyi":
+        return stub.parent
+    return stub.parents[1] if stub.parts[-2:] == (module, "__init__.pyi") else None
 
 
 def _stubs_in(bin_folders: Sequence[Path]) -> Iterator[tuple[Path, int]]:
@@ -54,9 +53,8 @@ def _stubs_in(bin_folders: Sequence[Path]) -> Iterator[tuple[Path, int]]:
         for folder, _, names in (
             found for root in bazel_out.glob("*/bin") for found in os.walk(root)
         ):
-            for name in names:
-                if (
-                    name.endswith((".pyi", _MARKER))
-                    and not (path := Path(folder, name)).is_symlink()
-                ):
-                    yield path, path.stat().st_mtime_ns
+            for path in (Path(folder, name) for name in names if name.endswith((".pyi", _MARKER))):
+                status = path.lstat()
+                # Bazel's own outputs are read-only.
+                if stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IWUSR:
+                    yield path, status.st_mtime_ns

@@ -49,7 +49,7 @@ def test_init_and_release_give_each_build_its_own_python_and_stubs(project):
         assert files.pop("gauge/made.py") == f"TOOL = '{minor} x86_64'\n".encode()
         assert files.pop("gauge/_native.pyi") == b"limited_api: str\nrules_version: str\n"
         assert b"\0unset\0" in files.pop("gauge/_native.so")
-        assert set(files) == {"gauge/__init__.py", "gauge/py.typed"}
+        assert set(files) == {"gauge/__init__.py", "gauge/inner/__init__.pyi", "gauge/py.typed"}
 
 
 def test_the_limited_api_follows_abi_from_the_python_that_has_it(project):
@@ -155,6 +155,13 @@ def test_a_program_that_a_command_runs_can_import_its_requirements(workspace):
     )
     add_rules(workspace, 'py_binary(name = "p", srcs = ["p.py"])')
     assert "has six" in cli.run("test", cwd=workspace).stderr
+
+
+def test_what_was_found_under_another_bazel_does_not_hide_the_rule_sets(project):
+    stale = '{"rules_python//python:toolchain_type": "@@no good+//python:toolchain_type"}'
+    write_files(project, {"wheelyard-artifacts/.rule-sets.json": stale})
+    configure(project)
+    assert cli.run_json("test", cwd=project)[X86_64]["detail"] == "1 passed"
 
 
 def test_a_generator_that_writes_no_stub_is_an_error(project):

@@ -53,6 +53,10 @@ def python_toolchain(name, python, constraint, platform, folder, emulator):
         newer = {"libs": name + "_libpython"} if rules_python.has_libs else {}
         if getattr(features, "headers_abi3", False):
             newer["headers_abi3"] = ":python_headers"
+
+        # They came with py_extension. Their defaults need a bazel_dep on platforms in the workspace.
+        if "//python/cc:py_extension.bzl" in getattr(features, "loadable_symbols", {}):
+            newer |= {"platform_machine": constraint, "sys_platform": "linux"}
         _define(
             name + "_cc",
             rules_python.cc_toolchain,

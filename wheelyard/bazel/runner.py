@@ -132,13 +132,19 @@ class Bazel:
         command = ["build", "--nobuild", "--noanalyze", "--keep_going"]
         command.append(f"--config={bazelrc.config_for_loading(job.build)}")
         asking = replace(job, logs=job.logs / "rule-sets")
-        self._rule_sets = rule_sets.find(
+        found = rule_sets.find(
             wanted,
             self._project.workspace,
             self.launcher,
             lambda labels: self._launch(command, asking, labels, step)[1].matched,
         )
-        rule_sets.remember(self._project, self._rule_sets)
+        if rule_sets.remembered(self._project) not in ({}, found):
+            # The flags of the last answer, such as another Bazel's, may have spoiled this one.
+            rule_sets.remember(self._project, {})
+            self.find_rule_sets(job, step)
+            return
+        self._rule_sets = found
+        rule_sets.remember(self._project, found)
 
     def forget_rule_sets(self) -> None:
         """For after a command that may have changed the workspace."""
