@@ -16,6 +16,10 @@ class Target(StrEnum):
     PYTHON_EXEC_TOOLS = "rules_python//python:py_exec_tools_toolchain.bzl"
     PYTHON_VERSION = "rules_python//python/config_settings:python_version"
     PYTHON_FREE_THREADED = "rules_python//python/config_settings:py_freethreaded"
+    IS_PYTHON_3_10 = "rules_python//python/config_settings:is_python_3.10"
+    IS_PYTHON_3_11 = "rules_python//python/config_settings:is_python_3.11"
+    IS_PYTHON_3_12 = "rules_python//python/config_settings:is_python_3.12"
+    IS_PYTHON_3_13 = "rules_python//python/config_settings:is_python_3.13"
     NANOBIND_LIMITED_API = "nanobind_bazel//:py-limited-api"
     CUDA_ARCHS = "rules_cuda//cuda:archs"
 

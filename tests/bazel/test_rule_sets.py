@@ -63,6 +63,18 @@ def test_the_limited_api_follows_abi_from_the_python_that_has_it(project):
     assert cli.checks_of(stable)["python-headers"]["detail"] == "Python 3.13 (limited API)"
 
 
+def test_an_old_rules_python_is_told_only_of_a_version_that_it_knows(project):
+    flags = project / "rule_sets/rules_python/python/config_settings/BUILD"
+    edit(flags, "py_freethreaded", "is_python_3.12")
+    configure(project, pythons=["3.12", "3.13"], files=FILES)
+    known, unknown = (
+        contents(project, one)["gauge/_native.so"]
+        for one in cli.run_json("build", cwd=project)["wheels"]
+    )
+    assert b"\x003.12\0" in known
+    assert b"\x003.10\0" in unknown  # As the project's .bazelrc has it.
+
+
 def test_a_py_wheel_gets_the_version_and_a_true_tag(project):
     rules = """load("@python//python:defs.bzl", "py_wheel")
 py_library(name = "library", data = ["//native:_native.so"])

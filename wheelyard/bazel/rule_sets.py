@@ -105,6 +105,8 @@ class Flags:
             Target.PYTHON_FREE_THREADED: "yes" if build.is_free_threaded else "no",
             Target.NANOBIND_LIMITED_API: build.python_tag if is_limited else "unset",
         }
+        if not self._accepts(build.python_version):
+            del values[Target.PYTHON_VERSION]
         flags = [
             f"--{self.found[one]}={value}" for one, value in values.items() if one in self.found
         ]
@@ -124,6 +126,11 @@ class Flags:
             f"--{self.found[Target.CUDA_ARCHS]}={';'.join(archs)}",
             f"--repo_env=CUDA_PATH={root}",
         ]
+
+    def _accepts(self, version: str) -> bool:
+        """Releases of rules_python from before free threading reject a version they do not know."""
+        is_known = any(target.endswith(f":is_python_{version}") for target in self.found)
+        return is_known or Target.PYTHON_FREE_THREADED in self.found
 
     def _python_overrides(self, build: Build) -> list[str]:
         """pip and hermetic Python name the downloaded Python's repository, not a toolchain."""

@@ -6,3 +6,8 @@ flag(
     name = "python_version",
     build_setting_default = "3.11",
 )
+
+flag(
+    name = "py_freethreaded",
+    build_setting_default = "no",
+)
