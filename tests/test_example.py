@@ -96,6 +96,7 @@ def test_each_record_proves_its_wheel(example, wheels):
             "contents",
             "manylinux",
             "rpath",
+            "python-headers",
             "cuda",
             "import",
             "command",

@@ -210,11 +210,6 @@ class Components:
             return []
         return [self.gcc(platform.arch), self.sysroot(platform)]
 
-    def tools_build(self, build: Build) -> Build:
-        """The same Python for this machine, on which a build's own tools run."""
-        is_native = build.platform.arch == self.host
-        return build if is_native else Build(build.python, self.host_platform)
-
     def to_compile(self, build: Build) -> list[Component]:
         platform = build.platform
         return [*self.compiler(platform), self.python(build), *self.to_compile_cuda(platform.arch)]
@@ -251,6 +246,11 @@ class Components:
         return with_ingredients(needed)
 
 
+def tools_build(parts: Components, build: Build) -> Build:
+    """The same Python for this machine, on which a build's own tools run."""
+    return build if build.platform.arch == parts.host else Build(build.python, parts.host_platform)
+
+
 def of_project(config: Config, host: Arch, *, with_extras: bool) -> list[Component]:
     """All that any of its distributions could ask for."""
     each = [Components(product, host) for product in config.products.values()]
@@ -262,5 +262,5 @@ def _extras(parts: Components) -> list[Component]:
     """What a lock file may lack, because it is older than their use."""
     platforms = parts.config.target_platforms
     newer = (one for platform in platforms for one in parts.newer_sysroots(platform).values())
-    for_tools = (parts.python(parts.tools_build(build)) for build in parts.config.matrix)
+    for_tools = (parts.python(tools_build(parts, build)) for build in parts.config.matrix)
     return [parts.patchelf, *newer, *for_tools]

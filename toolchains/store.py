@@ -20,7 +20,7 @@ from wheelyard.toolchains import (
     sysroots,
     usage,
 )
-from wheelyard.toolchains.components import Component, Components, Kind, of_project
+from wheelyard.toolchains.components import Component, Components, Kind, of_project, tools_build
 from wheelyard.toolchains.lockfile import Pin
 
 
@@ -66,7 +66,7 @@ class Store:
 
     def tools_build(self, build: Build) -> Build:
         """A lock file that has no Python for this machine leaves tools with the emulated one."""
-        native = self.components.tools_build(build)
+        native = tools_build(self.components, build)
         return native if self.is_pinned(self.components.python(native)) else build
 
     def install(self, components: Iterable[Component]) -> None:

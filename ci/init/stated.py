@@ -69,7 +69,9 @@ class Stated:
                 case ast.Assign(targets=[ast.Name(id=name)], value=value):
                     constants[name] = None if name in constants else _literal(value)
         for call in (node for node in nodes if isinstance(node, ast.Call)):
-            for given in call.keywords if ast.unparse(call.func).split(".")[-1] == "setup" else ():
+            for given in (
+                call.keywords if ast.unparse(call.func).rpartition(".")[2] == "setup" else ()
+            ):
                 is_name = isinstance(given.value, ast.Name)
                 found[str(given.arg)] = (
                     constants.get(ast.unparse(given.value)) if is_name else _literal(given.value)

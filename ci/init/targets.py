@@ -1,5 +1,6 @@
 """A workspace's rules: from `bazel query`, which sees through macros, or from its BUILD files."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -66,14 +67,14 @@ class Targets:
 
     def closure(self, starts: Iterable[Rule]) -> list[Rule]:
         """They, and each rule that they depend on."""
-        found = list(dict.fromkeys(starts))
-        seen = set(found)
-        for rule in found:  # It grows.
-            for other in filter(None, map(self.maker_of, rule.inputs)):
-                if other not in seen:
-                    seen.add(other)
-                    found.append(other)
-        return found
+        found = dict.fromkeys(starts)
+        pending = deque(found)
+        while pending:
+            for other in filter(None, map(self.maker_of, pending.popleft().inputs)):
+                if other not in found:
+                    found[other] = None
+                    pending.append(other)
+        return list(found)
 
     def files_of(self, labels: Iterable[str]) -> list[PurePosixPath]:
         """Those that are source files of this workspace."""

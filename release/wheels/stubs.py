@@ -19,7 +19,7 @@ def generate(
     before = dict(_stubs_in(bin_folders))
     run()
     written = [path for path, changed in _stubs_in(bin_folders) if before.get(path) != changed]
-    stubs = {}
+    stubs: dict[PurePosixPath, Path] = {}
     for extension in (PurePosixPath(one.place) for one in members if one.place.endswith(".so")):
         module = extension.name.partition(".")[0]
         # Stubs of submodules lie beside the module's own, or in its folder.

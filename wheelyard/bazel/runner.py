@@ -103,10 +103,10 @@ class Bazel:
     def analyse(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
         return self._run(["build", "--nobuild", "--keep_going"], job, patterns, step)
 
-    def query(self, job: Job, expression: str, output: Sequence[str], step: console.Step) -> str:
+    def query(self, job: Job, expression: str, options: Sequence[str], step: console.Step) -> str:
         """The answer of `cquery`, which follows each select() as the build would."""
         # Bazel joins the words again. One may be too long, and --query_file garbles accents.
-        self._run(["cquery", *output], job, expression.split(" "), step)
+        self._run(["cquery", *options], job, expression.split(" "), step)
         return job.answer.read_text(encoding="utf-8", errors="replace")
 
     def ask(self, words: Sequence[str], job: Job, step: console.Step) -> int:

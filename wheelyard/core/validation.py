@@ -88,11 +88,8 @@ def _check_recipe(recipe: Config | OwnWheel, config: Config, key: str) -> None:
         _require(bool(recipe.platforms), f"{key}platforms", "is empty", _ONE_AT_LEAST)
         _check_platforms(recipe.platforms, config, f"{key}platforms")
     _require(recipe.cuda is not True, f"{key}cuda", "cannot be true", "Give a table, or false.")
-    if isinstance(cuda := recipe.cuda, Cuda):
-        _match(r"\d+\.\d+", cuda.version, f"{key}cuda.version", "12.9")
-        _require(bool(cuda.archs), f"{key}cuda.archs", "is empty", 'List one, such as "sm_80".')
-        for arch in cuda.archs:
-            _match(r"(?i)sm_\d{2,3}[af]?", arch, f"{key}cuda.archs", "sm_80")
+    if isinstance(recipe.cuda, Cuda):
+        _check_cuda(recipe.cuda, key)
     ways = [way for way in ("files", "target", "command") if getattr(recipe, way)]
     _require(len(ways) < 2, key + " and ".join(ways), "cannot go together", _WAYS)
     for place, source in recipe.files.items():
@@ -125,6 +122,13 @@ def _check_recipe(recipe: Config | OwnWheel, config: Config, key: str) -> None:
         _require(_stays_inside(folder), where, "is not a relative path", advice)
     if recipe.trial:
         _check_trial(recipe.trial, f"{key}try")
+
+
+def _check_cuda(cuda: Cuda, key: str) -> None:
+    _match(r"\d+\.\d+", cuda.version, f"{key}cuda.version", "12.9")
+    _require(bool(cuda.archs), f"{key}cuda.archs", "is empty", 'List one, such as "sm_80".')
+    for arch in cuda.archs:
+        _match(r"(?i)sm_\d{2,3}[af]?", arch, f"{key}cuda.archs", "sm_80")
 
 
 def _check_options(options: Options, key: str) -> None:
