@@ -62,7 +62,10 @@ def assert_warns(record, *phrases):
 
 
 def assert_clean(record):
-    assert {(check.status, check.warnings) for check in record.checks} == {("passed", ())}, record
+    """These binaries are compiled without Python's headers, so none records any."""
+    for check in record.checks:
+        status = "not run" if check.name == "python-headers" else "passed"
+        assert (check.status, check.warnings) == (status, ()), record
 
 
 @pytest.mark.parametrize(
