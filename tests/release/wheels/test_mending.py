@@ -80,7 +80,10 @@ class Tree:
     def failures(self, mended):
         files = {place: path.read_bytes() for place, path in mended.items()}
         wheel = make_wheel(self.folder, tag=f"cp312-cp312-{self.mending.platform}", files=files)
-        checks = audit.audit(wheel).record.checks[1:]
+        # These binaries are compiled without Python's headers.
+        checks = [
+            one for one in audit.audit(wheel).record.checks[1:] if one.name != "python-headers"
+        ]
         failed = [check.detail for check in checks if check.status != "passed"]
         return failed + [warning for check in checks for warning in check.warnings]
 
