@@ -51,7 +51,8 @@ def test_each_link_leads_to_a_file_and_a_heading():
 
 
 def test_each_task_has_a_row_with_its_flags():
-    rows = dict(re.findall(r"^\| `([a-z.]+)( .*?|)` \|", page("docs/tasks.md"), re.MULTILINE))
+    table = page("docs/tasks.md").partition("\n## ")[0]
+    rows = dict(re.findall(r"^\| `([a-z.]+)( .*?|)` \|", table, re.MULTILINE))
     for context in namespace.to_contexts():
         flags = {flag for flag, argument in context.flags.items() if not argument.positional}
         assert set(re.findall(r"--[\w-]+", rows.pop(context.name))) == flags
