@@ -157,7 +157,7 @@ class _Package:
 
     def add_interpreters(self, builds: Sequence[Build]) -> None:
         """Each is a folder like a Python's prefix, whose `python3` starts it or its emulator."""
-        for build in (*builds, *map(self._store.tools_build, builds)):
+        for build in dict.fromkeys([*builds, *map(self._store.tools_build, builds)]):
             prefix, python = self._store.folder(self._parts.python(build)), f"python{build.python}"
             # No more than it needs, because many a setup.py walks all that Bazel's links lead to.
             libraries = (f"lib/{path.name}" for path in sorted(prefix.glob("lib/*.so*")))

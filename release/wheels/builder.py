@@ -32,10 +32,6 @@ def work_folder(project: Project) -> Path:
     return files.cache_folder() / "work" / files.digest(os.fsencode(project.root))[:20]
 
 
-def _site_packages(python: Path, build: Build) -> Path:
-    return python.parents[1] / f"lib/python{build.python}/site-packages"
-
-
 class Builder:
     """Use it while `holding` the project."""
 
@@ -75,7 +71,7 @@ class Builder:
         """Give `py-test-requires` to the tests. Another version of a package runs them again."""
         if not (packages := self.product.config.py_test_requires):
             return []
-        site = _site_packages(self._python(build, packages), build)
+        site = runtime.site_packages_of(self._python(build, packages), build)
         installed = files.digest(sorted(path.name for path in site.glob("*.dist-info")))
         return [f"--test_env=PYTHONPATH={site}", f"--test_env=WHEELYARD_PACKAGES={installed}"]
 
@@ -89,7 +85,7 @@ class Builder:
 
     def _run(self, key: str, command: Command, job: Job, step: console.Step) -> None:
         python, shims = self._python(job.build, command.requires), self._folder(job.build, "bin")
-        packages = _site_packages(python, job.build) if command.requires else None
+        packages = runtime.site_packages_of(python, job.build) if command.requires else None
         self.bazel.write_shim(job, shims, step, packages)
         value_of = self._values(job.build, job.version, command.requires)
         words = [placeholders.fill(word, value_of) for word in command.command]

@@ -19,13 +19,13 @@ def create(folder: Path, build: Build, store: Store, sysroot: Path | None = None
     """Make the environment in `folder`, and return its `python`."""
     prebuilt, prefix, runner = map(store.folder, store.components.to_run(build))
     sysroot = sysroot or prebuilt
-    site_packages = folder / f"lib/python{build.python}/site-packages"
+    python, binary = folder / "bin/python", folder / "bin/python-binary"
+    site_packages = site_packages_of(python, build)
     site_packages.mkdir(parents=True)
     (folder / "bin").mkdir()
     (folder / "pyvenv.cfg").write_text(
         f"home = {prefix / 'bin'}\ninclude-system-site-packages = false\n", encoding="utf-8"
     )
-    python, binary = folder / "bin/python", folder / "bin/python-binary"
     shutil.copy(prefix / f"bin/python{build.python}", binary)
     if build.platform.arch == store.components.host:
         # Starting it as `ld.so python` crashes on glibc 2.17.
@@ -54,6 +54,10 @@ def create(folder: Path, build: Build, store: Store, sysroot: Path | None = None
         encoding="utf-8",
     )
     return python
+
+
+def site_packages_of(python: Path, build: Build) -> Path:
+    return python.parents[1] / f"lib/python{build.python}/site-packages"
 
 
 def precompile(folder: Path, build: Build, store: Store) -> None:
