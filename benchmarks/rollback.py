@@ -14,7 +14,7 @@ from timing import Row, compare, report, timed
 from support import cli, projects
 from wheelyard.ci.rollback import classify
 
-EXAMPLES = projects.REPOSITORY / "tests/ci/rollback/examples.jsonl"
+EXAMPLES = projects.REPOSITORY / "tests/integration/ci/rollback/examples.jsonl"
 MESSAGES = Path(__file__).with_name("rollback_messages.jsonl")  # Invented, and model-labelled.
 COMMITS = 50_000
 MEGABYTE = 1_000_000

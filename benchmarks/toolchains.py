@@ -117,7 +117,7 @@ def full_store(root: Path) -> list[Row]:
     def ready() -> None:
         loaded = project.find(root)
         store = Store(loaded)
-        bazel = Bazel(loaded, store, loaded.config.matrix)
+        bazel = Bazel(loaded.distributions[0], store, loaded.config.matrix)
         store.install(bazel.needs())
         bazel.setting()
 

@@ -15,9 +15,11 @@ from timing import Row, report, timed
 
 from wheelyard.core import files
 from wheelyard.core.platforms import Arch, Platform
+from wheelyard.release.audit import checks
 from wheelyard.release.record import Wheel, require_no_failure
-from wheelyard.release.wheels import archive, audit, mending
-from wheelyard.release.wheels.contents import Member
+from wheelyard.release.repair import binaries
+from wheelyard.release.wheel import zip_writer
+from wheelyard.release.wheel.pack import Member
 
 REAL, PLATFORM = "jaxlib==0.4.30", Platform("2.17", Arch.X86_64)
 ROUNDS, MEGABYTE = 3, 10**6
@@ -43,15 +45,15 @@ def pack_and_audit(tree: Path, out: Path, threads: int, mends: bool) -> None:
     if mends:
         tools = (Path(shutil.which(name) or name) for name in ("objcopy", "patchelf"))
         scratch = out / "scratch"
-        settings = mending.Mending(
+        settings = binaries.Mending(
             *tools, PLATFORM, "libs", (), (), {}, (), False, scratch, scratch
         )
-        members = mending.mend(members, settings)
+        members = binaries.mend(members, settings)
     (dist_info,) = tree.glob("*.dist-info")
     path = out / f"{dist_info.stem}-cp312-cp312-{PLATFORM}.whl"
-    entries = [archive.Entry(member.place, member.source) for member in members]
-    archive.write(path, entries, dist_info.name, threads=threads or None)
-    require_no_failure([audit.audit(Wheel.unrecorded(path))])
+    entries = [zip_writer.Entry(member.place, member.source) for member in members]
+    zip_writer.write(path, entries, dist_info.name, threads=threads or None)
+    require_no_failure([checks.audit(Wheel.unrecorded(path))])
 
 
 def cost_of(commands: Sequence[Sequence[object]], out: Path) -> Cost:

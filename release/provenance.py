@@ -29,7 +29,7 @@ def version_of(project: Project, *, nightly: bool) -> Version | None:
         return versions.nightly(project.version, _commit_time(project))
     if not nightly and (here := _tags_here(project)):
         return max(here.values())
-    if nightly and git.ask(project.root, "rev-parse", "--is-shallow-repository") == "true":
+    if nightly and git.query(project.root, "rev-parse", "--is-shallow-repository") == "true":
         raise UsageError(
             "a nightly's version follows the highest tag, which a shallow clone may lack",
             "Run `git fetch --unshallow --tags`, or give actions/checkout `fetch-depth: 0`.",
@@ -91,12 +91,12 @@ def _tags_here(project: Project) -> dict[str, Version]:
 def _tags(project: Project, relation: str) -> dict[str, Version]:
     listing = "for-each-ref", "--format=%(refname:lstrip=2)", f"{relation}=HEAD", "refs/tags"
     name, prefix = project.name or "", project.config.tag_prefix
-    tags = (git.ask(project.root, *listing) or "").split()
+    tags = (git.query(project.root, *listing) or "").split()
     return {tag: found for tag in tags if (found := versions.in_tag(tag, name, prefix))}
 
 
 def _commit_time(project: Project) -> datetime:
-    seconds = git.ask(project.root, "log", "-1", "--no-show-signature", "--format=%ct")
+    seconds = git.query(project.root, "log", "-1", "--no-show-signature", "--format=%ct")
     if not seconds:
         problem = f"this version comes from a commit, and {project.root} is in none"
         raise UsageError(problem, "Commit the project to git.")

@@ -110,7 +110,7 @@ def _nearest_mixes(
 
 def _conflicts(toolkit: _Toolkit, config: Config, cuda: Cuda, host: Arch) -> list[_Conflict]:
     found = []
-    if int(config.gcc.partition(".")[0]) > toolkit.newest_gcc and not config.has_own_compiler:
+    if int(config.gcc.partition(".")[0]) > toolkit.newest_gcc and not config.uses_project_compiler:
         problem = f"rejects GCC {config.gcc}, being made for {toolkit.newest_gcc} at most"
         found.append(_Conflict(problem, f'gcc = "{_GCC_RELEASES[toolkit.newest_gcc]}"', False))
 
@@ -121,7 +121,7 @@ def _conflicts(toolkit: _Toolkit, config: Config, cuda: Cuda, host: Arch) -> lis
         found.append(_Conflict(f"cannot compile for sm_{unknown}", f"cuda.archs = {archs}"))
 
     problems, usable = [], []
-    for platform in () if config.has_own_compiler else config.target_platforms:
+    for platform in () if config.uses_project_compiler else config.target_platforms:
         # A patch can mend glibc's declarations, so only the compiler can tell about those.
         if platform.glibc > toolkit.newest_glibc and not config.glibc_of(platform).patches:
             problems.append(f"rejects the headers of glibc {platform.glibc}")

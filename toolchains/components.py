@@ -198,7 +198,7 @@ class Components:
     @property
     def host_compiler(self) -> list[Component]:
         """Tools run on this machine's stock glibc, which may be older than a built one."""
-        if self.config.has_own_compiler:
+        if self.config.uses_project_compiler:
             return []
         platform = self.host_platform
         is_built = bool(self.config.glibc_of(platform).source)
@@ -206,7 +206,7 @@ class Components:
         return [self.gcc(self.host), sysroot]
 
     def compiler(self, platform: Platform) -> list[Component]:
-        if self.config.has_own_compiler:
+        if self.config.uses_project_compiler:
             return []
         return [self.gcc(platform.arch), self.sysroot(platform)]
 
@@ -220,7 +220,7 @@ class Components:
             return []
         return [
             self.cuda(cuda),
-            self.cudart(cuda, self.host if self.config.has_own_compiler else arch),
+            self.cudart(cuda, self.host if self.config.uses_project_compiler else arch),
         ]
 
     def to_emulate(self, platform: Platform) -> list[Component]:
@@ -253,7 +253,7 @@ def tools_build(parts: Components, build: Build) -> Build:
 
 def of_project(config: Config, host: Arch, *, with_extras: bool) -> list[Component]:
     """All that any of its distributions could ask for."""
-    each = [Components(product, host) for product in config.products.values()]
+    each = [Components(distribution, host) for distribution in config.distributions.values()]
     found = (one for parts in each for one in parts.everything() + _extras(parts) * with_extras)
     return list(dict.fromkeys(found))
 

@@ -21,7 +21,7 @@ def fetch(settings: Glibc, project_root: Path, folder: Path, step: console.Step)
     if "://" in settings.source:
         _download(settings.source, folder / _TARBALL, step)
     else:
-        path = project_root / files.typed_path(settings.source)
+        path = project_root / files.expand_user(settings.source)
         if not path.is_file():
             advice = "Name a tarball by its URL, or by its path from pyproject.toml."
             raise ConfigError(f"{KEY}.glibc", f"the source {path} is not a file", advice)

@@ -25,10 +25,10 @@ def lock(project: Project, *, upgrade: bool) -> list[str]:
         toolkit = components.cuda(Cuda(cuda_version, ()))
         return toolkit.name in before or conda.has(toolkit)
 
-    for product in project.products:
-        compatibility.require(product.config, components.host, can_lock)
+    for distribution in project.distributions:
+        compatibility.require(distribution.config, components.host, can_lock)
     after: dict[str, list[Pin]] = {}
-    wanted = of_project(project.whole_config, components.host, with_extras=True)
+    wanted = of_project(project.config, components.host, with_extras=True)
     wanted += _other_bazels(project, components, before)
     for component in (one for one in wanted if one.specs):
         if component.name in before and not upgrade:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wheelyard.core import console, files
+from wheelyard.core.config import Config
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Build, host_arch
 from wheelyard.core.project import Project
@@ -27,9 +28,15 @@ from wheelyard.toolchains.lockfile import Pin
 class Store:
     """A project's locked components on this host."""
 
-    def __init__(self, project: Project, pins: dict[str, list[Pin]] | None = None) -> None:
-        """`pins` take the place of the lock file, and need not be complete."""
-        self.components = Components(project.config, host_arch())
+    def __init__(
+        self,
+        project: Project,
+        config: Config | None = None,
+        pins: dict[str, list[Pin]] | None = None,
+    ) -> None:
+        """`config` is one distribution's. `pins` replace the lock file, and may be incomplete."""
+        config = config or project.config
+        self.components = Components(config, host_arch())
         self._project = project
         self._pins = pins or lockfile.read(project.lock_path).get(self.components.host, {})
         names = (name.partition("-") for name in self._pins)
@@ -41,7 +48,7 @@ class Store:
         # A patch is read once, so that the one that is applied is the one that was hashed.
         self._read_patch = functools.cache(patches.read)
         self._digest_of = functools.cache(self._hash_inputs)
-        needed = of_project(project.whole_config, self.components.host, with_extras=False)
+        needed = of_project(project.config, self.components.host, with_extras=False)
         unpinned = [one.name for one in needed if not self.is_pinned(one)]
         if unpinned and not pins:
             lacking = f"does not pin {', '.join(unpinned)} for {self.components.host} hosts"
@@ -50,8 +57,8 @@ class Store:
                 lacking if project.lock_path.exists() else "missing",
                 "Run `wheelyard toolchains.lock`, and commit the file.",
             )
-        if project.config.cuda:
-            compatibility.require_gpus(project.config.cuda)
+        if config.cuda:
+            compatibility.require_gpus(config.cuda)
 
     def digest(self, *components: Component) -> str:
         return files.digest(sorted(set(map(self._digest_of, components))))
@@ -76,7 +83,7 @@ class Store:
 
     def declare_use(self, user: str = "tasks") -> None:
         """Keep all that the project could ask for from being cleared, until `user` calls again."""
-        known = of_project(self._project.whole_config, self.components.host, with_extras=True)
+        known = of_project(self._project.config, self.components.host, with_extras=True)
         everything = [*filter(self.is_pinned, known), *self.bazels.values()]
         packages = {
             f"{component.subdir}/{pin.file.removesuffix('.conda').removesuffix('.tar.bz2')}"

@@ -56,7 +56,7 @@ def declare(root: Path, user: str, folders: Mapping[str, str], packages: Collect
             files.replace_file(path, content)
 
 
-def survey(*, clear_unused: bool) -> Listing:
+def list_store(*, clear_unused: bool) -> Listing:
     with _lock():  # No project can declare a use between the verdict and the deletion.
         uses = list(_living_uses())
         entries = [_entry(folder, uses) for folder in _subfolders(store_folder())]
@@ -104,7 +104,7 @@ def _clear_leftovers(used_packages: Collection[str]) -> None:
         for package in _subfolders(subdir):
             if f"{subdir.name}/{package.name}" not in used_packages:
                 files.discard(package)
-    files.clear_half_made(store_folder())
+    files.remove_partial_folders(store_folder())
     for presented in _subfolders(cache / "presented"):
         if not all(link.exists() for link in presented.glob("*/*")):
             files.discard(presented)

@@ -18,10 +18,10 @@ class Group:
 
 def groups_of(config: Config, only: Sequence[str] = ()) -> list[Group]:
     """The whole groups that hold a chosen build."""
-    products, chosen = config.products.values(), select(config.matrix, only)
-    if all(product.abi == "pure" for product in products):
+    distributions, chosen = config.distributions.values(), select(config.matrix, only)
+    if all(distribution.abi == "pure" for distribution in distributions):
         globs = {"all": "*"}
-    elif len(products) > 1:
+    elif len(distributions) > 1:
         # A trial installs the other distributions, which may be of another glibc.
         globs = {str(build.platform.arch): f"*_{build.platform.arch}" for build in chosen}
     else:

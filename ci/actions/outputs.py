@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 
-def give(**values: object) -> None:
+def write(**values: object) -> None:
     """A string goes as it is, None as nothing, and the rest as JSON. Outside Actions, none goes."""
     if not (path := os.environ.get("GITHUB_OUTPUT")):
         return

@@ -6,19 +6,19 @@ from rich import filesize
 
 from wheelyard.ci.github import actions, markdown
 from wheelyard.core import console
+from wheelyard.release.publishing import PublishResult
 from wheelyard.release.record import Record, Status
-from wheelyard.release.shipping import Shipped
 
 
-def add(shipped: Shipped) -> None:
+def add(shipped: PublishResult) -> None:
     outcome = shipped.outcome
     verb = "Dry run: did not publish" if outcome.install is None else outcome.result.capitalize()
     lines = [f"### {verb} {_code(outcome.version)} to {_code(outcome.destination)}", ""]
     for command in outcome.install_each.values():
         # Indented, because nothing in the text can end such a block, and it is copied unchanged.
-        lines += [textwrap.indent(console.inert(command), "    ", lambda _: True), ""]
+        lines += [textwrap.indent(console.sanitize(command), "    ", lambda _: True), ""]
     lines += ["| File | Size | Passed | Not run |", "|---|--:|---|---|"]
-    lines += [_row(distribution.record) for distribution in shipped.distributions]
+    lines += [_row(distribution.record) for distribution in shipped.dist_files]
     try:
         actions.add_to_summary("\n".join(lines))
     except OSError as error:  # A container may have the variable, and not its folder.
@@ -36,4 +36,4 @@ def _row(record: Record) -> str:
 
 
 def _code(text: str) -> str:
-    return markdown.code(console.inert(text))
+    return markdown.code(console.sanitize(text))

@@ -60,11 +60,15 @@ def _exemption(issue: Issue) -> str | None:
 def _install_help(
     seen: Sequence[symptoms.Symptom], settings: Settings, at: str | None
 ) -> str | None:
-    from wheelyard.release.publish import compatibility, upkeep, visitor
+    from wheelyard.release.publish import anonymous_reader, compatibility, yank
 
     try:
-        published = visitor.read(at) if at else visitor.read(settings.destination, settings.root)
-    except upkeep.NothingPublished as error:
+        published = (
+            anonymous_reader.read(at)
+            if at
+            else anonymous_reader.read(settings.destination, settings.root)
+        )
+    except yank.NothingPublished as error:
         if at:
             raise
         console.say(f"note    {error}. Name the destination with publish.to, or with --at.")

@@ -14,7 +14,7 @@ NAME = "names"
 
 
 def check(folder: Path) -> Check:
-    if (top := git.ask(folder, "rev-parse", "--show-toplevel")) is None:
+    if (top := git.query(folder, "rev-parse", "--show-toplevel")) is None:
         return Check(NAME, Status.NOT_RUN, "the project is not in a git repository")
     listing = process.output_of(["git", "ls-files", "-z"], UsageError, "git failed", cwd=Path(top))
     tracked = [os.fsdecode(name) for name in listing.split(b"\0") if name]

@@ -69,7 +69,7 @@ def repository(chosen: str | None) -> str:
         if not re.fullmatch(_REPO, named, re.ASCII):
             raise UsageError(f'"{named}" is not a repository', "Write it like OWNER/NAME.")
         return named
-    url = git.ask(Path.cwd(), "remote", "get-url", "origin") or ""
+    url = git.query(Path.cwd(), "remote", "get-url", "origin") or ""
     remote = re.fullmatch(rf"(?:\w+://[^/]+/|[^/]+:)({_REPO})(?:\.git)?/?", url, re.ASCII)
     return remote[1] if remote else ""
 

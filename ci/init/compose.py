@@ -11,7 +11,7 @@ from wheelyard.ci.init.stated import valid_requirements, words_of
 from wheelyard.ci.init.targets import Rule
 from wheelyard.core.config import ALL_TESTS, KEY, VersionSource
 from wheelyard.core.platforms import Arch, host_arch
-from wheelyard.release.wheels.faults import some_of
+from wheelyard.release.audit.faults import short_list
 
 
 def compose(found: Findings) -> Draft:
@@ -55,9 +55,9 @@ def _add_tests(
     for arch in (one for one in Arch if one != host_arch() and choice.emulated != choice.native):
         draft.set(f"per-platform.manylinux_2_17_{arch}.tests", choice.emulated)
     for reason, labels in choice.left_out.items():
-        draft.notes.append(f"Tests are left out, because {reason}: {some_of(labels)}.")
+        draft.notes.append(f"Tests are left out, because {reason}: {short_list(labels)}.")
     if broken := [f"//{package}" for package in sorted(found.targets.broken_packages)]:
-        draft.notes.append(f"Bazel cannot load {some_of(broken)}. `bazel query` tells why.")
+        draft.notes.append(f"Bazel cannot load {short_list(broken)}. `bazel query` tells why.")
     needed = valid_requirements([*found.stated.dependencies, *requires])
     if choice.has_undeclared_packages and needed:
         draft.set("py-test-requires", needed)
@@ -119,7 +119,7 @@ def _add_files(found: Findings, draft: Draft) -> None:
         seen = [f"the Python package {one}" for one in unused] + [
             f"the library {one.rule.label}" for one in found.libraries
         ]
-        only = f", only {some_of(seen)}" if seen else ""
+        only = f", only {short_list(seen)}" if seen else ""
         draft.notes.append(
             f"No wheel target, setup.py or Python extension was found{only}. `wheelyard test` "
             f"works as it is. For a wheel, fill in [{KEY}.files], and add [project]."

@@ -83,14 +83,14 @@ def add_tag_prefix(found: Findings, draft: Draft) -> None:
     name = found.target.value("distribution") if found.target else table.get("name")
     version = found.target.value("version") if found.target else table.get("version")
     own = versions.in_tag(str(version), "", None)
-    tags = (git.ask(root, "tag", "--points-at") or "").split()
+    tags = (git.query(root, "tag", "--points-at") or "").split()
     tagged = set(filter(None, (versions.in_tag(tag, "", None) for tag in tags)))
     if (
         name
         and own
         and tagged
         and own not in tagged
-        and git.ask(root, "rev-parse", "--show-prefix")
+        and git.query(root, "rev-parse", "--show-prefix")
     ):
         draft.set("tag-prefix", f"{name}-", f"The tag {tags[0]} is not of this project.")
 

@@ -15,7 +15,7 @@ from wheelyard.core.errors import BuildError
 from wheelyard.core.platforms import PYTHONS, host_arch
 from wheelyard.core.project import Project
 from wheelyard.toolchains import locking
-from wheelyard.toolchains.presentation import PACKAGE
+from wheelyard.toolchains.bazel_package import PACKAGE
 from wheelyard.toolchains.store import Store
 
 _PARTIAL = 3
@@ -25,9 +25,10 @@ _BROKEN = re.compile(r"(?:error loading package '|package contains errors: )([^'
 def ask(sources: Sources, pip_hubs: Collection[str]) -> Targets:
     """pip's repositories are left alone, because to load one is to install its package."""
     config = Config(pythons=PYTHONS[:1], platforms=(f"manylinux_2_17_{host_arch()}",))
-    project = Project(sources.root, config, config, None, None)
-    store = Store(project, locking.pins_for_bazel(project))
-    bazel, job = Bazel(project, store, ()), Job(config.matrix[0], None, project.logs("init"))
+    project = Project(sources.root, config, None, None)
+    store = Store(project, pins=locking.pins_for_bazel(project))
+    bazel = Bazel(project.distributions[0], store, ())
+    job = Job(config.matrix[0], None, project.logs("init"))
     store.install(bazel.needs())
     files.make_output_folder(project.artifacts)
     found = Targets(is_queried=True)

@@ -132,7 +132,7 @@ class Stated:
             with suppress(ConfigError, InvalidVersion):
                 if any(Version(metadata.dynamic_version(self.sources.root, source)).release):
                     return source
-        tags = (git.ask(self.sources.root, "tag", "--merged") or "").split()
+        tags = (git.query(self.sources.root, "tag", "--merged") or "").split()
         is_tagged = any(versions.in_tag(tag, "", None) for tag in tags)
         by_tags = "setuptools_scm" in self.table("tool") or "use_scm_version" in self.setup
         return VersionSource(git_tag=True) if is_tagged or by_tags else None

@@ -56,9 +56,9 @@ def _source(url: str, commit: str | None) -> str | None:
     if url.startswith("file:"):
         clone = Path(url2pathname(urlsplit(url).path))
         # A copy that lies inside another repository would give that one's origin.
-        if not clone.is_dir() or git.ask(clone, "rev-parse", "--show-prefix") != "":
+        if not clone.is_dir() or git.query(clone, "rev-parse", "--show-prefix") != "":
             return None
-        url = git.ask(clone, "config", "remote.origin.url") or ""
-        commit = commit or git.ask(clone, "rev-parse", "--verify", "HEAD")
+        url = git.query(clone, "config", "remote.origin.url") or ""
+        commit = commit or git.query(clone, "rev-parse", "--verify", "HEAD")
     found = _ON_GITHUB.fullmatch(url)
     return f"{found[1]}@{commit}" if found and commit else None

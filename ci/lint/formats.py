@@ -24,7 +24,7 @@ def show(report: Report, form: str) -> None:
         for path, finding in report.placed():
             where = f"{os.path.relpath(path)}:{finding.line}:{finding.column}"
             print(
-                console.inert(
+                console.sanitize(
                     f"{where}: {finding.message_id}: {finding.message} ({finding.symbol})"
                 )
             )
@@ -36,7 +36,7 @@ def show(report: Report, form: str) -> None:
 
 
 def _print_json(value: object) -> None:
-    print(console.inert_json(json.dumps(value, indent=4)))
+    print(console.sanitize_json(json.dumps(value, indent=4)))
 
 
 def _as_pylint_json(finding: Finding) -> dict[str, object]:
@@ -91,7 +91,7 @@ def _annotation(path: str, finding: Finding) -> str:
 
 
 def _escaped(text: str) -> str:
-    return console.inert(text).replace("%", "%25").replace("\n", "%0A")
+    return console.sanitize(text).replace("%", "%25").replace("\n", "%0A")
 
 
 def _job_summary(report: Report) -> Iterator[str]:

@@ -26,7 +26,7 @@ class Repository:
         return self.ask("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
     def ask(self, *arguments: str) -> str | None:
-        return git.ask(self.root, *arguments)
+        return git.query(self.root, *arguments)
 
     def fields(
         self, *arguments: str, paths: Iterable[str] = (), index: Path | None = None

@@ -12,7 +12,7 @@ from pathlib import Path
 from wheelyard.ci.lint.protocol import PYTHON_SUFFIXES
 from wheelyard.ci.lint.repository import Repository
 from wheelyard.core.errors import ConfigError, UsageError
-from wheelyard.core.files import typed_path
+from wheelyard.core.files import expand_user
 
 # In pylint's own order.
 _OWN_CONFIGS = ("pylintrc", "pylintrc.toml", ".pylintrc", ".pylintrc.toml")
@@ -52,7 +52,7 @@ def find(rcfile: str | None, python: str | None, words: Sequence[str]) -> Settin
     config = next((config for folder in folders for config in _configs_in(folder)), None)
     folder = config.parent if config else repository.root
     if rcfile:
-        config = typed_path(rcfile).resolve()
+        config = expand_user(rcfile).resolve()
         if not config.is_file():
             raise UsageError(f"--rcfile: {config} is not a file")
     if config and config.suffix == ".toml" and config.read_bytes().startswith(codecs.BOM_UTF8):
@@ -92,7 +92,7 @@ def _split(words: Sequence[str]) -> tuple[list[str], tuple[Path, ...]]:
 
 def _python(chosen: str | None, folders: Sequence[Path]) -> Path:
     if chosen:
-        path = typed_path(chosen)
+        path = expand_user(chosen)
         if found := _python_in(path) or shutil.which(path):
             return Path(found).absolute()
         advice = "Name a Python, or a virtual environment."

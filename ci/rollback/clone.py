@@ -30,7 +30,7 @@ class Clone:
     @classmethod
     def open(cls, head: str, repo: str) -> "Clone | None":
         """None unless the current folder is in a clone that has all of `head`'s history."""
-        if git.ask(Path.cwd(), "rev-parse", "--is-shallow-repository") != "false":
+        if git.query(Path.cwd(), "rev-parse", "--is-shallow-repository") != "false":
             return None
         return cls(sha, repo) if (sha := _sha_of(head)) else None
 
@@ -125,12 +125,12 @@ class Clone:
 def branch_named(name: str) -> str:
     """The branch that a name such as HEAD or origin/main stands for, if any."""
     options = ("--symbolic-full-name", "--verify", "--end-of-options")
-    full = git.ask(Path.cwd(), "rev-parse", *options, name) or name
+    full = git.query(Path.cwd(), "rev-parse", *options, name) or name
     return re.sub(r"^refs/(heads|remotes/[^/]+)/", "", full)
 
 
 def _sha_of(name: str) -> str | None:
-    return git.ask(Path.cwd(), "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    return git.query(Path.cwd(), "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
 
 def _git(*arguments: str) -> str:

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name, canonicalize_version
 
 from wheelyard.core import tables
 from wheelyard.core.errors import CheckError, PublishError
-from wheelyard.release.distributions import Distribution, checked_metadata
+from wheelyard.release.dist_files import DistFile, checked_metadata
 from wheelyard.release.publish import dependencies, layout, manifest
 from wheelyard.release.publish.catalog import File, Release, State
 from wheelyard.release.publish.storage import Content, Local, Storage
@@ -31,7 +31,7 @@ def file_of(name: str, content: bytes) -> File:
     return File(name, len(content), hashlib.sha256(content).hexdigest())
 
 
-def make(distributions: Sequence[Distribution]) -> Bundle:
+def make(distributions: Sequence[DistFile]) -> Bundle:
     contents: dict[str, Content] = {}
     files, of_wheels = [], {}
     described = manifest.describe(distributions)
@@ -77,7 +77,7 @@ def _new_claim(release: Release) -> Release:
     return replace(release, state=State.CLAIMED, attempt=uuid.uuid4().hex, published=now)
 
 
-def _require_agreement(distribution: Distribution, fields: RawMetadata) -> None:
+def _require_agreement(distribution: DistFile, fields: RawMetadata) -> None:
     name, version = fields.get("name", ""), fields.get("version", "")
     inside = (canonicalize_name(name), canonicalize_version(version))
     if inside != (distribution.project, canonicalize_version(distribution.version)):

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 
 from wheelyard.core import tables
 from wheelyard.core.errors import PublishError
-from wheelyard.release import distributions
+from wheelyard.release import dist_files
 from wheelyard.release.publish.layout import CATALOG
 from wheelyard.release.publish.storage import ABSENT, Conflict, Storage, Unsettled
 
@@ -61,9 +61,7 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def distributions(self) -> dict[str, File]:
         """The wheels and sdists."""
-        return {
-            file.name: file for file in self.files if file.name.endswith(distributions.SUFFIXES)
-        }
+        return {file.name: file for file in self.files if file.name.endswith(dist_files.SUFFIXES)}
 
     @property
     def is_served(self) -> bool:
@@ -127,7 +125,7 @@ class Catalog(msgspec.Struct, frozen=True):
 
 def projects_in(releases: Iterable[Release]) -> list[str]:
     names = (name for release in releases for name in release.distributions)
-    return sorted({distributions.identify(name)[0] for name in names})
+    return sorted({dist_files.identify(name)[0] for name in names})
 
 
 def read(storage: Storage) -> tuple[Catalog, int]:

@@ -8,7 +8,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelyard.release.distributions import identify
+from wheelyard.release.dist_files import identify
 
 
 def standalone(wheels: Mapping[str, RawMetadata]) -> tuple[str, ...]:

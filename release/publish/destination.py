@@ -14,7 +14,7 @@ def open_destination(
 ) -> Storage:
     # A slip in a URL must not become a local folder that nobody looks at.
     if not re.match(r"\s*[A-Za-z][\w+.-]+:", dest) and dest.strip():
-        return FolderStorage((relative_to / files.typed_path(dest)).resolve(), connections)
+        return FolderStorage((relative_to / files.expand_user(dest)).resolve(), connections)
     url = re.fullmatch(r"(?i:gs)://([a-z0-9][a-z0-9._-]+[a-z0-9])(/.*)?", dest.strip())
     parts = [part for part in (url[2] or "").split("/") if part] if url else []
     if url is None or {".", ".."} & set(parts):

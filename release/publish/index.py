@@ -19,7 +19,7 @@ from twine.utils import make_requests_session
 
 from wheelyard.core import console, files
 from wheelyard.core.errors import PublishError, UsageError
-from wheelyard.release.distributions import identify
+from wheelyard.release.dist_files import identify
 from wheelyard.release.publish import links
 from wheelyard.release.publish.catalog import File, Release, projects_in
 from wheelyard.release.publish.storage import Storage

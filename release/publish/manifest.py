@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 from packaging.version import InvalidVersion, Version
 
-from wheelyard.release.distributions import Distribution
+from wheelyard.release.dist_files import DistFile
 from wheelyard.release.publish import layout
 from wheelyard.release.publish.catalog import File, FileName
 from wheelyard.release.publish.storage import Storage
@@ -48,7 +48,7 @@ class Manifest(msgspec.Struct, frozen=True):
         return next((file.commit for file in self.files if file.commit), None)
 
 
-def describe(distributions: Sequence[Distribution]) -> Manifest:
+def describe(distributions: Sequence[DistFile]) -> Manifest:
     version = str(distributions[0].version)
     listed = (
         Listed(

@@ -63,7 +63,7 @@ def settle(storage: Storage, *, rewrite: bool = False) -> View:
 
 
 def generations(entries: Iterable[Entry]) -> dict[str, str]:
-    return {console.inert(entry.name): str(entry.generation) for entry in entries}
+    return {console.sanitize(entry.name): str(entry.generation) for entry in entries}
 
 
 def sha256_of(wanted: File | bytes) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from packaging.version import Version
 from rich import filesize
 
-from wheelyard.release.distributions import identify
+from wheelyard.release.dist_files import identify
 from wheelyard.release.publish import compatibility, layout
 from wheelyard.release.publish.catalog import Catalog, File, Release, State, projects_in
 

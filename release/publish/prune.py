@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 from packaging.version import Version
 
-from wheelyard.release.publish import claims, layout, upkeep
+from wheelyard.release.publish import claims, layout, yank
 from wheelyard.release.publish.catalog import Catalog, Release, State
 from wheelyard.release.publish.storage import Entry, Storage
 
@@ -47,7 +47,7 @@ class Plan:
 def plan(storage: Storage, retention: Retention) -> Plan:
     # Listed first, so that each attempt which has claimed since is in the catalog.
     stored, now = storage.entries(""), datetime.now(UTC)
-    catalog = upkeep.catalog_of(storage)
+    catalog = yank.catalog_of(storage)
     staged = defaultdict(list)
     for entry in stored.values():
         if entry.name.startswith(layout.STAGING):
@@ -68,7 +68,7 @@ def plan(storage: Storage, retention: Retention) -> Plan:
     return Plan(versions, sorted(abandoned), sum(entry.size for entry in doomed))
 
 
-def carry_out(storage: Storage, planned: Plan) -> list[str]:
+def execute(storage: Storage, planned: Plan) -> list[str]:
     """Deletes no more than was planned. Returns the versions that are gone."""
     versions = set(planned.versions)
 
@@ -82,7 +82,7 @@ def carry_out(storage: Storage, planned: Plan) -> list[str]:
         return replace(pruned, fenced=fenced)
 
     # No page may name a file by the time that it is deleted.
-    catalog = upkeep.apply(storage, change, rewrite=bool(versions))
+    catalog = yank.apply(storage, change, rewrite=bool(versions))
     claims.discard(storage, claims.spent_attempts(catalog).__contains__)
     gone = [r for r in catalog.newest_first if r.state == State.PRUNED and r.version in versions]
     stored = storage.entries("") if gone else {}

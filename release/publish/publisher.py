@@ -12,7 +12,7 @@ from packaging.version import Version
 from wheelyard.core import console, interrupts
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import catalog as catalogs
-from wheelyard.release.publish import claims, layout, mirror, pages, strangers, upkeep
+from wheelyard.release.publish import claims, foreign_files, layout, mirror, pages, yank
 from wheelyard.release.publish.bundle import Bundle
 from wheelyard.release.publish.catalog import Catalog, File, Release, State
 from wheelyard.release.publish.storage import ABSENT, Conflict, Storage
@@ -74,7 +74,7 @@ class Publisher:
                     view = self._complete(bundle, view, step, warnings)
             catalog = view.catalog
             winner = self._winner(catalog, ours)
-        warnings += strangers.in_mirror(self.storage, view)
+        warnings += foreign_files.in_mirror(self.storage, view)
         for warning in warnings:
             console.say(f"warning: {warning}")
         won = winner.attempt == ours.attempt
@@ -92,7 +92,7 @@ class Publisher:
 
     def _look(self, projects: Collection[str]) -> mirror.View:
         view = mirror.look(self.storage)
-        upkeep.require_current_catalog(self.storage, view)
+        yank.require_current_catalog(self.storage, view)
         others = catalogs.projects_in(view.catalog.releases)
         if others and projects and not set(others) & set(projects):
             raise PublishError(
@@ -116,9 +116,9 @@ class Publisher:
                         f"{self.storage.location} holds {entry.name}, which wheelyard did not "
                         f"publish: it has sha256 {sha256}, and yours has {file.sha256}",
                         "Raise the version, or move the file. "
-                        + strangers.how_to_move(self.storage, entry.name),
+                        + foreign_files.how_to_move(self.storage, entry.name),
                     )
-        return strangers.kept(self.storage, sorted(stored), "but no page or manifest lists it")
+        return foreign_files.kept(self.storage, sorted(stored), "but no page or manifest lists it")
 
     def _stage(self, bundle: Bundle, step: console.Step) -> None:
         ours, done = bundle.claim, list[int]()

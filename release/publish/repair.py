@@ -14,16 +14,16 @@ from packaging.metadata import parse_email
 
 from wheelyard.core import console, interrupts
 from wheelyard.core.errors import PublishError
-from wheelyard.release.distributions import wheel_metadata
+from wheelyard.release.dist_files import wheel_metadata
 from wheelyard.release.publish import (
     bundle,
     claims,
     dependencies,
+    foreign_files,
     layout,
     manifest,
     mirror,
-    strangers,
-    upkeep,
+    yank,
 )
 from wheelyard.release.publish import catalog as catalogs
 from wheelyard.release.publish.catalog import Catalog, File, Release, State
@@ -53,7 +53,7 @@ def repair(storage: Storage) -> Repairs:
         # Listed first: a manifest is written after its claim, so none is taken for a lost one.
         stored = storage.entries("")
         _recover_catalog(storage, stored, repairs)
-        before = upkeep.catalog_of(storage)
+        before = yank.catalog_of(storage)
         repairs.problems.extend(claims.finish_all(storage, before, {}))
         for release in before.served:
             _restore(storage, stored, release, repairs)
@@ -72,7 +72,7 @@ def repair(storage: Storage) -> Repairs:
         claims.discard(storage, claims.spent_attempts(settled.catalog).__contains__)
         repairs.done.extend(_changes(view, mirror.look(storage)))
         repairs.problems.extend(f"{name} is another tool's file" for name in settled.blocked)
-        repairs.warnings.extend(strangers.in_mirror(storage, settled))
+        repairs.warnings.extend(foreign_files.in_mirror(storage, settled))
     return repairs
 
 

@@ -120,7 +120,7 @@ class Storage(ABC):
         """Remove an object, if it is still there."""
 
     def each(self, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-        return threads.each(work, list(items), self._connections)
+        return threads.parallel_map(work, list(items), self._connections)
 
     def digest(self, entry: Entry) -> str:
         """The sha256 of the bytes themselves."""

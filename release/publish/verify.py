@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wheelyard.core import console
-from wheelyard.release.distributions import SUFFIXES
-from wheelyard.release.publish import links, mirror, strangers, upkeep
+from wheelyard.release.dist_files import SUFFIXES
+from wheelyard.release.publish import foreign_files, links, mirror, yank
 from wheelyard.release.publish.catalog import File, Release, State
 from wheelyard.release.publish.storage import Conflict, Entry, Storage
 
@@ -21,9 +21,9 @@ class Verdict:
 
 def verify(storage: Storage, version: str | None) -> Verdict:
     """With a version, no other version's folder is read."""
-    upkeep.catalog_of(storage)
+    yank.catalog_of(storage)
     view = mirror.look(storage)
-    releases = [upkeep.find(storage, view.catalog, version)] if version else view.catalog.served
+    releases = [yank.find(storage, view.catalog, version)] if version else view.catalog.served
     stored = storage.entries(f"{releases[0].version}/" if version else "")
     pairs = [(release.path(file), file) for release in releases for file in release.files]
     expected = [(name, stored.get(name), file) for name, file in pairs]
@@ -38,7 +38,7 @@ def verify(storage: Storage, version: str | None) -> Verdict:
         for claim in view.catalog.releases:
             if claim.state == State.CLAIMED:
                 problems += _unfinished(storage, claim)
-    return Verdict(len(found), problems, strangers.in_mirror(storage, view))
+    return Verdict(len(found), problems, foreign_files.in_mirror(storage, view))
 
 
 def _problem(storage: Storage, name: str, entry: Entry | None, wanted: File | bytes) -> str | None:

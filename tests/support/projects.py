@@ -50,7 +50,7 @@ def write_tiny(root, files=None, *, metadata=None, **settings):
         "pythons": ["3.12"],
         "platforms": [X86_64],
         "files": settings.pop("contents", {"tiny": "tiny", "tiny/_ext.so": "//:ext"}),
-        "try": settings.pop("trial", None),
+        "try": settings.pop("wheel_test", None),
     } | settings
     metadata = {"name": "tiny", "version": "1.0"} | (metadata or {})
     tables = {"project": _without_none(metadata), "tool": {"wheelyard": _without_none(settings)}}

@@ -14,14 +14,14 @@ from urllib.parse import unquote
 from packaging.version import Version
 
 from wheelyard.core.errors import PublishError
-from wheelyard.release import shipping
-from wheelyard.release.distributions import identify
-from wheelyard.release.publish import bundle, links, prune, upkeep, verify
+from wheelyard.release import publishing
+from wheelyard.release.dist_files import identify
+from wheelyard.release.publish import bundle, links, prune, verify, yank
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Publisher
 
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["wheelyard.release.shipping", "wheelyard.release.publish.gcs"])
+_PROCESSES.set_forkserver_preload(["wheelyard.release.publishing", "wheelyard.release.publish.gcs"])
 
 
 def publish(storage, *distributions, **options):
@@ -48,15 +48,17 @@ def everything_in(storage):
 
 
 def publish_folder(folder, destination, connections=1):
-    shipping.publish(folder, shipping.Target(destination, connections=connections), partial=False)
+    publishing.publish(
+        folder, publishing.Target(destination, connections=connections), partial=False
+    )
 
 
 def pruning(storage):
-    prune.carry_out(storage, prune.plan(storage, prune.Retention(keep=1, days=None)))
+    prune.execute(storage, prune.plan(storage, prune.Retention(keep=1, days=None)))
 
 
 def yanking(storage):
-    upkeep.yank(storage, "2.0", "", dry_run=False)
+    yank.yank(storage, "2.0", "", dry_run=False)
 
 
 def on_storage(work, destination, *arguments):

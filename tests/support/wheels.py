@@ -13,7 +13,7 @@ import zipfile
 import msgspec
 
 from support.projects import AARCH64, X86_64, load_tiny
-from wheelyard.release.distributions import find_sdists
+from wheelyard.release.dist_files import find_sdists
 from wheelyard.release.record import Wheel
 from wheelyard.toolchains.store import Store
 

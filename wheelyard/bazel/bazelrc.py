@@ -13,7 +13,7 @@ from wheelyard.bazel.remote import Remote
 from wheelyard.core import files
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Build, Platform, first_of_each_platform, host_arch
-from wheelyard.toolchains.presentation import PACKAGE
+from wheelyard.toolchains.bazel_package import PACKAGE
 
 # Ours imports these two files, so that they come after its defaults and override them.
 STARTUP_FLAGS = ("--noworkspace_rc", "--nohome_rc")
@@ -50,7 +50,7 @@ class Setting:
     launcher: Launcher
     stand_ins: Sequence[str]
     remote: Remote
-    has_own_compiler: bool
+    uses_project_compiler: bool
     rule_flags: rule_sets.Flags | None = None
 
     @property
@@ -70,7 +70,7 @@ class Setting:
             f"--package_path=%workspace%:{self.presented}",
             f"--extra_toolchains=//{PACKAGE}:all",
         )
-        compiler = () if self.has_own_compiler else _FOR_OUR_COMPILER
+        compiler = () if self.uses_project_compiler else _FOR_OUR_COMPILER
         downloads = _ALL_DOWNLOADS if self.launcher.is_before(7) else _DOWNLOADS
         return [*package, *compiler, *downloads, *self.remote.required(os.environ)]
 
@@ -79,7 +79,7 @@ class Setting:
             build.platform,
             self.rule_flags.of_platform(build) if self.rule_flags else [],
         )
-        if self.has_own_compiler:
+        if self.uses_project_compiler:
             return [f"--//{PACKAGE}:platform={platform}", *of_rules]
         cpu = f"--cpu={platform.arch.spelled.bazel_cpu}"  # Many a select() still reads it.
         return [f"--platforms=//{PACKAGE}:{platform}", cpu, *of_rules]

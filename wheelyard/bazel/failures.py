@@ -3,7 +3,7 @@
 import re
 
 from wheelyard.core.config import KEY
-from wheelyard.toolchains.presentation import PACKAGE
+from wheelyard.toolchains.bazel_package import PACKAGE
 
 NO_COMPILER = re.compile(
     r"Unable to find a CC toolchain|No matching toolchains [\s\S]{0,200}cpp:toolchain_type"

@@ -11,8 +11,8 @@ from wheelyard.bazel import declared
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.core import files
 from wheelyard.core.platforms import Build
-from wheelyard.core.project import Project
-from wheelyard.toolchains import cuda_root, presentation
+from wheelyard.core.project import Distribution
+from wheelyard.toolchains import bazel_package, cuda_root
 from wheelyard.toolchains.rule_sets import RuleSets, Target, repository_of
 from wheelyard.toolchains.store import Store
 
@@ -27,16 +27,16 @@ def of_bazel(launcher: Launcher) -> RuleSets:
     }
 
 
-def wanted(project: Project, launcher: Launcher) -> list[Target]:
+def wanted(distribution: Distribution, launcher: Launcher) -> list[Target]:
     """Each costs a download of its rule set, so none is looked for without need."""
-    config = project.config
+    config = distribution.config
     modules = {
         # Older ones have the C++ rules built in, and need no toolchain to run a test.
         "bazel_tools": not launcher.is_before(9),
         "rules_cc": not launcher.is_before(9),
         "rules_python": config.python_toolchain == "wheelyard",
         "nanobind_bazel": True,
-        "rules_cuda": bool(config.cuda) and not config.has_own_compiler,
+        "rules_cuda": bool(config.cuda) and not config.uses_project_compiler,
     }
     return [target for target in Target if modules[target.module]]
 
@@ -72,26 +72,26 @@ def _canonical_names(module: str, launcher: Launcher) -> list[str]:
     return [f"@@{module}{mark}" for mark in ("~+" if launcher.is_before(8) else "+")]
 
 
-def remembered(project: Project) -> RuleSets:
+def remembered(distribution: Distribution) -> RuleSets:
     """The last answer. Asking with the flags that it gave keeps Bazel's loaded packages valid."""
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        return msgspec.json.decode(_memory(project).read_bytes(), type=RuleSets)
+        return msgspec.json.decode(_memory(distribution).read_bytes(), type=RuleSets)
     return {}
 
 
-def remember(project: Project, found: RuleSets) -> None:
-    files.replace_file(_memory(project), msgspec.json.encode(found))
+def remember(distribution: Distribution, found: RuleSets) -> None:
+    files.replace_file(_memory(distribution), msgspec.json.encode(found))
 
 
-def _memory(project: Project) -> Path:
-    return project.artifacts / ".rule-sets.json"
+def _memory(distribution: Distribution) -> Path:
+    return distribution.project.artifacts / ".rule-sets.json"
 
 
 @dataclass(frozen=True)
 class Flags:
     """What the rule sets of one workspace are told."""
 
-    project: Project
+    distribution: Distribution
     store: Store
     launcher: Launcher
     found: RuleSets
@@ -99,7 +99,7 @@ class Flags:
     may_download_python: bool
 
     def of_python(self, build: Build) -> list[str]:
-        is_limited = self.project.config.is_abi3(build)
+        is_limited = self.distribution.config.is_abi3(build)
         values = {
             Target.PYTHON_VERSION: build.python_version,
             Target.PYTHON_FREE_THREADED: "yes" if build.is_free_threaded else "no",
@@ -110,13 +110,13 @@ class Flags:
         flags = [
             f"--{self.found[one]}={value}" for one, value in values.items() if one in self.found
         ]
-        if self.may_download_python and self.project.config.python_toolchain == "wheelyard":
+        if self.may_download_python and self.distribution.config.python_toolchain == "wheelyard":
             flags.append(f"--repo_env=HERMETIC_PYTHON_VERSION={build.hermetic_python}")
             flags += self._python_overrides(build)
         return flags
 
     def of_platform(self, build: Build) -> list[str]:
-        cuda = self.project.config.cuda
+        cuda = self.distribution.config.cuda
         if cuda is None or Target.CUDA_ARCHS not in self.found:
             return []
         archs = [f"compute_{one}:sm_{one}" for one in cuda.capabilities]
@@ -136,7 +136,9 @@ class Flags:
         """pip and hermetic Python name the downloaded Python's repository, not a toolchain."""
         versioned = f"python_{build.python_version.replace('.', '_')}"
         stems = []
-        if self.launcher.is_before(9) and declared.has_workspace_file(self.project.workspace):
+        if self.launcher.is_before(9) and declared.has_workspace_file(
+            self.distribution.project.workspace
+        ):
             stems += [versioned, "python"]
         module = repository_of(self.found.get(Target.PYTHON_RUNTIME_TYPE, "none")).lstrip("@")
         if module.endswith(("+", "~")):
@@ -152,7 +154,7 @@ class Flags:
             f"{build.platform.arch}{variant}": False,
         }
         folders = {
-            suffix: presentation.python_repository(
+            suffix: bazel_package.python_repository(
                 self.presented, self.store, build, for_tools=is_tool
             )
             for suffix, is_tool in (for_tools.items() if stems else ())

@@ -15,8 +15,8 @@ from wheelyard.bazel.remote import Remote
 from wheelyard.core import console, files, process
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
 from wheelyard.core.platforms import Build
-from wheelyard.core.project import Project
-from wheelyard.toolchains import presentation
+from wheelyard.core.project import Distribution
+from wheelyard.toolchains import bazel_package
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.rule_sets import RuleSets
 from wheelyard.toolchains.store import Store
@@ -34,20 +34,28 @@ class Bazel:
     """Bazel in a project's workspace, with the toolchains of some builds."""
 
     def __init__(
-        self, project: Project, store: Store, builds: Sequence[Build], arguments: Sequence[str] = ()
+        self,
+        distribution: Distribution,
+        store: Store,
+        builds: Sequence[Build],
+        arguments: Sequence[str] = (),
     ) -> None:
-        self._project = project
+        self._distribution = distribution
         self._store = store
         self._builds = builds
         self._arguments = arguments
-        self._remote = Remote(project.config.remote_cache, project.config.remote_execution)
+        self._remote = Remote(
+            distribution.config.remote_cache, distribution.config.remote_execution
+        )
         self._rule_sets: RuleSets | None = None
-        self.launcher = launcher.choose(project.workspace, store)
-        may_stand_in = standins.can_serve(self.launcher) and project.config.stand_ins
-        self._stand_ins = standins.suiting(project.workspace) if may_stand_in else _NONE
+        self.launcher = launcher.choose(distribution.project.workspace, store)
+        may_stand_in = standins.can_serve(self.launcher) and distribution.config.stand_ins
+        self._stand_ins = (
+            standins.suiting(distribution.project.workspace) if may_stand_in else _NONE
+        )
         for name in ("BUILD", "BUILD.bazel"):
-            if (taken := project.workspace / presentation.PACKAGE / name).is_file():
-                problem = f"hides the package //{presentation.PACKAGE}, which holds the toolchains"
+            if (taken := distribution.project.workspace / bazel_package.PACKAGE / name).is_file():
+                problem = f"hides the package //{bazel_package.PACKAGE}, which holds the toolchains"
                 raise ConfigError(str(taken), problem, "Rename its folder.")
 
     def needs(self) -> list[Component]:
@@ -60,27 +68,34 @@ class Bazel:
         return needed
 
     def setting(self) -> bazelrc.Setting:
-        project, store, stand_ins = self._project, self._store, self._stand_ins
-        flags = standins.system_flags(project.workspace, stand_ins, self.launcher)
+        distribution, store, stand_ins = self._distribution, self._store, self._stand_ins
+        flags = standins.system_flags(distribution.project.workspace, stand_ins, self.launcher)
         if stand_ins and self.launcher.locked:
             flags += standins.flags(stand_ins, self.launcher, store.folder(self.launcher.locked))
         known = stand_ins.rule_sets(self.launcher) | rule_sets.of_bazel(self.launcher)
         if not stand_ins.are_all_rule_sets:
-            known |= rule_sets.remembered(project) if self._rule_sets is None else self._rule_sets
+            known |= (
+                rule_sets.remembered(distribution) if self._rule_sets is None else self._rule_sets
+            )
         found = {
-            one: known[one] for one in rule_sets.wanted(project, self.launcher) if one in known
+            one: known[one] for one in rule_sets.wanted(distribution, self.launcher) if one in known
         }
         tools = bool(self._builds) and self._has_host_tools()
-        presented = presentation.present(store, self._builds, found, with_host_tools=tools)
+        presented = bazel_package.present(store, self._builds, found, with_host_tools=tools)
         return bazelrc.Setting(
             presented,
             self._builds,
             self.launcher,
             flags,
             self._remote,
-            project.config.has_own_compiler,
+            distribution.config.uses_project_compiler,
             rule_sets.Flags(
-                project, store, self.launcher, found, presented, not stand_ins.are_all_rule_sets
+                distribution,
+                store,
+                self.launcher,
+                found,
+                presented,
+                not stand_ins.are_all_rule_sets,
             ),
         )
 
@@ -127,24 +142,24 @@ class Bazel:
         """Ask Bazel, once, which of the rule sets that take our toolchains the workspace has."""
         if self._rule_sets is not None or self._stand_ins.are_all_rule_sets:
             return
-        wanted = rule_sets.wanted(self._project, self.launcher)
+        wanted = rule_sets.wanted(self._distribution, self.launcher)
         # `build` takes all of the project's flags, and without analysis it discards no cache.
         command = ["build", "--nobuild", "--noanalyze", "--keep_going"]
         command.append(f"--config={bazelrc.config_for_loading(job.build)}")
         asking = replace(job, logs=job.logs / "rule-sets")
         found = rule_sets.find(
             wanted,
-            self._project.workspace,
+            self._distribution.project.workspace,
             self.launcher,
             lambda labels: self._launch(command, asking, labels, step)[1].matched,
         )
-        if rule_sets.remembered(self._project) not in ({}, found):
+        if rule_sets.remembered(self._distribution) not in ({}, found):
             # The flags of the last answer, such as another Bazel's, may have spoiled this one.
-            rule_sets.remember(self._project, {})
+            rule_sets.remember(self._distribution, {})
             self.find_rule_sets(job, step)
             return
         self._rule_sets = found
-        rule_sets.remember(self._project, found)
+        rule_sets.remember(self._distribution, found)
 
     def forget_rule_sets(self) -> None:
         """For after a command that may have changed the workspace."""
@@ -207,7 +222,7 @@ class Bazel:
         if self.give_up_stand_ins(excerpt):
             return self._run(command, job, targets, step)
         error = UsageError if status == _BAD_COMMAND_LINE else BuildError
-        problem = f"bazel {command[0]} failed for {self._project.title(job.build)}:\n{excerpt}"
+        problem = f"bazel {command[0]} failed for {self._distribution.title(job.build)}:\n{excerpt}"
         raise error(problem, f"{failures.advice(excerpt)}The whole log is {job.log}")
 
     def _launch(
@@ -247,7 +262,7 @@ class Bazel:
         ]
         env, show = {**os.environ, **self.launcher.variables, **job.env}, output.progress(step)
         with job.answer.open("wb") if has_answer else nullcontext() as results:
-            workspace = self._project.workspace
+            workspace = self._distribution.project.workspace
             return process.run_logged(
                 command, job.log, show, cwd=workspace, env=env, results=results
             )
@@ -259,13 +274,13 @@ class Bazel:
 
     def _write_bazelrc(self, job: Job) -> Path:
         for_py_wheel = []
-        if self._project.config.target and job.version is not None:
+        if self._distribution.config.target and job.version is not None:
             for_py_wheel = [f"--define=VERSION={job.version}", f"--embed_label={job.version}"]
-        text = bazelrc.render(self._project.workspace, self.setting(), for_py_wheel)
-        path = self._project.artifacts / "bazelrc"
+        text = bazelrc.render(self._distribution.project.workspace, self.setting(), for_py_wheel)
+        path = self._distribution.project.artifacts / "bazelrc"
         files.replace_file(path, text.encode())
         return path
 
 
 def _stamp(job: Job) -> list[str]:
-    return [f"--//{presentation.PACKAGE}:version={job.version}"] * (job.version is not None)
+    return [f"--//{bazel_package.PACKAGE}:version={job.version}"] * (job.version is not None)

@@ -18,7 +18,7 @@ ALL_TESTS = ("//...",)
 # A wheel's own value takes the place of the project's. Flags, variables and libraries add up.
 _REPLACED = (
     *("platforms", "abi", "abi3_from", "cuda", "requires", "exclude", "stubgen"),
-    *("tests", "py_test_requires", "trial", "check", "before_build", "max_size"),
+    *("tests", "py_test_requires", "wheel_test", "check", "before_build", "max_size"),
 )
 
 
@@ -72,7 +72,7 @@ class RemoteExecution(tables.Table, frozen=True):
     properties: dict[str, str] = msgspec.field(default_factory=dict)
 
 
-class Trial(tables.Table, frozen=True):
+class WheelTest(tables.Table, frozen=True):
     """What runs against each installed wheel."""
 
     command: tuple[str, ...] = ()
@@ -159,7 +159,7 @@ class Recipe(Options, frozen=True):
     project: dict[str, Any] = msgspec.field(default_factory=dict)
 
     @property
-    def has_way(self) -> bool:
+    def defines_wheel(self) -> bool:
         return bool(self.files or self.adopts)
 
     @property
@@ -184,7 +184,7 @@ class OwnWheel(Recipe, frozen=True):
     stubgen: tuple[str, ...] | None = None
     tests: tuple[str, ...] | None = None
     py_test_requires: tuple[str, ...] | None = None
-    trial: Trial | None = msgspec.field(default=None, name="try")
+    wheel_test: WheelTest | None = msgspec.field(default=None, name="try")
     check: Checks | None = None
 
 
@@ -209,7 +209,7 @@ class Config(Recipe, frozen=True, kw_only=True):
     remote_execution: RemoteExecution | None = None
     tests: tuple[str, ...] = ALL_TESTS
     py_test_requires: tuple[str, ...] = ()
-    trial: Trial = msgspec.field(default=Trial(), name="try")
+    wheel_test: WheelTest = msgspec.field(default=WheelTest(), name="try")
     check: Checks = Checks()
     wheels: dict[str, OwnWheel] = msgspec.field(default_factory=dict)
     version: VersionSource | None = None
@@ -219,7 +219,7 @@ class Config(Recipe, frozen=True, kw_only=True):
     github: GitHub = msgspec.field(default_factory=GitHub)
 
     @property
-    def products(self) -> dict[str, "Config"]:
+    def distributions(self) -> dict[str, "Config"]:
         """The config of each distribution. Without `wheels` there is one, named ""."""
         return {name: self._overlaid(own) for name, own in self.wheels.items()} or {"": self}
 
@@ -244,7 +244,7 @@ class Config(Recipe, frozen=True, kw_only=True):
         return self.cuda is not None and self.abi != "pure"
 
     @property
-    def has_own_compiler(self) -> bool:
+    def uses_project_compiler(self) -> bool:
         return self.compiler == "project"
 
     @property
@@ -272,7 +272,7 @@ class Config(Recipe, frozen=True, kw_only=True):
         changes = {key: value for key in _REPLACED if (value := getattr(own, key)) is not None}
         if own.cuda is False:
             changes["cuda"] = None
-        if own.has_way:
+        if own.defines_wheel:
             changes |= {"files": own.files, "target": own.target, "command": own.command}
             changes["stubgen"] = own.stubgen or ()
         by_platform = {

@@ -23,20 +23,20 @@ def redact(text: str) -> str:
     return _SECRETS.sub("***", text)
 
 
-def inert(text: str) -> str:
+def sanitize(text: str) -> str:
     """Text that holds no credential, and that neither a terminal nor a CI runner will obey."""
     printable = _CONTROL_CODES.sub("", text).encode(errors="replace").decode()
     return _WORKFLOW_COMMANDS.sub(r"\1\2 ", redact(printable))
 
 
-def inert_json(text: str) -> str:
+def sanitize_json(text: str) -> str:
     """The same value. A runner would obey "##[" anywhere in a line, so that is escaped."""
     return text.replace("##[", r"#\u0023[")
 
 
 def say(text: str) -> None:
     # One write, so that lines from several threads do not mix.
-    print(inert(text) + "\n", end="", file=sys.stderr, flush=True)
+    print(sanitize(text) + "\n", end="", file=sys.stderr, flush=True)
 
 
 @dataclass
@@ -58,7 +58,7 @@ def step(title: str) -> Iterator[Step]:
     live = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
     verdict, outcome = "FAILED", ""
     try:
-        with (_live if live else _folded)(inert(title)) as running:
+        with (_live if live else _folded)(sanitize(title)) as running:
             yield running
         verdict = "FAILED" if running.failed else "ok"
         outcome = f": {running.outcome}" if running.outcome else ""
@@ -118,7 +118,7 @@ def _live(title: str) -> Iterator[Step]:
 
         def show(line: str) -> None:
             if line.strip():
-                display.update(task, line=inert(line).strip())
+                display.update(task, line=sanitize(line).strip())
 
         def advance(done: int, total: int) -> None:
             meter = (progress.BarColumn(), progress.DownloadColumn())

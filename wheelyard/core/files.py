@@ -21,10 +21,10 @@ _PARTIAL = ".partial-"
 
 def cache_folder() -> Path:
     chosen = os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("wheelyard")
-    return typed_path(chosen).resolve()
+    return expand_user(chosen).resolve()
 
 
-def typed_path(typed: str) -> Path:
+def expand_user(typed: str) -> Path:
     """With a leading `~`, which a shell leaves alone after `--option=`."""
     try:
         return Path(typed).expanduser()
@@ -84,7 +84,7 @@ def discard(folder: Path) -> None:
         folder.rename(Path(trash, "content"))
 
 
-def clear_half_made(parent: Path) -> None:
+def remove_partial_folders(parent: Path) -> None:
     """Remove what killed runs of `make_once` left, and nothing that one is still filling."""
     for partial in parent.glob(f".*{_PARTIAL}*"):
         lock = _lock_for(parent / partial.name[1:].partition(_PARTIAL)[0])

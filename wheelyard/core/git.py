@@ -16,7 +16,7 @@ DIRTY = "-dirty"
 
 def commit_of(root: Path, apart_from: Sequence[Path] = ()) -> str | None:
     """The checked-out commit, ending in "-dirty" if the project differs from it."""
-    head = ask(root, "rev-parse", "--verify", "HEAD")
+    head = query(root, "rev-parse", "--verify", "HEAD")
     if head is None:
         return None
     return head + DIRTY * bool(changes(root, apart_from))
@@ -27,7 +27,9 @@ def changes(root: Path, apart_from: Sequence[Path] = ()) -> list[str]:
     below = (path for path in apart_from if root in path.parents)
     excluded = (f":(exclude,literal){path.relative_to(root)}" for path in below)
     status = "-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=all"
-    return [line.strip() for line in (ask(root, *status, "--", ".", *excluded) or "").splitlines()]
+    return [
+        line.strip() for line in (query(root, *status, "--", ".", *excluded) or "").splitlines()
+    ]
 
 
 def unignored_files(root: Path, folder: Path) -> list[Path]:
@@ -49,7 +51,7 @@ def unignored_files(root: Path, folder: Path) -> list[Path]:
 
 def unignored_entries(root: Path, folder: Path) -> list[Path]:
     """The same, where a submodule or a link to a folder is one entry."""
-    if ask(folder, "rev-parse", "--is-inside-work-tree") == "true":
+    if query(folder, "rev-parse", "--is-inside-work-tree") == "true":
         return _list(folder, [])
     with tempfile.TemporaryDirectory() as empty:
         process.output_of(["git", "init", "--bare", empty], UsageError, "git does not work")
@@ -65,15 +67,15 @@ def _list(folder: Path, options: list[str]) -> list[Path]:
 
 def exclude(path: Path) -> None:
     """Have this clone ignore a file, with no change to a tracked one."""
-    rules = ask(path.parent, "rev-parse", "--git-path", "info/exclude")
-    if rules and ask(path.parent, "check-ignore", path.name) is None:
-        name = (ask(path.parent, "rev-parse", "--show-prefix") or "") + path.name
+    rules = query(path.parent, "rev-parse", "--git-path", "info/exclude")
+    if rules and query(path.parent, "check-ignore", path.name) is None:
+        name = (query(path.parent, "rev-parse", "--show-prefix") or "") + path.name
         (path.parent / rules).parent.mkdir(exist_ok=True)
         with (path.parent / rules).open("ab") as file:
             file.write(b"\n/" + re.sub(rb"[][*?\\]", rb"\\\g<0>", os.fsencode(name)) + b"\n")
 
 
-def ask(folder: Path, *arguments: str) -> str | None:
+def query(folder: Path, *arguments: str) -> str | None:
     """A short answer, or None where git fails."""
     if shutil.which("git") is None:
         raise UsageError("git is not on PATH", "Install git.")

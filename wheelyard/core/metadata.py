@@ -139,7 +139,7 @@ def _check_against(metadata: StandardMetadata, config: Config) -> None:
             problem = f'"{python}" is ruled out by project.requires-python ({allowed})'
             raise ConfigError(f"{KEY}.pythons", problem, "Change one of the two.")
     extras = [str(canonicalize_name(extra)) for extra in metadata.optional_dependencies]
-    for extra in config.trial.extras:
+    for extra in config.wheel_test.extras:
         if canonicalize_name(extra) not in extras:
             problem = f'"{extra}" is not in project.optional-dependencies'
             raise ConfigError(f"{KEY}.try.extras", problem, suggest(extra, extras) * bool(extras))

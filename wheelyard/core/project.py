@@ -1,7 +1,8 @@
 """Finds and loads the project that a task works on."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,51 +20,34 @@ _WORKSPACE_MARKERS = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPAC
 
 @dataclass(frozen=True)
 class Project:
-    """A checked `pyproject.toml` and the folder that holds it, or one of its `products`."""
+    """A validated `pyproject.toml` and the folder that holds it."""
 
     root: Path
     config: Config
-    whole_config: Config
     name: str | None
-    """Canonical. None, like the version, where only an adopted wheel will tell."""
+    """The canonical name. Like the version, it is None where only an adopted wheel states it."""
     version: Version | None
-    metadata: StandardMetadata | None = None
-    """None unless wheelyard packs this distribution."""
-    listed: tuple["Project", ...] = ()
+    metadata: Mapping[str, StandardMetadata] = field(default_factory=dict)
+    """Of each distribution that wheelyard packs from `files`, keyed like `config.distributions`."""
 
     @property
-    def products(self) -> tuple["Project", ...]:
-        """The project as each of its distributions sees it."""
-        return self.listed or (self,)
+    def distributions(self) -> list["Distribution"]:
+        return [
+            Distribution(self, config, canonicalize_name(key) or self.name, self.metadata.get(key))
+            for key, config in self.config.distributions.items()
+        ]
 
     @property
     def names(self) -> set[str]:
-        """Those that are known of all the distributions of a release."""
-        listed = set[str](map(canonicalize_name, self.whole_config.wheels))
-        return listed or set(filter(None, [self.name]))
-
-    @property
-    def siblings(self) -> set[str]:
-        return self.names - {self.name}
+        """The distribution names that the config states."""
+        return {one.name for one in self.distributions if one.name}
 
     def require_wheel(self) -> None:
-        try:
-            validation.require_wheel(self.whole_config)
-        except ConfigError as error:
-            raise ConfigError(
-                str(self.root / "pyproject.toml"), str(error), error.advice
-            ) from error
-
-    def may_be(self, name: str) -> bool:
-        """A distribution whose name only its wheel will tell may be any."""
-        return self.name in (None, name)
-
-    def title(self, subject: object) -> str:
-        """Among several distributions, a build or a platform alone would be ambiguous."""
-        return f"{self.name} {subject}" if self.whole_config.wheels else str(subject)
+        with _errors_in(self.root / "pyproject.toml"):
+            validation.require_wheel(self.config)
 
     def logs(self, subject: object) -> Path:
-        return self.artifacts.joinpath(*self.title(subject).split())
+        return self.artifacts.joinpath(*str(subject).split())
 
     @property
     def workspace(self) -> Path:
@@ -71,19 +55,13 @@ class Project:
 
     @property
     def checkout(self) -> Path:
-        """All that can go into a wheel: the Bazel workspace, or less if git knows less."""
-        return self.workspace if git.ask(self.workspace, "rev-parse") is not None else self.root
-
-    @property
-    def labels(self) -> dict[str, str]:
-        """The entries of `files` that Bazel makes."""
-        entries = self.config.files.items()
-        return {entry: self.absolute(source) for entry, source in entries if is_label(source)}
+        """The folder whose changes count: the Bazel workspace if git tracks it, else the root."""
+        return self.workspace if git.query(self.workspace, "rev-parse") is not None else self.root
 
     def absolute(self, label: str) -> str:
-        """`:name` is in the project's own package."""
+        """Resolve `:name` against the project's own Bazel package."""
         package = "//" + "/".join(self.root.relative_to(self.workspace).parts)
-        return package * label.startswith(":") + label
+        return package + label if label.startswith(":") else label
 
     @property
     def lock_path(self) -> Path:
@@ -92,6 +70,39 @@ class Project:
     @property
     def artifacts(self) -> Path:
         return self.root / "wheelyard-artifacts"
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One installable name of a project, with its own config. Most projects have exactly one."""
+
+    project: Project
+    config: Config
+    name: str | None
+    metadata: StandardMetadata | None = None
+    """None for an adopted wheel, which brings its own."""
+
+    @property
+    def siblings(self) -> set[str]:
+        """The names of the project's other distributions."""
+        return self.project.names - {self.name}
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The entries of `files` that Bazel builds."""
+        entries = self.config.files.items()
+        return {key: self.project.absolute(source) for key, source in entries if is_label(source)}
+
+    def may_be(self, name: str) -> bool:
+        """Whether a wheel of this name can be ours. With no name in the config, any can."""
+        return self.name in (None, name)
+
+    def title(self, subject: object) -> str:
+        """A build or platform as messages name it: after our name, if there are several."""
+        return f"{self.name} {subject}" if self.project.config.wheels else str(subject)
+
+    def logs(self, subject: object) -> Path:
+        return self.project.logs(self.title(subject))
 
 
 def find(start: Path) -> Project:
@@ -157,32 +168,37 @@ def nearest_pyproject(start: Path) -> tuple[Path, dict[str, Any]] | None:
 
 
 def _load(path: Path, pyproject: dict[str, Any]) -> Project:
-    try:
-        settings = validation.parse(pyproject["tool"]["wheelyard"])
-        for name in settings.glibc:
-            if not set(platforms_named(name)) & set(settings.target_platforms):
+    with _errors_in(path):
+        config = validation.parse(pyproject["tool"]["wheelyard"])
+        for name in config.glibc:
+            if not set(platforms_named(name)) & set(config.target_platforms):
                 console.say(f"warning: {KEY}.glibc.{name} is for none of the platforms")
-        return _assemble(path.parent, pyproject, settings)
-    except ConfigError as error:
-        raise ConfigError(str(path), str(error), error.advice) from error
+        return _assemble(path.parent, pyproject, config)
 
 
-def _assemble(root: Path, pyproject: dict[str, Any], settings: Config) -> Project:
-    if settings.project:
+def _assemble(root: Path, pyproject: dict[str, Any], config: Config) -> Project:
+    if config.project:
         shared = pyproject.get("project")
         pyproject = pyproject | {
-            "project": (shared if isinstance(shared, dict) else {}) | settings.project
+            "project": (shared if isinstance(shared, dict) else {}) | config.project
         }
-    whole = Project(root, settings, settings, *metadata.identity(root, pyproject, settings))
-    products = []
-    for name, own in settings.products.items():
-        product = replace(whole, config=own, name=canonicalize_name(name) or whole.name)
+    name, version = metadata.identity(root, pyproject, config)
+    packed = {}
+    for key, own in config.distributions.items():
         if own.files:
-            changes = settings.wheels[name].project | {"name": name} if name else {}
-            product = replace(product, metadata=metadata.read(root, pyproject, own, changes))
-        products.append(product)
-    if whole.version is None and any("version" in one.config.placeholders for one in products):
-        raise metadata.unknown_version("{version}")
-    if whole.version is None and settings.publish.if_version_taken == "post-release":
-        raise metadata.unknown_version("a post-release")
-    return replace(whole, listed=tuple(products)) if settings.wheels else products[0]
+            overrides = config.wheels[key].project | {"name": key} if key else {}
+            packed[key] = metadata.read(root, pyproject, own, overrides)
+    if version is None:
+        if any("version" in own.placeholders for own in config.distributions.values()):
+            raise metadata.unknown_version("{version}")
+        if config.publish.if_version_taken == "post-release":
+            raise metadata.unknown_version("a post-release")
+    return Project(root, config, name, version, packed)
+
+
+@contextmanager
+def _errors_in(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(str(path), str(error), error.advice) from error

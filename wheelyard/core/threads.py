@@ -8,7 +8,9 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def each(work: Callable[[_Item], _Result], items: Sequence[_Item], at_once: int) -> list[_Result]:
+def parallel_map(
+    work: Callable[[_Item], _Result], items: Sequence[_Item], at_once: int
+) -> list[_Result]:
     """After a failure nothing more starts, and it is raised once the rest have ended.
 
     Unlike with an executor, an interrupt does not wait for a transfer of gigabytes.

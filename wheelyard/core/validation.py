@@ -18,7 +18,7 @@ from wheelyard.core.config import (
     OwnWheel,
     RemoteCache,
     RemoteExecution,
-    Trial,
+    WheelTest,
     bytes_in,
     is_label,
 )
@@ -47,16 +47,21 @@ def parse(table: object) -> Config:
         for shared in own.project.keys() & {"name", "version", "dynamic"}:
             advice = "The table's key is the name, and a release has one version."
             raise ConfigError(f"{KEY}.{key}.{shared}", "cannot be set here", advice)
-        is_used = not (own.project and config.products[name].adopts)
+        is_used = not (own.project and config.distributions[name].adopts)
         _require(is_used, key, "is for a wheel made of `files`", "An adopted wheel has its own.")
-    for name, product in config.products.items():
+    for name, distribution in config.distributions.items():
         key = f"wheels.{name}." * bool(name)
         advice = "A target or a command packs its own stubs."
-        _require(not (product.stubgen and product.adopts), f"{key}stubgen", "needs `files`", advice)
-        writes_out = not product.command or "out" in product.placeholders
+        _require(
+            not (distribution.stubgen and distribution.adopts),
+            f"{key}stubgen",
+            "needs `files`",
+            advice,
+        )
+        writes_out = not distribution.command or "out" in distribution.placeholders
         advice = 'Tell it where the wheel goes, as in "--dist-dir={out}".'
         _require(writes_out, f"{key}command", "is not given {out}", advice)
-        has_toolkit = product.cuda or not product.placeholders & {"cuda", "cuda-version"}
+        has_toolkit = distribution.cuda or not distribution.placeholders & {"cuda", "cuda-version"}
         _require(
             bool(has_toolkit), f"{key}cuda", "missing, but {cuda} is used", "Set cuda.version."
         )
@@ -67,8 +72,13 @@ def parse(table: object) -> Config:
 
 def require_wheel(config: Config) -> None:
     """Only the tasks that make a wheel need to know how."""
-    for name, product in config.products.items():
-        _require(product.has_way, f"wheels.{name}.files" if name else "files", "missing", _WAYS)
+    for name, distribution in config.distributions.items():
+        _require(
+            distribution.defines_wheel,
+            f"wheels.{name}.files" if name else "files",
+            "missing",
+            _WAYS,
+        )
 
 
 def _check_names(names: Iterable[str]) -> None:
@@ -120,8 +130,8 @@ def _check_recipe(recipe: Config | OwnWheel, config: Config, key: str) -> None:
         advice = 'Give its folder below site-packages, or "" if the system has it.'
         where = f'{key}external-libraries."{library}"'
         _require(_stays_inside(folder), where, "is not a relative path", advice)
-    if recipe.trial:
-        _check_trial(recipe.trial, f"{key}try")
+    if recipe.wheel_test:
+        _check_trial(recipe.wheel_test, f"{key}try")
 
 
 def _check_cuda(cuda: Cuda, key: str) -> None:
@@ -246,9 +256,11 @@ def _check_publishing(config: Config) -> None:
         _require(is_one, "version", "needs one source", advice)
     if globs := config.publish.require_gpu:
         key = "publish.require-gpu"
-        with_cuda = [product for product in config.products.values() if product.cuda]
+        with_cuda = [
+            distribution for distribution in config.distributions.values() if distribution.cuda
+        ]
         _require(bool(with_cuda), key, "needs CUDA", "Set cuda.version, or remove the key.")
-        has_commands = all(product.trial.command for product in with_cuda)
+        has_commands = all(distribution.wheel_test.command for distribution in with_cuda)
         _require(has_commands, key, "needs a command to try", "Set try.command.")
         for glob in () if isinstance(globs, bool) else globs:
             advice = f"The builds are {', '.join(map(str, config.matrix))}."
@@ -271,7 +283,7 @@ def _check_target(label: str, key: str) -> None:
     _require(not wildcard, key, f'"{label}" is a pattern', "Name one target.")
 
 
-def _check_trial(trial: Trial, key: str) -> None:
+def _check_trial(trial: WheelTest, key: str) -> None:
     for source in trial.sources:
         advice = "Write a path below pyproject.toml, with `/`."
         _require(

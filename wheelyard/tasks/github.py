@@ -21,10 +21,10 @@ def rollback(  # pylint: disable=too-many-arguments,too-many-positional-argument
     format: str = "text",
 ) -> None:
     """File one issue for each pull request that a push, or a range of commits, rolls back."""
-    from wheelyard.ci.rollback import flow, results
+    from wheelyard.ci.rollback import main, results
     from wheelyard.tasks.printing import print_result
 
-    found = flow.run(flow.Options(range, since, repo, label, pattern or (), dry_run))
+    found = main.run(main.Options(range, since, repo, label, pattern or (), dry_run))
     print_result(found, [*map(str, found)] or ["No rollback was found."], format)
     results.require_no_failure(found)
 

@@ -9,11 +9,11 @@ _WIDE_ENOUGH_FOR_A_LOG = 400
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    print(console.inert("\n".join(lines)), flush=True)
+    print(console.sanitize("\n".join(lines)), flush=True)
 
 
 def print_json(value: object) -> None:
-    print(console.inert_json(tables.encode_stored(value).decode()), end="")
+    print(console.sanitize_json(tables.encode_stored(value).decode()), end="")
 
 
 def print_result(value: object, lines: Iterable[str], form: str) -> None:
@@ -32,5 +32,5 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     columns = (Column(heading, overflow="fold") for heading in headings)
     table = Table(*columns, box=box.SIMPLE_HEAD if sys.stdout.isatty() else box.ASCII2)
     for row in rows:
-        table.add_row(*(Text(console.inert(cell)) for cell in row))
+        table.add_row(*(Text(console.sanitize(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else _WIDE_ENOUGH_FOR_A_LOG).print(table)

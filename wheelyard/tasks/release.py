@@ -34,17 +34,17 @@ def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     project = project_with_wheel(context)
 
     from wheelyard.ci.actions import summary
-    from wheelyard.core.files import typed_path
-    from wheelyard.release import shipping
+    from wheelyard.core.files import expand_user
+    from wheelyard.release import publishing
     from wheelyard.tasks import report
 
-    target, words = shipping.Target(to, dry_run, index), words_after_dashes(context)
-    included = [typed_path(folder).resolve() for folder in include or ()]
+    target, words = publishing.Target(to, dry_run, index), words_after_dashes(context)
+    included = [expand_user(folder).resolve() for folder in include or ()]
     if built:
-        folder = typed_path(built).resolve()
-        shipped = shipping.release_built(project, target, included, folder, nightly=nightly)
+        folder = expand_user(built).resolve()
+        shipped = publishing.release_built(project, target, included, folder, nightly=nightly)
     else:
-        shipped = shipping.release(project, target, included, words, nightly=nightly)
+        shipped = publishing.release(project, target, included, words, nightly=nightly)
     report.shipped(shipped, format)
     summary.add(shipped)
 
@@ -57,11 +57,11 @@ def preflight(
     project = project_with_wheel(context)
 
     from wheelyard.ci.actions import outputs
-    from wheelyard.release import clearance
+    from wheelyard.release import preflight
     from wheelyard.tasks.printing import print_result
 
-    cleared = clearance.clear(project, to, nightly=nightly)
-    outputs.give(version=cleared.version, destination=cleared.destination)
+    cleared = preflight.clear(project, to, nightly=nightly)
+    outputs.write(version=cleared.version, destination=cleared.destination)
     version = cleared.version or "The wheels' own version"
     print_result(cleared, [f"{version} is to go to {cleared.destination}."], format)
 
@@ -79,14 +79,14 @@ def build(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     """Build, pack, audit and try wheels. Words after -- go to Bazel."""
     project = project_with_wheel(context)
 
-    from wheelyard.core.files import typed_path
-    from wheelyard.release import flow
+    from wheelyard.core.files import expand_user
+    from wheelyard.release import pipeline
     from wheelyard.tasks import report
 
-    folder = typed_path(out).absolute() if out else project.root / "dist"
+    folder = expand_user(out).absolute() if out else project.root / "dist"
     words = words_after_dashes(context)
-    version = flow.version_to_build(project, as_version, nightly=nightly)
-    wheels = flow.build_wheels(project, only or (), folder, words, version=version, test=test)
+    version = pipeline.version_to_build(project, as_version, nightly=nightly)
+    wheels = pipeline.build_wheels(project, only or (), folder, words, version=version, test=test)
     report.wheels(wheels, format)
 
 
@@ -95,10 +95,10 @@ def run_tests(context: Context, only: Sequence[str] | None = None, format: str =
     """Run the Bazel tests on each platform. Words after -- go to Bazel."""
     project = project_of(context)
 
-    from wheelyard.release import flow
+    from wheelyard.release import pipeline
     from wheelyard.tasks import report
 
-    report.tests(flow.run_tests(project, only or (), words_after_dashes(context)), format)
+    report.tests(pipeline.run_tests(project, only or (), words_after_dashes(context)), format)
 
 
 @task("clean")
@@ -106,22 +106,22 @@ def clean(context: Context) -> None:
     """Stop the project's Bazel server, and delete its outputs. Wheels and logs stay."""
     project = project_of(context)
 
-    from wheelyard.release import flow
+    from wheelyard.release import pipeline
 
-    flow.clean(project)
+    pipeline.clean(project)
 
 
 @task("audit")
 def audit(_context: Context, path: str, format: str = "text", max_size: str | None = None) -> None:
     """Check a wheel, or a folder of wheels, from any source."""
     from wheelyard.core.config import bytes_in
-    from wheelyard.release import flow, record
+    from wheelyard.release import pipeline, record
     from wheelyard.tasks import report
 
     max_bytes = None if max_size is None else bytes_in(max_size)
     if max_size is not None and max_bytes is None:
         raise UsageError(f"--max-size cannot be {max_size!r}", "Give a size such as 100MB.")
-    wheels = flow.audit(Path(path), max_bytes)
+    wheels = pipeline.audit(Path(path), max_bytes)
     report.wheels(wheels, format)
     record.require_no_failure(wheels)
 
@@ -131,10 +131,10 @@ def try_(context: Context, path: str, format: str = "text") -> None:
     """Try wheels again on this machine, and add the results to their records."""
     project = project_with_wheel(context)
 
-    from wheelyard.release import flow, record
+    from wheelyard.release import pipeline, record
     from wheelyard.tasks import report
 
-    wheels = flow.try_wheels(project, Path(path))
+    wheels = pipeline.try_wheels(project, Path(path))
     report.wheels(wheels, format)
     record.require_no_failure(wheels, f"The logs are in {project.artifacts}")
 
@@ -157,13 +157,13 @@ def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
         )
 
     from wheelyard.ci.actions import summary
-    from wheelyard.release import shipping
+    from wheelyard.release import publishing
     from wheelyard.release.publish.storage import CONNECTIONS
     from wheelyard.tasks import report
 
     at_once = number_of("connections", connections, least=1) or CONNECTIONS
-    target = shipping.Target(to, dry_run, index, at_once)
-    shipped = shipping.publish(Path(path), target, partial=partial)
+    target = publishing.Target(to, dry_run, index, at_once)
+    shipped = publishing.publish(Path(path), target, partial=partial)
     report.shipped(shipped, format)
     summary.add(shipped)
 
@@ -181,7 +181,7 @@ def matrix(
 
     if grouped:
         found = groups.groups_of(config, only or ())
-        outputs.give(groups=found)
+        outputs.write(groups=found)
         print_result(found, (f"{one.name}: {' '.join(one.builds)}" for one in found), format)
     else:
         names = [str(one) for one in select(config.matrix, only or ())]

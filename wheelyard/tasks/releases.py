@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 @task("list")
 def list_(context: Context, at: str | None = None, format: str = "text") -> None:
     """List a destination's versions."""
-    from wheelyard.release.publish import upkeep
+    from wheelyard.release.publish import yank
     from wheelyard.tasks import releases_report
 
-    releases_report.versions(upkeep.catalog_of(_storage(context, at)), format)
+    releases_report.versions(yank.catalog_of(_storage(context, at)), format)
 
 
 @task("verify")
@@ -55,12 +55,12 @@ def yank(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     if undo and reason:
         raise UsageError("--reason does not go with --undo")
 
-    from wheelyard.release.publish import upkeep
+    from wheelyard.release.publish import yank
     from wheelyard.tasks import releases_report
 
     storage = _storage(context, at)
-    catalog = upkeep.yank(storage, version, None if undo else reason or "", dry_run=dry_run)
-    releases_report.yanked(catalog, upkeep.find(storage, catalog, version), dry_run, format)
+    catalog = yank.yank(storage, version, None if undo else reason or "", dry_run=dry_run)
+    releases_report.yanked(catalog, yank.find(storage, catalog, version), dry_run, format)
 
 
 @task("prune")
@@ -83,7 +83,7 @@ def prune(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     plan, deleted = pruning.plan(storage, retention), None
     releases_report.plan(plan, format)
     if not dry_run and (plan.versions or plan.abandoned_uploads) and (yes or _confirmed()):
-        deleted = pruning.carry_out(storage, plan)
+        deleted = pruning.execute(storage, plan)
     releases_report.pruned(plan, deleted, format)
 
 
@@ -112,11 +112,11 @@ def promote(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     format: str = "text",
 ) -> None:
     """Copy a version, byte for byte, from a staging destination to another."""
-    from wheelyard.release import shipping
+    from wheelyard.release import publishing
     from wheelyard.tasks import report
 
-    target = shipping.Target(required("to", to), dry_run, index)
-    report.shipped(shipping.promote(_storage(context, at), version, target), format)
+    target = publishing.Target(required("to", to), dry_run, index)
+    report.shipped(publishing.promote(_storage(context, at), version, target), format)
 
 
 @task("upload")
@@ -129,11 +129,11 @@ def upload(
     format: str = "text",
 ) -> None:
     """Upload a version's stored files to PyPI, or another index, through twine."""
-    from wheelyard.release import shipping
+    from wheelyard.release import publishing
     from wheelyard.tasks import report
 
-    target = shipping.Target(None, dry_run, required("index", index))
-    report.uploaded(shipping.upload(_storage(context, at), version, target), dry_run, format)
+    target = publishing.Target(None, dry_run, required("index", index))
+    report.uploaded(publishing.upload(_storage(context, at), version, target), dry_run, format)
 
 
 def _storage(context: Context, at: str | None) -> "Storage":

@@ -8,11 +8,11 @@ from wheelyard.release.record import Check, Status, Wheel
 from wheelyard.tasks.printing import print_json, print_lines, print_result, print_table
 
 if TYPE_CHECKING:
-    from wheelyard.ci.checks.flow import Results
-    from wheelyard.release.distributions import Distribution
+    from wheelyard.ci.checks.main import Results
+    from wheelyard.release.dist_files import DistFile
     from wheelyard.release.publish.index import Uploaded
     from wheelyard.release.publish.publisher import Outcome
-    from wheelyard.release.shipping import Shipped
+    from wheelyard.release.publishing import PublishResult
 
 
 def tests(results: Mapping[str, Check], form: str) -> None:
@@ -23,7 +23,7 @@ def tests(results: Mapping[str, Check], form: str) -> None:
         print_table(("platform", "tests", "cases"), rows)
 
 
-def wheels(found: Sequence["Distribution"], form: str) -> None:
+def wheels(found: Sequence["DistFile"], form: str) -> None:
     if form == "json":
         print_json({"wheels": [wheel.record for wheel in found], "release": None})
         return
@@ -45,16 +45,16 @@ def wheels(found: Sequence["Distribution"], form: str) -> None:
             console.say(f"warning: {record.wheel}: {warning}")
 
 
-def shipped(result: "Shipped", form: str) -> None:
+def shipped(result: "PublishResult", form: str) -> None:
     if form == "json":
-        records = [distribution.record for distribution in result.distributions]
+        records = [distribution.record for distribution in result.dist_files]
         print_json({"wheels": records, "release": result.outcome, "index": result.uploaded})
         return
-    if result.distributions:
-        wheels(result.distributions, form)
+    if result.dist_files:
+        wheels(result.dist_files, form)
     if result.uploaded:
         uploaded(result.uploaded, result.outcome.result == "dry run", form)
-    print_lines(_describe(result.outcome, result.distributions))
+    print_lines(_describe(result.outcome, result.dist_files))
 
 
 def uploaded(result: "Uploaded", dry_run: bool, form: str) -> None:
@@ -93,7 +93,7 @@ def _with_notes(check: Check) -> str:
     return f"{check.name} ({', '.join(notes)})" if notes else check.name
 
 
-def _describe(outcome: "Outcome", found: Sequence["Distribution"]) -> list[str]:
+def _describe(outcome: "Outcome", found: Sequence["DistFile"]) -> list[str]:
     from rich import filesize
 
     what = f"{outcome.version} to {outcome.destination}"

@@ -13,10 +13,10 @@ from wheelyard.tasks.declare import project_of, task, words_after_dashes
 @task("init")
 def init(_context: Context, workflows_from: str | None = None, no_bazel: bool = False) -> None:
     """Write a config, tasks.py and workflows for the project in this folder."""
-    from wheelyard.ci.init import flow
+    from wheelyard.ci.init import main
     from wheelyard.tasks.printing import print_lines
 
-    print_lines(flow.run(Path.cwd(), workflows_from, asks_bazel=not no_bazel))
+    print_lines(main.run(Path.cwd(), workflows_from, asks_bazel=not no_bazel))
 
 
 @task("check", passes_words_on=True)
@@ -24,10 +24,10 @@ def check(context: Context, only: Sequence[str] | None = None, format: str = "te
     """Check the repository and its Bazel targets, without building. Words after -- go to Bazel."""
     project = project_of(context)
 
-    from wheelyard.ci.checks import flow
+    from wheelyard.ci.checks import main
     from wheelyard.tasks import report
 
-    results = flow.run(project, only or (), words_after_dashes(context))
+    results = main.run(project, only or (), words_after_dashes(context))
     report.checks_of_repository(results, format)
     results.require_pass()
 

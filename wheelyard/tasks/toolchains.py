@@ -26,10 +26,10 @@ def install(context: Context, only: Sequence[str] | None = None) -> None:
     """Download what the builds need, ahead of building."""
     project = project_of(context)
 
-    from wheelyard.release import provisions
+    from wheelyard.release import prefetch
     from wheelyard.toolchains import usage
 
-    provisions.install(project, only or ())
+    prefetch.install(project, only or ())
     print(f"The toolchains are in {usage.store_folder()}")
 
 
@@ -49,7 +49,7 @@ def list_store(context: Context, clear_unused: bool = False, format: str = "text
         if clear_unused:  # It could delete what this project needs.
             raise
         console.say(f"warning: what this project needs is not known: {error}")
-    toolchains_report.listing(usage.survey(clear_unused=clear_unused), format)
+    toolchains_report.listing(usage.list_store(clear_unused=clear_unused), format)
 
 
 @task("configure")
@@ -57,12 +57,12 @@ def configure(context: Context, only: Sequence[str] | None = None) -> None:
     """Set the workspace up for plain `bazelisk build --config=PLATFORM`."""
     project = project_of(context)
 
-    from wheelyard.bazel import daily
+    from wheelyard.bazel import configure
     from wheelyard.core.platforms import select
     from wheelyard.tasks import toolchains_report
 
     toolchains_report.configured(
-        daily.configure(project, select(project.config.matrix, only or ()))
+        configure.configure(project, select(project.config.matrix, only or ()))
     )
 
 

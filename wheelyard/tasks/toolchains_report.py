@@ -9,7 +9,7 @@ from wheelyard.tasks.printing import print_json, print_lines, print_table
 from wheelyard.toolchains.usage import Listing
 
 if TYPE_CHECKING:
-    from wheelyard.bazel.daily import Configured
+    from wheelyard.bazel.configure import Configured
 
 
 def listing(found: Listing, form: str) -> None:

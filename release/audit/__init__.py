@@ -1,0 +1,1 @@
+"""Check a wheel without running it. `checks.py` lists the checks; each has its own file."""

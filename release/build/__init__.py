@@ -1,0 +1,1 @@
+"""Run Bazel's tests and build, or adopt a wheel, and list the wheel's members."""

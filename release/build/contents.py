@@ -1,0 +1,127 @@
+"""Decides which files go where in a wheel."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from wheelyard.bazel.events import Output
+from wheelyard.core import console, git
+from wheelyard.core.config import KEY, is_label
+from wheelyard.core.errors import ConfigError
+from wheelyard.core.project import Distribution
+from wheelyard.release.wheel.pack import Member
+
+_ADVICE = "Correct or remove the entry."
+_FOLDER_ADVICE = f"{_ADVICE} A source folder in a filegroup needs a glob()."
+_EXTENSION_SUFFIX = re.compile(r"(\.abi3|\.cpython-[\w-]+)?\.so$")
+
+
+def from_sources(distribution: Distribution) -> list[Member]:
+    excluded = GitIgnoreSpec.from_lines(["__pycache__/", *distribution.config.exclude]).match_file
+    members = []
+    for entry, name in distribution.config.files.items():
+        if is_label(name):
+            continue
+        source = distribution.project.root / name
+        if source.is_dir():
+            listed = git.unignored_files(distribution.project.root, source)
+            below = {path.relative_to(source).as_posix(): path for path in listed}
+            found = [
+                Member(_join(entry, inner), path, entry)
+                for inner, path in below.items()
+                if not excluded(_join(name, inner)) and not excluded(_join(entry, inner))
+            ]
+            if not found:
+                raise _error(entry, f"every file in {source} is ignored by git or excluded")
+            _mind_build_files(found)
+        else:
+            found = [Member(_join(entry, source.name * _is_folder(entry)), source, entry)]
+        for member in found:
+            if not member.source.is_file():
+                hint = " A label starts with `//`." * (":" in name)
+                raise _error(entry, f"{member.source} does not exist", _ADVICE + hint)
+        members += found
+    return arrange(members)
+
+
+def from_outputs(
+    entry: str, label: str, outputs: Sequence[Output], exclude: Sequence[str]
+) -> list[Member]:
+    """One output becomes the file `entry`. Several, or a closing slash, make it a folder."""
+    if len(outputs) == 1 and not _is_folder(entry) and not outputs[0].is_in_directory:
+        return [Member(_join(entry), outputs[0].path, entry)]
+    if len(outputs) > 1 and not _is_folder(entry) and PurePosixPath(entry).suffix:
+        if chosen := _named_like(entry, outputs):
+            return [Member(_join(entry), chosen.path, entry)]
+        names = ", ".join(output.name for output in outputs[:5])
+        advice = (
+            "Name a target that makes one file, such as a cc_binary with linkshared = True, "
+            "or end the key in `/` to take them all."
+        )
+        raise _error(entry, f"{label} makes {len(outputs)} files ({names})", advice)
+    excluded = GitIgnoreSpec.from_lines(exclude).match_file
+    members = [Member(_join(entry, output.name), output.path, entry) for output in outputs]
+    members = [member for member in members if not excluded(member.place)]
+    if not members:
+        raise _error(entry, f"{label} makes no file, or only excluded ones", _FOLDER_ADVICE)
+    return members
+
+
+def arrange(members: Iterable[Member]) -> list[Member]:
+    """Sort the members, and refuse any that could not all be unpacked."""
+    by_place: dict[str, Member] = {}
+    for member in sorted(members):
+        if not member.place.isprintable() or "\\" in member.place:
+            raise _error(member.entry, f"a wheel cannot hold the name {member.place!r}")
+        if member.place.partition("/")[0].endswith(".dist-info"):
+            raise _error(member.entry, "wheelyard writes .dist-info itself")
+        for place in (member.place, *map(str, PurePosixPath(member.place).parents)):
+            if other := by_place.get(place):
+                problem = f'{place} is also filled by the entry "{other.entry}"'
+                raise _error(member.entry, problem, "Remove or exclude one of the two.")
+        by_place[member.place] = member
+    _require_one_file_a_module(by_place.values())
+    return list(by_place.values())
+
+
+def _named_like(entry: str, outputs: Sequence[Output]) -> Output | None:
+    """A py_proto_library also gives the modules of its dependencies."""
+    place = PurePosixPath(entry)
+    for count in range(1, len(place.parts) + 1):
+        alike = [one for one in outputs if one.path.parts[-count:] == place.parts[-count:]]
+        if len(alike) == 1:
+            return alike[0]
+    return None
+
+
+def _mind_build_files(members: Sequence[Member]) -> None:
+    """A folder that is also a Bazel package may hold sources that were never meant to be public."""
+    if found := [one.place for one in members if one.source.name in ("BUILD", "BUILD.bazel")]:
+        console.say(
+            f"warning: {found[0]} is packed, and so is any C++ source beside it. "
+            f"List what users are not to get in {KEY}.exclude"
+        )
+
+
+def _require_one_file_a_module(members: Iterable[Member]) -> None:
+    """Python would import an old build that lies in the sources, and not the new one."""
+    by_module: dict[str, Member] = {}
+    for member in members:
+        other = by_module.setdefault(_EXTENSION_SUFFIX.sub(".so", member.place), member)
+        if other.entry != member.entry:
+            problem = f"{member.place} and {other.place} are the same module"
+            raise _error(member.entry, problem, "Remove or exclude one of the two.")
+
+
+def _is_folder(entry: str) -> bool:
+    return entry.endswith("/") or _join(entry) == "."
+
+
+def _join(*parts: str) -> str:
+    return str(PurePosixPath(*parts))
+
+
+def _error(entry: str, problem: str, advice: str = _ADVICE) -> ConfigError:
+    return ConfigError(f'{KEY}.files."{entry}"', problem, advice)

@@ -1,0 +1,1 @@
+"""Read ELF files, compare symbol versions and follow the dynamic loader."""

@@ -1,0 +1,1 @@
+"""Strip binaries, bundle their libraries and set RUNPATHs."""

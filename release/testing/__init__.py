@@ -1,0 +1,1 @@
+"""Install a wheel in a test environment, import it and run the project's test command."""

@@ -1,0 +1,82 @@
+"""A wheel in an environment of its own, and what a probe sees there."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from wheelyard.core import console, process
+from wheelyard.core.errors import CheckError
+from wheelyard.core.platforms import Build
+from wheelyard.release.testing import requirements, venv
+from wheelyard.toolchains.store import Store
+
+_PROBE = Path(__file__).with_name("probe.py")
+
+
+class Facts(msgspec.Struct):
+    """What the probe saw."""
+
+    glibc: str
+    libc_files: list[str]
+    gpu: bool
+    gil: bool
+    failures: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A Python on one sysroot, with a home and a working folder that start empty."""
+
+    folder: Path
+    build: Build
+    store: Store
+    sysroot: Path
+
+    @property
+    def work(self) -> Path:
+        return self.folder / "work"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return venv.variables(self._python, self.folder / "home")
+
+    @property
+    def _python(self) -> Path:
+        return self.folder / "environment/bin/python"
+
+    def install(self, pins: Sequence[str], what: str) -> None:
+        if not self.folder.exists():
+            venv.create(self._python.parents[1], self.build, self.store, self.sysroot)
+            self.work.mkdir()
+            (self.folder / "home").mkdir()
+        requirements.install(self._python, pins, f"{what} cannot be installed")
+        venv.precompile(self._python.parents[1], self.build, self.store)
+
+    def probe(
+        self, modules: Sequence[str], libraries: Sequence[str], log: Path, step: console.Step
+    ) -> Facts | int:
+        """The facts, or the exit status if the probe did not live to its end."""
+        # A copy, because a script's folder is on the import path.
+        probe = shutil.copy(_PROBE, self.folder / "home/_probe.py")
+        task, report = self.folder / "task", self.folder / "facts"
+        task.write_bytes(msgspec.json.encode({"modules": modules, "libraries": libraries}))
+        command = [self._python, probe, task, report]
+        status = process.run_logged(command, log, step.show, cwd=self.work, env=self.variables)
+        if status != 0 or not report.exists():
+            return status
+        facts = msgspec.json.decode(report.read_bytes(), type=Facts)
+        root = self.sysroot.resolve()
+        if [Path(path).is_relative_to(root) for path in facts.libc_files] != [True]:
+            raise CheckError(
+                f"the trial of {self.build} ran on glibc {facts.glibc} from {facts.libc_files}",
+                f"Remove {self.sysroot}, so that it is installed again.",
+            )
+        return facts
+
+
+def describe_exit(status: int, build: Build, log: Path) -> str:
+    ending = f"signal {-status}" if status < 0 else f"exit status {status}"
+    return f"{ending} on the stock glibc for {build.platform}\n{process.tail(log)}"

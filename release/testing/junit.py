@@ -1,0 +1,69 @@
+"""Merges the reports of Bazel's tests and of the trials into one JUnit file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from wheelyard.core import console, files
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts of test cases."""
+
+    passed: int = 0
+    failed: int = 0
+    not_run: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.passed + other.passed, self.failed + other.failed, self.not_run + other.not_run
+        )
+
+    def __str__(self) -> str:
+        counts = {"passed": self.passed, "failed": self.failed, "not run": self.not_run}
+        return ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+
+
+class Report:
+    """One suite for each test program."""
+
+    def __init__(self) -> None:
+        self._root = Element("testsuites")
+
+    def add(self, name: str, report: Path | None, failure: str = "") -> Tally:
+        """Add a program's report. Its exit counts as a case where the report says too little."""
+        suite = SubElement(self._root, "testsuite", name=name)
+        suite.extend(_cases_in(report))
+        if len(suite) == 0 or (failure and not _tally(suite).failed):
+            case = SubElement(suite, "testcase", name=name)
+            if failure:
+                SubElement(case, "failure").text = console.sanitize(failure)
+        for case in suite:
+            case.set("classname", f"{name} {case.get('classname', '')}".strip())
+            if case.get("status") == "notrun" and case.find("skipped") is None:
+                SubElement(case, "skipped")  # GoogleTest's way to mark a disabled case.
+        tally = _tally(suite)
+        suite.attrib.update(
+            tests=str(len(suite)), failures=str(tally.failed), skipped=str(tally.not_run)
+        )
+        return tally
+
+    def write(self, path: Path) -> None:
+        ElementTree.indent(self._root)
+        files.replace_file(path, ElementTree.tostring(self._root, "utf-8", xml_declaration=True))
+
+
+def _cases_in(report: Path | None) -> list[Element]:
+    try:
+        return list(ElementTree.parse(report).iter("testcase")) if report else []
+    except (FileNotFoundError, ElementTree.ParseError):  # A crashed test leaves none, or half.
+        return []
+
+
+def _tally(suite: Element) -> Tally:
+    outcomes = [{child.tag for child in case} for case in suite]
+    failed = sum(bool(tags & {"failure", "error"}) for tags in outcomes)
+    not_run = sum("skipped" in tags and not tags & {"failure", "error"} for tags in outcomes)
+    return Tally(len(outcomes) - failed - not_run, failed, not_run)

@@ -1,0 +1,46 @@
+"""Which modules and libraries a wheel installs, and which of them a trial imports."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+from wheelyard.release.elf.reader import Binary
+from wheelyard.release.wheel.install_paths import in_site_packages
+from wheelyard.release.wheel.unpack import Unpacked
+
+
+def importable(unpacked: Unpacked) -> list[str]:
+    """Each package before its modules. Importing a `__main__` would run a program."""
+    extensions = (binary.name for binary in unpacked.binaries if _is_meant_as_module(binary))
+    sources = (name for name in unpacked.names if name.endswith(".py"))
+    found = set()
+    for path in map(PurePosixPath, in_site_packages([*sources, *extensions])):
+        stem = path.stem if path.suffix == ".py" else path.name.partition(".")[0]
+        parts = (*path.parent.parts, stem)
+        if all(map(str.isidentifier, parts)):
+            found.add(parts[:-1] if stem == "__init__" else parts)
+    return [".".join(parts) for parts in sorted(found) if parts and parts[-1] != "__main__"]
+
+
+def _is_meant_as_module(binary: Binary) -> bool:
+    """Also with a suffix that Python does not import, so that the trial finds the slip."""
+    hook = f"PyInit_{binary.file_name.partition('.')[0]}"
+    return binary.is_extension and (binary.name.endswith(".so") or hook in binary.python_exports)
+
+
+def shared_libraries(unpacked: Unpacked) -> list[str]:
+    names = (one.name for one in unpacked.binaries if one.is_loadable and not one.is_program)
+    return in_site_packages(name for name in names if re.search(r"\.so(\.[\d.]+)?$", name))
+
+
+def without(modules: Sequence[str], skipped: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The modules that no entry covers, and the entries that cover none."""
+
+    def covers(entry: str, module: str) -> bool:
+        return fnmatchcase(module, entry) or fnmatchcase(module, f"{entry}.*")
+
+    return (
+        [module for module in modules if not any(covers(entry, module) for entry in skipped)],
+        [entry for entry in skipped if not any(covers(entry, module) for module in modules)],
+    )

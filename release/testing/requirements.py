@@ -1,0 +1,137 @@
+"""Resolves and installs Python packages for a target, on the oldest glibc that they run on."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomli_w
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from wheelyard.core import console, files
+from wheelyard.core.config import WheelTest
+from wheelyard.core.errors import CheckError
+from wheelyard.core.platforms import Build, Platform
+from wheelyard.core.project import Distribution
+from wheelyard.release.testing import venv
+from wheelyard.toolchains import pypi
+from wheelyard.toolchains.store import Store
+
+_INDEX_FAILED = "Failed to fetch"
+
+
+@dataclass(frozen=True)
+class Pins:
+    """The exact requirements that an installer on the target would choose today."""
+
+    lines: Sequence[str] = ()
+    newer: Platform | None = None
+    """Where they run, if the build's own glibc is too old for one of them."""
+
+    def newer_sysroot(self, store: Store, build: Build) -> Path | None:
+        if self.newer is None:
+            return None
+        sysroot = store.components.newer_sysroots(build.platform)[self.newer]
+        store.install([sysroot])
+        return store.folder(sysroot)
+
+
+def resolve(
+    store: Store, build: Build, wanted: Sequence[str], what: str, constraints: Sequence[str] = ()
+) -> Pins:
+    if not wanted:
+        return Pins()
+    with tempfile.TemporaryDirectory() as scratch:
+        python = Path(sys.executable)
+        if build.is_free_threaded:  # uv takes the ABI from an interpreter, never from an option.
+            python = venv.create(Path(scratch), build, store)
+        failures = []
+        for newer in (None, *store.components.newer_sysroots(build.platform)):
+            platform = newer or build.platform.prebuilt
+            arguments = [
+                "compile",
+                f"--python={python}",
+                f"--python-version={build.python_version}",
+                f"--python-platform={platform.arch}-manylinux_{platform.glibc.replace('.', '_')}",
+                "--no-header",
+                "--no-annotate",
+            ]
+            try:
+                failure = f"{what} have no wheels for {build}"
+                lines = pypi.uv_pip(arguments, wanted, CheckError, failure, constraints)
+                return Pins(lines.splitlines(), newer)
+            except CheckError as error:
+                failures.append(error)
+                if _INDEX_FAILED in str(error):
+                    break
+        raise failures[-1]
+
+
+def for_trial(
+    store: Store, build: Build, trial: WheelTest, name: str, own: Path, siblings: Sequence[str] = ()
+) -> tuple[Pins, Pins]:
+    """What the wheel needs, and what its tests need. Both include the wheel.
+
+    `own` is the wheel, or a folder whose pyproject.toml has its metadata.
+    """
+
+    def pins(extras: Sequence[str], requires: Sequence[str]) -> Pins:
+        wanted = [f"{name}[{','.join(extras)}] @ {own.as_uri()}", *requires]
+        return resolve(store, build, wanted, f"the dependencies of {own.name}", siblings)
+
+    of_wheel = pins((), ())
+    has_more = trial.extras or trial.requires
+    return of_wheel, pins(trial.extras, trial.requires) if has_more else of_wheel
+
+
+def install(python: Path, requirements: Sequence[str], failure: str) -> None:
+    arguments = ["install", f"--python={python}", "--no-deps", "--link-mode=copy", "-r"]
+    pypi.uv_pip(arguments, requirements, CheckError, failure)
+
+
+def fetch_ahead(distribution: Distribution, store: Store, build: Build) -> None:
+    """Fill uv's cache, once, so that a release can do without the network.
+
+    What an adopted wheel depends on is not known before it is built.
+    """
+    config, table = distribution.config, _stand_in_for_wheel(distribution)
+    lists = [config.requires, config.before_build.requires if config.before_build else ()]
+    trial = WheelTest(
+        requires=tuple(one for one in config.wheel_test.requires if _is_outside(one, distribution)),
+        extras=config.wheel_test.extras if distribution.metadata else (),
+    )
+    done = pypi.cache_folder() / "wheelyard" / files.digest(table, trial, lists, str(build))
+    if done.is_dir() or not any([*lists, table["dependencies"], trial != WheelTest()]):
+        return
+    title = f"Fetch the packages for {distribution.title(build)}"
+    with console.step(title), tempfile.TemporaryDirectory() as scratch:
+        own = Path(scratch, str(table["name"]))
+        own.mkdir()
+        (own / "pyproject.toml").write_text(tomli_w.dumps({"project": table}), encoding="utf-8")
+        found = [resolve(store, build, wanted, "the packages in `requires`") for wanted in lists]
+        for number, pins in enumerate([*found, *for_trial(store, build, trial, own.name, own)]):
+            if lines := [line for line in pins.lines if not line.startswith(f"{own.name} @")]:
+                sysroot = pins.newer_sysroot(store, build)
+                python = venv.create(Path(scratch, f".{number}"), build, store, sysroot)
+                install(python, lines, f"the packages for {build} cannot be fetched")
+    done.mkdir(parents=True, exist_ok=True)
+
+
+def _stand_in_for_wheel(distribution: Distribution) -> dict[str, object]:
+    def outside(wanted: Sequence[object]) -> list[str]:
+        return [str(one) for one in wanted if _is_outside(str(one), distribution)]
+
+    metadata = distribution.metadata
+    extras = metadata.optional_dependencies if metadata else {}
+    return {
+        "name": distribution.name or "unnamed",
+        "version": str(distribution.project.version or 0),
+        "dependencies": outside(metadata.dependencies if metadata else ()),
+        "optional-dependencies": {extra: outside(wanted) for extra, wanted in extras.items()},
+    }
+
+
+def _is_outside(requirement: str, distribution: Distribution) -> bool:
+    return canonicalize_name(Requirement(requirement).name) not in distribution.siblings

@@ -1,0 +1,1 @@
+"""The wheel file format: zip, RECORD, tags and metadata."""

@@ -1,0 +1,117 @@
+"""Writes a wheel whose bytes depend on nothing but its contents."""
+
+import copy
+import dataclasses
+import stat
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.metadata import parse_email
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from pyproject_metadata import StandardMetadata
+
+from wheelyard.core.plans import Plan
+from wheelyard.core.project import Distribution
+from wheelyard.release.wheel import zip_writer
+from wheelyard.release.wheel.zip_writer import Entry
+
+
+@dataclass(frozen=True, order=True)
+class Member:
+    """A file in a wheel."""
+
+    place: str
+    """Its path in the zip."""
+    source: Path
+    entry: str
+    """The key of `files` that put it there, for error messages."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """A distribution, and the files of its .dist-info but for WHEEL and RECORD."""
+
+    name: str
+    version: Version
+    dist_info: Mapping[str, bytes | Path]
+
+    @property
+    def escaped_name(self) -> str:
+        return canonicalize_name(self.name).replace("-", "_")
+
+    @property
+    def stem(self) -> str:
+        return f"{self.escaped_name}-{self.version}"
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        metadata = self.dist_info["METADATA"]
+        assert isinstance(metadata, bytes)
+        return list(map(Requirement, parse_email(metadata)[0].get("requires_dist", [])))
+
+
+def describe(distribution: Distribution, version: Version) -> Description:
+    metadata = distribution.metadata
+    assert metadata, "a distribution made of `files` has a [project] table"
+
+    def pinned(wanted: Sequence[Requirement]) -> list[Requirement]:
+        versions = dict.fromkeys(("", f"=={distribution.project.version}"), version)
+        return [pin_sibling(one, distribution.siblings, versions) for one in wanted]
+
+    extras = metadata.optional_dependencies
+    stamped = dataclasses.replace(
+        metadata,
+        version=version,
+        dependencies=pinned(metadata.dependencies),
+        optional_dependencies={extra: pinned(wanted) for extra, wanted in extras.items()},
+    )
+    texts = {"METADATA": str(stamped.as_rfc822()), "entry_points.txt": _entry_points(metadata)}
+    licences = {
+        f"licenses/{path.as_posix()}": (distribution.project.root / path).read_bytes()
+        for path in metadata.license_files or ()
+    }
+    encoded = {name: text.encode() for name, text in texts.items() if text}
+    return Description(metadata.name, version, licences | encoded)
+
+
+def pin_sibling(
+    requirement: Requirement, siblings: Collection[str], versions: Mapping[str, Version]
+) -> Requirement:
+    """`versions` gives, for a specifier such as "==1.0" or "", the one version to ask for."""
+    version = versions.get(str(requirement.specifier))
+    if version is None or requirement.url or canonicalize_name(requirement.name) not in siblings:
+        return requirement
+    pinned = copy.copy(requirement)
+    pinned.specifier = SpecifierSet(f"=={version}")
+    return pinned
+
+
+def pack(described: Description, plan: Plan, members: Sequence[Member], folder: Path) -> Path:
+    path, dist_info = (
+        folder / f"{described.stem}-{plan.file_tag}.whl",
+        f"{described.stem}.dist-info",
+    )
+    is_pure = plan.platform_tags == ("any",)
+    wheel = f"Wheel-Version: 1.0\nGenerator: wheelyard\nRoot-Is-Purelib: {str(is_pure).lower()}\n"
+    wheel += "".join(f"Tag: {tag}\n" for tag in plan.tags)
+    entries = [
+        Entry(member.place, member.source, bool(member.source.stat().st_mode & stat.S_IXUSR))
+        for member in members
+    ]
+    for name, content in {**described.dist_info, "WHEEL": wheel.encode()}.items():
+        entries.append(Entry(f"{dist_info}/{name}", content))
+    zip_writer.write(path, entries, dist_info)
+    return path
+
+
+def _entry_points(metadata: StandardMetadata) -> str:
+    scripts = {"console_scripts": metadata.scripts, "gui_scripts": metadata.gui_scripts}
+    return "\n".join(
+        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in sorted(points.items()))
+        for group, points in sorted((metadata.entrypoints | scripts).items())
+        if points
+    )

@@ -1,1 +1,0 @@
-"""Packs, audits and tries wheels."""

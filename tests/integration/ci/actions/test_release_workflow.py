@@ -1,0 +1,93 @@
+"""The release and nightly workflows' own commands, job by job, against the loopback bucket."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import cli, projects
+from support.projects import AARCH64, X86_64
+from support.runner import Runner
+from support.wheels import make_wheel, pip_install
+from wheelyard.release import publishing
+from wheelyard.release.publish import catalog, manifest
+from wheelyard.release.publish.destination import open_destination
+
+RELEASE, NIGHTLY = ".github/workflows/release.yml", ".github/workflows/nightly.yml"
+IDENTITY = {"identity-provider": "projects/1/locations/global/workloadIdentityPools/a/providers/b"}
+
+
+def published(destination):
+    found = catalog.read(open_destination(destination, Path()))[0]
+    return {release.version: release.state for release in found.releases}
+
+
+def checks_by_file(destination, version):
+    described = manifest.read(open_destination(destination, Path()), version)
+    return {file.name: file.checks for file in described.files}
+
+
+def test_a_tag_that_names_another_version_stops_the_release_before_any_build(bucket, tmp_path):
+    root = projects.write_pure(tmp_path / "repository", publish={"to": bucket})
+    cli.commit_all(root)
+    cli.git(root, "tag", "v2.0")
+    runner = Runner(root, tmp_path / "runners", {"GITHUB_REF": "refs/tags/v2.0"})
+    runner.call(RELEASE, IDENTITY)
+    assert runner.results == {"Plan": "failure"}
+    assert "tagged v2.0, but the project's version is 1.0" in runner.log
+
+
+@pytest.mark.slow
+def test_a_release_fans_out_and_waits_for_the_wheels_of_every_job(bucket, tmp_path):
+    pure = {"abi": "pure", "files": {"front": "front"}, "try": {"imports": ["front", "tiny"]}}
+    wheels = {"tiny": {}, "front": pure | {"project": {"dependencies": ["tiny"]}}}
+    settings = {"platforms": ["manylinux_2_17"], "wheels": wheels, "publish": {"to": bucket}}
+    root = projects.write_pure(tmp_path / "repository", **settings)
+    projects.write_files(root, {"front/__init__.py": "from tiny import VALUE\n"})
+    cli.commit_all(root)
+    cli.git(root, "tag", "v1.0")
+    runner = Runner(root, tmp_path / "runners", {"GITHUB_REF": "refs/tags/v1.0"})
+    lost, inputs = runner.artifacts / "wheels-aarch64", IDENTITY | {"gpu-runner": "gpu"}
+    runner.before["Publish"] = lambda: shutil.move(lost, tmp_path / "lost")
+
+    first = runner.call(RELEASE, inputs)
+    before = ["Plan", "Build x86_64", "Build aarch64", "Try x86_64 on a GPU"]
+    assert runner.results == dict.fromkeys(before, "success") | {"Publish": "failure"}, runner.log
+    assert f"has no wheel for tiny cp312-{AARCH64}\n" in runner.jobs["Publish"].log
+    assert published(bucket) == {}
+
+    runner.before["Publish"] = lambda: shutil.move(tmp_path / "lost", lost)
+    runner.call(RELEASE, inputs, only=["publish"], earlier=first)
+    assert runner.results["Publish"] == "success", runner.log
+    assert [name for name, job in runner.jobs.items() if job.has_identity] == ["Plan", "Publish"]
+    checks, summary = checks_by_file(bucket, "1.0"), runner.jobs["Publish"].summary
+    assert sorted(name.partition("-")[0] for name in checks) == ["front", "tiny", "tiny"]
+    for name, statuses in checks.items():
+        assert (statuses["import"], statuses["gpu"]) == ("passed", "not run")
+        assert summary.count(f"| `{name}` |") == 1
+    install, _ = (line for line in summary.splitlines() if line.startswith("    pip install "))
+    for_the_wheels = "--no-index", "--python-version=3.12", "--only-binary=:all:"
+    pip_install(tmp_path / "site", *for_the_wheels, *shlex.split(install)[2:])
+    assert (tmp_path / "site/tiny/__init__.py").read_text() == "VALUE = 1\n"
+
+
+@pytest.mark.slow
+def test_a_subfolders_nightly_is_tested_published_apart_and_then_pruned(bucket, tmp_path):
+    nightlies, folder = f"{bucket}/each night", "it's $(here)"
+    root = tmp_path / "repository"
+    publish = {"to": bucket, "nightly-to": nightlies}
+    projects.write_pure(root / folder, tests=["//:ext_test"], publish=publish)
+    cli.commit_all(root)
+    old = make_wheel(tmp_path / "old", "1.0.dev1")
+    publishing.publish(old.path, publishing.Target(nightlies), partial=False)
+    runner = Runner(root, tmp_path / "runners")
+    runner.call(NIGHTLY, IDENTITY | {"project": folder, "keep": 1, "keep-days": 0})
+    jobs = ["Plan", f"Build {X86_64}", "Publish", "Prune"]
+    assert runner.results == dict.fromkeys(jobs, "success"), runner.log
+    states = published(nightlies)
+    assert states.pop("1.0.dev1") == "pruned"
+    ((version, state),) = states.items()
+    assert (version[:9], state) == ("1.0.dev20", "live")
+    assert [checks["tests"] for checks in checks_by_file(nightlies, version).values()] == ["passed"]
+    assert published(bucket) == {}

@@ -1,0 +1,133 @@
+import tomllib
+
+import pytest
+
+from support import cli
+from support.projects import (
+    BUILD,
+    EXAMPLE,
+    copy_sample,
+    copy_unignored,
+    edit,
+    write_files,
+    write_tiny,
+)
+from wheelyard.core import project
+from wheelyard.release.build import contents
+
+OWN_TASK = 'from invoke import task\n\n@task\ndef lint(c):\n    print("my own lint")'
+
+
+def without_config(root):
+    (root / "pyproject.toml").unlink()
+    return root
+
+
+def config_after_init(root):
+    assert "toolchains.lock" in cli.run("init", "--no-bazel", cwd=root).stdout
+    return project.find(root).config
+
+
+def contents_of(root):
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def test_what_init_writes_builds_a_wheel(workspace):
+    cli.run("init", cwd=without_config(write_tiny(workspace)))
+    (record,) = cli.run_json("build", f"--only={BUILD}", cwd=workspace, program="invoke")["wheels"]
+    assert cli.checks_of(record)["import"]["detail"] == "tiny, tiny._ext on glibc 2.17"
+
+
+def test_it_sees_what_the_examples_own_config_says(tmp_path):
+    written = project.find(EXAMPLE).config
+    seen = config_after_init(without_config(copy_unignored(EXAMPLE, tmp_path)))
+    assert (seen.files, seen.cuda) == (written.files, written.cuda)
+    assert (seen.wheel_test.command, seen.wheel_test.sources) == (
+        written.wheel_test.command,
+        ("tests",),
+    )
+
+
+def test_it_sees_libraries_a_wheel_target_and_a_setup_script(tmp_path):
+    by_files = config_after_init(without_config(copy_sample("by_files", tmp_path / "a")))
+    assert by_files.files == {
+        "tally": "python/tally",
+        "tally/libtally.so": "//native:tally",
+    }
+    assert (
+        "setup.py"
+        in config_after_init(without_config(copy_sample("by_command", tmp_path / "b"))).command
+    )
+    write_files(tmp_path / "c", {"WORKSPACE": "", "é/BUILD": '\ufeffpy_wheel(name = "w")\r\n'})
+    assert config_after_init(tmp_path / "c").target == "//é:w"
+
+
+def test_what_is_in_the_files_is_kept_and_a_second_run_changes_nothing(tmp_path):
+    before = '\ufeff# Mine\r\n[project]\r\nname = "a"\r\ndynamic = ["version"]\r\n'
+    before += 'requires-python = ">=3.13"'
+    own = {
+        "pyproject.toml": before,
+        "tasks.py": OWN_TASK,
+        "tiny/_version.py": '__version__ = "4.2"',
+    }
+    write_tiny(tmp_path, own)
+    assert config_after_init(tmp_path).pythons == ("3.13",)
+    assert str(project.find(tmp_path).version) == "4.2"
+    after = (tmp_path / "pyproject.toml").read_bytes()
+    assert after.startswith(before.encode())
+    assert after.count(b"\n") == after.count(b"\r\n")
+    assert cli.run("lint", cwd=tmp_path, program="invoke").stdout == "my own lint\n"
+    assert cli.run("matrix", cwd=tmp_path, program="invoke").stdout.startswith("cp313-")
+    first = contents_of(tmp_path)
+    assert "wrote" not in cli.run("init", cwd=tmp_path / "tiny").stdout
+    assert contents_of(tmp_path) == first
+
+
+def test_the_workflows_name_the_projects_folder_and_the_given_wheelyard(tmp_path):
+    cli.commit_all(write_tiny(tmp_path / "my runtime").parent)
+    cli.run("init", "--workflows-from=acme/wheelyard@v1", cwd=tmp_path / "my runtime")
+    (release,) = (one.read_text() for one in tmp_path.glob(".github/workflows/*release.yml"))
+    assert "acme/wheelyard/.github/workflows/release.yml@v1" in release
+    assert "my runtime" in release
+
+
+def test_where_nothing_is_seen_it_says_what_is_left_to_write(tmp_path):
+    write_files(tmp_path, {"MODULE.bazel": ""})
+    assert "fill in [tool.wheelyard.files]" in cli.run("init", "--no-bazel", cwd=tmp_path).stdout
+    assert tomllib.loads((tmp_path / "pyproject.toml").read_text())["tool"]["wheelyard"]["pythons"]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "not in a Bazel workspace"),
+        ({"WORKSPACE": "", "pyproject.toml": "[project"}, "not valid TOML"),
+        ({"WORKSPACE": "", "pyproject.toml": "tool = { a = 1 }"}, "cannot be added"),
+    ],
+)
+def test_a_refusal_writes_nothing(tmp_path, files, cause):
+    write_files(tmp_path, files)
+    before = contents_of(tmp_path)
+    assert cause in cli.run("init", cwd=tmp_path, status=2).stderr
+    assert contents_of(tmp_path) == before
+
+
+def test_sources_and_tests_stay_out_of_the_wheel_and_pytest_keeps_its_settings(tmp_path):
+    beside = ["tiny/BUILD", "tiny/a.cc", "tiny/a_test.py", "tiny/tests/b.py"]
+    own = {"pyproject.toml": "[tool.pytest.ini_options]\r\n", "conftest.py": "", "tox.ini": "[tox]"}
+    write_tiny(tmp_path, dict.fromkeys(beside, "") | own | {"tests/test_c.py": "import tiny"})
+    assert config_after_init(tmp_path).wheel_test.sources == (
+        "tests",
+        "conftest.py",
+        "pyproject.toml",
+    )
+    packed = contents.from_sources(project.find(tmp_path))
+    assert [member.place for member in packed] == ["tiny/__init__.py"]
+
+
+def test_it_asks_for_the_workflows_source_until_that_is_filled_in(tmp_path):
+    cli.run("init", "--workflows-from=OWNER/wheelyard@COMMIT", cwd=write_tiny(tmp_path))
+    assert "replace OWNER and COMMIT" in cli.run("init", cwd=tmp_path).stdout
+    for path in tmp_path.glob(".github/workflows/*"):
+        edit(path, "@COMMIT", "@v1")
+    assert "OWNER" not in cli.run("init", cwd=tmp_path).stdout

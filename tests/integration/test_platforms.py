@@ -1,0 +1,50 @@
+"""Every platform and every Python."""
+
+import pytest
+
+from support import cli
+from support.projects import X86_64, edit, write_tiny
+
+GLIBCS = ("2.17", "2.28", "2.34")
+# In C++ and with an exception, so that the static runtime must suit each glibc.
+THROWS = """#include <stdexcept>
+#include <string>
+extern "C" int answer() {
+  try { return std::stoi("none"); } catch (const std::invalid_argument &) { return 42; }
+}"""
+CHECK = {"command": ["python", "-c", "import tiny; assert tiny.answer == 42"]}
+
+
+@pytest.mark.slow
+def test_each_of_the_six_platforms_builds_and_passes_its_trial(workspace):
+    platforms = [f"manylinux_{glibc.replace('.', '_')}" for glibc in GLIBCS]
+    write_tiny(workspace, {"answer.cc": THROWS}, platforms=platforms, wheel_test=CHECK)
+    edit(workspace / "ext.c", "#define ANSWER 42", "int answer(void);\n#define ANSWER answer()")
+    edit(workspace / "BUILD.bazel", '"ext.c"', '"ext.c", "answer.cc"')
+    cli.run("toolchains.lock", cwd=workspace)
+    checks = [cli.checks_of(one) for one in cli.run_json("release", cwd=workspace)["wheels"]]
+    assert [one["import"]["detail"][-4:] for one in checks] == sorted(GLIBCS * 2)
+    assert {check["status"] for one in checks for check in one.values()} == {"passed"}
+
+
+@pytest.mark.slow
+def test_each_other_python_builds_and_gets_dependencies_of_its_own_abi(workspace):
+    wheel_test = {
+        "command": ["python", "-c", "import markupsafe._speedups"],
+        "requires": ["markupsafe"],
+    }
+    metadata = {"requires-python": ">=3.10"}
+    write_tiny(
+        workspace,
+        pythons=["3.10", "3.11", "3.14", "3.14t", "3.15"],
+        wheel_test=wheel_test,
+        metadata=metadata,
+    )
+    cli.run("toolchains.lock", cwd=workspace)
+    records = cli.run_json("release", cwd=workspace)["wheels"]
+    abis = ["-".join(record["wheel"].split("-")[2:4]) for record in records]
+    assert abis == ["cp310-cp310", "cp311-cp311", "cp314-cp314", "cp314-cp314t", "cp315-cp315"]
+    assert records[3]["build"] == f"cp314t-{X86_64}"
+    assert {cli.checks_of(record)["command"]["status"] for record in records} == {"passed"}
+    notes = ["turned the GIL on" in cli.checks_of(one)["import"]["detail"] for one in records]
+    assert notes == [False, False, False, True, False]
