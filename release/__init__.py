@@ -1,1 +1,1 @@
-"""From a project to published wheels."""
+"""Build, check and publish wheels. Start at `pipeline.py`; each folder is one of its stages."""

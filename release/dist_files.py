@@ -1,4 +1,4 @@
-"""Wheels and sdists, as the things that a release is made of."""
+"""Distribution files, the wheels and sdists of a release: names, metadata and integrity."""
 
 import gzip
 import io
@@ -24,7 +24,7 @@ SUFFIXES = (".whl", _SDIST)
 
 @dataclass(frozen=True)
 class Sdist:
-    """No check runs on one, so its record says only what the file is."""
+    """A source dist_file. No check runs on it, so its record has only name, hash and size."""
 
     path: Path
     record: Record
@@ -62,11 +62,11 @@ def find_sdists(path: Path) -> list[Sdist]:
     return found
 
 
-def checked_metadata(distribution: DistFile) -> bytes:
-    """Its core metadata, once the whole file has been read and found sound."""
-    path = distribution.path
+def checked_metadata(dist_file: DistFile) -> bytes:
+    """Read the whole file to check its hashes, and return its core metadata."""
+    path = dist_file.path
     with _reading(path):
-        if isinstance(distribution, Sdist):
+        if isinstance(dist_file, Sdist):
             return _pkg_info(path)
         with zipfile.ZipFile(path) as archive:
             zip_reader.check_hashes(archive)
@@ -98,5 +98,5 @@ def _pkg_info(path: Path) -> bytes:
         while stream.read(2**20):  # gzip checks its CRC at the end.
             pass
     if not found:
-        raise CheckError("it has no PKG-INFO, so it is no sdist")
+        raise CheckError("it has no PKG-INFO, so it is not an sdist")
     return found

@@ -1,4 +1,4 @@
-"""Decides whether a set of wheels and sdists may be published as one release."""
+"""The gate: refuse wheels and sdists that do not form one complete, passing release."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from wheelyard.core.config import Publish
-from wheelyard.core.errors import CheckError
+from wheelyard.core.errors import BuildError, CheckError
 from wheelyard.core.project import Project
 from wheelyard.release.dist_files import DistFile, checked_metadata
 from wheelyard.release.record import Record, Status, Wheel, require_no_failure
@@ -24,7 +24,7 @@ def require_releasable(
     ):
         if len(values) > 1:
             raise CheckError(
-                f"the files are of several {what}: {', '.join(sorted(values))}",
+                f"the files have several {what}: {', '.join(sorted(values))}",
                 "Publish a folder that holds one release.",
             )
     for name, count in Counter(one.path.name.lower() for one in dist_files).items():
@@ -43,32 +43,37 @@ def require_releasable(
             + ", ".join(f"{project} {build}" for project, build in sorted(missing)),
             "Add them, or pass --partial. A published version cannot be added to later.",
         )
-    if untried := [one.path.name for one in wheels if _awaits_gpu(one.record, settings)]:
+    if untested := [one.path.name for one in wheels if _awaits_gpu(one.record, settings)]:
         raise CheckError(
-            f"the project sets publish.require-gpu, and no GPU has tried {', '.join(untried)}",
+            f"the project sets publish.require-gpu, and no GPU has tested {', '.join(untested)}",
             "Run `wheelyard try` on the wheels and their records where there is a GPU. "
             "Then run `wheelyard publish`.",
         )
 
 
 def require_includable(others: Sequence[DistFile], version: Version, project: Project) -> None:
-    """Finds before the build what would stop the release after it."""
+    """Check the files of `--include` early, so that a wrong one does not waste a build."""
     require_no_failure((one for one in others if isinstance(one, Wheel)), "Nothing was built.")
     for other in others:
         checked_metadata(other)
         if other.version != version:
-            problem = f"{other.path} is of {other.version}, and this release is {version}"
+            problem = f"{other.path} has the version {other.version}, and this release is {version}"
             raise CheckError(problem, "Include only files of this version.")
         tags = set(map(str, other.tags)) if isinstance(other, Wheel) else set()
-        distributions = (
-            distribution
-            for distribution in project.distributions
-            if distribution.name == other.project
-        )
-        for plan in (plan for distribution in distributions for plan in distribution.config.plans):
+        own = (one for one in project.distributions if one.name == other.project)
+        for plan in (plan for distribution in own for plan in distribution.config.plans):
             if tags & set(plan.tags):
                 problem = f"{other.path} is a wheel for {plan.build}, which this release builds"
                 raise CheckError(problem, "Leave it out of the included folder.")
+
+
+def require_same_release(first: Wheel, last: Wheel, project: Project) -> None:
+    """If the config gives no name or version, the adopted wheels must agree on them."""
+    if first.version != last.version or (first.project != last.project and not project.names):
+        raise BuildError(
+            f"{first.path.name} and {last.path.name} cannot be in the same release",
+            "Give the build a version that does not depend on the time or the platform.",
+        )
 
 
 def _awaits_gpu(record: Record, settings: Publish | None) -> bool:

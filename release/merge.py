@@ -1,40 +1,39 @@
-"""Collects the wheels that several jobs built, as one release of a project."""
+"""Merge the wheels that several CI jobs built into one release, for `release --built`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from wheelyard.core.errors import CheckError, UsageError
 from wheelyard.core.project import Project
-from wheelyard.release.record import TESTS_LEFT_OUT, WORST_FIRST, Check, Wheel, wheels_at
+from wheelyard.release.record import WORST_FIRST, Check, Wheel, wheels_at
 
 
-def gather(folder: Path, project: Project, commit: str | None) -> list[Wheel]:
-    """Each wheel of the matrix once, from the folder and from those directly in it."""
+def load_wheels(folder: Path, project: Project, commit: str | None) -> list[Wheel]:
+    """One copy of each wheel of the matrix, from `folder` and its direct subfolders."""
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder", "Name the one that holds the jobs' wheels.")
     copies = defaultdict(list)
-    for place in (folder, *sorted(filter(Path.is_dir, folder.iterdir()))):
-        for path in wheels_at(place):
-            copies[path.name].append(_built_at(commit, Wheel.load(path)))
-    wheels = [_as_one(alike) for alike in copies.values()]
+    for subfolder in (folder, *sorted(filter(Path.is_dir, folder.iterdir()))):
+        for path in wheels_at(subfolder):
+            copies[path.name].append(_load(path, commit))
+    wheels = list(map(_merge_copies, copies.values()))
     _require_matrix(wheels, project, folder)
     return wheels
 
 
-def _built_at(commit: str | None, wheel: Wheel) -> Wheel:
+def _load(path: Path, commit: str | None) -> Wheel:
+    wheel = Wheel.load(path)
     if wheel.record.build is None:
         advice = "Bring its .build.json along. Another tool's wheel goes in with --include."
         raise CheckError(f"{wheel.path} has no record of its build", advice)
     if wheel.record.commit != commit:
         raise CheckError(
             f"{wheel.path} was built from {wheel.record.commit or 'no commit'}, "
-            f"and this checkout is {commit or 'of none'}",
+            f"and this checkout is {commit or 'at no commit'}",
             "Build and release one commit, with no edited or untracked file.",
         )
-    if TESTS_LEFT_OUT in wheel.record.checks:
+    if wheel.record.tests_skipped:
         advice = "Build it with --test. `wheelyard publish` takes it as it is."
         raise CheckError(f"{wheel.path} was built without the Bazel tests", advice)
     return wheel
@@ -56,8 +55,8 @@ def _require_matrix(wheels: Sequence[Wheel], project: Project, folder: Path) -> 
         )
 
 
-def _as_one(copies: Sequence[Wheel]) -> Wheel:
-    """Each architecture's job makes a pure wheel, and tries it on its own builds."""
+def _merge_copies(copies: Sequence[Wheel]) -> Wheel:
+    """Each architecture's job builds the same pure wheel, and tests it on its own builds."""
     first, checks = copies[0], defaultdict(list)
     for copy in copies:
         if copy.record.sha256 != first.record.sha256:
@@ -69,8 +68,8 @@ def _as_one(copies: Sequence[Wheel]) -> Wheel:
             checks[check.name].append(check)
     needs_gpu = any(copy.record.needs_gpu for copy in copies)
     merged = tuple(map(_worst, checks.values()))
-    return Wheel(first.path, replace(first.record, checks=merged, needs_gpu=needs_gpu))
+    return first.with_record(checks=merged, needs_gpu=needs_gpu)
 
 
-def _worst(alike: Sequence[Check]) -> Check:
-    return min(alike, key=lambda check: (WORST_FIRST.index(check.status), -check.cases_not_run))
+def _worst(results: Sequence[Check]) -> Check:
+    return min(results, key=lambda check: (WORST_FIRST.index(check.status), -check.cases_not_run))

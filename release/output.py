@@ -1,70 +1,59 @@
-"""Moves proven wheels, with their records, into the output folder."""
+"""Move tested wheels and their build records into the output folder, and remove stale ones."""
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from wheelyard.core import files, interrupts
-from wheelyard.core.errors import BuildError, CheckError, UsageError, WheelyardError
-from wheelyard.core.plans import needed_for
-from wheelyard.core.platforms import Build
-from wheelyard.core.project import Project
+from wheelyard.core.errors import UsageError, WheelyardError
+from wheelyard.release.job import WheelJob
 from wheelyard.release.record import SUFFIX, Wheel, record_path
 
 
-def require_folder(folder: Path) -> None:
-    """Find out before the build that its wheels could not be kept."""
+def require_writable(folder: Path) -> None:
+    """Call this before the build, whose wheels would otherwise be lost."""
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UsageError(f"wheels cannot go to {folder}: {existing} is not a writable folder")
 
 
-def deliver(wheels: Sequence[Wheel], folder: Path) -> list[Wheel]:
+def move(wheels: Sequence[Wheel], folder: Path) -> list[Wheel]:
     files.make_output_folder(folder)
-    delivered = [Wheel(folder / wheel.path.name, wheel.record) for wheel in wheels]
+    moved = [Wheel(folder / wheel.path.name, wheel.record) for wheel in wheels]
     with interrupts.postponed():
-        for wheel, target in zip(wheels, delivered, strict=True):
+        for wheel, target in zip(wheels, moved, strict=True):
             partial = target.path.with_suffix(".partial")
             shutil.move(wheel.path, partial)
             # The record goes first. A kill then leaves a mismatch, not a wheel without one.
             target.save_record()
             partial.replace(target.path)
-        # What is of another version or matrix would keep the folder from being published.
-        current = delivered[0]
+        # Wheels of another version or matrix would keep the folder from being published.
+        current = moved[0]
         matrices = {current.project: current.record.matrix, **current.record.siblings}
         for other in _built_earlier(folder):
             if other.project in matrices and (
                 other.version != current.version
                 or other.record.build not in matrices[other.project]
-                or _is_replaced(other, delivered)
+                or _is_replaced(other, moved)
             ):
                 _remove(other)
-    return delivered
+    return moved
 
 
-@contextmanager
-def withdrawing_on_failure(
-    project: Project, builds: Sequence[Build], folder: Path
-) -> Iterator[None]:
-    """An earlier run's wheels must not be published for a run that failed."""
-    try:
-        yield
-    except (BuildError, CheckError):
-        for distribution in project.distributions:
-            failed = [str(plan.build) for plan in needed_for(distribution.config.plans, builds)]
-            for wheel in _built_earlier(folder):
-                if distribution.may_be(wheel.project) and wheel.record.build in failed:
-                    _remove(wheel)
-        raise
+def remove_earlier(jobs: Sequence[WheelJob], folder: Path) -> None:
+    """After a failed run, keep an earlier run's wheels from being published in its place."""
+    for wheel in _built_earlier(folder):
+        own = (job for job in jobs if job.distribution.may_be(wheel.project))
+        if any(wheel.record.build == str(job.plan.build) for job in own):
+            _remove(wheel)
 
 
 def _is_replaced(earlier: Wheel, wheels: Sequence[Wheel]) -> bool:
     """A change of `abi` gives one build another file name."""
-    cell = earlier.project, earlier.record.build
+    key = earlier.project, earlier.record.build
     return any(
-        (one.project, one.record.build) == cell and one.path != earlier.path for one in wheels
+        (one.project, one.record.build) == key and one.path != earlier.path for one in wheels
     )
 
 

@@ -1,121 +1,74 @@
-"""The whole job of each task that makes or checks wheels, as one call."""
+"""The stages of a release, in order. `release`, `build` and `test` each run a slice of them."""
 
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-import msgspec
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from wheelyard.bazel.job import Job
-from wheelyard.bazel.runner import Bazel
-from wheelyard.core import console
-from wheelyard.core.errors import UsageError
-from wheelyard.core.platforms import Build, first_of_each_platform, select
-from wheelyard.core.project import Project
-from wheelyard.release import output, provenance
-from wheelyard.release.audit import checks as auditing
-from wheelyard.release.record import Check, Wheel, find_wheels
-from wheelyard.release.testing import stage
-from wheelyard.release.workshop import Workshop, holding, locking
-from wheelyard.toolchains.store import Store
+from wheelyard.release import gate, output, publishing
+from wheelyard.release.audit import stage as audit
+from wheelyard.release.build import bazel_tests, collect
+from wheelyard.release.preflight import Preflight
+from wheelyard.release.record import Check, Wheel
+from wheelyard.release.repair import stage as repair
+from wheelyard.release.run import Request, Run, open_run
+from wheelyard.release.testing import stage as wheel_test
 
 
-def run_tests(
-    project: Project, only: Sequence[str], bazel_arguments: Sequence[str]
-) -> dict[str, Check]:
-    builds = first_of_each_platform(select(project.config.matrix, only))
-    with holding(project) as report:
-        workshop = Workshop(project, builds, report, bazel_arguments)
-        workshop.install(for_wheels=False)
-        return workshop.test(provenance.version_of(project, nightly=False))
+def release(request: Request, target: publishing.Target) -> publishing.PublishResult:
+    index = publishing.open_index(target)
+    preflight = Preflight.open(request, target.to, dry_run=target.dry_run)
+    version = preflight.choose_version(partial(pack_only, request))
+    included = publishing.audit_all(request.included)
+    if version:
+        gate.require_includable(included, version, request.project)
+    with open_run(request) as run:
+        wheels = _build_and_pack(run, version, with_tests=True)
+        if version is None:  # Only the adopted wheel states it.
+            preflight.check_version(wheels[0].version)
+            gate.require_includable(included, wheels[0].version, request.project)
+        wheels = _audit_and_test(run, wheels, request.out)
+    # The gate comes after the run, so that wheels which wait for a GPU test stay in dist/.
+    files = [*wheels, *included]
+    gate.require_releasable(files, partial=False, settings=request.project.config.publish)
+    return publishing.publish_files(preflight.publisher, files, index)
 
 
-def clean(project: Project) -> None:
-    first = project.distributions[0]
-    store = Store(project, first.config)
-    bazel = Bazel(first, store, ())
-    with locking(project):
-        store.install(bazel.needs())
-        with console.step("Stop Bazel and delete its outputs") as step:
-            bazel.clean(Job(project.config.matrix[0], None, project.logs("clean")), step)
+def build(request: Request, version: Version | None, *, with_tests: bool) -> list[Wheel]:
+    with open_run(request) as run:
+        wheels = _build_and_pack(run, version, with_tests=with_tests)
+        return _audit_and_test(run, wheels, request.out)
 
 
-def version_to_build(project: Project, typed: str | None, *, nightly: bool) -> Version | None:
-    if typed is None:
-        return provenance.version_of(project, nightly=nightly)
-    if nightly:
-        raise UsageError("--as-version does not go with --nightly", "Leave one of them out.")
-    try:
-        return Version(typed)
-    except InvalidVersion as error:
-        raise UsageError(f"--as-version cannot be {typed!r}", "Write it like 1.4.0.") from error
+def test(request: Request, version: Version | None) -> dict[str, Check]:
+    with open_run(request, makes_wheels=False) as run:
+        return bazel_tests.run_all(run.builders, version, run.report)
 
 
-def build_wheels(
-    project: Project,
-    only: Sequence[str],
-    out: Path,
-    bazel_arguments: Sequence[str],
-    *,
-    version: Version | None,
-    test: bool,
-) -> list[Wheel]:
-    builds = select(project.config.matrix, only)
-    with workshop_for(project, builds, out, bazel_arguments) as workshop:
-        workshop.install(for_wheels=True)
-        if test:
-            workshop.test(version)
-        return output.deliver(workshop.prove(workshop.make(version)), out)
+def pack_only(request: Request, version: Version) -> list[Wheel]:
+    """Pack wheels only to compare their hashes with published ones. The files are not kept."""
+    with open_run(request) as run:
+        return _build_and_pack(run, version, with_tests=False)
 
 
-def audit(path: Path, max_bytes: int | None = None) -> list[Wheel]:
-    """The wheels with their results, failures included. No file changes."""
-    audited = []
-    for wheel in find_wheels(path):
-        started = time.monotonic()
-        with console.step(f"Audit {wheel.path.name}") as step:
-            audited.append(_timed(auditing.audit(wheel, max_bytes=max_bytes), started))
-            step.failed = bool(audited[-1].record.failures)
-    return audited
+def _build_and_pack(run: Run, version: Version | None, *, with_tests: bool) -> list[Wheel]:
+    tests = bazel_tests.run_all(run.builders, version, run.report) if with_tests else {}
+    wheels: list[Wheel] = []
+    for builder in run.builders:
+        for job in builder.jobs:
+            contents = collect.run(builder, job, version)
+            with job.step("Pack", f"as {contents.metadata.version}"):
+                contents = repair.run(job, contents)
+                path = contents.pack(job.plan, run.scratch)
+            wheels.append(run.record(builder, job, path, tests))
+            gate.require_same_release(wheels[0], wheels[-1], run.project)
+    return wheels
 
 
-def try_wheels(project: Project, path: Path) -> list[Wheel]:
-    """The wheels with their results, failures included, which are also saved in their records."""
-    wheels, tried, attempts = find_wheels(path), [], []
-    # One wheel may be named, and need another that lies beside it.
-    release = wheels if path.is_dir() or not project.config.wheels else find_wheels(path.parent)
-    for wheel in wheels:
-        distribution, plan = stage.place_of(wheel, project)
-        builds = stage.among_siblings(wheel, plan.serves, project, release)
-        attempts.append(
-            stage.Attempt(
-                distribution, Store(distribution.project, distribution.config), wheel, builds
-            )
-        )
-    with holding(project) as report:
-        for attempt in attempts:
-            store, started = attempt.store, time.monotonic()
-            store.install(part for one in attempt.builds for part in store.components.to_run(one))
-            tried.append(_timed(attempt.run(project, release, report, reuse=False), started))
-            tried[-1].save_record()
-    return tried
-
-
-@contextmanager
-def workshop_for(
-    project: Project,
-    builds: Sequence[Build],
-    out: Path,
-    bazel_arguments: Sequence[str],
-    included: Sequence[Path] = (),
-) -> Iterator[Workshop]:
-    output.require_folder(out)
-    with holding(project) as report, output.withdrawing_on_failure(project, builds, out):
-        yield Workshop(project, builds, report, bazel_arguments, included)
-
-
-def _timed(wheel: Wheel, started: float) -> Wheel:
-    seconds = round(wheel.record.seconds + time.monotonic() - started, 1)
-    return Wheel(wheel.path, msgspec.structs.replace(wheel.record, seconds=seconds))
+def _audit_and_test(run: Run, packed: Sequence[Wheel], out: Path) -> list[Wheel]:
+    audited = [audit.run(*pair) for pair in zip(run.jobs, packed, strict=True)]
+    tested = [
+        wheel_test.run(*pair, audited, run.report) for pair in zip(run.jobs, audited, strict=True)
+    ]
+    return output.move(tested, out)

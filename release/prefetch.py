@@ -1,4 +1,4 @@
-"""Fetches all that a release needs, ahead of it."""
+"""Download all that a release needs, for `toolchains.install`, so that it can run offline."""
 
 from collections.abc import Sequence
 
@@ -6,17 +6,17 @@ from wheelyard.core import console
 from wheelyard.core.errors import CheckError
 from wheelyard.core.platforms import select
 from wheelyard.core.project import Project
+from wheelyard.release.build.builder import builders_for
 from wheelyard.release.testing import requirements
-from wheelyard.release.workshop import benches_for
 
 
 def install(project: Project, only: Sequence[str]) -> None:
-    for bench in benches_for(project, select(project.config.matrix, only)):
-        store = bench.builder.store
+    for builder in builders_for(project, select(project.config.matrix, only)):
+        store = builder.store
         for_tools = [] if only else store.components.host_compiler
-        store.install([*bench.needs(for_wheels=True), *for_tools])
-        for build in (build for plan in bench.plans for build in plan.serves):
+        store.install([*builder.components(for_wheels=True), *for_tools])
+        for build in (build for job in builder.jobs for build in job.plan.serves):
             try:
-                requirements.fetch_ahead(bench.distribution, store, build)
-            except CheckError as error:  # The toolchains are whole, and the trial will tell.
-                console.say(f"warning: {error}")
+                requirements.prefetch(builder.distribution, store, build)
+            except CheckError as error:  # The wheel test will fail if the packages matter.
+                console.warn(str(error))

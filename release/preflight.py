@@ -1,7 +1,7 @@
-"""Finds where a project's release goes, and whether its version may be published there."""
+"""Refuse a release before its build: a bad destination, wrong tag, dirty tree or taken version."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,100 +9,145 @@ from packaging.version import Version
 
 from wheelyard.core import console, files, git
 from wheelyard.core.config import DEFAULT_DESTINATION, KEY
-from wheelyard.core.errors import UsageError
+from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.core.project import Project
-from wheelyard.release import provenance
 from wheelyard.release import version as versions
-from wheelyard.release.publish.catalog import Catalog
+from wheelyard.release.publish import manifest
+from wheelyard.release.publish.catalog import Catalog, Release
 from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.publisher import Publisher, require_not_withdrawn
+from wheelyard.release.publish.publisher import Publisher, differences, require_not_withdrawn
 from wheelyard.release.publish.storage import Storage
+from wheelyard.release.record import Wheel
+from wheelyard.release.run import Request
 
+_CHANGES_SHOWN = 10
 
-@dataclass(frozen=True)
-class Cleared:
-    """What the jobs of a release are to build. `version` is None where a wheel will tell."""
-
-    version: str | None
-    destination: str
+PackWheels = Callable[[Version], Sequence[Wheel]]
 
 
 @dataclass(frozen=True)
 class Preflight:
-    """Refuses a version as soon as it is known, which for most projects is before the build."""
+    """A destination that can take the project's release, and what it holds now."""
 
-    project: Project
+    request: Request
     publisher: Publisher
-    included: Sequence[Path]
-    nightly: bool
+    catalog: Catalog
 
     @classmethod
-    def of(
+    def open(
         cls,
-        project: Project,
+        request: Request,
         to: str | None,
-        included: Sequence[Path],
         *,
-        nightly: bool,
-        dry_run: bool,
+        dry_run: bool = False,
+        for_later_jobs: bool = False,
     ) -> "Preflight":
-        storage = _destination_of(project, to, nightly, dry_run)
-        policy = project.config.publish.prereleases_can_be_latest
-        return cls(project, Publisher(storage, dry_run, policy), included, nightly)
+        storage, project = _open_destination(request, to, dry_run), request.project
+        on_runner = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
+        if for_later_jobs and on_runner and not storage.is_bucket:
+            key = "nightly-to" if request.nightly else "to"
+            raise UsageError(
+                f"{storage.location} is a folder, which would be lost with this runner",
+                f"Set {KEY}.publish.{key} to gs://BUCKET/PREFIX.",
+            )
+        publisher = Publisher(storage, dry_run, project.config.publish.prereleases_can_be_latest)
+        return cls(request, publisher, publisher.check_destination(project.names))
 
     @property
-    def renumbers(self) -> bool:
-        return self.project.config.publish.if_version_taken == "post-release" and not self.nightly
+    def makes_post_releases(self) -> bool:
+        return self.request.project.config.publish.makes_post_releases and not self.request.nightly
 
-    def clear(self, version: Version, catalog: Catalog) -> Version:
-        storage = self.publisher.storage
-        if not self.nightly:
-            provenance.require_agreeing_tag(self.project, version)
-        if storage.is_bucket and not version.is_prerelease:
-            provenance.require_clean(self.project, version, self.included)
-        if self.renumbers:
-            taken = (Version(published.version) for published in catalog.releases)
-            return versions.newest_of_series(version, taken)
-        if published := catalog.find(version):
-            require_not_withdrawn(published, storage)
-            provenance.require_same_commit(git.commit_of(self.project.checkout), published, storage)
-            console.say(f"note    {version} is published, so only the same wheels will be accepted")
-        return version
-
-
-def clear(project: Project, to: str | None, *, nightly: bool) -> Cleared:
-    """The first job of a release that is split over machines."""
-    preflight = Preflight.of(project, to, (), nightly=nightly, dry_run=False)
-    storage = preflight.publisher.storage
-    if not storage.is_bucket and os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted":
-        raise UsageError(
-            f"{storage.location} is a folder, which would be lost with this runner",
-            f"Set {KEY}.publish.{'nightly-to' if nightly else 'to'} to gs://BUCKET/PREFIX.",
+    def choose_version(self, pack_wheels: PackWheels) -> Version | None:
+        """Check the project's version, and return the version to publish."""
+        project, nightly = self.request.project, self.request.nightly
+        if stated := versions.choose(project, nightly=nightly):
+            self.check_version(stated)
+        if not self.makes_post_releases:
+            return stated
+        return versions.choose(
+            project,
+            published=[Version(release.version) for release in self.catalog.releases],
+            is_repeat=lambda version: self._is_repeat(version, pack_wheels),
         )
-    version = provenance.version_of(project, nightly=nightly)
-    catalog = preflight.publisher.check_destination(project.names)
-    if version is None:
-        return Cleared(None, storage.location)
-    version = preflight.clear(version, catalog)
-    if preflight.renumbers and (published := catalog.find(version)):
-        # There are no wheels to compare yet, so the commit stands for them.
-        commit = git.commit_of(project.checkout)
-        if commit and commit == published.commit and not commit.endswith(git.DIRTY):
+
+    def check_version(self, version: Version) -> None:
+        request, storage = self.request, self.publisher.storage
+        if not request.nightly:
+            require_agreeing_tag(request.project, version)
+        if storage.is_bucket and not version.is_prerelease:
+            _require_clean(request, version)
+        if not self.makes_post_releases and (published := self.catalog.find(version)):
             require_not_withdrawn(published, storage)
+            _require_same_commit(request.commit(), published, storage)
+            console.note(f"{version} is published, so only the same wheels will be accepted")
+
+    def _is_repeat(self, version: Version, pack_wheels: PackWheels) -> bool:
+        """A clean commit identifies a release without a build. Otherwise only its wheels can."""
+        published, commit = self.catalog.find(version), self.request.commit()
+        assert published
+        if commit and not commit.endswith(git.DIRTY):
+            is_repeat = commit == _commit_of(published, self.publisher.storage)
         else:
-            version = versions.next_post_release(version)
-    return Cleared(str(version), storage.location)
+            console.note(f"this is no clean commit, so its wheels are compared with {version}'s")
+            hashes = {wheel.record.wheel: wheel.record.sha256 for wheel in pack_wheels(version)}
+            is_repeat = not differences(published, hashes)
+        if is_repeat:
+            require_not_withdrawn(published, self.publisher.storage)
+        return is_repeat
 
 
-def _destination_of(project: Project, to: str | None, nightly: bool, dry_run: bool) -> Storage:
-    settings = project.config.publish
-    configured = settings.for_nightlies if nightly else settings.to
-    storage = open_destination(to or configured, Path.cwd() if to else project.root)
-    if nightly and storage.location == open_destination(settings.to, project.root).location:
+def require_agreeing_tag(project: Project, version: Version) -> None:
+    tags = versions.tags_at_head(project)
+    if not tags and project.config.version_from_tags:
+        example = f"{project.config.tag_prefix or 'v'}{version.base_version}"
+        raise PublishError(
+            "the version comes from a git tag, and this commit has none",
+            f"Run `git tag {example}` or `git fetch --tags`, or add --nightly.",
+        )
+    # One tag may cover several builds, such as 1.2+cu12 and 1.2+cu13.
+    if tags and not {version, Version(version.public)} & set(tags.values()):
+        raise PublishError(
+            f"the commit is tagged {', '.join(tags)}, but the project's version is {version}",
+            f"Correct one of them. If the tag is another project's, set {KEY}.tag-prefix.",
+        )
+
+
+def _require_clean(request: Request, version: Version) -> None:
+    if changes := git.changes(request.project.checkout, request.included):
+        shown = "\n".join(changes[:_CHANGES_SHOWN])
+        raise PublishError(
+            f"{version} is a final release to a bucket, but these are not committed:\n{shown}",
+            "Commit, stash or git-ignore them. To try the release out, use --to FOLDER.",
+        )
+
+
+def _require_same_commit(commit: str | None, published: Release, storage: Storage) -> None:
+    """A dirty tree at the same commit passes here. Publishing compares its wheels' hashes."""
+    theirs = _commit_of(published, storage).removesuffix(git.DIRTY)
+    ours = (commit or "").removesuffix(git.DIRTY)
+    if theirs and ours and theirs != ours:
+        raise PublishError(
+            f"{published.version} is published in {storage.location} from the commit "
+            f"{theirs[:12]}, and this is {ours[:12]}",
+            f"Raise the version. To finish that release, run `git checkout {theirs[:12]}` first.",
+        )
+
+
+def _commit_of(published: Release, storage: Storage) -> str:
+    """In an older catalog, only the version's manifest has the commit."""
+    described = published if published.commit else manifest.read(storage, published.version)
+    return (described.commit if described else None) or ""
+
+
+def _open_destination(request: Request, to: str | None, dry_run: bool) -> Storage:
+    root, settings = request.project.root, request.project.config.publish
+    configured = settings.for_nightlies if request.nightly else settings.to
+    storage = open_destination(to or configured, Path.cwd() if to else root)
+    if request.nightly and storage.location == open_destination(settings.to, root).location:
         raise UsageError(
-            f"{storage.location} is {KEY}.publish.to, and nightlies need their own",
+            f"{storage.location} is {KEY}.publish.to, and nightlies need their own destination",
             "Choose another with --to, or with publish.nightly-to.",
         )
     if not (to or dry_run) and configured.partition("/")[0] == DEFAULT_DESTINATION:
-        files.make_output_folder(project.root / DEFAULT_DESTINATION)
+        files.make_output_folder(root / DEFAULT_DESTINATION)
     return storage

@@ -1,4 +1,4 @@
-"""The build record, `WHEEL.build.json`, which carries a wheel's proof from stage to stage."""
+"""The build record, `WHEEL.build.json`: how a wheel was built, and its checks' results."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,11 +27,11 @@ class Status(StrEnum):
 
 
 WORST_FIRST = (Status.FAILED, Status.NOT_RUN, Status.PASSED)
-"""Where several builds or jobs made one check, the first of these that occurs stands."""
+"""When several builds or jobs ran the same check, the worst result counts."""
 
 
 class Check(msgspec.Struct, frozen=True):
-    """One thing that was, or was not, shown about a wheel."""
+    """The result of one named check."""
 
     name: str
     status: Status
@@ -39,10 +39,11 @@ class Check(msgspec.Struct, frozen=True):
     cases_not_run: int = 0
     cached: bool = False
     warnings: tuple[str, ...] = ()
-    """What deserves a look, and stops nothing."""
+    """Warnings never stop a release."""
 
 
-TESTS_LEFT_OUT = Check("tests", Status.NOT_RUN, "`build` runs none")
+# Records without the field `tests_skipped` say it with exactly this check.
+_LEGACY_TESTS_SKIPPED = Check("tests", Status.NOT_RUN, "`build` runs none")
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,7 +59,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """The matrix of each other distribution of the release."""
     commit: str | None = None
     compiler: str | None = None
-    """Whose it was: "wheelyard", or "project"."""
+    """The config's `compiler`: "wheelyard" or "project"."""
     cuda: str | None = None
     """The toolkit's version."""
     gpu_archs: tuple[str, ...] = ()
@@ -67,11 +68,13 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """Globs of the libraries that the project declared as coming from other packages."""
     toolchain: str | None = None
     glibc: str | None = None
-    """The newest glibc whose symbols it uses."""
+    """The newest glibc symbol version that the wheel needs."""
     checks: tuple[Check, ...] = ()
+    tests_skipped: bool = False
+    """The config has Bazel tests, and `build` ran without `--test`."""
     seconds: float = 0.0
     needs_gpu: bool = False
-    """It may not be published until its `gpu` check has passed."""
+    """The wheel may not be published until its `gpu` check has passed."""
 
     @property
     def failures(self) -> list[Check]:
@@ -113,6 +116,8 @@ class Wheel:
         if (record.wheel, record.sha256) != (path.name, actual.record.sha256):
             advice = "Build it again, or remove the record to treat it as another tool's wheel."
             raise CheckError(f"{path} is not the wheel that its build record describes", advice)
+        if _LEGACY_TESTS_SKIPPED in record.checks:
+            record = msgspec.structs.replace(record, tests_skipped=True)
         return cls(path, record)
 
     @property
@@ -126,6 +131,12 @@ class Wheel:
     @property
     def tags(self) -> frozenset[Tag]:
         return parse_wheel_filename(self.path.name)[3]
+
+    def with_record(self, **changes: object) -> "Wheel":
+        return Wheel(self.path, msgspec.structs.replace(self.record, **changes))
+
+    def plus_seconds(self, seconds: float) -> "Wheel":
+        return self.with_record(seconds=round(self.record.seconds + seconds, 1))
 
     def save_record(self) -> None:
         files.replace_file(record_path(self.path), tables.encode_stored(self.record))

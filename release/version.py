@@ -1,30 +1,62 @@
-"""Which version a build gets. Nothing here reads git or a destination."""
+"""Choose the version of a build or a release. Every task calls `choose`."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from packaging.version import InvalidVersion, Version
 
+from wheelyard.core import git, metadata
+from wheelyard.core.errors import UsageError
+from wheelyard.core.project import Project
+
+
+def choose(
+    project: Project,
+    *,
+    nightly: bool = False,
+    as_version: str | None = None,
+    published: Sequence[Version] = (),
+    is_repeat: Callable[[Version], bool] = lambda _: False,
+) -> Version | None:
+    """Return the version to build, or None if only an adopted wheel states it.
+
+    `published` lists the destination's versions, for `if-version-taken = "post-release"`.
+    `is_repeat` says whether one of them is this same release, which then keeps its number.
+    """
+    if as_version is not None:
+        return _parse_option(as_version, nightly)
+    if nightly:
+        return nightly_of(_upcoming(project), _commit_time(project))
+    version = project.version
+    if project.config.version_from_tags:
+        tagged = tags_at_head(project).values()
+        version = max(tagged) if tagged else nightly_of(_after_tags(project), _commit_time(project))
+    if version is None or not project.config.publish.makes_post_releases:
+        return version
+    newest = newest_of_series(version, published)
+    return next_post_release(newest) if newest in published and not is_repeat(newest) else newest
+
 
 def newest_of_series(version: Version, published: Iterable[Version]) -> Version:
-    """The last of `version` and its published post-releases."""
-    series = (other for other in published if _without_post(other) == _without_post(version))
-    return max([version, *series])
+    """The highest of `version` and its published post-releases."""
+    base = version.__replace__(post=None)
+    return max([version, *(one for one in published if one.__replace__(post=None) == base)])
 
 
 def next_post_release(version: Version) -> Version:
     return version.__replace__(post=(version.post or 0) + 1)
 
 
-def nightly(upcoming: Version, committed: datetime) -> Version:
+def nightly_of(upcoming: Version, committed: datetime) -> Version:
     """The commit's time is the same on every runner, and differs for a second nightly that day."""
     return upcoming.__replace__(dev=int(f"{committed.astimezone(UTC):%Y%m%d%H%M%S}"))
 
 
 def following(tagged: Iterable[Version]) -> Version:
-    """The least step past the highest, so that its nightlies sort above every tag."""
+    """The smallest step past the highest tag, so that its nightlies sort above every tag."""
     highest = max((one for one in tagged if not one.is_devrelease), default=Version("0.0.0"))
     if highest.pre:
         return highest.__replace__(pre=(highest.pre[0], highest.pre[1] + 1), post=None)
@@ -33,7 +65,7 @@ def following(tagged: Iterable[Version]) -> Version:
 
 
 def in_tag(tag: str, project: str, prefix: str | None) -> Version | None:
-    """With no prefix, a tag is like `1.2`, `v1.2`, `PROJECT-1.2` or `PROJECT/v1.2`."""
+    """Parse a tag. With no prefix, it is like `1.2`, `v1.2`, `PROJECT-1.2` or `PROJECT/v1.2`."""
     usual = rf"(?i:(?:{project.replace('-', '[-_.]') or '(?!)'}[-_/])?v?)"
     if found := re.fullmatch(rf"{usual if prefix is None else re.escape(prefix)}(\d.*)", tag):
         with suppress(InvalidVersion):
@@ -41,5 +73,50 @@ def in_tag(tag: str, project: str, prefix: str | None) -> Version | None:
     return None
 
 
-def _without_post(version: Version) -> Version:
-    return version.__replace__(post=None)
+def tags_at_head(project: Project) -> dict[str, Version]:
+    tags = _tags(project, "--points-at")
+    # A commit may be both 1.0rc1 and 1.0. A workflow releases the tag that started it.
+    pushed = os.environ.get("GITHUB_REF", "").removeprefix("refs/tags/")
+    return {pushed: tags[pushed]} if pushed in tags else tags
+
+
+def _parse_option(typed: str, nightly: bool) -> Version:
+    if nightly:
+        raise UsageError("--as-version does not go with --nightly", "Leave one of them out.")
+    try:
+        return Version(typed)
+    except InvalidVersion as error:
+        raise UsageError(f"--as-version cannot be {typed!r}", "Write it like 1.4.0.") from error
+
+
+def _upcoming(project: Project) -> Version:
+    """The release that a nightly leads up to."""
+    if not project.config.version_from_tags:
+        if project.version is None:
+            raise metadata.unknown_version("a nightly")
+        return project.version
+    if git.query(project.root, "rev-parse", "--is-shallow-repository") == "true":
+        raise UsageError(
+            "a nightly's version follows the highest tag, which a shallow clone may lack",
+            "Run `git fetch --unshallow --tags`, or give actions/checkout `fetch-depth: 0`.",
+        )
+    return _after_tags(project)
+
+
+def _after_tags(project: Project) -> Version:
+    return following(_tags(project, "--merged").values())
+
+
+def _tags(project: Project, relation: str) -> dict[str, Version]:
+    listing = "for-each-ref", "--format=%(refname:lstrip=2)", f"{relation}=HEAD", "refs/tags"
+    name, prefix = project.name or "", project.config.tag_prefix
+    tags = (git.query(project.root, *listing) or "").split()
+    return {tag: found for tag in tags if (found := in_tag(tag, name, prefix))}
+
+
+def _commit_time(project: Project) -> datetime:
+    seconds = git.query(project.root, "log", "-1", "--no-show-signature", "--format=%ct")
+    if not seconds:
+        problem = f"this version comes from a git commit, and {project.root} has none"
+        raise UsageError(problem, "Commit the project to git.")
+    return datetime.fromtimestamp(int(seconds), UTC)

@@ -1,1 +1,1 @@
-"""Builds, proves and publishes manylinux wheels of C++/CUDA Bazel projects."""
+"""Build, test and publish manylinux wheels of C++/CUDA Bazel projects."""

@@ -1,6 +1,6 @@
-"""Takes apart a wheel that the project's own target or command made.
+"""Adopt a wheel that the project's own `target` or `command` built.
 
-Its metadata and its files are kept. Its name, its tags and its RECORD are not believed.
+Its metadata and files are kept. Its file name, tags and RECORD are written anew.
 """
 
 import re
@@ -26,66 +26,68 @@ from wheelyard.release.elf import reader
 from wheelyard.release.wheel import zip_reader
 from wheelyard.release.wheel.pack import Description, Member, pin_sibling
 
-_WRITTEN_ANEW = ("METADATA", "WHEEL", *zip_reader.RECORD_AND_SIGNATURES)
+_REWRITTEN_FILES = ("METADATA", "WHEEL", *zip_reader.RECORD_AND_SIGNATURES)
 
 
-def choose(made: Sequence[Path], distribution: Distribution) -> Path:
+def find_wheel(outputs: Sequence[Path], distribution: Distribution) -> Path:
     """The distribution's wheel, among the files that its target or command made."""
-    maker = distribution.config.target or "the command"
-    wheels = [path for path in made if path.suffix.lower() == ".whl"]
-    named = {path: _identity(path)[0] for path in wheels or filter(zipfile.is_zipfile, made)}
+    source = distribution.config.target or "the command"
+    wheels = [path for path in outputs if path.suffix.lower() == ".whl"]
+    named = {path: _identity(path)[0] for path in wheels or filter(zipfile.is_zipfile, outputs)}
     fitting = [path for path, name in named.items() if distribution.may_be(name)]
     if len(fitting) == 1:
         return fitting[0]
     if not named:
-        others = f", only {', '.join(path.name for path in made[:5])}" * bool(made)
+        others = f", only {', '.join(path.name for path in outputs[:5])}" if outputs else ""
         advice = "Name the target whose output is the .whl file, or pack its outputs with `files`."
         raise BuildError(
-            f"{maker} made no wheel{others}",
+            f"{source} made no wheel{others}",
             advice if distribution.config.target else "Have it write the wheel into {out}.",
         )
     found = ", ".join(f"{name} ({path.name})" for path, name in named.items())
     raise BuildError(
-        f"{maker} must make one wheel of {distribution.name or 'one distribution'}, and made "
+        f"{source} must make one wheel of {distribution.name or 'one distribution'}, and made "
         f"{found}",
         f"Give each distribution a table [{KEY}.wheels.NAME], named as in its METADATA.",
     )
 
 
-def take_apart(
+def unpack(
     wheel: Path, distribution: Distribution, version: Version | None, folder: Path
 ) -> tuple[Description, list[Member]]:
     name, own_version = _identity(wheel)
-    # A nightly or a post-release takes the place of the version that it derives from.
+    # A nightly or a post-release may replace the project's version. A git tag may replace 0.
     if version and own_version not in (version, distribution.project.version):
         raise BuildError(
             f"{wheel.name} has the version {own_version}, and this release is {version}",
             "Pass {version} to the build in `bazel-flags`, `env` or `command`, or correct one.",
         )
-    metadata = _stamped(wheel_metadata(wheel), own_version, version or own_version, distribution)
+    metadata = _set_version(
+        wheel_metadata(wheel), own_version, version or own_version, distribution
+    )
     dist_info: dict[str, bytes | Path] = {"METADATA": metadata}
-    described, members = Description(name, version or own_version, dist_info), []
+    description, members = Description(name, version or own_version, dist_info), []
     with _reading(wheel), zipfile.ZipFile(wheel) as archive:
         for place, path in _extract(archive, folder):
             top, _, inner = place.partition("/")
             if top.endswith(".dist-info") and inner:
-                if inner not in _WRITTEN_ANEW:
+                if inner not in _REWRITTEN_FILES:
                     dist_info[inner] = path
             else:
                 is_data = top.endswith(".data") and canonicalize_name(top).startswith(f"{name}-")
                 members.append(
-                    Member(f"{described.stem}.data/{inner}" if is_data else place, path, "")
+                    Member(f"{description.stem}.data/{inner}" if is_data else place, path, "")
                 )
     if not members:
         advice = "py_wheel packs only its deps' own files. Put a py_package between them."
         raise BuildError(
             f"{wheel.name} has no file to install", advice if distribution.config.target else ""
         )
-    return described, sorted(members)
+    return description, sorted(members)
 
 
-def mind_tags(wheel: Path, members: Sequence[Member], plan: Plan) -> None:
-    """Its tag is replaced in any case, but it may show that the config asks for needless wheels."""
+def suggest_abi(wheel: Path, members: Sequence[Member], plan: Plan) -> None:
+    """The wheel's own tag may show that one wheel could serve more builds than `abi` says."""
     hints = {"-abi3-": "abi3"}
     if not any(
         reader.is_elf(member.source) for member in members
@@ -93,9 +95,9 @@ def mind_tags(wheel: Path, members: Sequence[Member], plan: Plan) -> None:
         hints["-none-any."] = "pure"
     for claim, abi in hints.items():
         if claim in wheel.name and claim not in f"-{plan.file_tag}.":
-            console.say(
-                f"note    {wheel.name} is tagged {plan.file_tag}. "
-                f'If its own tag is true, set {KEY}.abi = "{abi}"'
+            console.note(
+                f"{wheel.name} is tagged {plan.file_tag}. "
+                f'If its own tag is right, set {KEY}.abi = "{abi}"'
             )
 
 
@@ -111,8 +113,8 @@ def _identity(wheel: Path) -> tuple[str, Version]:
         raise BuildError(f"the METADATA of {wheel.name} is not valid: {error}", advice) from error
 
 
-def _stamped(metadata: bytes, old: Version, new: Version, distribution: Distribution) -> bytes:
-    """With the release's version, also where it pins a sibling."""
+def _set_version(metadata: bytes, old: Version, new: Version, distribution: Distribution) -> bytes:
+    """Rewrite METADATA's version, and its pins of sibling distributions."""
     if old == new:
         return metadata
 

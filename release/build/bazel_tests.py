@@ -1,29 +1,44 @@
-"""Runs a distribution's Bazel tests on one platform, and counts their cases."""
+"""Run the Bazel tests on each platform, and count their cases."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.version import Version
 
 from wheelyard.bazel import failed_tests, failures
-from wheelyard.core import console
 from wheelyard.core.config import ALL_TESTS, KEY
 from wheelyard.core.errors import BuildError, ConfigError
-from wheelyard.core.platforms import Build
 from wheelyard.release.build.builder import Builder
+from wheelyard.release.job import WheelJob
 from wheelyard.release.record import Check, Status
 from wheelyard.release.testing import junit
 
+NONE_LISTED = Check("tests", Status.NOT_RUN, "the config lists no Bazel tests")
+SKIPPED = Check("tests", Status.NOT_RUN, "built without --test")
 
-def run(builder: Builder, build: Build, version: Version | None, report: junit.Report) -> Check:
-    distribution = builder.distribution
-    patterns, where = (
-        distribution.config.tests_on(build.platform),
-        distribution.title(build.platform),
-    )
-    logs = distribution.logs(build.platform)
+
+def run_all(
+    builders: Sequence[Builder], version: Version | None, report: junit.Report
+) -> dict[str, Check]:
+    """Run the tests once on each platform, with its first Python. The keys are their titles."""
+    results = {}
+    for builder in builders:
+        for job in builder.jobs:
+            if (title := job.distribution.title(job.plan.build.platform)) not in results:
+                results[title] = _run(builder, job, version, report)
+    return results
+
+
+def _run(
+    builder: Builder, wheel_job: WheelJob, version: Version | None, report: junit.Report
+) -> Check:
+    distribution, build = builder.distribution, wheel_job.plan.build
+    if not (patterns := distribution.config.tests_on(build.platform)):
+        return NONE_LISTED
+    where, logs = distribution.title(build.platform), distribution.logs(build.platform)
     shutil.rmtree(logs, ignore_errors=True)
-    with console.step(f"Test {where}") as step:
+    with wheel_job.step("Test", subject=build.platform) as step:
         job = builder.prepare(build, version, logs, step)
         job = replace(job, flags=[*builder.py_test_flags(build), *job.flags])
         runs = builder.bazel.test(job, patterns, step).tests
@@ -42,6 +57,6 @@ def run(builder: Builder, build: Build, version: Version | None, report: junit.R
         if failed:
             summary = failed_tests.summarise(failed)
             raise BuildError(summary, f"{failures.advice(summary)}Bazel's log is {job.log}")
-        step.outcome = str(tally) or "there are no tests"
+        step.outcome = str(tally) or "the workspace has no Bazel tests"
     status = Status.PASSED if tally.passed else Status.NOT_RUN
     return Check("tests", status, step.outcome, tally.not_run)

@@ -1,4 +1,4 @@
-"""Runs Bazel and the project's own commands for one distribution, with its flags and variables."""
+"""Run Bazel and the project's own commands, with one distribution's flags and variables."""
 
 import functools
 import os
@@ -14,50 +14,60 @@ from wheelyard.bazel.runner import Bazel
 from wheelyard.core import console, files, placeholders, process
 from wheelyard.core.config import KEY, Command
 from wheelyard.core.errors import BuildError, ConfigError
+from wheelyard.core.plans import Plan, needed_for
 from wheelyard.core.platforms import Build
 from wheelyard.core.project import Distribution, Project
+from wheelyard.release import workdir
+from wheelyard.release.build import contents
+from wheelyard.release.job import WheelJob
 from wheelyard.release.testing import requirements, venv
+from wheelyard.release.wheel.pack import Member
 from wheelyard.toolchains import cuda_root
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.store import Store
 
-_OF_ANOTHER_PYTHON = ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV")
-
-
-def work_folder(project: Project) -> Path:
-    """Outside the workspace, where `//...` would find the BUILD files of Python packages.
-
-    Its path never changes, so that Bazel keeps what it derived from it.
-    """
-    return files.cache_folder() / "work" / files.digest(os.fsencode(project.root))[:20]
+_HOST_PYTHON_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV")
 
 
 class Builder:
-    """Use it while `holding` the project."""
+    """Builds the chosen wheels of one distribution. Use it while the project is locked."""
 
     def __init__(
-        self,
-        distribution: Distribution,
-        builds: Sequence[Build],
-        bazel_arguments: Sequence[str] = (),
+        self, distribution: Distribution, plans: Sequence[Plan], bazel_arguments: Sequence[str] = ()
     ) -> None:
         self.distribution = distribution
         self.store = Store(distribution.project, distribution.config)
-        self.bazel = Bazel(distribution, self.store, builds, bazel_arguments)
-        self._builds = builds
+        self.jobs = [WheelJob(distribution, self.store, plan) for plan in plans]
+        self.bazel = Bazel(
+            distribution, self.store, [plan.build for plan in plans], bazel_arguments
+        )
         self._python = functools.cache(self._make_python)
 
-    def needs(self) -> list[Component]:
+    @functools.cached_property
+    def _sources(self) -> list[Member]:
+        return contents.from_sources(self.distribution)
+
+    def source_members(self) -> list[Member]:
+        """The members that come from source files. `before-build` may still have to write them."""
+        return [] if self.distribution.config.before_build else self._sources
+
+    def components(self, *, for_wheels: bool) -> list[Component]:
+        """The toolchains to install for Bazel and, `for_wheels`, for repair and the wheel test."""
         config, parts = self.distribution.config, self.store.components
         needed = self.bazel.needs()
         runs_commands = bool(config.command or config.before_build)
         if runs_commands or config.py_test_requires or "python" in config.placeholders:
-            needed += [part for build in self._builds for part in parts.to_run(build)]
-        # A command cannot be run again when its Bazel turns out to need this.
-        return needed + parts.host_compiler * runs_commands
+            needed += [part for job in self.jobs for part in parts.to_run(job.plan.build)]
+        if runs_commands:  # A command cannot be restarted when its Bazel turns out to need this.
+            needed += parts.host_compiler
+        if for_wheels:
+            for job in self.jobs:
+                needed += [parts.patchelf, *parts.to_strip(job.plan.build.platform)]
+                needed += [part for build in job.plan.serves for part in parts.to_run(build)]
+        return needed
 
     def prepare(self, build: Build, version: Version | None, logs: Path, step: console.Step) -> Job:
-        """Run `before-build`, and return what Bazel is to be given."""
+        """Run `before-build`, and return the flags and variables for Bazel, placeholders filled."""
         config = self.distribution.config
         options, value_of = config.options_for(build.platform), self._values(build, version)
         flags = [placeholders.fill(flag, value_of) for flag in options.bazel_flags]
@@ -71,7 +81,7 @@ class Builder:
         return job
 
     def py_test_flags(self, build: Build) -> list[str]:
-        """Give `py-test-requires` to the tests. Another version of a package runs them again."""
+        """Flags that give the tests `py-test-requires`, and rerun them when a package changes."""
         if not (packages := self.distribution.config.py_test_requires):
             return []
         site = venv.site_packages_of(self._python(build, packages), build)
@@ -79,7 +89,7 @@ class Builder:
         return [f"--test_env=PYTHONPATH={site}", f"--test_env=WHEELYARD_PACKAGES={installed}"]
 
     def run_command(self, job: Job, step: console.Step) -> list[Path]:
-        """The files that `command` left in `{out}`."""
+        """Run the config's `command`, and return the files that it left in `{out}`."""
         config, out = self.distribution.config, self._folder(job.build, "out")
         shutil.rmtree(out)
         out.mkdir()
@@ -92,7 +102,9 @@ class Builder:
         self.bazel.write_shim(job, shims, step, packages)
         value_of = self._values(job.build, job.version, command.requires)
         words = [placeholders.fill(word, value_of) for word in command.command]
-        env = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_PYTHON}
+        env = {
+            name: value for name, value in os.environ.items() if name not in _HOST_PYTHON_VARIABLES
+        }
         env |= job.env
         env["PATH"] = os.pathsep.join([str(shims), str(python.parent), env.get("PATH", os.defpath)])
         job.logs.mkdir(parents=True, exist_ok=True)
@@ -139,7 +151,7 @@ class Builder:
         return lambda name: str(values[name]())
 
     def _make_python(self, build: Build, packages: tuple[str, ...]) -> Path:
-        """The target's own, so that what it says of headers, suffixes and tags is true."""
+        """Make a venv of the target's Python, so that it reports the target's headers and tags."""
         folder = self._folder(build, f"python-{files.digest(packages)[:8]}")
         pins = requirements.resolve(self.store, build, packages, "the packages in `requires`")
         python = venv.create(folder, build, self.store, pins.newer_sysroot(self.store, build))
@@ -149,8 +161,27 @@ class Builder:
         return python
 
     def _folder(self, build: Build, name: str) -> Path:
-        folder = work_folder(self.distribution.project).joinpath(
+        folder = workdir.external_scratch(self.distribution.project).joinpath(
             *self.distribution.title(build).split(), name
         )
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+
+def builders_for(
+    project: Project, builds: Sequence[Build], bazel_arguments: Sequence[str] = ()
+) -> list[Builder]:
+    """One for each distribution that has a wheel for any of the builds."""
+    return [
+        Builder(distribution, plans, bazel_arguments)
+        for distribution in project.distributions
+        if (plans := needed_for(distribution.config.plans, builds))
+    ]
+
+
+def clean(project: Project) -> None:
+    builder = Builder(project.distributions[0], ())
+    with workdir.locked(project):
+        builder.store.install(builder.bazel.needs())
+        with console.step("Stop Bazel and delete its outputs") as step:
+            builder.bazel.clean(Job(project.config.matrix[0], None, project.logs("clean")), step)

@@ -1,4 +1,4 @@
-"""Decides which files go where in a wheel."""
+"""Turn the entries of `files`, source paths and Bazel outputs, into wheel members."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -35,12 +35,12 @@ def from_sources(distribution: Distribution) -> list[Member]:
             ]
             if not found:
                 raise _error(entry, f"every file in {source} is ignored by git or excluded")
-            _mind_build_files(found)
+            _warn_of_build_files(found)
         else:
-            found = [Member(_join(entry, source.name * _is_folder(entry)), source, entry)]
+            found = [Member(_join(entry, source.name if _is_folder(entry) else ""), source, entry)]
         for member in found:
             if not member.source.is_file():
-                hint = " A label starts with `//`." * (":" in name)
+                hint = " A label starts with `//`." if ":" in name else ""
                 raise _error(entry, f"{member.source} does not exist", _ADVICE + hint)
         members += found
     return arrange(members)
@@ -82,31 +82,31 @@ def arrange(members: Iterable[Member]) -> list[Member]:
                 problem = f'{place} is also filled by the entry "{other.entry}"'
                 raise _error(member.entry, problem, "Remove or exclude one of the two.")
         by_place[member.place] = member
-    _require_one_file_a_module(by_place.values())
+    _require_unique_modules(by_place.values())
     return list(by_place.values())
 
 
 def _named_like(entry: str, outputs: Sequence[Output]) -> Output | None:
-    """A py_proto_library also gives the modules of its dependencies."""
+    """Pick the output whose path ends like `entry`. A py_proto_library has others too."""
     place = PurePosixPath(entry)
     for count in range(1, len(place.parts) + 1):
-        alike = [one for one in outputs if one.path.parts[-count:] == place.parts[-count:]]
-        if len(alike) == 1:
-            return alike[0]
+        matching = [one for one in outputs if one.path.parts[-count:] == place.parts[-count:]]
+        if len(matching) == 1:
+            return matching[0]
     return None
 
 
-def _mind_build_files(members: Sequence[Member]) -> None:
+def _warn_of_build_files(members: Sequence[Member]) -> None:
     """A folder that is also a Bazel package may hold sources that were never meant to be public."""
     if found := [one.place for one in members if one.source.name in ("BUILD", "BUILD.bazel")]:
-        console.say(
-            f"warning: {found[0]} is packed, and so is any C++ source beside it. "
+        console.warn(
+            f"{found[0]} is packed, and so is any C++ source beside it. "
             f"List what users are not to get in {KEY}.exclude"
         )
 
 
-def _require_one_file_a_module(members: Iterable[Member]) -> None:
-    """Python would import an old build that lies in the sources, and not the new one."""
+def _require_unique_modules(members: Iterable[Member]) -> None:
+    """Otherwise Python could import a stale extension from the sources, not the new one."""
     by_module: dict[str, Member] = {}
     for member in members:
         other = by_module.setdefault(_EXTENSION_SUFFIX.sub(".so", member.place), member)

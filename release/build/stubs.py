@@ -1,4 +1,4 @@
-"""Runs the stub generators of `stubgen`, and places what they write beside its extension."""
+"""Run the generators of `stubgen`, and put each `.pyi` file beside its extension."""
 
 import os
 import stat
@@ -15,14 +15,14 @@ _MARKER = "py.typed"
 def generate(
     label: str, run: Callable[[], object], members: Sequence[Member], bin_folders: Sequence[Path]
 ) -> list[Member]:
-    """Bazel does not know the files that a program writes, so they are told by their times."""
+    """Bazel does not report what `bazel run` writes, so new stubs are found by their mtimes."""
     before = dict(_stubs_in(bin_folders))
     run()
     written = [path for path, changed in _stubs_in(bin_folders) if before.get(path) != changed]
     stubs: dict[PurePosixPath, Path] = {}
     for extension in (PurePosixPath(one.place) for one in members if one.place.endswith(".so")):
         module = extension.name.partition(".")[0]
-        # Stubs of submodules lie beside the module's own, or in its folder.
+        # Stubs of submodules are beside the module's own, or in its folder.
         for folder in filter(None, (_folder_of(path, module) for path in written)):
             below = (one for one in written if folder in one.parents and one.name != _MARKER)
             stubs |= {extension.parent / one.relative_to(folder): one for one in below}
@@ -33,7 +33,7 @@ def generate(
     packages = {place.parts[0] for place in stubs if len(place.parts) > 1}
     for marker in (one for one in written if one.name == _MARKER):
         stubs |= {PurePosixPath(package, _MARKER): marker for package in packages}
-    # A file of the project's own goes first.
+    # The project's own files win.
     taken = {member.place for member in members}
     return [
         Member(str(place), path, label) for place, path in stubs.items() if str(place) not in taken
@@ -41,7 +41,7 @@ def generate(
 
 
 def _folder_of(stub: Path, module: str) -> Path | None:
-    """The folder that holds it, if it is the module's own stub."""
+    """If `stub` is the module's top-level stub, the folder that holds the module."""
     if stub.name == f"{module}.pyi":
         return stub.parent
     return stub.parents[1] if stub.parts[-2:] == (module, "__init__.pyi") else None

@@ -1,4 +1,4 @@
-"""A wheel in an environment of its own, and what a probe sees there."""
+"""A test environment: a venv on one sysroot, in which `probe.py` imports the wheel."""
 
 import shutil
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from wheelyard.toolchains.store import Store
 _PROBE = Path(__file__).with_name("probe.py")
 
 
-class Facts(msgspec.Struct):
-    """What the probe saw."""
+class ProbeResult(msgspec.Struct):
+    """What `probe.py` reports."""
 
     glibc: str
     libc_files: list[str]
@@ -57,24 +57,25 @@ class Environment:
 
     def probe(
         self, modules: Sequence[str], libraries: Sequence[str], log: Path, step: console.Step
-    ) -> Facts | int:
-        """The facts, or the exit status if the probe did not live to its end."""
+    ) -> ProbeResult | int:
+        """Run `probe.py`. If it crashes or exits early, return its exit status."""
         # A copy, because a script's folder is on the import path.
         probe = shutil.copy(_PROBE, self.folder / "home/_probe.py")
-        task, report = self.folder / "task", self.folder / "facts"
+        task, report = self.folder / "task", self.folder / "report"
         task.write_bytes(msgspec.json.encode({"modules": modules, "libraries": libraries}))
         command = [self._python, probe, task, report]
         status = process.run_logged(command, log, step.show, cwd=self.work, env=self.variables)
         if status != 0 or not report.exists():
             return status
-        facts = msgspec.json.decode(report.read_bytes(), type=Facts)
+        probed = msgspec.json.decode(report.read_bytes(), type=ProbeResult)
         root = self.sysroot.resolve()
-        if [Path(path).is_relative_to(root) for path in facts.libc_files] != [True]:
+        if [Path(path).is_relative_to(root) for path in probed.libc_files] != [True]:
             raise CheckError(
-                f"the trial of {self.build} ran on glibc {facts.glibc} from {facts.libc_files}",
+                f"the wheel test of {self.build} ran on glibc {probed.glibc} from "
+                f"{probed.libc_files}",
                 f"Remove {self.sysroot}, so that it is installed again.",
             )
-        return facts
+        return probed
 
 
 def describe_exit(status: int, build: Build, log: Path) -> str:

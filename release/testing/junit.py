@@ -1,11 +1,14 @@
-"""Merges the reports of Bazel's tests and of the trials into one JUnit file."""
+"""Merge the reports of the Bazel tests and the wheel tests into one JUnit file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from wheelyard.core import console, files
+from wheelyard.core.project import Project
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Report:
         self._root = Element("testsuites")
 
     def add(self, name: str, report: Path | None, failure: str = "") -> Tally:
-        """Add a program's report. Its exit counts as a case where the report says too little."""
+        """Add a program's report. If the report is empty or hides a failure, add a case."""
         suite = SubElement(self._root, "testsuite", name=name)
         suite.extend(_cases_in(report))
         if len(suite) == 0 or (failure and not _tally(suite).failed):
@@ -53,6 +56,16 @@ class Report:
     def write(self, path: Path) -> None:
         ElementTree.indent(self._root)
         files.replace_file(path, ElementTree.tostring(self._root, "utf-8", xml_declaration=True))
+
+
+@contextmanager
+def collecting(project: Project) -> Iterator[Report]:
+    """Leave the report in the project's artifacts, also after a failure."""
+    report = Report()
+    try:
+        yield report
+    finally:
+        report.write(project.artifacts / "junit.xml")
 
 
 def _cases_in(report: Path | None) -> list[Element]:

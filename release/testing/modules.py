@@ -1,4 +1,4 @@
-"""Which modules and libraries a wheel installs, and which of them a trial imports."""
+"""List the modules and shared libraries that a wheel installs, for the import test."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from wheelyard.release.wheel.unpack import Unpacked
 
 
 def importable(unpacked: Unpacked) -> list[str]:
-    """Each package before its modules. Importing a `__main__` would run a program."""
+    """Module names, each package first. `__main__` is left out, since it would run a program."""
     extensions = (binary.name for binary in unpacked.binaries if _is_meant_as_module(binary))
     sources = (name for name in unpacked.names if name.endswith(".py"))
     found = set()
@@ -24,7 +24,7 @@ def importable(unpacked: Unpacked) -> list[str]:
 
 
 def _is_meant_as_module(binary: Binary) -> bool:
-    """Also with a suffix that Python does not import, so that the trial finds the slip."""
+    """An extension with a wrong suffix counts too, so that its import fails."""
     hook = f"PyInit_{binary.file_name.partition('.')[0]}"
     return binary.is_extension and (binary.name.endswith(".so") or hook in binary.python_exports)
 
@@ -35,7 +35,7 @@ def shared_libraries(unpacked: Unpacked) -> list[str]:
 
 
 def without(modules: Sequence[str], skipped: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The modules that no entry covers, and the entries that cover none."""
+    """The modules that `skipped` leaves, and the entries of `skipped` that match nothing."""
 
     def covers(entry: str, module: str) -> bool:
         return fnmatchcase(module, entry) or fnmatchcase(module, f"{entry}.*")

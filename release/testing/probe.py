@@ -1,4 +1,4 @@
-"""The import test. It runs alone, on the target's Python: `probe.py TASK REPORT`."""
+"""Import modules and load libraries, on the target's Python: `probe.py TASK REPORT`."""
 
 import ctypes
 import importlib
@@ -47,7 +47,7 @@ def main(task_file: str, report: str) -> None:
     failures = import_all(task["modules"]) | load_all(task["libraries"])
     mappings = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
     mapped = {Path(line.split(maxsplit=5)[-1]) for line in mappings}
-    facts = {
+    probed = {
         "glibc": (os.confstr("CS_GNU_LIBC_VERSION") or "").removeprefix("glibc "),
         "libc_files": [
             str(path) for path in mapped if path.name.startswith(("libc-2.", "libc.so"))
@@ -55,8 +55,8 @@ def main(task_file: str, report: str) -> None:
         "gpu": sees_gpu(),
         "gil": getattr(sys, "_is_gil_enabled", lambda: True)(),
     }
-    print(json.dumps(facts))
-    Path(report).write_text(json.dumps(facts | {"failures": failures}), encoding="utf-8")
+    print("running on glibc", probed["glibc"], "with a GPU" if probed["gpu"] else "without a GPU")
+    Path(report).write_text(json.dumps(probed | {"failures": failures}), encoding="utf-8")
 
 
 if __name__ == "__main__":

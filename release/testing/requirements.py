@@ -1,4 +1,4 @@
-"""Resolves and installs Python packages for a target, on the oldest glibc that they run on."""
+"""Resolve and install Python packages for a target, on the oldest glibc that they run on."""
 
 import sys
 import tempfile
@@ -28,7 +28,7 @@ class Pins:
 
     lines: Sequence[str] = ()
     newer: Platform | None = None
-    """Where they run, if the build's own glibc is too old for one of them."""
+    """The platform to run on, if one of them has no wheel for the build's own glibc."""
 
     def newer_sysroot(self, store: Store, build: Build) -> Path | None:
         if self.newer is None:
@@ -69,10 +69,15 @@ def resolve(
         raise failures[-1]
 
 
-def for_trial(
-    store: Store, build: Build, trial: WheelTest, name: str, own: Path, siblings: Sequence[str] = ()
+def resolve_for_wheel_test(
+    store: Store,
+    build: Build,
+    settings: WheelTest,
+    name: str,
+    own: Path,
+    siblings: Sequence[str] = (),
 ) -> tuple[Pins, Pins]:
-    """What the wheel needs, and what its tests need. Both include the wheel.
+    """Pin what the wheel needs, and what its test command needs. Both include the wheel.
 
     `own` is the wheel, or a folder whose pyproject.toml has its metadata.
     """
@@ -81,9 +86,9 @@ def for_trial(
         wanted = [f"{name}[{','.join(extras)}] @ {own.as_uri()}", *requires]
         return resolve(store, build, wanted, f"the dependencies of {own.name}", siblings)
 
-    of_wheel = pins((), ())
-    has_more = trial.extras or trial.requires
-    return of_wheel, pins(trial.extras, trial.requires) if has_more else of_wheel
+    wheel_pins = pins((), ())
+    has_more = settings.extras or settings.requires
+    return wheel_pins, pins(settings.extras, settings.requires) if has_more else wheel_pins
 
 
 def install(python: Path, requirements: Sequence[str], failure: str) -> None:
@@ -91,19 +96,21 @@ def install(python: Path, requirements: Sequence[str], failure: str) -> None:
     pypi.uv_pip(arguments, requirements, CheckError, failure)
 
 
-def fetch_ahead(distribution: Distribution, store: Store, build: Build) -> None:
+def prefetch(distribution: Distribution, store: Store, build: Build) -> None:
     """Fill uv's cache, once, so that a release can do without the network.
 
     What an adopted wheel depends on is not known before it is built.
     """
-    config, table = distribution.config, _stand_in_for_wheel(distribution)
+    config, table = distribution.config, _project_table(distribution)
     lists = [config.requires, config.before_build.requires if config.before_build else ()]
-    trial = WheelTest(
-        requires=tuple(one for one in config.wheel_test.requires if _is_outside(one, distribution)),
+    settings = WheelTest(
+        requires=tuple(
+            one for one in config.wheel_test.requires if _is_from_index(one, distribution)
+        ),
         extras=config.wheel_test.extras if distribution.metadata else (),
     )
-    done = pypi.cache_folder() / "wheelyard" / files.digest(table, trial, lists, str(build))
-    if done.is_dir() or not any([*lists, table["dependencies"], trial != WheelTest()]):
+    done = pypi.cache_folder() / "wheelyard" / files.digest(table, settings, lists, str(build))
+    if done.is_dir() or not any([*lists, table["dependencies"], settings != WheelTest()]):
         return
     title = f"Fetch the packages for {distribution.title(build)}"
     with console.step(title), tempfile.TemporaryDirectory() as scratch:
@@ -111,7 +118,9 @@ def fetch_ahead(distribution: Distribution, store: Store, build: Build) -> None:
         own.mkdir()
         (own / "pyproject.toml").write_text(tomli_w.dumps({"project": table}), encoding="utf-8")
         found = [resolve(store, build, wanted, "the packages in `requires`") for wanted in lists]
-        for number, pins in enumerate([*found, *for_trial(store, build, trial, own.name, own)]):
+        for number, pins in enumerate(
+            [*found, *resolve_for_wheel_test(store, build, settings, own.name, own)]
+        ):
             if lines := [line for line in pins.lines if not line.startswith(f"{own.name} @")]:
                 sysroot = pins.newer_sysroot(store, build)
                 python = venv.create(Path(scratch, f".{number}"), build, store, sysroot)
@@ -119,19 +128,21 @@ def fetch_ahead(distribution: Distribution, store: Store, build: Build) -> None:
     done.mkdir(parents=True, exist_ok=True)
 
 
-def _stand_in_for_wheel(distribution: Distribution) -> dict[str, object]:
-    def outside(wanted: Sequence[object]) -> list[str]:
-        return [str(one) for one in wanted if _is_outside(str(one), distribution)]
+def _project_table(distribution: Distribution) -> dict[str, object]:
+    """A `[project]` table with the dependencies of the wheel, which is not built yet."""
+
+    def from_index(wanted: Sequence[object]) -> list[str]:
+        return [str(one) for one in wanted if _is_from_index(str(one), distribution)]
 
     metadata = distribution.metadata
     extras = metadata.optional_dependencies if metadata else {}
     return {
         "name": distribution.name or "unnamed",
         "version": str(distribution.project.version or 0),
-        "dependencies": outside(metadata.dependencies if metadata else ()),
-        "optional-dependencies": {extra: outside(wanted) for extra, wanted in extras.items()},
+        "dependencies": from_index(metadata.dependencies if metadata else ()),
+        "optional-dependencies": {extra: from_index(wanted) for extra, wanted in extras.items()},
     }
 
 
-def _is_outside(requirement: str, distribution: Distribution) -> bool:
+def _is_from_index(requirement: str, distribution: Distribution) -> bool:
     return canonicalize_name(Requirement(requirement).name) not in distribution.siblings

@@ -1,72 +1,95 @@
-"""Tries a wheel on each build that it serves, beside the other wheels of its release."""
+"""The wheel test stage: test a wheel on each of its builds, with its sibling wheels at hand."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from pathlib import Path
 
 from wheelyard.core import console
 from wheelyard.core.errors import UsageError
 from wheelyard.core.plans import Plan
 from wheelyard.core.platforms import Build
 from wheelyard.core.project import Distribution, Project
-from wheelyard.release.record import WORST_FIRST, Check, Status, Wheel
+from wheelyard.release import workdir
+from wheelyard.release.job import WheelJob
+from wheelyard.release.record import (
+    WORST_FIRST,
+    Check,
+    Status,
+    Wheel,
+    find_wheels,
+    require_no_failure,
+)
 from wheelyard.release.testing import junit
-from wheelyard.release.testing.wheel_test import Trial
+from wheelyard.release.testing.wheel_test import LOG, TestOnBuild
 from wheelyard.toolchains.store import Store
 
 
-@dataclass
-class Attempt:
-    """All the trials of one wheel."""
-
-    distribution: Distribution
-    store: Store
-    wheel: Wheel
-    builds: Sequence[Build]
-    advice: str = ""
-
-    def run(
-        self, project: Project, release: Sequence[Wheel], report: junit.Report, *, reuse: bool
-    ) -> Wheel:
-        """The wheel, with the results in its record. It stops at the first build that fails."""
-        results = {}
-        for build in self.builds:
-            with console.step(f"Try {self.distribution.title(build)}") as step:
-                siblings = _siblings(self.wheel, build, project, release)
-                trial = Trial(self.distribution, self.store, build, self.wheel, siblings, report)
-                results[build] = trial.run(step, reuse=reuse)
-                step.failed = any(check.status == Status.FAILED for check in results[build])
-            if step.failed:
-                self.advice = f"The whole log is {trial.log}"
-                break
-        return Wheel(self.wheel.path, self.wheel.record.with_checks(_worst_of(results)))
+def run(job: WheelJob, wheel: Wheel, release: Sequence[Wheel], report: junit.Report) -> Wheel:
+    """Raise if the wheel fails. An earlier pass with the same inputs is reused."""
+    tested, last_build = _test(job, wheel, release, report, reuse=True)
+    require_no_failure([tested], f"The whole log is {job.distribution.logs(last_build) / LOG}")
+    return tested
 
 
-def place_of(wheel: Wheel, project: Project) -> tuple[Distribution, Plan]:
-    """The distribution that a wheel is of, and the builds that it serves."""
-    for distribution in project.distributions:
-        if distribution.may_be(wheel.project):
-            if plan := _plan_of(wheel, distribution):
-                return distribution, plan
-            tags = ", ".join(plan.tags[-1] for plan in distribution.config.plans)
-            problem = f"{wheel.path.name} fits no build of the project"
-            raise UsageError(problem, f"Its wheels are tagged {tags}.")
-    advice = "Run `try` in the project whose tests belong to the wheel."
-    names = " or ".join(sorted(project.names))
-    raise UsageError(f"{wheel.path.name} is not a wheel of {names}", advice)
+def retest(project: Project, path: Path) -> list[Wheel]:
+    """The `try` task: test wheels again, and save the results, failures too, in their records."""
+    wheels, tested = find_wheels(path), []
+    # A wheel that is named alone may need a sibling from the same folder.
+    release = wheels if path.is_dir() or not project.config.wheels else find_wheels(path.parent)
+    jobs = [_job_for(wheel, project, release) for wheel in wheels]
+    with workdir.locked(project), junit.collecting(project) as report:
+        for job, wheel in zip(jobs, wheels, strict=True):
+            to_run = job.store.components.to_run
+            job.store.install(part for build in job.plan.serves for part in to_run(build))
+            tested.append(_test(job, wheel, release, report, reuse=False)[0])
+            tested[-1].save_record()
+    return tested
 
 
-def among_siblings(
-    wheel: Wheel, builds: Sequence[Build], project: Project, release: Sequence[Wheel]
-) -> Sequence[Build]:
-    """One job's folder holds the pure wheels, but the others of only one architecture."""
+def _test(
+    job: WheelJob, wheel: Wheel, release: Sequence[Wheel], report: junit.Report, *, reuse: bool
+) -> tuple[Wheel, Build]:
+    """Stop at the first build that fails. Also return the last build that was tested."""
+    results = {}
+    for build in job.plan.serves:
+        with job.step("Test wheel", subject=build) as step:
+            siblings = _siblings(wheel, build, job.distribution.project, release)
+            test = TestOnBuild(job.distribution, job.store, build, wheel, siblings, report)
+            results[build] = test.run(step, reuse=reuse)
+            step.failed = any(check.status == Status.FAILED for check in results[build])
+        if step.failed:
+            break
+    record = wheel.record.with_checks(_merge_builds(results))
+    return Wheel(wheel.path, record).plus_seconds(sum(job.step_seconds)), list(results)[-1]
+
+
+def _job_for(wheel: Wheel, project: Project, release: Sequence[Wheel]) -> WheelJob:
+    distribution = next((one for one in project.distributions if one.may_be(wheel.project)), None)
+    if distribution is None:
+        advice = "Run `try` in the project whose tests belong to the wheel."
+        names = " or ".join(sorted(project.names))
+        raise UsageError(f"{wheel.path.name} is not a wheel of {names}", advice)
+    if (plan := _plan_of(wheel, distribution)) is None:
+        tags = ", ".join(plan.tags[-1] for plan in distribution.config.plans)
+        problem = f"{wheel.path.name} fits no build of the project"
+        raise UsageError(problem, f"Its wheels are tagged {tags}.")
+    builds = _builds_with_siblings(wheel, plan.serves, project, release)
+    return WheelJob(distribution, Store(project, distribution.config), replace(plan, serves=builds))
+
+
+def _builds_with_siblings(
+    wheel: Wheel, builds: tuple[Build, ...], project: Project, release: Sequence[Wheel]
+) -> tuple[Build, ...]:
+    """A CI job's folder has every pure wheel, but the compiled ones of only one architecture."""
     compiled = (one.config for one in project.distributions if one.config.abi != "pure")
     archs = {platform.arch for config in compiled for platform in config.target_platforms}
     tags = {tag.platform for one in release for tag in one.tags}
-    elsewhere = {arch for arch in archs if not any(tag.endswith(arch) for tag in tags)}
-    kept = [build for build in builds if build.platform.arch not in elsewhere] or builds
-    if left_out := [str(build) for build in builds if build not in kept]:
-        reason = "whose other wheels are not here"
-        console.say(f"note    {wheel.path.name} is not tried on {', '.join(left_out)}, {reason}")
+    absent = {arch for arch in archs if not any(tag.endswith(arch) for tag in tags)}
+    kept = tuple(build for build in builds if build.platform.arch not in absent) or builds
+    if left_out := ", ".join(str(build) for build in builds if build not in kept):
+        console.note(
+            f"{wheel.path.name} is not tested on {left_out}, whose other wheels are not here"
+        )
     return kept
 
 
@@ -78,7 +101,7 @@ def _plan_of(wheel: Wheel, distribution: Distribution) -> Plan | None:
 def _siblings(
     wheel: Wheel, build: Build, project: Project, release: Sequence[Wheel]
 ) -> list[Wheel]:
-    """For each other distribution its wheel of this version, best of the same platform."""
+    """Each other distribution's wheel for the build's Python. The same platform is preferred."""
     found = []
     for distribution in (one for one in project.distributions if not one.may_be(wheel.project)):
         fitting = [
@@ -94,22 +117,22 @@ def _siblings(
     return found
 
 
-def _worst_of(results: Mapping[Build, Sequence[Check]]) -> list[Check]:
-    """One check of each name, for a wheel that several builds tried."""
+def _merge_builds(results: Mapping[Build, Sequence[Check]]) -> Sequence[Check]:
+    """One check of each name, with the worst result of any build."""
     if len(results) == 1:
-        return list(*results.values())
+        return next(iter(results.values()))
     merged = []
-    for alike in zip(*results.values(), strict=True):
-        status = min((check.status for check in alike), key=WORST_FIRST.index)
-        pairs = zip(results, alike, strict=True)
+    for checks in zip(*results.values(), strict=True):
+        status = min((check.status for check in checks), key=WORST_FIRST.index)
+        pairs = zip(results, checks, strict=True)
         merged.append(
             Check(
-                alike[0].name,
+                checks[0].name,
                 status,
                 "; ".join(f"{build}: {one.detail}" for build, one in pairs if one.status == status),
-                sum(check.cases_not_run for check in alike),
-                all(check.cached for check in alike),
-                tuple(dict.fromkeys(warning for check in alike for warning in check.warnings)),
+                sum(check.cases_not_run for check in checks),
+                all(check.cached for check in checks),
+                tuple(dict.fromkeys(warning for check in checks for warning in check.warnings)),
             )
         )
     return merged

@@ -61,13 +61,13 @@ def site_packages_of(python: Path, build: Build) -> Path:
 
 
 def precompile(folder: Path, build: Build, store: Store) -> None:
-    """Spare an emulated Python the compiling of what was installed, if a native one is at hand."""
+    """Compile bytecode with a native Python of the same version, since qemu is slow at it."""
     parts = store.components
     if build.platform.arch == parts.host:
         return
-    for twin in parts.config.matrix:
-        if (twin.python, twin.platform.arch) == (build.python, parts.host):
-            python = store.folder(parts.python(twin)) / f"bin/python{twin.python}"
+    for native in parts.config.matrix:
+        if (native.python, native.platform.arch) == (build.python, parts.host):
+            python = store.folder(parts.python(native)) / f"bin/python{native.python}"
             if python.exists():
                 command = [str(python), "-IB", "-m", "compileall", "-j0", str(folder / "lib")]
                 # A file that does not compile fails when it is imported, as it does for users.
@@ -76,7 +76,7 @@ def precompile(folder: Path, build: Build, store: Store) -> None:
 
 
 def variables(python: Path, home: Path) -> dict[str, str]:
-    """Almost nothing is inherited, so that a result cannot rest on this machine's settings."""
+    """Inherit almost no variable, so that a result cannot depend on this machine's settings."""
     return {
         **gpu_variables(),
         "PATH": f"{python.parent}:/usr/local/bin:/usr/bin:/bin",

@@ -1,4 +1,4 @@
-"""Installs a wheel away from its sources, and tests it on the oldest glibc that it promises."""
+"""Test one wheel on one build: install it on its tag's glibc, import it, run `try.command`."""
 
 import shlex
 import shutil
@@ -10,57 +10,55 @@ from pathlib import Path
 import msgspec
 
 from wheelyard.core import console, files, git, process
-from wheelyard.core.config import KEY, Glibc
+from wheelyard.core.config import KEY, Glibc, WheelTest
 from wheelyard.core.errors import CheckError, ConfigError
 from wheelyard.core.platforms import Build, platforms_named
 from wheelyard.core.project import Distribution
 from wheelyard.release.elf import symbols
 from wheelyard.release.record import Check, Status, Wheel
 from wheelyard.release.testing import junit, requirements, venv
-from wheelyard.release.testing.environment import Environment, Facts, describe_exit
-from wheelyard.release.testing.import_test import Importer
+from wheelyard.release.testing.environment import Environment, ProbeResult, describe_exit
+from wheelyard.release.testing.import_test import ImportTest
 from wheelyard.release.testing.requirements import Pins
 from wheelyard.release.wheel import unpack
 from wheelyard.toolchains.store import Store
 
-_REVISION = 5
-"""Part of the key of each cached result. Raise it when a trial checks something else."""
+_REVISION = 6
+"""Part of the key of each cached result. Raise it when the wheel test checks something else."""
 
-_LOG, _CASES, _CHECKS = "try.log", "cases.xml", "checks.json"
+LOG, _CASES, _CHECKS = "try.log", "cases.xml", "checks.json"
 
 
 @dataclass(frozen=True)
-class _Plan:
-    """What a trial installs, and where it runs."""
+class _Inputs:
+    """What a wheel test installs, and the sysroot that it runs on."""
 
     own: str
     """The wheel, as a requirement."""
-    of_wheel: Pins
-    of_command: Pins
+    wheel_pins: Pins
+    command_pins: Pins
     hashes: Mapping[str, str]
-    """For each requirement that is a wheel of this release."""
+    """The sha256 of each requirement that is one of this release's wheels."""
     sources: dict[str, Path]
     sysroot: Path
 
 
 def source_files(distribution: Distribution) -> dict[str, Path]:
     """The files that the test command gets, by their paths in the project."""
-    found = []
+    found, root = [], distribution.project.root
     for name in distribution.config.wheel_test.sources:
-        source = distribution.project.root / name
-        listed = (
-            git.unignored_files(distribution.project.root, source) if source.is_dir() else [source]
-        )
+        source = root / name
+        listed = git.unignored_files(root, source) if source.is_dir() else [source]
         if not listed or not all(path.is_file() for path in listed):
             problem = f"{source} is missing, ignored by git, or holds a broken link"
             raise ConfigError(f"{KEY}.try.sources", problem, "Correct or remove the entry.")
         found += listed
-    return {path.relative_to(distribution.project.root).as_posix(): path for path in found}
+    return {path.relative_to(root).as_posix(): path for path in found}
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Tries one wheel on one build."""
+class TestOnBuild:
+    """Gives the checks `import`, `command` and `gpu`. Only a pass is cached."""
 
     distribution: Distribution
     store: Store
@@ -71,8 +69,12 @@ class Trial:
     report: junit.Report
 
     @property
-    def log(self) -> Path:
-        return self._artifacts / _LOG
+    def _log(self) -> Path:
+        return self._artifacts / LOG
+
+    @property
+    def _settings(self) -> WheelTest:
+        return self.distribution.config.wheel_test
 
     @property
     def _artifacts(self) -> Path:
@@ -80,23 +82,23 @@ class Trial:
 
     def run(self, step: console.Step, *, reuse: bool) -> list[Check]:
         self._artifacts.mkdir(parents=True, exist_ok=True)
-        for name in (_LOG, _CASES):
+        for name in (LOG, _CASES):
             (self._artifacts / name).unlink(missing_ok=True)
         with tempfile.TemporaryDirectory(prefix="wheelyard-try-") as name:
             scratch = Path(name).resolve()
-            plan = self._plan(scratch)
-            cached = files.cache_folder() / "trials" / self._key(plan)
+            inputs = self._resolve(scratch)
+            cached = files.cache_folder() / "wheel-tests" / self._key(inputs)
             if reuse and cached.is_dir():
                 step.outcome = "cached"
-                return self._reuse(cached)
-            checks = self._run_in(scratch, plan, step)
+                return self._load_from_cache(cached)
+            checks = self._run_in(scratch, inputs, step)
         if any(check.status == Status.FAILED for check in checks):
-            shutil.rmtree(cached, ignore_errors=True)  # An earlier pass proves nothing now.
+            shutil.rmtree(cached, ignore_errors=True)  # An earlier pass must not hide this.
         else:
-            files.make_once(cached, lambda folder: self._keep(checks, folder))
+            files.make_once(cached, lambda folder: self._save_to_cache(checks, folder))
         return checks
 
-    def _plan(self, scratch: Path) -> _Plan:
+    def _resolve(self, scratch: Path) -> _Inputs:
         platform, needed_glibc = self.build.platform, ""
         if platform != platform.prebuilt:
             with unpack.unpack(self.wheel.path) as unpacked:
@@ -105,125 +107,123 @@ class Trial:
         wheels = (self.wheel, *self.siblings)
         paths = [_installable(wheel, scratch) for wheel in wheels]
         own, *others = (f"{w.project} @ {p.as_uri()}" for w, p in zip(wheels, paths, strict=True))
-        # A sibling that is not at hand must not be replaced by another version from the index.
+        # A missing sibling must not be replaced by another version from the index.
         absent = sorted(self.distribution.siblings - {wheel.project for wheel in wheels})
         constraints = [*others, *(f"{name}=={self.wheel.version}" for name in absent)]
         try:
-            of_wheel, of_command = requirements.for_trial(
+            wheel_pins, command_pins = requirements.resolve_for_wheel_test(
                 self.store,
                 self.build,
-                self.distribution.config.wheel_test,
+                self._settings,
                 self.wheel.project,
                 paths[0],
                 constraints,
             )
         except CheckError as error:
-            if needed := [name for name in absent if name in str(error)]:
+            if needed := [name for name in absent if name in str(error).partition("\n")[2]]:
                 error.advice = f"No wheel of {needed[0]} for {self.build} is among these wheels."
             raise
         if stock.made_from:  # A prebuilt one was installed with the rest.
             self.store.install([stock])
         hashes = {wheel.project: wheel.record.sha256 for wheel in wheels}
         sources = source_files(self.distribution)
-        return _Plan(own, of_wheel, of_command, hashes, sources, self.store.folder(stock))
+        return _Inputs(own, wheel_pins, command_pins, hashes, sources, self.store.folder(stock))
 
-    def _key(self, plan: _Plan) -> str:
-        sources = plan.sources.items()
+    def _key(self, inputs: _Inputs) -> str:
+        sources = inputs.sources.items()
         return files.digest(
             _REVISION,
             self.wheel.path.name,
-            self.distribution.config.wheel_test,
+            self._settings,
             self.distribution.config.cuda,
             {name: (files.sha256_of(path), path.stat().st_mode) for name, path in sources},
             [
-                (str(pins.newer), plan.hashes.get(line.partition(" @ ")[0], line))
-                for pins in (plan.of_wheel, plan.of_command)
+                (str(pins.newer), inputs.hashes.get(line.partition(" @ ")[0], line))
+                for pins in (inputs.wheel_pins, inputs.command_pins)
                 for line in pins.lines
             ],
-            plan.sysroot.name,
+            inputs.sysroot.name,
             self.store.digest(*self.store.components.to_run(self.build)),
             Path("/dev/nvidiactl").exists(),
             venv.gpu_variables(),
         )
 
-    def _keep(self, checks: list[Check], folder: Path) -> None:
+    def _save_to_cache(self, checks: list[Check], folder: Path) -> None:
         (folder / _CHECKS).write_bytes(msgspec.json.encode(checks))
-        for name in (_LOG, _CASES):
+        for name in (LOG, _CASES):
             if (self._artifacts / name).exists():
                 shutil.copy(self._artifacts / name, folder)
 
-    def _reuse(self, cached: Path) -> list[Check]:
-        for name in (_LOG, _CASES):
+    def _load_from_cache(self, cached: Path) -> list[Check]:
+        for name in (LOG, _CASES):
             if (cached / name).exists():
                 shutil.copy(cached / name, self._artifacts)
         checks = msgspec.json.decode((cached / _CHECKS).read_bytes(), type=list[Check])
         if checks[0].status == Status.PASSED:
             self._add_to_report("import", None)
-        if self.distribution.config.wheel_test.command:
+        if self._settings.command:
             self._add_to_report("command", self._artifacts / _CASES)
         return [msgspec.structs.replace(check, cached=True) for check in checks]
 
-    def _run_in(self, scratch: Path, plan: _Plan, step: console.Step) -> list[Check]:
+    def _run_in(self, scratch: Path, inputs: _Inputs, step: console.Step) -> list[Check]:
         def environment_with(pins: Pins) -> Environment:
-            sysroot = pins.newer_sysroot(self.store, self.build) or plan.sysroot
+            sysroot = pins.newer_sysroot(self.store, self.build) or inputs.sysroot
             environment = Environment(scratch / sysroot.name, self.build, self.store, sysroot)
             environment.install(pins.lines, self.wheel.path.name)
             return environment
 
         with unpack.unpack(self.wheel.path) as unpacked:
-            importer = Importer(
-                self.distribution.config.wheel_test, self.build, unpacked, self.log, step
-            )
-            imported, facts = None, None
-            if plan.of_wheel.newer:
-                imported = importer.load_libraries(environment_with(Pins([plan.own])))
+            import_test = ImportTest(self._settings, self.build, unpacked, self._log, step)
+            imported, probed = None, None
+            if inputs.wheel_pins.newer:
+                imported = import_test.load_libraries(environment_with(Pins([inputs.own])))
             elif self.distribution.config.glibc_of(self.build.platform) != Glibc():
-                imported = importer.compare_symbols(plan.sysroot)
+                imported = import_test.compare_symbols(inputs.sysroot)
             if imported is None or imported.status != Status.FAILED:
                 # The tests' packages come later, so that they cannot hide an undeclared dependency.
-                environment = environment_with(plan.of_wheel)
-                imported, facts = importer.import_modules(environment, imported)
+                environment = environment_with(inputs.wheel_pins)
+                imported, probed = import_test.import_modules(environment, imported)
         if imported.status != Status.NOT_RUN:
-            self._add_to_report("import", None, imported.detail * (facts is None))
-        commanded = Check("command", Status.NOT_RUN, f"{KEY}.try.command is not set")
-        if facts is None:
-            commanded = Check("command", Status.NOT_RUN, "the import failed")
-        elif self.distribution.config.wheel_test.command:
-            if plan.of_command != plan.of_wheel:
-                environment = environment_with(plan.of_command)
-            commanded = self._command(environment, plan, step)
-        return [
-            imported,
-            commanded,
-            *[_gpu_check(facts, commanded)] * bool(self.distribution.config.cuda),
-        ]
+            self._add_to_report("import", None, "" if probed else imported.detail)
+        command = Check("command", Status.NOT_RUN, f"{KEY}.try.command is not set")
+        if probed is None:
+            command = Check("command", Status.NOT_RUN, "the import failed")
+        elif self._settings.command:
+            if inputs.command_pins != inputs.wheel_pins:
+                environment = environment_with(inputs.command_pins)
+            command = self._run_command(environment, inputs, step)
+        if self.distribution.config.cuda:
+            return [imported, command, _gpu_check(probed, command)]
+        return [imported, command]
 
-    def _command(self, environment: Environment, plan: _Plan, step: console.Step) -> Check:
-        for name, path in plan.sources.items():
+    def _run_command(self, environment: Environment, inputs: _Inputs, step: console.Step) -> Check:
+        for name, path in inputs.sources.items():
             (environment.work / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, environment.work / name)
-        command, cases = self.distribution.config.wheel_test.command, self._artifacts / _CASES
+        command, cases = self._settings.command, self._artifacts / _CASES
         env = environment.variables | {
             "PYTEST_ADDOPTS": shlex.quote(f"--junit-xml={cases}"),
             "XML_OUTPUT_FILE": str(cases),
         }
         try:
-            status = process.run_logged(command, self.log, step.show, cwd=environment.work, env=env)
+            status = process.run_logged(
+                command, self._log, step.show, cwd=environment.work, env=env
+            )
         except (FileNotFoundError, PermissionError) as error:
             advice = "List its package in try.requires, or its file in try.sources."
             problem = f'"{command[0]}" cannot be started ({error.strerror})'
             raise ConfigError(f"{KEY}.try.command", problem, advice) from error
-        failure = describe_exit(status, self.build, self.log) if status != 0 else ""
+        failure = describe_exit(status, self.build, self._log) if status != 0 else ""
         tally = self._add_to_report("command", cases, failure)
         step.outcome = str(tally)
         if "No module named" in failure:
             failure += f"\nList the packages that only the tests need in {KEY}.try.requires."
-        if failure and not self.distribution.config.wheel_test.sources:
+        if failure and not self._settings.sources:
             failure += f"\nThe command sees no file of the project: {KEY}.try.sources is empty."
         if failure or tally.failed:
-            why = failure or describe_exit(status, self.build, self.log)
+            why = failure or describe_exit(status, self.build, self._log)
             return Check("command", Status.FAILED, why)
-        newer = plan.of_command.newer
+        newer = inputs.command_pins.newer
         detail = f"{tally} on glibc {newer.glibc}, which a requirement needs" if newer else tally
         return Check(
             "command", Status.PASSED if tally.passed else Status.NOT_RUN, str(detail), tally.not_run
@@ -233,16 +233,16 @@ class Trial:
         return self.report.add(f"{self.distribution.title(self.build)} {check}", cases, failure)
 
 
-def _gpu_check(facts: Facts | None, commanded: Check) -> Check:
-    if not (facts and facts.gpu):
+def _gpu_check(probed: ProbeResult | None, command: Check) -> Check:
+    if not (probed and probed.gpu):
         return Check("gpu", Status.NOT_RUN, "no GPU is usable here")
-    if commanded.status != Status.PASSED:
+    if command.status != Status.PASSED:
         return Check("gpu", Status.NOT_RUN, "no command passed")
     return Check("gpu", Status.PASSED, "the command passed with a GPU")
 
 
 def _installable(wheel: Wheel, scratch: Path) -> Path:
-    """An installer refuses a tag that is newer than its glibc, whatever the wheel needs."""
+    """Retag a copy for the prebuilt glibc, since an installer refuses a newer tag than its own."""
     stem, _, tag = wheel.path.stem.rpartition("-")
     for platform in platforms_named(tag):
         if platform != platform.prebuilt:

@@ -81,7 +81,7 @@ def test_no_binary_has_a_search_path_or_names_the_machine(example, wheels, cache
         assert not any(os.fsencode(folder.parent) in content for folder in (example, cache))
 
 
-def test_each_record_proves_its_wheel(example, wheels):
+def test_each_record_describes_its_wheel(example, wheels):
     head = cli.git(example, "rev-parse", "HEAD").strip()
     for wheel in wheels:
         record = json.loads((example / f"dist/{wheel.name}.build.json").read_text())
@@ -111,7 +111,7 @@ def test_cuda_kernels_are_reported_as_not_run_under_emulation(example, output):
     assert (cuda.get("tests"), cuda.get("skipped")) == ("3", "3")
 
 
-def test_a_release_with_nothing_changed_reuses_every_trial(example, output):
+def test_a_release_with_nothing_changed_reuses_every_wheel_test(example, output):
     again = cli.run_json("release", cwd=example / "core", program="invoke")
     assert again["release"]["result"] == "already published"
     assert all(cli.checks_of(record)["command"]["cached"] for record in again["wheels"])

@@ -1,1 +1,1 @@
-"""Config, platforms, errors, and the edges that every layer shares."""
+"""What every layer uses: config, platforms, errors, console, files, git and subprocesses."""

@@ -1,4 +1,4 @@
-"""The `[tool.wheelyard]` table."""
+"""The types of `[tool.wheelyard]`. Their docstrings become the JSON schema's descriptions."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ KEY = "tool.wheelyard"
 DEFAULT_DESTINATION = "releases"
 ALL_TESTS = ("//...",)
 
-# A wheel's own value takes the place of the project's. Flags, variables and libraries add up.
+# A distribution's value replaces the project's. Flags, variables and libraries add up.
 _REPLACED = (
     *("platforms", "abi", "abi3_from", "cuda", "requires", "exclude", "stubgen"),
     *("tests", "py_test_requires", "wheel_test", "check", "before_build", "max_size"),
@@ -56,7 +56,7 @@ class Glibc(tables.Table, frozen=True):
 
 
 class RemoteCache(tables.Table, frozen=True):
-    """Where machines share the results of Bazel's actions."""
+    """Bazel's remote cache."""
 
     url: str
     instance: str = ""
@@ -64,7 +64,7 @@ class RemoteCache(tables.Table, frozen=True):
 
 
 class RemoteExecution(tables.Table, frozen=True):
-    """The service whose workers run Bazel's actions."""
+    """Bazel's remote execution service."""
 
     url: str
     instance: str = ""
@@ -73,7 +73,7 @@ class RemoteExecution(tables.Table, frozen=True):
 
 
 class WheelTest(tables.Table, frozen=True):
-    """What runs against each installed wheel."""
+    """The wheel test: the modules to import and the command to run, with each wheel installed."""
 
     command: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
@@ -84,7 +84,7 @@ class WheelTest(tables.Table, frozen=True):
 
 
 class VersionSource(tables.Table, frozen=True):
-    """Where a dynamic version stands."""
+    """Where a dynamic version is read from: a file, or the git tag."""
 
     file: str = ""
     pattern: str | None = None
@@ -92,7 +92,7 @@ class VersionSource(tables.Table, frozen=True):
 
 
 class DependencySource(tables.Table, frozen=True):
-    """Where dynamic dependencies stand."""
+    """The requirements file that dynamic dependencies are read from."""
 
     file: str
 
@@ -107,15 +107,24 @@ class Publish(tables.Table, frozen=True):
     require_gpu: bool | tuple[str, ...] = False
 
     @property
+    def makes_post_releases(self) -> bool:
+        return self.if_version_taken == "post-release"
+
+    @property
     def for_nightlies(self) -> str:
         return self.nightly_to or f"{self.to.rstrip('/')}/nightly"
 
+    @property
+    def gpu_globs(self) -> tuple[str, ...]:
+        return () if isinstance(self.require_gpu, bool) else self.require_gpu
+
     def needs_gpu(self, build: str | None) -> bool:
         """A wheel from another tool has no build, so no glob names it."""
-        globs = () if isinstance(self.require_gpu, bool) else self.require_gpu
         python, _, tag = (build or "").removeprefix("cp3").partition("-")
         builds = [Build(f"3.{python}", platform) for platform in platforms_named(tag)]
-        return self.require_gpu is True or any(one.matches(g) for one in builds for g in globs)
+        return self.require_gpu is True or any(
+            one.matches(g) for one in builds for g in self.gpu_globs
+        )
 
 
 class Command(tables.Table, frozen=True):
@@ -126,28 +135,28 @@ class Command(tables.Table, frozen=True):
 
 
 class Options(tables.Table, frozen=True):
-    """What Bazel and the project's commands are given."""
+    """Flags for Bazel, and variables for Bazel and the project's commands."""
 
     bazel_flags: tuple[str, ...] = ()
     env: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class PlatformOptions(Options, frozen=True):
-    """What differs on one platform."""
+    """One platform's own flags, variables and Bazel tests."""
 
     tests: tuple[str, ...] | None = None
 
 
 class Checks(tables.Table, frozen=True):
-    """What the task `check` looks at."""
+    """The targets that the `check` task inspects or ignores."""
 
     ignore: tuple[str, ...] = ()
     analyse: tuple[str, ...] = ALL_TESTS
     targets: tuple[str, ...] = ()
 
 
-class Recipe(Options, frozen=True):
-    """The keys that mean the same for the project and for one of its wheels."""
+class WheelOptions(Options, frozen=True):
+    """The keys that both the project and each of its distributions may have."""
 
     files: dict[str, str] = msgspec.field(default_factory=dict)
     target: str = ""
@@ -164,7 +173,7 @@ class Recipe(Options, frozen=True):
 
     @property
     def adopts(self) -> bool:
-        """Whether the project makes the wheel itself."""
+        """Whether the project's own target or command builds the wheel."""
         return bool(self.target or self.command)
 
     def layers(self, platform: Platform) -> list[Options]:
@@ -172,8 +181,8 @@ class Recipe(Options, frozen=True):
         return [self, *(own for name, own in named if platform in platforms_named(name))]
 
 
-class OwnWheel(Recipe, frozen=True):
-    """How one of several distributions differs from the project's table. None inherits."""
+class OwnWheel(WheelOptions, frozen=True):
+    """One of several distributions. A key that it leaves out comes from the project."""
 
     platforms: tuple[str, ...] | None = None
     abi: Abi | None = None
@@ -188,8 +197,8 @@ class OwnWheel(Recipe, frozen=True):
     check: Checks | None = None
 
 
-class Config(Recipe, frozen=True, kw_only=True):
-    """The whole table."""
+class Config(WheelOptions, frozen=True, kw_only=True):
+    """wheelyard's config: `[tool.wheelyard]` in pyproject.toml."""
 
     pythons: tuple[str, ...]
     platforms: tuple[str, ...]
@@ -221,7 +230,7 @@ class Config(Recipe, frozen=True, kw_only=True):
     @property
     def distributions(self) -> dict[str, "Config"]:
         """The config of each distribution. Without `wheels` there is one, named ""."""
-        return {name: self._overlaid(own) for name, own in self.wheels.items()} or {"": self}
+        return {name: self._with_overrides(own) for name, own in self.wheels.items()} or {"": self}
 
     @property
     def target_platforms(self) -> list[Platform]:
@@ -239,6 +248,10 @@ class Config(Recipe, frozen=True, kw_only=True):
         return plans_for(self.matrix, self.abi, self.abi3_from)
 
     @property
+    def version_from_tags(self) -> bool:
+        return bool(self.version and self.version.git_tag)
+
+    @property
     def has_kernels(self) -> bool:
         """A pure wheel may inherit `cuda`, but holds no GPU code."""
         return self.cuda is not None and self.abi != "pure"
@@ -249,7 +262,7 @@ class Config(Recipe, frozen=True, kw_only=True):
 
     @property
     def placeholders(self) -> set[str]:
-        """Those that the config uses."""
+        """The names of the placeholders that the config uses."""
         words = [*self.command, *(self.before_build.command if self.before_build else ())]
         for options in map(self.options_for, self.target_platforms):
             words += [*options.bazel_flags, *options.env.values()]
@@ -268,7 +281,7 @@ class Config(Recipe, frozen=True, kw_only=True):
         named = (glibc for name, glibc in self.glibc.items() if platform in platforms_named(name))
         return next(named, Glibc())
 
-    def _overlaid(self, own: OwnWheel) -> "Config":
+    def _with_overrides(self, own: OwnWheel) -> "Config":
         changes = {key: value for key in _REPLACED if (value := getattr(own, key)) is not None}
         if own.cuda is False:
             changes["cuda"] = None

@@ -6,17 +6,25 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Literal
 
 _SECRETS = re.compile(
     r"(?<=://)[^/\s@]+(?=@)"  # A URL's user and password.
-    r"|(?<=_header=)(?:[^\s']+(?: [^\s'-][^\s']*)?)"  # Bazel's --remote_header and its kin.
+    r"|(?<=_header=)(?:[^\s']+(?: [^\s'-][^\s']*)?)"  # Bazel's --remote_header and the like.
     r"|(?<=/t/)[\w-]{8,}(?=/)"  # A conda token.
 )
 _CONTROL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 _WORKFLOW_COMMANDS = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _section_numbers = itertools.count()
+
+Verbosity = Literal["quiet", "normal", "verbose"]
+_settings: dict[str, Verbosity] = {"verbosity": "normal"}
+
+
+def set_verbosity(level: Verbosity) -> None:
+    _settings["verbosity"] = level
 
 
 def redact(text: str) -> str:
@@ -24,13 +32,13 @@ def redact(text: str) -> str:
 
 
 def sanitize(text: str) -> str:
-    """Text that holds no credential, and that neither a terminal nor a CI runner will obey."""
+    """Remove credentials, terminal control codes and CI workflow commands."""
     printable = _CONTROL_CODES.sub("", text).encode(errors="replace").decode()
     return _WORKFLOW_COMMANDS.sub(r"\1\2 ", redact(printable))
 
 
 def sanitize_json(text: str) -> str:
-    """The same value. A runner would obey "##[" anywhere in a line, so that is escaped."""
+    """Escape "##[", which a CI runner obeys anywhere in a line. The JSON's value is unchanged."""
     return text.replace("##[", r"#\u0023[")
 
 
@@ -39,15 +47,36 @@ def say(text: str) -> None:
     print(sanitize(text) + "\n", end="", file=sys.stderr, flush=True)
 
 
+def note(text: str) -> None:
+    if _settings["verbosity"] != "quiet":
+        say(f"note    {text}")
+
+
+def warn(text: str) -> None:
+    say(f"warning: {text}")
+
+
+@contextmanager
+def ignoring_closed_pipe() -> Iterator[None]:
+    """Drop the rest of stdout when its reader, such as `head`, has gone."""
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 @dataclass
 class Step:
-    """What a running step reports through."""
+    """A running step's progress display and result."""
 
     show: Callable[[str], None]
-    advance: Callable[[int, int], None]
+    advance: Callable[[int, int], None] = lambda done, total: None
     """Takes the bytes done, and the bytes in all."""
     is_live: bool = False
-    """Whether each line that is shown takes the place of the last."""
+    """Whether to show every line as it comes: on a terminal, or with `--verbose`."""
     outcome: str = ""
     failed: bool = False
 
@@ -55,10 +84,9 @@ class Step:
 @contextmanager
 def step(title: str) -> Iterator[Step]:
     started = time.monotonic()
-    live = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
     verdict, outcome = "FAILED", ""
     try:
-        with (_live if live else _folded)(sanitize(title)) as running:
+        with _display(sanitize(title)) as running:
             yield running
         verdict = "FAILED" if running.failed else "ok"
         outcome = f": {running.outcome}" if running.outcome else ""
@@ -66,7 +94,17 @@ def step(title: str) -> Iterator[Step]:
         verdict = "stopped"
         raise
     finally:
-        say(f"{verdict:<7} {title}{outcome} ({time.monotonic() - started:.1f} s)")
+        if verdict != "ok" or _settings["verbosity"] != "quiet":
+            say(f"{verdict:<7} {title}{outcome} ({time.monotonic() - started:.1f} s)")
+
+
+def _display(title: str) -> AbstractContextManager[Step]:
+    if _settings["verbosity"] == "quiet":
+        return nullcontext(Step(show=lambda line: None))
+    is_terminal = (
+        sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
+    )
+    return _live(title) if is_terminal and _settings["verbosity"] == "normal" else _folded(title)
 
 
 @contextmanager
@@ -87,7 +125,7 @@ def _folded(title: str) -> Iterator[Step]:
         f"start   {title}",
     )
     try:
-        yield Step(show=lambda line: say(f"        {line}"), advance=lambda done, total: None)
+        yield Step(lambda line: say(f"        {line}"), is_live=_settings["verbosity"] == "verbose")
     finally:
         mark("::endgroup::", f"section_end:{int(time.time())}:{section}\r\x1b[0K", "")
 

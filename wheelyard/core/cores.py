@@ -1,4 +1,4 @@
-"""How many cores this process may really use."""
+"""Count the cores that this process may use, in a container too."""
 
 import math
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def usable(system: Path = Path("/")) -> int:
-    """The least of its affinity and of the CPU quotas of its control groups."""
+    """The lowest of the process's CPU affinity and its cgroup quotas."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min([cores or 1, *_quotas(system)])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 class WheelyardError(Exception):
-    """A fault that is shown as a few lines: what and where, then what to do."""
+    """An expected failure, shown without a traceback: the problem, then the advice."""
 
     exit_status = 1
 
@@ -40,7 +40,7 @@ class BuildError(WheelyardError):
 
 
 class CheckError(WheelyardError):
-    """A wheel failed its audit or its trial, or lacks proof that it passed."""
+    """A wheel failed its audit or its wheel test, or has no record of passing."""
 
 
 class PublishError(WheelyardError):

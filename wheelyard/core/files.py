@@ -1,4 +1,4 @@
-"""Digests, whole-or-nothing writes, and the cache folder."""
+"""Digests, atomic writes, and the cache folder."""
 
 import hashlib
 import os
@@ -25,7 +25,7 @@ def cache_folder() -> Path:
 
 
 def expand_user(typed: str) -> Path:
-    """With a leading `~`, which a shell leaves alone after `--option=`."""
+    """Expand a leading `~`, which a shell leaves alone after `--option=`."""
     try:
         return Path(typed).expanduser()
     except RuntimeError as error:
@@ -38,7 +38,7 @@ def sha256_of(path: Path) -> str:
 
 
 def digest(*inputs: object) -> str:
-    """A key for anything made from these JSON-like inputs."""
+    """A cache key for these JSON-like inputs."""
     return hashlib.sha256(msgspec.json.encode(inputs, order="deterministic")).hexdigest()
 
 
@@ -55,14 +55,14 @@ def replace_file(path: Path, content: bytes) -> None:
 def append_lines(path: Path, text: str) -> None:
     """Add to a user's file, with its own line endings."""
     before = path.read_bytes() if path.exists() else b""
-    lines = "\n" * (bool(before) and not before.endswith(b"\n")) + text
+    lines = f"\n{text}" if before and not before.endswith(b"\n") else text
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as file:
         file.write(os.fsencode(lines.replace("\n", "\r\n" if b"\r\n" in before else "\n")))
 
 
 def make_once(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """Have `fill` make a cache folder, which appears whole or not at all, unless it is there."""
+    """Create a cache folder atomically with `fill`, unless it exists."""
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -79,13 +79,13 @@ def make_once(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 
 def discard(folder: Path) -> None:
-    """Undo `make_once`. It is renamed first, so that a kill leaves no half under its name."""
+    """Undo `make_once`. The folder is renamed first, so that a kill leaves no part of it."""
     with _scratch_for(folder) as trash:
         folder.rename(Path(trash, "content"))
 
 
 def remove_partial_folders(parent: Path) -> None:
-    """Remove what killed runs of `make_once` left, and nothing that one is still filling."""
+    """Remove what killed runs of `make_once` left, but no folder that is still being filled."""
     for partial in parent.glob(f".*{_PARTIAL}*"):
         lock = _lock_for(parent / partial.name[1:].partition(_PARTIAL)[0])
         with suppress(Timeout), lock.acquire(blocking=False):

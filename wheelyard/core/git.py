@@ -1,4 +1,4 @@
-"""What git knows about a project."""
+"""Query git for a project's commit, changes and files."""
 
 import os
 import re
@@ -14,17 +14,17 @@ from wheelyard.core.errors import UsageError
 DIRTY = "-dirty"
 
 
-def commit_of(root: Path, apart_from: Sequence[Path] = ()) -> str | None:
+def commit_of(root: Path, excluding: Sequence[Path] = ()) -> str | None:
     """The checked-out commit, ending in "-dirty" if the project differs from it."""
     head = query(root, "rev-parse", "--verify", "HEAD")
     if head is None:
         return None
-    return head + DIRTY * bool(changes(root, apart_from))
+    return head + DIRTY if changes(root, excluding) else head
 
 
-def changes(root: Path, apart_from: Sequence[Path] = ()) -> list[str]:
+def changes(root: Path, excluding: Sequence[Path] = ()) -> list[str]:
     """A line for each edited or untracked file below `root`."""
-    below = (path for path in apart_from if root in path.parents)
+    below = (path for path in excluding if root in path.parents)
     excluded = (f":(exclude,literal){path.relative_to(root)}" for path in below)
     status = "-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=all"
     return [
@@ -50,7 +50,7 @@ def unignored_files(root: Path, folder: Path) -> list[Path]:
 
 
 def unignored_entries(root: Path, folder: Path) -> list[Path]:
-    """The same, where a submodule or a link to a folder is one entry."""
+    """Like `unignored_files`, but a submodule or a link to a folder is one entry."""
     if query(folder, "rev-parse", "--is-inside-work-tree") == "true":
         return _list(folder, [])
     with tempfile.TemporaryDirectory() as empty:
@@ -76,7 +76,7 @@ def exclude(path: Path) -> None:
 
 
 def query(folder: Path, *arguments: str) -> str | None:
-    """A short answer, or None where git fails."""
+    """Run git, and return its output, or None if it fails."""
     if shutil.which("git") is None:
         raise UsageError("git is not on PATH", "Install git.")
     done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)

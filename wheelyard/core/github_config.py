@@ -12,7 +12,7 @@ from wheelyard.core.errors import ConfigError
 KEY = "tool.wheelyard.github"
 NEVER = "never"
 MAX_REPLY_CHARACTERS = 20_000
-"""Of all replies together, since one comment may have to hold them and the table."""
+"""For all replies together, since one comment may hold them all."""
 
 _DOMAIN = r"(\*\.)?([\w-]+\.)+[\w-]+"
 _LOGIN = r"@?[A-Za-z0-9][A-Za-z0-9_-]*"
@@ -21,7 +21,7 @@ _NOT_BLANK = r"(?s)\s*\S.*"
 
 
 class Partner(tables.Table, frozen=True):
-    """Whose pull requests they are, and what those get."""
+    """How to recognise a partner's pull requests, and their labels and reviewers."""
 
     domains: tuple[str, ...] = ()
     companies: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ class Remind(tables.Table, frozen=True):
 
 
 class GitHub(tables.Table, frozen=True):
-    """The whole table. Making one checks it."""
+    """Settings for the triage and reminder bots."""
 
     partners: dict[str, Partner] = msgspec.field(default_factory=dict)
     install_help: bool = True
@@ -61,7 +61,7 @@ class GitHub(tables.Table, frozen=True):
 
 
 def duration_of(text: str) -> timedelta | None:
-    """None unless it is a number of hours, days or weeks."""
+    """Parse a number of hours, days or weeks. Anything else gives None."""
     parts = re.fullmatch(r"(\d{1,4})[ .]?(hour|day|week)s?", text.lower())
     return timedelta(**{f"{parts[2]}s": int(parts[1])}) if parts else None
 

@@ -1,4 +1,4 @@
-"""The `[project]` table, with the fields that stand in other files filled in."""
+"""The `[project]` table, with its dynamic fields filled in."""
 
 import dataclasses
 import re
@@ -22,7 +22,7 @@ _ANY_ASSIGNMENT = rf"^(?:{_ASSIGNMENT}|[^#\n]{{0,80}}\b(?:__version__|VERSION)[ 
 def identity(
     root: Path, pyproject: dict[str, Any], config: Config
 ) -> tuple[str | None, Version | None]:
-    """The name and the version, as far as they are known. The rest may be another tool's."""
+    """Read only the name and the version, since another build tool may own the other keys."""
     table = pyproject.get("project")
     name, version = (table.get(key) if isinstance(table, dict) else None for key in _IDENTITY)
     if config.version:
@@ -47,7 +47,7 @@ def unknown_version(needed_for: str) -> ConfigError:
 def read(
     root: Path, pyproject: dict[str, Any], config: Config, changes: dict[str, Any]
 ) -> StandardMetadata:
-    """`changes` are the keys that one of several distributions has of its own."""
+    """Read the whole table. `changes` are one distribution's overrides."""
     table = pyproject.get("project")
     if not isinstance(table, dict):
         raise ConfigError("project", "missing", "Add a [project] table with a name and a version.")
@@ -88,7 +88,7 @@ def _fill_dynamic_fields(root: Path, table: dict[str, Any], config: Config) -> d
 
 def dynamic_version(root: Path, source: VersionSource) -> str:
     if source.git_tag:
-        return "0"  # It is resolved by the task that needs it.
+        return "0"  # A placeholder. `release/version.py` reads the tag.
     text = tables.read_text(root / source.file)
     if source.pattern is None and len(text.split()) == 1 and "=" not in text:
         return text.strip()
@@ -100,8 +100,8 @@ def dynamic_version(root: Path, source: VersionSource) -> str:
         raise ConfigError(key, str(error), advice) from error
     if pattern.groups != 1:
         raise ConfigError(key, f"has {pattern.groups} groups", advice)
-    for line in () if source.pattern else re.findall(_ANY_ASSIGNMENT, text, re.MULTILINE):
-        if not pattern.match(line):
+    for line in re.findall(_ANY_ASSIGNMENT, text, re.MULTILINE):
+        if not source.pattern and not pattern.match(line):
             problem = f"{source.file} is never run, and computes its version: {line.strip()}"
             raise ConfigError(key, problem, advice)
     found = sorted(set(pattern.findall(text)))
@@ -133,7 +133,7 @@ def _check_text_files(root: Path, table: dict[str, Any]) -> None:
 def _check_against(metadata: StandardMetadata, config: Config) -> None:
     for python in config.pythons:
         allowed = metadata.requires_python
-        # The last patch release stands in for a minimum such as >=3.12.4.
+        # A high patch number satisfies a minimum such as >=3.12.4.
         releases = (Version(f"{python.removesuffix('t')}.{patch}") for patch in (0, 99))
         if allowed and not any(release in allowed for release in releases):
             problem = f'"{python}" is ruled out by project.requires-python ({allowed})'
@@ -142,4 +142,5 @@ def _check_against(metadata: StandardMetadata, config: Config) -> None:
     for extra in config.wheel_test.extras:
         if canonicalize_name(extra) not in extras:
             problem = f'"{extra}" is not in project.optional-dependencies'
-            raise ConfigError(f"{KEY}.try.extras", problem, suggest(extra, extras) * bool(extras))
+            advice = suggest(extra, extras) if extras else ""
+            raise ConfigError(f"{KEY}.try.extras", problem, advice)

@@ -1,4 +1,4 @@
-"""Which builds of a matrix share one wheel, and what that wheel is tagged."""
+"""Group the builds of a matrix into wheels, and choose their tags."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ Abi = Literal["cpython", "abi3", "none", "pure"]
 
 @dataclass(frozen=True)
 class Plan:
-    """One wheel: the build that makes it, and the builds that it is tried on."""
+    """One wheel: the build that makes it, and the builds that it is tested on."""
 
     build: Build
     serves: tuple[Build, ...]
@@ -45,7 +45,7 @@ def plans_for(matrix: Sequence[Build], abi: Abi, abi3_from: str = PYTHONS[0]) ->
 
 
 def needed_for(plans: Sequence[Plan], chosen: Sequence[Build]) -> list[Plan]:
-    """The wheels that the chosen builds install, each tried on every Python of their platforms."""
+    """The plans for the chosen builds. A shared wheel is tested on each of its Pythons."""
     platforms = {build.platform for build in chosen}
     return [
         replace(plan, serves=tuple(one for one in plan.serves if one.platform in platforms))

@@ -66,7 +66,7 @@ def host_arch() -> Arch:
 
 @dataclass(frozen=True, order=True)
 class Platform:
-    """An architecture, and the oldest glibc that a wheel for it promises to load on."""
+    """An architecture, and the oldest glibc that its wheels must load on."""
 
     glibc: str
     arch: Arch
@@ -76,7 +76,7 @@ class Platform:
 
     @property
     def tags(self) -> tuple[str, ...]:
-        """With the older spelling, which is the only one that pip before 20.3 knows."""
+        """Includes the older spelling, which is the only one that pip before 20.3 knows."""
         return (f"manylinux2014_{self.arch}", str(self)) if self.glibc == "2.17" else (str(self),)
 
     @property
@@ -110,7 +110,7 @@ def platforms_named(name: str) -> list[Platform]:
 
 @dataclass(frozen=True)
 class Build:
-    """One cell of the matrix. Several may share one wheel."""
+    """One Python on one platform. Several builds may share one wheel."""
 
     python: str
     """Such as "3.12", or "3.14t" for the free-threaded one."""

@@ -1,4 +1,4 @@
-"""Runs programs, and stops them when wheelyard is stopped."""
+"""Run programs, and stop them when wheelyard is stopped."""
 
 import os
 import shlex
@@ -79,7 +79,7 @@ def tail(log: Path) -> str:
 
 
 def _stop(child: "subprocess.Popen[str]") -> str:
-    """Interrupt the program and what it started, and return its last words."""
+    """Interrupt the program and what it started, and return its remaining output."""
     try:
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGINT)

@@ -1,4 +1,4 @@
-"""Finds and loads the project that a task works on."""
+"""Find and load the project that a task works on."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -132,7 +132,7 @@ def workspace_of(start: Path) -> Path:
 
 
 def publishing_of(start: Path, names: Collection[str]) -> Publish:
-    """The `publish` table of the nearest project, unless its names show it to be another."""
+    """The `publish` table of the nearest project, unless it builds none of `names`."""
     try:
         path, pyproject = nearest_pyproject(start) or (start, {})
     except ConfigError as error:
@@ -191,7 +191,7 @@ def _assemble(root: Path, pyproject: dict[str, Any], config: Config) -> Project:
     if version is None:
         if any("version" in own.placeholders for own in config.distributions.values()):
             raise metadata.unknown_version("{version}")
-        if config.publish.if_version_taken == "post-release":
+        if config.publish.makes_post_releases:
             raise metadata.unknown_version("a post-release")
     return Project(root, config, name, version, packed)
 

@@ -1,4 +1,4 @@
-"""Reads TOML and JSON into typed structs, with errors that name the key and the fix."""
+"""Read TOML and JSON into typed structs, with errors that name the key and the fix."""
 
 import io
 import re
@@ -36,7 +36,7 @@ class Table(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=T
 
 
 def read_bytes(path: Path) -> bytes:
-    """A file that a person wrote."""
+    """Read a file that a person wrote, up to a size limit."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise ConfigError(str(path), f"larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
@@ -46,7 +46,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The same, with its byte-order mark and CRLF taken out."""
+    """Read UTF-8 text, dropping a byte-order mark and converting CRLF."""
     try:
         return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
@@ -61,7 +61,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def convert(table: object, kind: type[_Struct], key: str) -> _Struct:
-    """Check the table that stands at `key`."""
+    """Convert a TOML table to `kind`. Errors name `key`, the table's dotted path."""
     own = (field.encode_name for field in msgspec.structs.fields(kind))
     moves = dict.fromkeys(own, f"It is a key of [{key}]. Move it up, below that heading.")
     _check(table, inspect.type_info(kind), key, moves)
@@ -111,7 +111,7 @@ def _check_strings(table: Mapping[str, object], key: str) -> None:
 
 
 def require_format(found: object, known: int, where: str, error: type[WheelyardError]) -> None:
-    """Refuse a stored file that another release of wheelyard would have to read."""
+    """Refuse a stored file whose format number this wheelyard cannot read."""
     if found not in range(1, known + 1):
         raise error(
             f"{where} has format {found}, and this wheelyard reads format {known}",

@@ -1,4 +1,4 @@
-"""Work that waits on a network or a disk, side by side."""
+"""Run I/O-bound work in threads."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ _Result = TypeVar("_Result")
 def parallel_map(
     work: Callable[[_Item], _Result], items: Sequence[_Item], at_once: int
 ) -> list[_Result]:
-    """After a failure nothing more starts, and it is raised once the rest have ended.
+    """Map in order. After a failure no item starts, and it is raised when the running ones end.
 
     Unlike with an executor, an interrupt does not wait for a transfer of gigabytes.
     """
@@ -19,7 +19,7 @@ def parallel_map(
     results: dict[int, _Result] = {}
     failures: list[BaseException] = []
 
-    def serve() -> None:
+    def work_through() -> None:
         while not failures:
             with lock:
                 taken = next(waiting, None)
@@ -30,12 +30,12 @@ def parallel_map(
             except BaseException as error:  # pylint: disable=broad-exception-caught
                 failures.append(error)
 
-    servers = [threading.Thread(target=serve, daemon=True) for _ in items[:at_once]]
+    workers = [threading.Thread(target=work_through, daemon=True) for _ in items[:at_once]]
     try:
-        for server in servers:
-            server.start()
-        for server in servers:
-            server.join()
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
     except BaseException as interrupt:
         failures.append(interrupt)
         raise

@@ -1,4 +1,4 @@
-"""Reads `[tool.wheelyard]`, and finds the mistakes that its types cannot show."""
+"""Parse `[tool.wheelyard]`, and check the rules that its types cannot express."""
 
 import re
 from collections.abc import Iterable
@@ -25,43 +25,43 @@ from wheelyard.core.config import (
 from wheelyard.core.errors import ConfigError, suggest
 from wheelyard.core.platforms import PREBUILT_TAGS, PYTHONS, Platform, platforms_named
 
-_OWN_CONFIGURE_FLAGS = ("--prefix", "--host", "--build", "--with-headers", "CC", "BUILD_CC")
-_MOST_JOBS = 5000  # Bazel's own limit.
-_ONE_AT_LEAST = "Give it one entry at least."
-_WAYS = "Give `files` to pack, or the `target` or the `command` that makes a wheel."
+_RESERVED_CONFIGURE_FLAGS = ("--prefix", "--host", "--build", "--with-headers", "CC", "BUILD_CC")
+_MAX_JOBS = 5000  # Bazel's own limit.
+_ADD_AN_ENTRY = "Give it at least one entry."
+_CHOOSE_ONE_SOURCE = "Give `files` to pack, or the `target` or the `command` that makes a wheel."
 
 
 def parse(table: object) -> Config:
     config = tables.convert(table, Config, KEY)
-    _require(bool(config.pythons), "pythons", "is empty", _ONE_AT_LEAST)
+    _require(bool(config.pythons), "pythons", "is empty", _ADD_AN_ENTRY)
     for python in config.pythons:
         choices = f"Choose from: {', '.join(PYTHONS)}."
         _require(python in PYTHONS, "pythons", f'"{python}" is not supported', choices)
     _check_glibcs(config)
     _match(r"\d+(\.\d+){0,2}", config.gcc, "gcc", "14.3")
-    _check_recipe(config, config, "")
+    _check_wheel_options(config, config, "")
     _check_names(config.wheels)
-    for name, own in config.wheels.items():
-        _check_recipe(own, config, f"wheels.{name}.")
+    for name, overrides in config.wheels.items():
+        _check_wheel_options(overrides, config, f"wheels.{name}.")
         key = f"wheels.{name}.project"
-        for shared in own.project.keys() & {"name", "version", "dynamic"}:
+        for shared in overrides.project.keys() & {"name", "version", "dynamic"}:
             advice = "The table's key is the name, and a release has one version."
             raise ConfigError(f"{KEY}.{key}.{shared}", "cannot be set here", advice)
-        is_used = not (own.project and config.distributions[name].adopts)
+        is_used = not (overrides.project and config.distributions[name].adopts)
         _require(is_used, key, "is for a wheel made of `files`", "An adopted wheel has its own.")
-    for name, distribution in config.distributions.items():
-        key = f"wheels.{name}." * bool(name)
+    for name, own in config.distributions.items():
+        key = f"wheels.{name}." if name else ""
         advice = "A target or a command packs its own stubs."
         _require(
-            not (distribution.stubgen and distribution.adopts),
+            not (own.stubgen and own.adopts),
             f"{key}stubgen",
             "needs `files`",
             advice,
         )
-        writes_out = not distribution.command or "out" in distribution.placeholders
+        writes_out = not own.command or "out" in own.placeholders
         advice = 'Tell it where the wheel goes, as in "--dist-dir={out}".'
         _require(writes_out, f"{key}command", "is not given {out}", advice)
-        has_toolkit = distribution.cuda or not distribution.placeholders & {"cuda", "cuda-version"}
+        has_toolkit = own.cuda or not own.placeholders & {"cuda", "cuda-version"}
         _require(
             bool(has_toolkit), f"{key}cuda", "missing, but {cuda} is used", "Set cuda.version."
         )
@@ -71,13 +71,13 @@ def parse(table: object) -> Config:
 
 
 def require_wheel(config: Config) -> None:
-    """Only the tasks that make a wheel need to know how."""
-    for name, distribution in config.distributions.items():
+    """Require `files`, `target` or `command`. Only the tasks that build a wheel call this."""
+    for name, own in config.distributions.items():
         _require(
-            distribution.defines_wheel,
+            own.defines_wheel,
             f"wheels.{name}.files" if name else "files",
             "missing",
-            _WAYS,
+            _CHOOSE_ONE_SOURCE,
         )
 
 
@@ -87,51 +87,52 @@ def _check_names(names: Iterable[str]) -> None:
         try:
             other = seen.setdefault(canonicalize_name(name, validate=True), name)
         except InvalidName as error:
-            advice = "Name the table as pip is to know the distribution."
+            advice = "Name the table after the distribution, as users will `pip install` it."
             raise ConfigError(f"{KEY}.wheels", str(error), advice) from error
         _require(other == name, "wheels", f"{other} and {name} are one name to pip", "Rename one.")
 
 
-def _check_recipe(recipe: Config | OwnWheel, config: Config, key: str) -> None:
-    """The keys that both the project and each of its wheels may have."""
-    if recipe.platforms is not None:
-        _require(bool(recipe.platforms), f"{key}platforms", "is empty", _ONE_AT_LEAST)
-        _check_platforms(recipe.platforms, config, f"{key}platforms")
-    _require(recipe.cuda is not True, f"{key}cuda", "cannot be true", "Give a table, or false.")
-    if isinstance(recipe.cuda, Cuda):
-        _check_cuda(recipe.cuda, key)
-    ways = [way for way in ("files", "target", "command") if getattr(recipe, way)]
-    _require(len(ways) < 2, key + " and ".join(ways), "cannot go together", _WAYS)
-    for place, source in recipe.files.items():
+def _check_wheel_options(table: Config | OwnWheel, config: Config, key: str) -> None:
+    if table.platforms is not None:
+        _require(bool(table.platforms), f"{key}platforms", "is empty", _ADD_AN_ENTRY)
+        _check_platforms(table.platforms, config, f"{key}platforms")
+    _require(table.cuda is not True, f"{key}cuda", "cannot be true", "Give a table, or false.")
+    if isinstance(table.cuda, Cuda):
+        _check_cuda(table.cuda, key)
+    sources = [source for source in ("files", "target", "command") if getattr(table, source)]
+    _require(
+        len(sources) < 2, key + " and ".join(sources), "cannot go together", _CHOOSE_ONE_SOURCE
+    )
+    for place, source in table.files.items():
         _check_file_entry(f'{key}files."{place}"', place, source)
-    if recipe.target:
-        _check_target(recipe.target, f"{key}target")
-    if recipe.command:
-        _check_command(recipe.command, f"{key}command")
-    for label in recipe.stubgen or ():
+    if table.target:
+        _check_target(table.target, f"{key}target")
+    if table.command:
+        _check_command(table.command, f"{key}command")
+    for label in table.stubgen or ():
         _check_target(label, f"{key}stubgen")
-    if recipe.abi3_from is not None:
+    if table.abi3_from is not None:
         choices = [python for python in PYTHONS if not python.endswith("t")]
-        problem, advice = f'cannot be "{recipe.abi3_from}"', f"Choose from: {', '.join(choices)}."
-        _require(recipe.abi3_from in choices, f"{key}abi3-from", problem, advice)
-    _check_requirements(recipe.requires or (), f"{key}requires")
-    _check_requirements(recipe.py_test_requires or (), f"{key}py-test-requires")
-    if before := recipe.before_build:
+        problem, advice = f'cannot be "{table.abi3_from}"', f"Choose from: {', '.join(choices)}."
+        _require(table.abi3_from in choices, f"{key}abi3-from", problem, advice)
+    _check_requirements(table.requires or (), f"{key}requires")
+    _check_requirements(table.py_test_requires or (), f"{key}py-test-requires")
+    if before := table.before_build:
         _check_command(before.command, f"{key}before-build.command")
         _check_requirements(before.requires, f"{key}before-build.requires")
-    _check_options(recipe, key)
-    for name, options in recipe.per_platform.items():
+    _check_options(table, key)
+    for name, options in table.per_platform.items():
         _platforms(name, f"{key}per-platform")
         _check_options(options, f"{key}per-platform.{name}.")
-    if recipe.max_size is not None:
-        is_size = bool(bytes_in(recipe.max_size))
+    if table.max_size is not None:
+        is_size = bool(bytes_in(table.max_size))
         _require(is_size, f"{key}max-size", "is not a size", 'Write it like "100 MiB".')
-    for library, folder in recipe.external_libraries.items():
+    for library, folder in table.external_libraries.items():
         advice = 'Give its folder below site-packages, or "" if the system has it.'
         where = f'{key}external-libraries."{library}"'
         _require(_stays_inside(folder), where, "is not a relative path", advice)
-    if recipe.wheel_test:
-        _check_trial(recipe.wheel_test, f"{key}try")
+    if table.wheel_test:
+        _check_wheel_test(table.wheel_test, f"{key}try")
 
 
 def _check_cuda(cuda: Cuda, key: str) -> None:
@@ -157,12 +158,12 @@ def _check_options(options: Options, key: str) -> None:
 def _check_command(words: tuple[str, ...], key: str) -> None:
     _require(bool(words and words[0]), key, "is empty", "Name a program.")
     _require("\0" not in "".join(words), key, "holds a null character", "Remove it.")
-    _require_words_apart(words, key)
+    _require_split_command(words, key)
     placeholders.require_known(words, f"{KEY}.{key}")
 
 
-def _require_words_apart(words: tuple[str, ...], key: str) -> None:
-    advice = 'No shell reads it. Give each word apart: ["python", "-m", "pytest"].'
+def _require_split_command(words: tuple[str, ...], key: str) -> None:
+    advice = 'No shell reads it. Give each word as its own string: ["python", "-m", "pytest"].'
     _require(len(words) != 1 or " " not in words[0], key, "is one word with spaces in it", advice)
 
 
@@ -214,7 +215,7 @@ def _check_glibc(glibc: Glibc, key: str) -> None:
     is_hash = re.fullmatch(r"[0-9a-fA-F]{64}", glibc.sha256) is not None
     _require(is_hash, f"{key}.sha256", "is not 64 hex digits", "Give the tarball's sha256sum.")
     for flag in glibc.configure:
-        is_free = flag.partition("=")[0] not in _OWN_CONFIGURE_FLAGS
+        is_free = flag.partition("=")[0] not in _RESERVED_CONFIGURE_FLAGS
         _require(is_free, f"{key}.configure", f'wheelyard sets "{flag}" itself', "Remove it.")
 
 
@@ -225,15 +226,23 @@ def _check_remote(config: Config) -> None:
         return
     key = "remote-execution"
     _check_server(execution, key, "grpcs?")
-    has_jobs = execution.jobs is None or 1 <= execution.jobs <= _MOST_JOBS
-    _require(has_jobs, f"{key}.jobs", "is out of range", f"Choose from 1 to {_MOST_JOBS}.")
+    has_jobs = execution.jobs is None or 1 <= execution.jobs <= _MAX_JOBS
+    _require(has_jobs, f"{key}.jobs", "is out of range", f"Choose from 1 to {_MAX_JOBS}.")
     for name, value in execution.properties.items():
         _match(r"[!-<>-~]+", name, f"{key}.properties", "OSFamily")
         _require(value.isprintable(), f"{key}.properties.{name}", "is not one line", "Correct it.")
     if cache:
-        suits = cache.url.lower().startswith("grpc") and cache.instance in ("", execution.instance)
+        is_same_service = cache.url.lower().startswith("grpc") and cache.instance in (
+            "",
+            execution.instance,
+        )
         problem = "must be the gRPC cache of remote-execution, with the same instance"
-        _require(suits, "remote-cache", problem, "Remove it. The execution service is a cache too.")
+        _require(
+            is_same_service,
+            "remote-cache",
+            problem,
+            "Remove it. The execution service is a cache too.",
+        )
 
 
 def _check_server(server: RemoteCache | RemoteExecution, table: str, schemes: str) -> None:
@@ -254,22 +263,20 @@ def _check_publishing(config: Config) -> None:
         advice = "Set either version.file, or version.git-tag = true."
         is_one = not (source.file or source.pattern) if source.git_tag else bool(source.file)
         _require(is_one, "version", "needs one source", advice)
-    if globs := config.publish.require_gpu:
+    if config.publish.require_gpu:
         key = "publish.require-gpu"
-        with_cuda = [
-            distribution for distribution in config.distributions.values() if distribution.cuda
-        ]
+        with_cuda = [own for own in config.distributions.values() if own.cuda]
         _require(bool(with_cuda), key, "needs CUDA", "Set cuda.version, or remove the key.")
-        has_commands = all(distribution.wheel_test.command for distribution in with_cuda)
-        _require(has_commands, key, "needs a command to try", "Set try.command.")
-        for glob in () if isinstance(globs, bool) else globs:
+        has_commands = all(own.wheel_test.command for own in with_cuda)
+        _require(has_commands, key, "needs a test command", "Set try.command.")
+        for glob in config.publish.gpu_globs:
             advice = f"The builds are {', '.join(map(str, config.matrix))}."
             matches = any(build.matches(glob) for build in config.matrix)
             _require(matches, key, f'"{glob}" matches no build', advice)
 
 
 def _check_file_entry(key: str, place: str, source: str) -> None:
-    _require(_stays_inside(place), key, "lies outside the wheel", "Use a relative path, with `/`.")
+    _require(_stays_inside(place), key, "is outside the wheel", "Use a relative path, with `/`.")
     _require(bool(source), key, "is empty", "Name a source path or a Bazel label.")
     if is_label(source):
         _check_target(source, key)
@@ -283,15 +290,15 @@ def _check_target(label: str, key: str) -> None:
     _require(not wildcard, key, f'"{label}" is a pattern', "Name one target.")
 
 
-def _check_trial(trial: WheelTest, key: str) -> None:
-    for source in trial.sources:
+def _check_wheel_test(test: WheelTest, key: str) -> None:
+    for source in test.sources:
         advice = "Write a path below pyproject.toml, with `/`."
         _require(
             _stays_inside(source), f"{key}.sources", f'"{source}" is not in the project', advice
         )
-    _check_requirements(trial.requires, f"{key}.requires")
-    _require_words_apart(trial.command, f"{key}.command")
-    own_report = any(word.startswith(("--junitxml", "--junit-xml")) for word in trial.command)
+    _check_requirements(test.requires, f"{key}.requires")
+    _require_split_command(test.command, f"{key}.command")
+    own_report = any(word.startswith(("--junitxml", "--junit-xml")) for word in test.command)
     advice = "Remove the flag. The cases are in wheelyard-artifacts/junit.xml."
     _require(not own_report, f"{key}.command", "would hide its report from wheelyard", advice)
 

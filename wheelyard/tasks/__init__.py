@@ -20,7 +20,7 @@ namespace = Collection(
 
 
 def merged_with(variables: Mapping[str, object]) -> Collection:
-    """The tasks of the `tasks.py` with these `globals()`, and ours under the names still free."""
+    """Merge the tasks of a `tasks.py`, given its `globals()`, with ours. Its names win."""
     module = ModuleType("tasks")
     vars(module).update(variables)
     merged = Collection.from_module(module)

@@ -1,4 +1,4 @@
-"""Makes tasks that steer clear of Invoke's traps and fail without a traceback."""
+"""The `@task` decorator: shared flags, usage checks, and errors without a traceback."""
 
 import functools
 import inspect
@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from inspect import Parameter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,17 +22,21 @@ if TYPE_CHECKING:
 Body = Callable[..., None]
 
 _INTERRUPTED = 130
-_HELP = {
+VERBOSITY_FLAGS = {
+    "verbose": "Show all output of Bazel and other programs, as it comes.",
+    "quiet": "Show only warnings, errors and the result.",
+}
+_HELP = VERBOSITY_FLAGS | {
     "all": "Every tracked file, changed or not.",
     "as_version": "The wheels' version, such as the one that `preflight` gives.",
     "at": "A folder, or gs://bucket/prefix. Default: the project's publish.to.",
     "base": "The commit or branch that the change started from. Default: the default branch.",
-    "built": "Build nothing, and take the wheels that `build` left in this folder and those in it.",
+    "built": "Publish the wheels that `build` left in this folder and its subfolders.",
     "clear_unused": "Delete the toolchains and downloads that no project uses.",
     "connections": "How many transfers at once. Default: 16.",
     "dependents": "Also the files that import a changed or deleted module.",
     "dry_run": "Do everything but write to the destination, or to GitHub.",
-    "grouped": "In groups, each of which is for one runner.",
+    "grouped": "Group the builds, one group for each CI runner.",
     "include": "A folder of further wheels and sdists of this version. May repeat.",
     "index": "A package index to upload to with twine: its upload URL, or a name such as pypi.",
     "jobs": "How many workers. Default: one for each core that may be used.",
@@ -40,7 +45,7 @@ _HELP = {
     "max_size": "Fail a wheel that is larger than this, such as 100MB or 1.5GiB.",
     "new_only": "Only the findings that the base did not have.",
     "nightly": "Make the version a .dev one, from the commit's time.",
-    "no_bazel": "Only read the BUILD files. It needs no download, and sees through no macro.",
+    "no_bazel": "Only read the BUILD files. This needs no download, but misses what macros define.",
     "no_cache": "Neither reuse results nor keep them.",
     "number": "An issue or a pull request. Default: the one that started the workflow.",
     "older_than": "Keep the nightlies that were published within this many days.",
@@ -48,11 +53,11 @@ _HELP = {
     "out": "The folder for the wheels. Default: dist/ in the project.",
     "partial": "Publish although builds of the matrix are missing.",
     "path": "A wheel, or a folder of wheels.",
-    "pattern": "A further wording: a regular expression with a group pr or commit. May repeat.",
+    "pattern": "Another regular expression for rollbacks, with a group pr or commit. May repeat.",
     "python": "The Python whose packages imports find. Default: the active one, or .venv.",
     "range": "The commits A..B, in place of those of a push.",
     "rcfile": "A pylint config, in place of the project's own.",
-    "reason": "Why. pip shows it to those who install the version.",
+    "reason": "The reason, which pip shows to anyone who installs the version.",
     "repo": "OWNER/NAME. Default: GITHUB_REPOSITORY, or else the remote origin.",
     "since": "The commits since a date, or an age such as '3 days', in place of those of a push.",
     "test": "Run the Bazel tests first, and put their result into the records.",
@@ -66,26 +71,34 @@ _HELP = {
 
 
 def task(
-    name: str, *, passes_words_on: bool = False, formats: Sequence[str] = ("text", "json")
+    name: str, *, takes_remainder: bool = False, formats: Sequence[str] = ("text", "json")
 ) -> Callable[[Body], "Task[Body]"]:
-    """`passes_words_on` says that the task takes words after `--`."""
+    """Declare a task. With `takes_remainder` it accepts arguments after `--`."""
 
     def declare(body: Body) -> "Task[Body]":
         signature = inspect.signature(body)
 
         @functools.wraps(body)
-        def run(context: Context, *args: Any, **kwargs: Any) -> None:
+        def run(
+            context: Context, *args: Any, verbose: bool = False, quiet: bool = False, **kwargs: Any
+        ) -> None:
             given = signature.bind(context, *args, **kwargs)
             if any(value in ("--help", "-h") for value in given.arguments.values()):
                 _show_help(name, run, formats)  # Invoke took the flag for a value.
             with _reporting_failures():
-                _check_usage(name, context, given, passes_words_on)
+                _check_usage(name, context, given, takes_remainder)
+                _set_verbosity(verbose=verbose, quiet=quiet)
                 if (chosen := given.arguments.get("format", "text")) not in formats:
                     raise UsageError(f"--format cannot be {chosen!r}", suggest(chosen, formats))
                 if context.config.run.dry:
                     given.arguments["dry_run"] = True
                 body(*given.args, **given.kwargs)
 
+        # Invoke derives a task's flags from its signature.
+        flags = (Parameter(flag, Parameter.KEYWORD_ONLY, default=False) for flag in VERBOSITY_FLAGS)
+        vars(run)["__signature__"] = signature.replace(
+            parameters=[*signature.parameters.values(), *flags]
+        )
         return _as_task(name, run, formats)
 
     return declare
@@ -124,22 +137,30 @@ def number_of(option: str, typed: str | None, least: int = 0) -> int | None:
     return int(typed)
 
 
-def words_after_dashes(context: Context) -> list[str]:
-    """From the command line itself, because `context.remainder` loses their quoting."""
+def remainder_of(context: Context) -> list[str]:
+    """The arguments after `--`. `context.remainder` would lose their quoting."""
     return sys.argv[sys.argv.index("--") + 1 :] if context.remainder and "--" in sys.argv else []
 
 
 def _check_usage(
-    name: str, context: Context, given: inspect.BoundArguments, passes_words_on: bool
+    name: str, context: Context, given: inspect.BoundArguments, takes_remainder: bool
 ) -> None:
     if context.config.run.dry and "dry_run" not in given.signature.parameters:
         raise UsageError(f"{name} has no dry run", "Leave out --dry or -R.")
-    if context.remainder and not passes_words_on:
-        raise UsageError(f"{name} takes no words after --")
+    if context.remainder and not takes_remainder:
+        raise UsageError(f"{name} takes no arguments after --")
     for option, value in given.arguments.items():
         # `--to "$UNSET"` must not fall back to another destination, nor `--to --dry-run` publish.
         if isinstance(value, str) and (not value or value.startswith("--")):
             raise UsageError(f"--{option} needs a value, and got {value!r}")
+
+
+def _set_verbosity(*, verbose: bool, quiet: bool) -> None:
+    from wheelyard.core import console
+
+    if verbose and quiet:
+        raise UsageError("--verbose does not go with --quiet", "Leave one of them out.")
+    console.set_verbosity("verbose" if verbose else "quiet" if quiet else "normal")
 
 
 def _as_task(name: str, run: Body, formats: Sequence[str]) -> "Task[Body]":
@@ -158,7 +179,7 @@ def _show_help(name: str, run: Body, formats: Sequence[str]) -> None:
     from invoke.collection import Collection
     from invoke.program import Program
 
-    # A new task, because parsing uses up a task's help texts.
+    # A new Task, because Invoke's parser empties a task's help texts.
     program = Program(namespace=Collection(_as_task(name, run, formats)))
     program.run([sys.argv[0], "--help", name])
 

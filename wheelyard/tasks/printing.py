@@ -1,19 +1,21 @@
-"""Puts JSON, lines and tables on stdout, where nothing in them is obeyed."""
+"""Print results on stdout as JSON, lines or tables, sanitized for terminals and CI logs."""
 
 import sys
 from collections.abc import Iterable, Sequence
 
 from wheelyard.core import console, tables
 
-_WIDE_ENOUGH_FOR_A_LOG = 400
+LOG_WIDTH = 100
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    print(console.sanitize("\n".join(lines)), flush=True)
+    with console.ignoring_closed_pipe():
+        print(console.sanitize("\n".join(lines)))
 
 
 def print_json(value: object) -> None:
-    print(console.sanitize_json(tables.encode_stored(value).decode()), end="")
+    with console.ignoring_closed_pipe():
+        print(console.sanitize_json(tables.encode_stored(value).decode()), end="")
 
 
 def print_result(value: object, lines: Iterable[str], form: str) -> None:
@@ -33,4 +35,4 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(*columns, box=box.SIMPLE_HEAD if sys.stdout.isatty() else box.ASCII2)
     for row in rows:
         table.add_row(*(Text(console.sanitize(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _WIDE_ENOUGH_FOR_A_LOG).print(table)
+    Console(width=None if sys.stdout.isatty() else LOG_WIDTH).print(table)

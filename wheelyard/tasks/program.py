@@ -2,19 +2,75 @@
 
 import atexit
 import gc
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
 
 from invoke.exceptions import Exit, ParseError
+from invoke.parser import Argument
 from invoke.program import Program
 
+from wheelyard.core.console import ignoring_closed_pipe
 from wheelyard.core.errors import UsageError
 from wheelyard.tasks import namespace
+from wheelyard.tasks.declare import VERBOSITY_FLAGS
+
+_SUMMARY = """\
+wheelyard builds, tests and publishes manylinux wheels from a Bazel workspace.
+
+Usage: wheelyard TASK [FLAGS] [-- ARGUMENTS FOR BAZEL OR PYLINT]
+"""
+# Each entry is a task, or a namespace of tasks.
+_GROUPS = {
+    "Set up a project": ("init", "toolchains", "matrix", "schema"),
+    "Build and release": (
+        "release",
+        "preflight",
+        "test",
+        "build",
+        "audit",
+        "try",
+        "publish",
+        "clean",
+    ),
+    "Maintain published releases": ("releases",),
+    "Check the repository": ("check", "lint"),
+    "Automate GitHub": ("github",),
+}
+_FLAGS = {
+    "--help TASK": "Show a task's flags.",
+    **{f"--{flag}": text for flag, text in VERBOSITY_FLAGS.items()},
+    "--version": "Show wheelyard's version.",
+}
 
 
 class _Program(Program):
-    """Exits with 2 on wrong usage, where Invoke exits with 1."""
+    """Invoke's command line, with our own help, and exit status 2 for wrong usage."""
+
+    def core_args(self) -> list[Argument]:
+        own = (Argument(flag, kind=bool, default=False) for flag in VERBOSITY_FLAGS)
+        return [*super().core_args(), *own]
+
+    def execute(self) -> None:
+        for task, flag in itertools.product(self.tasks, VERBOSITY_FLAGS):
+            if self.args[flag].value:  # It was given before the task's name.
+                task.args[flag].value = True
+        super().execute()
+
+    def print_help(self) -> None:
+        print(_SUMMARY)
+        for heading, entries in _GROUPS.items():
+            names = [
+                name
+                for one in entries
+                for name in namespace.task_names
+                if name.partition(".")[0] == one
+            ]
+            print(f"{heading}:")
+            self.print_columns([(name.ljust(20), namespace[name].__doc__) for name in names])
+        print("Flags:")
+        self.print_columns([(flag.ljust(20), text) for flag, text in _FLAGS.items()])
 
     def parse_core_args(self) -> None:
         with _as_usage_error():
@@ -37,10 +93,11 @@ def _as_usage_error() -> Iterator[None]:
     try:
         yield
     except ParseError as error:
-        message = f"error: {error}\nSee `wheelyard --list`, or `wheelyard --help TASK`."
+        message = f"error: {error}\nSee `wheelyard --help`, or `wheelyard --help TASK`."
         raise Exit(message, UsageError.exit_status) from error
 
 
 def main() -> None:
     atexit.register(gc.freeze)  # Collecting the libraries' objects would take 0.2 s of each run.
-    _Program(name="wheelyard", binary="wheelyard", namespace=namespace).run()
+    with ignoring_closed_pipe():
+        _Program(name="wheelyard", binary="wheelyard", namespace=namespace).run()

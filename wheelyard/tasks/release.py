@@ -1,4 +1,4 @@
-"""The tasks that make, check and publish wheels."""
+"""The tasks that build, check and publish wheels."""
 
 # pylint: disable=redefined-builtin  # Invoke names the --format flag after the parameter.
 
@@ -12,12 +12,12 @@ from wheelyard.tasks.declare import (
     number_of,
     project_of,
     project_with_wheel,
+    remainder_of,
     task,
-    words_after_dashes,
 )
 
 
-@task("release", passes_words_on=True)
+@task("release", takes_remainder=True)
 def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     context: Context,
     to: str | None = None,
@@ -28,45 +28,51 @@ def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     index: str | None = None,
     built: str | None = None,
 ) -> None:
-    """Test, build and publish every wheel. Words after -- go to Bazel."""
+    """Test, build and publish every wheel."""
     if built and context.remainder:
-        raise UsageError("--built runs no Bazel, so it takes no words after --")
+        raise UsageError("--built runs no Bazel, so it takes no arguments after --")
     project = project_with_wheel(context)
 
     from wheelyard.ci.actions import summary
     from wheelyard.core.files import expand_user
-    from wheelyard.release import publishing
+    from wheelyard.release import pipeline, publishing
+    from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
-    target, words = publishing.Target(to, dry_run, index), words_after_dashes(context)
     included = [expand_user(folder).resolve() for folder in include or ()]
+    request = Request(project, (), remainder_of(context), nightly, included)
+    target = publishing.Target(to, dry_run, index)
     if built:
-        folder = expand_user(built).resolve()
-        shipped = publishing.release_built(project, target, included, folder, nightly=nightly)
+        result = publishing.release_built(request, target, expand_user(built).resolve())
     else:
-        shipped = publishing.release(project, target, included, words, nightly=nightly)
-    report.shipped(shipped, format)
-    summary.add(shipped)
+        result = pipeline.release(request, target)
+    report.published(result, format)
+    summary.add(result)
 
 
 @task("preflight")
 def preflight(
     context: Context, to: str | None = None, nightly: bool = False, format: str = "text"
 ) -> None:
-    """Make the checks that `release` makes before it builds, and give the version to build."""
+    """Run the checks that precede a release, and print its version."""
     project = project_with_wheel(context)
 
     from wheelyard.ci.actions import outputs
-    from wheelyard.release import preflight
+    from wheelyard.release import pipeline
+    from wheelyard.release.preflight import Preflight
+    from wheelyard.release.run import Request
     from wheelyard.tasks.printing import print_result
 
-    cleared = preflight.clear(project, to, nightly=nightly)
-    outputs.write(version=cleared.version, destination=cleared.destination)
-    version = cleared.version or "The wheels' own version"
-    print_result(cleared, [f"{version} is to go to {cleared.destination}."], format)
+    request = Request(project, nightly=nightly)
+    checked = Preflight.open(request, to, for_later_jobs=True)
+    version = checked.choose_version(lambda one: pipeline.pack_only(request, one))
+    where = checked.publisher.storage.location
+    result = {"version": str(version) if version else None, "destination": where}
+    outputs.write(**result)
+    print_result(result, [f"{version or 'The version of the wheels'} will go to {where}."], format)
 
 
-@task("build", passes_words_on=True)
+@task("build", takes_remainder=True)
 def build(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     context: Context,
     only: Sequence[str] | None = None,
@@ -76,65 +82,69 @@ def build(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     test: bool = False,
     as_version: str | None = None,
 ) -> None:
-    """Build, pack, audit and try wheels. Words after -- go to Bazel."""
+    """Build, repair, audit and test wheels."""
     project = project_with_wheel(context)
 
     from wheelyard.core.files import expand_user
-    from wheelyard.release import pipeline
+    from wheelyard.release import pipeline, version
+    from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
-    folder = expand_user(out).absolute() if out else project.root / "dist"
-    words = words_after_dashes(context)
-    version = pipeline.version_to_build(project, as_version, nightly=nightly)
-    wheels = pipeline.build_wheels(project, only or (), folder, words, version=version, test=test)
-    report.wheels(wheels, format)
+    folder = expand_user(out).absolute() if out else None
+    request = Request(project, only or (), remainder_of(context), nightly, out_option=folder)
+    chosen = version.choose(project, nightly=nightly, as_version=as_version)
+    report.wheels(pipeline.build(request, chosen, with_tests=test), format)
 
 
-@task("test", passes_words_on=True)
+@task("test", takes_remainder=True)
 def run_tests(context: Context, only: Sequence[str] | None = None, format: str = "text") -> None:
-    """Run the Bazel tests on each platform. Words after -- go to Bazel."""
+    """Run the Bazel tests on each platform."""
     project = project_of(context)
 
-    from wheelyard.release import pipeline
+    from wheelyard.release import pipeline, version
+    from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
-    report.tests(pipeline.run_tests(project, only or (), words_after_dashes(context)), format)
+    request = Request(project, only or (), remainder_of(context))
+    report.tests(pipeline.test(request, version.choose(project)), format)
 
 
 @task("clean")
 def clean(context: Context) -> None:
-    """Stop the project's Bazel server, and delete its outputs. Wheels and logs stay."""
+    """Stop the Bazel server, and delete its outputs."""
     project = project_of(context)
 
-    from wheelyard.release import pipeline
+    from wheelyard.release.build import builder
 
-    pipeline.clean(project)
+    builder.clean(project)
 
 
 @task("audit")
 def audit(_context: Context, path: str, format: str = "text", max_size: str | None = None) -> None:
     """Check a wheel, or a folder of wheels, from any source."""
     from wheelyard.core.config import bytes_in
-    from wheelyard.release import pipeline, record
+    from wheelyard.release import record
+    from wheelyard.release.audit import stage
     from wheelyard.tasks import report
 
     max_bytes = None if max_size is None else bytes_in(max_size)
     if max_size is not None and max_bytes is None:
         raise UsageError(f"--max-size cannot be {max_size!r}", "Give a size such as 100MB.")
-    wheels = pipeline.audit(Path(path), max_bytes)
+    wheels = stage.audit_path(Path(path), max_bytes)
     report.wheels(wheels, format)
     record.require_no_failure(wheels)
 
 
 @task("try")
 def try_(context: Context, path: str, format: str = "text") -> None:
-    """Try wheels again on this machine, and add the results to their records."""
+    """Test built wheels again here, such as on a GPU runner."""
     project = project_with_wheel(context)
 
-    from wheelyard.release import pipeline, record
+    from wheelyard.release import record
+    from wheelyard.release.testing import stage
     from wheelyard.tasks import report
 
-    wheels = pipeline.try_wheels(project, Path(path))
+    wheels = stage.retest(project, Path(path))
     report.wheels(wheels, format)
     record.require_no_failure(wheels, f"The logs are in {project.artifacts}")
 
@@ -150,7 +160,7 @@ def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     index: str | None = None,
     connections: str | None = None,
 ) -> None:
-    """Audit a folder of wheels and sdists, and publish it as one release."""
+    """Audit a folder of wheels and sdists, and publish it."""
     if to is None:
         raise UsageError(
             "publish needs a destination", "Add --to FOLDER, or --to gs://BUCKET/PREFIX."
@@ -163,16 +173,16 @@ def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
 
     at_once = number_of("connections", connections, least=1) or CONNECTIONS
     target = publishing.Target(to, dry_run, index, at_once)
-    shipped = publishing.publish(Path(path), target, partial=partial)
-    report.shipped(shipped, format)
-    summary.add(shipped)
+    result = publishing.publish(Path(path), target, partial=partial)
+    report.published(result, format)
+    summary.add(result)
 
 
 @task("matrix")
 def matrix(
     context: Context, only: Sequence[str] | None = None, format: str = "text", grouped: bool = False
 ) -> None:
-    """List the builds."""
+    """List the builds: each Python on each platform."""
     config = project_of(context).config
 
     from wheelyard.ci.actions import groups, outputs
@@ -188,4 +198,13 @@ def matrix(
         print_result(names, names, format)
 
 
-TASKS = (release, preflight, build, run_tests, clean, audit, try_, publish, matrix)
+@task("schema")
+def schema(_context: Context) -> None:
+    """Print the JSON schema of [tool.wheelyard]."""
+    from wheelyard.core.schema import json_schema
+    from wheelyard.tasks.printing import print_json
+
+    print_json(json_schema())
+
+
+TASKS = (release, preflight, build, run_tests, clean, audit, try_, publish, matrix, schema)

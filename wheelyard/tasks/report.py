@@ -1,11 +1,12 @@
-"""The results of the tasks that check, build and publish, on stdout."""
+"""Print the results of the tasks that check, build and publish."""
 
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from wheelyard.core import console
-from wheelyard.release.record import Check, Status, Wheel
-from wheelyard.tasks.printing import print_json, print_lines, print_result, print_table
+from wheelyard.release.record import Check, Record, Status, Wheel
+from wheelyard.tasks.printing import LOG_WIDTH, print_json, print_lines, print_result, print_table
 
 if TYPE_CHECKING:
     from wheelyard.ci.checks.main import Results
@@ -20,41 +21,29 @@ def tests(results: Mapping[str, Check], form: str) -> None:
         print_json(results)
     else:
         rows = [(subject, check.status, check.detail) for subject, check in results.items()]
-        print_table(("platform", "tests", "cases"), rows)
+        print_table(("platform", "Bazel tests", "cases"), rows)
 
 
 def wheels(found: Sequence["DistFile"], form: str) -> None:
     if form == "json":
         print_json({"wheels": [wheel.record for wheel in found], "release": None})
         return
-    from rich import filesize
-
-    rows = [
-        (
-            record.wheel,
-            filesize.decimal(record.size),
-            record.glibc or "none",
-            _summarise(record.checks),
-            f"{record.seconds:.0f} s",
-        )
-        for record in (wheel.record for wheel in found)
-    ]
-    print_table(("wheel", "size", "glibc needed", "checks", "time"), rows)
+    print_lines(line for wheel in found for line in _describe_wheel(wheel.record))
     for record in (wheel.record for wheel in found):
         for warning in (warning for check in record.checks for warning in check.warnings):
             console.say(f"warning: {record.wheel}: {warning}")
 
 
-def shipped(result: "PublishResult", form: str) -> None:
+def published(result: "PublishResult", form: str) -> None:
     if form == "json":
-        records = [distribution.record for distribution in result.dist_files]
+        records = [one.record for one in result.dist_files]
         print_json({"wheels": records, "release": result.outcome, "index": result.uploaded})
         return
     if result.dist_files:
         wheels(result.dist_files, form)
     if result.uploaded:
         uploaded(result.uploaded, result.outcome.result == "dry run", form)
-    print_lines(_describe(result.outcome, result.dist_files))
+    print_lines(_describe_outcome(result.outcome, result.dist_files))
 
 
 def uploaded(result: "Uploaded", dry_run: bool, form: str) -> None:
@@ -75,25 +64,41 @@ def checks_of_repository(results: "Results", form: str) -> None:
             for subject, checks in results.checks.items()
             for one in checks
         ]
-        print_table(("of", "check", "result", "detail"), rows)
+        print_table(("subject", "check", "result", "detail"), rows)
 
 
-def _summarise(checks: Sequence[Check]) -> str:
-    lines = []
-    for status in (Status.FAILED, Status.PASSED, Status.NOT_RUN):
-        if described := [_with_notes(check) for check in checks if check.status == status]:
-            lines.append(f"{status}: {', '.join(described)}")
-    return "\n".join(lines)
+def _describe_wheel(record: Record) -> Iterator[str]:
+    """The file name has a line of its own, since a column for it would leave no room."""
+    from rich import filesize
+
+    size, glibc = filesize.decimal(record.size), record.glibc or "none"
+    rows = [("size", f"{size}, glibc needed: {glibc}, time: {record.seconds:.0f} s")]
+    for status in (Status.FAILED, Status.PASSED):
+        if names := [_with_notes(check) for check in record.checks if check.status == status]:
+            rows.append((status, ", ".join(names)))
+    for check in record.checks:
+        if check.status == Status.NOT_RUN:
+            rows.append((check.status, f"{_with_notes(check)}: {check.detail}"))
+    yield record.wheel
+    for label, text in rows:
+        first, others = f"  {label:<9}", " " * 11
+        yield from textwrap.wrap(
+            text, LOG_WIDTH, initial_indent=first, subsequent_indent=others, break_on_hyphens=False
+        )
 
 
 def _with_notes(check: Check) -> str:
-    notes = [f"{check.cases_not_run} not run"] if check.cases_not_run else []
-    notes += ["warned"] if check.warnings else []
-    notes += ["cached"] if check.cached and check.status == Status.PASSED else []
-    return f"{check.name} ({', '.join(notes)})" if notes else check.name
+    name, notes = "Bazel tests" if check.name == "tests" else check.name, []
+    if check.cases_not_run:
+        notes.append(f"{check.cases_not_run} not run")
+    if check.warnings:
+        notes.append("warned")
+    if check.cached and check.status == Status.PASSED:
+        notes.append("cached")
+    return f"{name} ({', '.join(notes)})" if notes else name
 
 
-def _describe(outcome: "Outcome", found: Sequence["DistFile"]) -> list[str]:
+def _describe_outcome(outcome: "Outcome", found: Sequence["DistFile"]) -> list[str]:
     from rich import filesize
 
     what = f"{outcome.version} to {outcome.destination}"
@@ -104,7 +109,9 @@ def _describe(outcome: "Outcome", found: Sequence["DistFile"]) -> list[str]:
         ] or ["would write no file, as these are published"]
         return [*plan, f"Dry run: did not publish {what}. Latest would be {outcome.latest}."]
     tags = (tag for one in found if isinstance(one, Wheel) for tag in one.tags)
-    fitting = {tag.interpreter + " and later" * (tag.abi == "abi3") for tag in tags}
+    fitting = {
+        f"{tag.interpreter} and later" if tag.abi == "abi3" else tag.interpreter for tag in tags
+    }
     pythons = " or ".join(sorted(fitting - {"py2", "py3"}))
     return [
         f"{outcome.result.capitalize()} {what}. Latest is {outcome.latest}.",

@@ -49,7 +49,7 @@ def test_a_sibling_is_installed_from_this_release_and_must_be_published_with_it(
     assert "No wheel of six" in cli.error_of("try", "dist", cwd=tmp_path)
 
 
-def test_a_dependency_for_a_newer_glibc_is_tried_there(workspace):
+def test_a_dependency_for_a_newer_glibc_is_tested_there(workspace):
     metadata = {"dependencies": ["numpy==2.3.4"]}  # Its wheels start at glibc 2.27.
     write_tiny(
         workspace, metadata=metadata, wheel_test={"command": ["python", "-c", "import numpy"]}

@@ -7,8 +7,7 @@ import pytest
 from support import cli
 from support.gcs_server import Fault
 from support.projects import BUILD, edit, write_pure, write_tiny
-from support.wheels import make_sdist, make_wheel, with_record
-from wheelyard.release.record import Check, Status, find_wheels
+from support.wheels import Compilers, make_sdist, make_wheel
 
 
 def release(root):
@@ -87,7 +86,10 @@ def test_included_files_join_the_release_and_leave_the_tree_clean(tmp_path, buck
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"version": "2.0"}, "is of 2.0"), ({"tag": f"cp312-{BUILD}"}, "which this release builds")],
+    [
+        ({"version": "2.0"}, "has the version 2.0"),
+        ({"tag": f"cp312-{BUILD}"}, "which this release builds"),
+    ],
 )
 def test_a_wrong_included_file_is_found_before_the_build(tmp_path, options, cause):
     make_wheel(write_pure(tmp_path) / "more", **options)
@@ -105,23 +107,54 @@ def test_the_config_can_let_a_pre_release_be_latest(tmp_path):
     assert cli.run_json("release", cwd=tmp_path)["release"]["latest"] == "1.0"
 
 
-@pytest.mark.slow
-def test_wheels_wait_in_dist_until_a_gpu_has_tried_them(workspace, tmp_path):
+@pytest.mark.parametrize(("tests", "skipped"), [(["//..."], True), ([], False)])
+def test_the_record_says_whether_bazel_tests_were_skipped(tmp_path, tests, skipped):
+    (record,) = cli.run_json("build", cwd=write_pure(tmp_path, tests=tests))["wheels"]
+    assert record["tests_skipped"] is skipped
+    done = cli.run("release", "--built=dist", cwd=tmp_path, status=1 if skipped else 0)
+    assert ("built without the Bazel tests" in done.stderr) == skipped
+
+
+LOADS_DRIVER = """import ctypes, os
+if path := os.environ.get("CUDA_TEST_DRIVER"):
+    driver = ctypes.CDLL(path)
+"""
+
+
+def test_wheels_wait_in_dist_until_a_gpu_has_tested_them(workspace, tmp_path):
+    """The GPU is a stub of NVIDIA's driver library, which the wheel loads before the probe does."""
     build = 'load("//wheelyard:cuda.bzl", "cuda_library")\n'
     build += 'cuda_library(name = "k", srcs = ["k.cu"], alwayslink = 1)\n'
     build += 'cc_binary(name = "lib", deps = [":k"], linkshared = True)\n'
     write_tiny(
         workspace,
-        {"BUILD.bazel": build, "k.cu": "__global__ void k() {}\n", "tiny/__init__.py": ""},
+        {
+            "BUILD.bazel": build,
+            "k.cu": "__global__ void k() {}\n",
+            "tiny/__init__.py": LOADS_DRIVER,
+        },
         contents={"tiny": "tiny", "tiny/libk.so": "//:lib"},
         cuda={"version": "12.9", "archs": ["sm_80"]},
-        wheel_test={"command": ["python", "-c", "pass"]},
+        wheel_test={"command": ["python", "-c", "import os; assert 'CUDA_FAIL' not in os.environ"]},
         publish={"require-gpu": ["*x86_64"]},
     )
     no_gpu = {"CUDA_VISIBLE_DEVICES": ""}
-    assert "no GPU has tried" in cli.error_of("release", cwd=workspace, env=no_gpu)
+    assert "no GPU has tested" in cli.error_of("release", cwd=workspace, env=no_gpu)
     words = "publish", workspace / "dist", "--to=out"
-    assert "no GPU has tried" in cli.error_of(*words, cwd=tmp_path)
-    (wheel,) = find_wheels(workspace / "dist")
-    with_record(wheel, checks=(Check("gpu", Status.PASSED),))
+    assert "no GPU has tested" in cli.error_of(*words, cwd=tmp_path)
+    compilers = Compilers(tmp_path / "driver")
+
+    def gpu_check(init_status, env=None, status=0):
+        source = f"int cuInit(int flags) {{ return {init_status}; }}"
+        driver = compilers.link("libcuda.so.1", source, "-Wl,-soname,libcuda.so.1")
+        env = {"CUDA_TEST_DRIVER": str(driver)} | (env or {})
+        (record,) = cli.run_json("try", "dist", cwd=workspace, env=env, status=status)["wheels"]
+        return cli.checks_of(record)["gpu"]["status"]
+
+    assert gpu_check(100) == "not run"  # CUDA_ERROR_NO_DEVICE
+    assert gpu_check(0, {"CUDA_FAIL": "1"}, status=1) == "not run"
+    assert gpu_check(0) == "passed"
+    cli.run("try", "dist", cwd=workspace, env=no_gpu)  # A later run elsewhere keeps the pass.
     cli.run(*words, cwd=tmp_path)
+    (file,) = json.loads((tmp_path / "out/1.0/manifest.json").read_text())["files"]
+    assert file["checks"]["gpu"] == "passed"

@@ -22,5 +22,5 @@ def test_a_terminal_shows_live_progress_and_the_closing_table(tmp_path):
     assert task.returncode == 0
     redrawn = [line for line in shown.decode().split("\r") if "[bold]loading" in line]
     assert len(redrawn) > 1
-    assert all(f"Try {BUILD}" in line for line in redrawn)
+    assert all(f"Test wheel {BUILD}" in line for line in redrawn)
     assert b"glibc needed" in shown

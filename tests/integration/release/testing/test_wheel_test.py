@@ -1,4 +1,4 @@
-"""Trials on the real target Pythons. These wheels are pure Python, so Bazel need not run."""
+"""Wheel tests on the real target Pythons. These wheels are pure Python, so Bazel need not run."""
 
 import json
 import platform
@@ -25,7 +25,7 @@ def build(root, *words):
 
 
 @pytest.mark.parametrize("target", [X86_64, AARCH64])
-def test_a_trial_and_its_child_pythons_load_glibc_2_17(tmp_path, cache, target):
+def test_a_wheel_test_and_its_child_pythons_load_glibc_2_17(tmp_path, cache, target):
     check = """
 import ctypes, json, platform, subprocess, sys
 libc = ctypes.CDLL("libc.so.6")
@@ -81,9 +81,19 @@ def test_an_import_that_exits_quietly_fails(tmp_path):
 
 
 def test_a_failed_command_is_shown_and_never_cached(tmp_path):
-    write_pure(tmp_path, "assert 1 == 2, 'sums are off'")
-    for _ in range(2):
-        assert "AssertionError: sums are off" in cli.error_of("build", cwd=tmp_path)
+    # The flag is outside the project, so the cache's key is the same in every run.
+    flag = tmp_path / "broken"
+    check = f"import os; assert not os.path.exists({str(flag)!r}), 'sums are off'"
+    root = write_pure(tmp_path / "project", check)
+    flag.touch()
+    assert "AssertionError: sums are off" in cli.error_of("build", cwd=root)
+    flag.unlink()
+    command = build(root)["command"]
+    assert (command["status"], command["cached"]) == ("passed", False)
+    flag.touch()
+    assert build(root)["command"]["cached"]
+    cli.run("try", "dist", cwd=root, status=1)  # This failure removes the cached pass.
+    assert "sums are off" in cli.error_of("build", cwd=root)
 
 
 def test_a_package_that_the_command_lacks_is_explained(tmp_path):

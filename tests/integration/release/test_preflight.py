@@ -6,9 +6,11 @@ import pytest
 
 from support import cli
 from support.projects import edit, write_pure, write_tiny
+from support.wheels import make_sdist
 from wheelyard.core import project
 from wheelyard.core.errors import PublishError, UsageError
-from wheelyard.release import provenance
+from wheelyard.release import preflight
+from wheelyard.release import version as versions
 
 FROM_TAGS = {"metadata": {"version": None, "dynamic": ["version"]}, "version": {"git-tag": True}}
 NIGHTLY = ".dev20260301233005"
@@ -21,7 +23,7 @@ def _commits_late_in_a_utc_day(monkeypatch):
 
 
 def version_of(root, nightly=False):
-    return str(provenance.version_of(project.find(root), nightly=nightly))
+    return str(versions.choose(project.find(root), nightly=nightly))
 
 
 def refusal(root, *words):
@@ -68,10 +70,10 @@ def test_a_tag_must_agree_with_the_version(tmp_path, version, tag, prefix, agree
     cli.git(tmp_path, "tag", tag)
     loaded = project.find(tmp_path)
     if agrees:
-        provenance.require_agreeing_tag(loaded, loaded.version)
+        preflight.require_agreeing_tag(loaded, loaded.version)
     else:
         with pytest.raises(PublishError, match=f"tagged {tag}, but the project's version is 1.0"):
-            provenance.require_agreeing_tag(loaded, loaded.version)
+            preflight.require_agreeing_tag(loaded, loaded.version)
 
 
 def test_a_wrong_tag_and_a_version_of_another_commit_stop_a_release(tmp_path):
@@ -112,6 +114,35 @@ def test_nightlies_go_to_their_own_destination(tmp_path, monkeypatch):
     assert cli.git(tmp_path, "status", "--porcelain") == ""
     done = cli.run("release", "--nightly", "--to=releases", cwd=tmp_path, status=2)
     assert "need their own" in done.stderr
+
+
+def test_preflight_and_release_choose_the_same_post_release(tmp_path):
+    root = write_pure(tmp_path / "project", publish={"if-version-taken": "post-release"})
+
+    def both(*words):
+        announced = cli.run_json("preflight", cwd=root)["version"]
+        outcome = cli.run_json("release", *words, cwd=root)["release"]
+        assert outcome["version"] == announced
+        return announced, outcome["result"]
+
+    # Without a clean commit, the wheels' bytes decide.
+    assert both() == ("1.0", "published")
+    assert both() == ("1.0", "already published")
+    edit(root / "tiny/__init__.py", "1", "2")
+    assert both() == ("1.0.post1", "published")
+    # With one, the commit decides.
+    cli.commit_all(root)
+    assert both() == ("1.0.post2", "published")
+    assert both() == ("1.0.post2", "already published")
+    commit_again(root)
+    sdist = make_sdist(tmp_path / "more", "1.0.post3")
+    assert both("--include", sdist.path.parent) == ("1.0.post3", "published")
+
+
+def test_version_zero_is_a_version(tmp_path):
+    write_pure(tmp_path, metadata={"version": "0.0.0"})
+    assert cli.run_json("preflight", cwd=tmp_path)["version"] == "0.0.0"
+    assert cli.run_json("release", cwd=tmp_path)["release"]["version"] == "0.0.0"
 
 
 def test_bazel_gets_the_version_and_compiles_only_what_reads_it(workspace):

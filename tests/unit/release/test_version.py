@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from wheelyard.release.version import following, newest_of_series, next_post_release, nightly
+from wheelyard.release.version import following, newest_of_series, next_post_release, nightly_of
 
 VERSIONS = st.from_regex(r"1\.[01](\.0)?(rc1)?(\.post[0-3])?(\.dev1)?(\+cu)?", fullmatch=True).map(
     Version
@@ -25,6 +25,6 @@ TIMES = st.datetimes(datetime(2000, 1, 1), timezones=st.just(UTC))
 @given(st.lists(VERSIONS, max_size=4), TIMES, TIMES)
 def test_nightlies_sort_by_time_and_between_the_tags_and_the_next_release(tags, first, second):
     upcoming = following(tags)
-    earlier, later = (nightly(upcoming, time) for time in sorted([first, second]))
+    earlier, later = (nightly_of(upcoming, time) for time in sorted([first, second]))
     assert earlier <= later < upcoming
     assert all(tag < earlier for tag in tags if not tag.is_devrelease)

@@ -26,13 +26,14 @@ namespace.add_task(greet)
         (["build", "--only=cp27*"], "matches no build"),
         (["build", "--out=ext.c"], "not a writable folder"),
         (["matrix", "--format=xml"], "--format"),
-        (["matrix", "--", "x"], "takes no words"),
+        (["matrix", "--", "x"], "takes no arguments"),
         (["--dry", "build"], "has no dry run"),
         (["release", "--to", ""], "--to"),
         (["release", "--to", "--dry-run"], "needed value"),
         (["release", "--to", "--dryrun"], "--to"),
         (["publish", "."], "needs a destination"),
         (["audit"], "path"),
+        (["matrix", "--verbose", "--quiet"], "does not go with"),
     ],
 )
 def test_wrong_usage_exits_with_2_before_any_work(tmp_path, words, cause):

@@ -1,5 +1,8 @@
 """The two ends of a release that is split over machines."""
 
+import json
+from contextlib import nullcontext
+
 import pytest
 
 from support import cli, projects
@@ -7,10 +10,13 @@ from support.projects import AARCH64, BUILD
 from support.wheels import make_sdist, make_wheel, with_record
 from wheelyard.core import project as loading
 from wheelyard.core.errors import CheckError, PublishError, UsageError
-from wheelyard.release import pipeline, preflight, publishing
+from wheelyard.release import publishing
+from wheelyard.release import version as versions
+from wheelyard.release.preflight import Preflight
 from wheelyard.release.publish import yank
 from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.record import TESTS_LEFT_OUT, Check, Status
+from wheelyard.release.record import Check, Status, record_path
+from wheelyard.release.run import Request
 
 TARGET = publishing.Target(None)
 
@@ -31,19 +37,20 @@ class Split:
         (self.root / "news").write_text(self.commit)
         self.commit = cli.commit_all(self.root)
 
-    def clear(self):
-        return preflight.clear(loading.find(self.root), None, nightly=False).version
+    def preflight(self):
+        preflight = Preflight.open(Request(loading.find(self.root)), None, for_later_jobs=True)
+        return str(preflight.choose_version(lambda _: pytest.fail("a clean commit needs no build")))
 
     def release(self, *included, nightly=False):
-        project = loading.find(self.root)
-        return publishing.release_built(project, TARGET, included, self.built, nightly=nightly)
+        request = Request(loading.find(self.root), nightly=nightly, included=included)
+        return publishing.release_built(request, TARGET, self.built)
 
 
 def test_a_wheel_of_two_jobs_is_published_once_with_the_worse_of_each_check(tmp_path):
     split = Split(tmp_path)
     for job, status in (("a", Status.PASSED), ("b", Status.NOT_RUN)):
         split.build(job=job, checks=(Check("import", Status.PASSED), Check("gpu", status)))
-    wheel, sdist = split.release(make_sdist(tmp_path / "more").path.parent).distributions
+    wheel, sdist = split.release(make_sdist(tmp_path / "more").path.parent).dist_files
     assert [check.status for check in wheel.record.checks] == ["passed", "not run"]
     assert (split.root / "releases/1.0" / sdist.path.name).is_file()
 
@@ -55,8 +62,8 @@ def test_a_wheel_of_two_jobs_is_published_once_with_the_worse_of_each_check(tmp_
         ({"build": None}, "has no record of its build"),
         ({"commit": "abc"}, "was built from abc, and this checkout is"),
         ({"checks": (Check("import", Status.FAILED),)}, "failed the import check"),
-        ({"checks": (TESTS_LEFT_OUT,)}, "built without the Bazel tests"),
-        ({"needs_gpu": True}, "no GPU has tried"),
+        ({"tests_skipped": True}, "built without the Bazel tests"),
+        ({"needs_gpu": True}, "no GPU has tested"),
         ({"version": "1.1"}, "several versions"),
     ],
 )
@@ -67,6 +74,20 @@ def test_the_last_job_refuses_what_one_job_got_wrong(tmp_path, second, cause):
     with pytest.raises(CheckError, match=cause):
         split.release()
     assert not (split.root / "releases/1.0").exists()
+
+
+@pytest.mark.parametrize(
+    ("detail", "is_refused"), [("`build` runs none", True), ("the config lists none", False)]
+)
+def test_a_record_without_the_field_still_shows_skipped_tests(tmp_path, detail, is_refused):
+    split = Split(tmp_path)
+    path = record_path(split.build(checks=(Check("tests", Status.NOT_RUN, detail),)).path)
+    stored = json.loads(path.read_text())
+    del stored["tests_skipped"]
+    path.write_text(json.dumps(stored))
+    with pytest.raises(CheckError, match="without the Bazel") if is_refused else nullcontext():
+        split.release()
+    assert (split.root / "releases/1.0").exists() != is_refused
 
 
 def test_the_last_job_knows_the_matrix_from_the_config(tmp_path):
@@ -82,7 +103,7 @@ def test_the_last_job_knows_the_matrix_from_the_config(tmp_path):
 def test_the_last_job_takes_only_the_projects_version(tmp_path, version, nightly):
     split = Split(tmp_path)
     split.build(version)
-    with pytest.raises(CheckError, match=f"is of {version}, and this release is 1.0"):
+    with pytest.raises(CheckError, match=f"has the version {version}, and this release is 1.0"):
         split.release(nightly=nightly)
 
 
@@ -91,7 +112,7 @@ def test_both_ends_refuse_a_dirty_tree_a_wrong_tag_and_a_taken_version(tmp_path,
 
     def both_refuse(cause, **fields):
         with pytest.raises(PublishError, match=cause):
-            split.clear()
+            split.preflight()
         split.build(**fields)
         with pytest.raises(PublishError, match=cause):
             split.release()
@@ -112,26 +133,26 @@ def test_both_ends_refuse_a_dirty_tree_a_wrong_tag_and_a_taken_version(tmp_path,
 def test_a_taken_version_gives_a_post_release_unless_this_commit_took_it(tmp_path):
     split = Split(tmp_path, publish={"if-version-taken": "post-release"})
     for version in ("1.0", "1.0.post1"):
-        assert split.clear() == version
+        assert split.preflight() == version
         split.build(version)
         assert split.release().outcome.latest == version
         projects.empty(split.built)
-        assert split.clear() == version
+        assert split.preflight() == version
         split.edit()
-    assert split.clear() == "1.0.post2"
+    assert split.preflight() == "1.0.post2"
     cli.git(split.root, "checkout", "HEAD~")
     yank.yank(open_destination("releases", split.root), "1.0.post1", "", dry_run=False)
     with pytest.raises(PublishError, match="is yanked"):
-        split.clear()
+        split.preflight()
 
 
 def test_a_folder_on_githubs_runner_is_no_destination(tmp_path, monkeypatch):
     split = Split(tmp_path)
     monkeypatch.setenv("RUNNER_ENVIRONMENT", "self-hosted")
-    assert split.clear() == "1.0"
+    assert split.preflight() == "1.0"
     monkeypatch.setenv("RUNNER_ENVIRONMENT", "github-hosted")
     with pytest.raises(UsageError, match="would be lost with this runner"):
-        split.clear()
+        split.preflight()
 
 
 def test_wrong_usage_is_named(tmp_path):
@@ -140,4 +161,4 @@ def test_wrong_usage_is_named(tmp_path):
         split.release()
     for typed, nightly, cause in (("one", False, "cannot be 'one'"), ("1", True, "does not go")):
         with pytest.raises(UsageError, match=cause):
-            pipeline.version_to_build(loading.find(split.root), typed, nightly=nightly)
+            versions.choose(loading.find(split.root), as_version=typed, nightly=nightly)

@@ -2,8 +2,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from support import cli
-from support.wheels import make_sdist, make_wheel, with_record
+from support.wheels import make_wheel, with_record
 from wheelyard.core.config import Publish
 from wheelyard.core.errors import CheckError, UsageError
 from wheelyard.release import gate
@@ -37,7 +36,7 @@ def test_partial_excuses_nothing_else(tmp_path, fields, problem):
         gate.require_releasable(wheels, partial=True)
 
 
-def test_a_record_vouches_only_for_its_own_bytes(tmp_path):
+def test_a_record_counts_only_for_its_own_bytes(tmp_path):
     wheel = built(tmp_path, "a")
     stored = record_path(wheel.path)
     stored.write_text(stored.read_text(), encoding="utf-8-sig", newline="\r\n")
@@ -74,41 +73,5 @@ def test_a_gpu_can_be_required_by_a_record_or_by_the_config(tmp_path, required, 
     checks = {"checks": (Check("cuda", Status.PASSED),)} if "build" in fields else {}
     wheels = [with_record(make_wheel(tmp_path), **checks | fields)]
     settings = Publish(require_gpu=required)
-    with pytest.raises(CheckError, match="no GPU has tried") if refused else nullcontext():
+    with pytest.raises(CheckError, match="no GPU has tested") if refused else nullcontext():
         gate.require_releasable(wheels, partial=True, settings=settings)
-
-
-def cut_short(distribution):
-    distribution.path.write_bytes(distribution.path.read_bytes()[:-6])
-
-
-def recording(row):
-    return {"tiny-1.0.dist-info/RECORD": f"{row},1\r\n"}
-
-
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda to: cut_short(make_wheel(to)), "cannot be read as a wheel"),
-        (lambda to: make_wheel(to, files=recording("tiny.py,sha256=AA")), "tiny.py does not have"),
-        (lambda to: make_wheel(to, files=recording("gone.py,sha256=AA")), "it lacks gone.py"),
-        (lambda to: cut_short(make_sdist(to)), "tiny-1.0.tar.gz is corrupt"),
-        (lambda to: make_sdist(to, inside="README"), "no PKG-INFO"),
-        (lambda to: make_sdist(to, "2.0"), "several versions: 1.0, 2.0"),
-        (lambda to: make_sdist(to, "2.0").path.rename(to / "tiny-1.0.tar.gz"), "is tiny 2.0"),
-    ],
-)
-def test_a_bad_file_is_refused_before_anything_is_written(tmp_path, spoil, cause):
-    make_wheel(tmp_path, tag="py2-none-any")
-    spoil(tmp_path)
-    assert cause in cli.error_of("publish", ".", "--to=out", cwd=tmp_path)
-    assert not (tmp_path / "out").exists()
-
-
-def test_an_sdist_alone_needs_partial_and_wheels_in_subfolders_are_named(tmp_path):
-    make_sdist(tmp_path)
-    wheel = make_wheel(tmp_path / "linux")
-    said = cli.run("publish", ".", "--to=out", cwd=tmp_path, status=1).stderr
-    assert f"in subfolders: {wheel.path.name}" in said
-    assert "there is no wheel" in said
-    cli.run("publish", "tiny-1.0.tar.gz", "--to=out", "--partial", cwd=tmp_path)

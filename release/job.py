@@ -1,0 +1,49 @@
+"""The values that the stages of the pipeline pass to one another."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wheelyard.core import console
+from wheelyard.core.plans import Plan
+from wheelyard.core.project import Distribution
+from wheelyard.release.wheel import pack
+from wheelyard.toolchains.store import Store
+
+
+@dataclass(frozen=True)
+class WheelJob:
+    """One wheel to make: its distribution, its toolchains and its builds."""
+
+    distribution: Distribution
+    store: Store
+    plan: Plan
+    step_seconds: list[float] = field(default_factory=list)
+    """How long each of its steps took, for the build record."""
+
+    @property
+    def logs(self) -> Path:
+        return self.distribution.logs(self.plan.build)
+
+    @contextmanager
+    def step(self, verb: str, rest: str = "", subject: object = None) -> Iterator[console.Step]:
+        """Show a step such as "Audit cp312-manylinux_2_17_x86_64", and count its time."""
+        started, title = time.monotonic(), self.distribution.title(subject or self.plan.build)
+        with console.step(f"{verb} {title} {rest}".rstrip()) as step:
+            yield step
+        self.step_seconds.append(time.monotonic() - started)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What goes into a wheel."""
+
+    metadata: pack.Description
+    members: Sequence[pack.Member]
+    bin_folders: tuple[Path, ...]
+    """The `bazel-bin` folders that its binaries came from, where repair looks for libraries."""
+
+    def pack(self, plan: Plan, folder: Path) -> Path:
+        return pack.pack(self.metadata, plan, self.members, folder)

@@ -1,0 +1,111 @@
+"""Set up one run of the pipeline: lock the project, install toolchains, start build records."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelyard.core import git
+from wheelyard.core.errors import BuildError, CheckError
+from wheelyard.core.platforms import Build, first_of_each_platform, select
+from wheelyard.core.project import Distribution, Project
+from wheelyard.release import output, workdir
+from wheelyard.release.build import bazel_tests
+from wheelyard.release.build.builder import Builder, builders_for
+from wheelyard.release.job import WheelJob
+from wheelyard.release.record import Check, Wheel
+from wheelyard.release.testing import junit, wheel_test
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the command line asks of the pipeline."""
+
+    project: Project
+    only: Sequence[str] = ()
+    bazel_arguments: Sequence[str] = ()
+    nightly: bool = False
+    included: Sequence[Path] = ()
+    """Folders of files that other jobs made. They do not make the checkout dirty."""
+    out_option: Path | None = None
+
+    @property
+    def out(self) -> Path:
+        return self.out_option or self.project.root / "dist"
+
+    @property
+    def builds(self) -> list[Build]:
+        return select(self.project.config.matrix, self.only)
+
+    def commit(self) -> str | None:
+        return git.commit_of(self.project.checkout, self.included)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A locked project, with a builder for each distribution."""
+
+    project: Project
+    builders: Sequence[Builder]
+    report: junit.Report
+    commit: str | None
+
+    @property
+    def jobs(self) -> list[WheelJob]:
+        return [job for builder in self.builders for job in builder.jobs]
+
+    @property
+    def scratch(self) -> Path:
+        return workdir.scratch(self.project)
+
+    def record(
+        self, builder: Builder, job: WheelJob, path: Path, tests: Mapping[str, Check]
+    ) -> Wheel:
+        """Start the build record of a packed wheel. `tests` is empty if they were skipped."""
+        distribution, build = job.distribution, job.plan.build
+        config, cuda = distribution.config, distribution.config.cuda
+        siblings = (one for one in self.project.distributions if one.name != distribution.name)
+        skipped = not tests and bool(config.tests_on(build.platform))
+        not_run = bazel_tests.SKIPPED if skipped else bazel_tests.NONE_LISTED
+        needs_gpu = any(config.publish.needs_gpu(str(one)) for one in job.plan.serves)
+        return Wheel.unrecorded(path).with_record(
+            build=str(build),
+            matrix=_matrix_of(distribution),
+            siblings={str(sibling.name): _matrix_of(sibling) for sibling in siblings},
+            commit=self.commit,
+            compiler=config.compiler,
+            cuda=cuda.version if cuda else None,
+            gpu_archs=tuple(f"sm_{one}" for one in cuda.capabilities) if cuda else (),
+            external_libraries=tuple(config.external_libraries),
+            toolchain=builder.bazel.toolchain_digest(build),
+            checks=(tests.get(distribution.title(build.platform), not_run),),
+            tests_skipped=skipped,
+            needs_gpu=config.has_kernels and needs_gpu,
+        )
+
+
+@contextmanager
+def open_run(request: Request, *, makes_wheels: bool = True) -> Iterator[Run]:
+    project, builds = request.project, request.builds
+    if makes_wheels:
+        output.require_writable(request.out)
+    else:
+        builds = first_of_each_platform(builds)
+    with workdir.locked(project), junit.collecting(project) as report:
+        builders = builders_for(project, builds, request.bazel_arguments)
+        for builder in builders:  # Find a wrong path in the config before the long steps.
+            builder.source_members()
+            wheel_test.source_files(builder.distribution)
+        run = Run(project, builders, report, request.commit())
+        for builder in builders:
+            builder.store.install(builder.components(for_wheels=makes_wheels))
+        try:
+            yield run
+        except (BuildError, CheckError):
+            if makes_wheels:
+                output.remove_earlier(run.jobs, request.out)
+            raise
+
+
+def _matrix_of(distribution: Distribution) -> tuple[str, ...]:
+    return tuple(str(plan.build) for plan in distribution.config.plans)
