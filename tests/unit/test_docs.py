@@ -10,10 +10,19 @@ from wheelyard.core.placeholders import NAMES
 from wheelyard.tasks import namespace
 
 DESCRIBED_APART = ("wheels", "github")
+CONFIGURATION, TASKS = "docs/reference/configuration.md", "docs/reference/tasks.md"
+COMMON_FLAGS = {"--verbose", "--quiet"}
+PAGES = sorted(REPOSITORY.glob("docs/**/*.md"))
 
 
 def page(name):
     return (REPOSITORY / name).read_text(encoding="utf-8")
+
+
+def section(name, heading=None):
+    """The text under a second-level heading, or by default the text before the first one."""
+    text = page(name).split(f"\n## {heading}\n")[1] if heading else page(name)
+    return text.partition("\n## ")[0]
 
 
 def keys_of(kind, prefix=""):
@@ -27,20 +36,24 @@ def keys_of(kind, prefix=""):
 
 
 def test_each_config_key_has_a_row():
-    of_project, _, of_wheel = page("docs/configuration.md").partition("\n## Several wheels")
-    rows = re.findall(r"^\| `([\w.-]+)` \|", of_project, re.MULTILINE)
+    rows = re.findall(r"^\| `([\w.-]+)` \|", section(CONFIGURATION), re.MULTILINE)
     assert sorted(rows) == sorted(keys_of(inspect.type_info(Config)))
-    cells = "".join(re.findall(r"^\| (.*?) \|", of_wheel, re.MULTILINE))
+
+
+def test_each_key_of_a_distribution_has_a_row():
+    table = section(CONFIGURATION, "Several distributions")
+    cells = "".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE))
     keys = [field.encode_name for field in inspect.type_info(OwnWheel).fields]
     assert sorted(re.findall(r"`([\w-]+)`", cells)) == sorted(keys)
 
 
 def test_each_placeholder_is_described():
-    assert [name for name in NAMES if f"`{{{name}}}`" not in page("docs/adopting.md")] == []
+    table = section(CONFIGURATION, "Placeholders")
+    assert [name for name in NAMES if f"`{{{name}}}`" not in table] == []
 
 
 def test_each_link_leads_to_a_file_and_a_heading():
-    for path in (REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")):
+    for path in (REPOSITORY / "README.md", *PAGES):
         for name, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page(path)):
             target = path.parent / name if name else path
             assert target.exists(), (path.name, name)
@@ -50,15 +63,21 @@ def test_each_link_leads_to_a_file_and_a_heading():
                 assert anchor in anchors, (path.name, name)
 
 
+def test_the_readme_lists_each_page():
+    listed = re.findall(r"\]\((.*?)\)", section("README.md", "Manual"))
+    assert sorted(REPOSITORY / name for name in listed) == PAGES
+
+
 def test_each_task_has_a_row_with_its_flags():
-    table = page("docs/tasks.md").partition("\n## ")[0]
+    table = section(TASKS)
+    assert [flag for flag in COMMON_FLAGS if f"`{flag}`" not in table] == []
     rows = dict(re.findall(r"^\| `([a-z.]+)( .*?|)` \|", table, re.MULTILINE))
     for context in namespace.to_contexts():
         flags = {flag for flag, argument in context.flags.items() if not argument.positional}
-        assert set(re.findall(r"--[\w-]+", rows.pop(context.name))) == flags
+        assert set(re.findall(r"--[\w-]+", rows.pop(context.name))) == flags - COMMON_FLAGS
     assert rows == {}
 
 
 def test_ci_runs_the_readmes_test_command():
-    (command,) = (line for line in page("README.md").splitlines() if line.endswith("pytest"))
+    (command,) = (line for line in page("README.md").splitlines() if line.endswith("/pytest"))
     assert command in page(".ci/run")
