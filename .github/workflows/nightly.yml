@@ -8,27 +8,27 @@ on:
         type: string
         default: .
       to:
-        description: A destination, in place of the config's.
+        description: Where to publish, instead of the config's destination.
         type: string
       identity-provider:
         description: The full name of a Google Cloud workload identity provider.
         type: string
       service-account:
-        description: A service account to act as. Without one, the identity itself needs the role.
+        description: A service account to impersonate. Without one, the workload identity needs the bucket role.
         type: string
       runner:
         description: The label of the runners that build.
         type: string
         default: ubuntu-24.04
       publish-runner:
-        description: The label of the runners that reach the destination.
+        description: The label of the runners that access the destination.
         type: string
         default: ubuntu-24.04
       gpu-runner:
-        description: The label of a runner with a GPU. Without one, no GPU tries the wheels.
+        description: The label of a runner with a GPU. Without one, the wheels are not tested on a GPU.
         type: string
       gpu-builds:
-        description: A glob of the builds whose groups go to that runner.
+        description: A glob that selects the builds whose groups are tested on the GPU runner.
         type: string
         default: "*_x86_64"
       cache:
@@ -68,13 +68,13 @@ jobs:
   prune:
     name: Prune
     needs: release
-    # The default condition would also skip this job where the release skipped its GPU job.
+    # The default condition would also skip this job when the release skipped its GPU job.
     if: ${{ !cancelled() && needs.release.result == 'success' }}
     runs-on: ${{ inputs.publish-runner }}
     timeout-minutes: 30
     permissions:
       contents: read
-      id-token: write # To delete.
+      id-token: write # To delete old nightlies.
     steps:
       - uses: $/.github/actions/setup
       - if: inputs.identity-provider != ''

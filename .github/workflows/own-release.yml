@@ -1,7 +1,7 @@
 name: Release
 on:
   push:
-    tags: ["yardrt-v[0-9]*"] # The example's tags. Those like v1.0 are wheelyard's own.
+    tags: ["yardrt-v[0-9]*"] # The example's tags. Tags like v1.0 are wheelyard's own.
 permissions: {}
 jobs:
   release:

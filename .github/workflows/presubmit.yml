@@ -1,6 +1,6 @@
 name: Reusable presubmit
 
-# These jobs run a fork's code, so they get no secret, no identity and no right to write.
+# These jobs run a fork's code, so they get no secrets, no cloud credentials and no write access.
 on:
   workflow_call:
     inputs:
@@ -66,7 +66,7 @@ jobs:
         env:
           JOB_ONLY: ${{ matrix.only }}
         run: wheelyard test --only="$JOB_ONLY"
-      - name: Keep the logs
+      - name: Upload the logs
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
         with:
@@ -101,14 +101,14 @@ jobs:
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
-          fetch-depth: 0 # The merge base.
+          fetch-depth: 0 # To find the merge base.
           persist-credentials: false
           submodules: recursive
       - uses: $/.github/actions/setup
         with:
           project: ${{ inputs.project }}
           cache: lint
-      - name: Install what the code imports
+      - name: Install the linted code's requirements
         if: inputs.lint-requirements != ''
         working-directory: ${{ inputs.project }}
         env:

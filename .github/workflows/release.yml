@@ -9,31 +9,31 @@ on:
         type: string
         default: .
       to:
-        description: A destination, in place of the config's.
+        description: Where to publish, instead of the config's destination.
         type: string
       identity-provider:
         description: The full name of a Google Cloud workload identity provider.
         type: string
       service-account:
-        description: A service account to act as. Without one, the identity itself needs the role.
+        description: A service account to impersonate. Without one, the workload identity needs the bucket role.
         type: string
       runner:
         description: The label of the runners that build.
         type: string
         default: ubuntu-24.04
       publish-runner:
-        description: The label of the runners that reach the destination.
+        description: The label of the runners that access the destination.
         type: string
         default: ubuntu-24.04
       gpu-runner:
-        description: The label of a runner with a GPU. Without one, no GPU tries the wheels.
+        description: The label of a runner with a GPU. Without one, the wheels are not tested on a GPU.
         type: string
       gpu-builds:
-        description: A glob of the builds whose groups go to that runner.
+        description: A glob that selects the builds whose groups are tested on the GPU runner.
         type: string
         default: "*_x86_64"
       nightly:
-        description: Make the version a .dev one, and publish it with the nightlies.
+        description: Build a .dev version, and publish it to the nightly destination.
         type: boolean
         default: false
       cache:
@@ -42,7 +42,7 @@ on:
         default: false
     outputs:
       destination:
-        description: Where the release went.
+        description: Where the release was published.
         value: ${{ jobs.plan.outputs.destination }}
 
 permissions: {}
@@ -51,12 +51,12 @@ defaults:
   run:
     shell: bash
 
-# A project's build commands see these too, and may have their own use for VERSION or NIGHTLY.
+# The JOB_ prefix avoids clashes with variables, such as VERSION, that a project's build reads.
 env:
   JOB_NIGHTLY: ${{ inputs.nightly && '--nightly' || '' }}
   JOB_TO: ${{ inputs.to }}
 
-# The jobs that have the identity run none of the project's code, and the others have no identity.
+# Jobs with cloud credentials run none of the project's code. The other jobs have no credentials.
 jobs:
   plan:
     name: Plan
@@ -73,8 +73,8 @@ jobs:
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
-          path: source # Away from the credentials file, which would make the tree dirty.
-          fetch-depth: 0 # The tags.
+          path: source # Keeps the credentials file out of the checkout, which it would make dirty.
+          fetch-depth: 0 # To get the tags.
           persist-credentials: false
           submodules: recursive
       - uses: $/.github/actions/setup
@@ -83,7 +83,7 @@ jobs:
         with:
           workload_identity_provider: ${{ inputs.identity-provider }}
           service_account: ${{ inputs.service-account }}
-      - name: Clear the version
+      - name: Run the preflight checks
         id: preflight
         working-directory: source/${{ inputs.project }}
         run: wheelyard preflight ${JOB_NIGHTLY:+"$JOB_NIGHTLY"} ${JOB_TO:+"--to=$JOB_TO"}
@@ -91,7 +91,7 @@ jobs:
         id: matrix
         working-directory: source/${{ inputs.project }}
         run: wheelyard matrix --grouped --format json
-      - name: Choose the groups for the GPU
+      - name: Select the groups to test on a GPU
         id: gpu-matrix
         if: inputs.gpu-runner != ''
         working-directory: source/${{ inputs.project }}
@@ -126,7 +126,7 @@ jobs:
         run: >-
           wheelyard build --test --only="$JOB_ONLY" --out="$RUNNER_TEMP/wheels"
           ${JOB_VERSION:+"--as-version=$JOB_VERSION"}
-      - name: Hand on the wheels
+      - name: Upload the wheels
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
         with:
           name: wheels-${{ matrix.name }}
@@ -134,7 +134,7 @@ jobs:
           compression-level: 0
           if-no-files-found: error
           overwrite: true
-      - name: Keep the logs
+      - name: Upload the logs
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
         with:
@@ -163,10 +163,10 @@ jobs:
         with:
           name: wheels-${{ matrix.name }}
           path: ${{ runner.temp }}/wheels
-      - name: Try
+      - name: Test the wheels
         working-directory: ${{ inputs.project }}
         run: wheelyard try "$RUNNER_TEMP/wheels"
-      - name: Hand on the wheels, with their new records
+      - name: Upload the wheels with their updated records
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
         with:
           name: wheels-${{ matrix.name }}
@@ -174,7 +174,7 @@ jobs:
           compression-level: 0
           if-no-files-found: error
           overwrite: true
-      - name: Keep the logs
+      - name: Upload the logs
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
         with:

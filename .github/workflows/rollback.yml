@@ -5,14 +5,14 @@ on:
   workflow_call:
     inputs:
       since:
-        description: Catch up from a date, or an age such as "3 days", in place of reading a push.
+        description: Catch up from a date, or an age such as "3 days", instead of reading a push.
         type: string
       label:
         description: The label of the issues.
         type: string
         default: rollback
       patterns:
-        description: Further wordings, one regular expression a line, each with a group pr or commit.
+        description: Extra rollback patterns, one regular expression per line, each with a group named pr or commit.
         type: string
 
 permissions: {}
@@ -23,9 +23,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
-      contents: read # The commits.
-      issues: write # The issue.
-      pull-requests: write # The comment that links to it.
+      contents: read # To read the commits.
+      issues: write # To file the issue.
+      pull-requests: write # To link to the issue from the pull request.
     steps:
       - uses: $/.github/actions/rollback
         with:

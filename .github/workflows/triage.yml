@@ -16,9 +16,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
-      contents: read # The config.
-      issues: write # The reply to an issue.
-      pull-requests: write # Labels and reviewers.
+      contents: read # To read the config.
+      issues: write # To reply to an issue.
+      pull-requests: write # To add labels and reviewers.
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:

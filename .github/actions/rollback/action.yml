@@ -3,12 +3,12 @@ description: Files one issue for each pull request that a push rolls back.
 
 inputs:
   since:
-    description: Catch up from a date, or an age such as "3 days", in place of reading a push.
+    description: Catch up from a date, or an age such as "3 days", instead of reading a push.
   label:
     description: The label of the issues.
     default: rollback
   patterns:
-    description: Further wordings, one regular expression a line, each with a group pr or commit.
+    description: Extra rollback patterns, one regular expression per line, each with a group named pr or commit.
   token:
     description: A token that can read contents, and write issues and pull requests.
     default: ${{ github.token }}

@@ -6,7 +6,7 @@ inputs:
     description: The project's folder in the workspace.
     default: .
   cache:
-    description: A name for the caches, which jobs that build the same share. Without one, none is kept.
+    description: A cache name, shared by jobs that build the same targets. Without one, nothing is cached.
 
 runs:
   using: composite
@@ -14,7 +14,7 @@ runs:
     - name: Install wheelyard
       id: install
       shell: bash
-      # Only `wheelyard` joins the PATH, so that the job's own Python stays first.
+      # Only `wheelyard` is added to the PATH, so that the job's own Python stays first.
       run: | # zizmor: ignore[github-env] The path is the runner's own.
         python3 -m venv "$RUNNER_TEMP/wheelyard"
         "$RUNNER_TEMP/wheelyard/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../../.."
@@ -35,13 +35,13 @@ runs:
         restore-keys: "wheelyard-toolchains-${{ runner.arch }}-${{ inputs.cache }}\
           -${{ steps.install.outputs.recipes }}\
           -${{ hashFiles(format('{0}/wheelyard.lock', inputs.project)) }}-"
-    - name: Restore the results of builds, trials and lint
+    - name: Restore the results of builds, wheel tests and lint
       if: inputs.cache != ''
       uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: |
           ~/.cache/wheelyard/actions
-          ~/.cache/wheelyard/trials
+          ~/.cache/wheelyard/wheel-tests
           ~/.cache/wheelyard/lint
         key: "wheelyard-results-${{ runner.arch }}-${{ inputs.cache }}\
           -${{ hashFiles(format('{0}/wheelyard.lock', inputs.project)) }}-${{ github.sha }}"
