@@ -1,1 +1,1 @@
-"""The chores around a release that CI does."""
+"""CI tasks around a release: init, checks, lint, rollback issues and bots."""

@@ -1,1 +1,1 @@
-"""What the workflows need from the tasks: a job matrix, step outputs and a summary."""
+"""GitHub Actions support: the job matrix, step outputs and the job summary."""

@@ -1,4 +1,4 @@
-"""Divides a matrix among runners, so that builds which share compiled code share one."""
+"""Group the build matrix into CI jobs, so that builds that share compiled code run together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from wheelyard.core.platforms import select
 
 @dataclass(frozen=True)
 class Group:
-    """One job's builds. `only` is the glob that chooses just them."""
+    """The builds of one CI job. `only` is the `--only` glob that selects them."""
 
     name: str
     only: str
@@ -17,15 +17,15 @@ class Group:
 
 
 def groups_of(config: Config, only: Sequence[str] = ()) -> list[Group]:
-    """The whole groups that hold a chosen build."""
-    distributions, chosen = config.distributions.values(), select(config.matrix, only)
+    """The groups that contain a selected build, each with all of its builds."""
+    distributions, selected = config.distributions.values(), select(config.matrix, only)
     if all(distribution.abi == "pure" for distribution in distributions):
         globs = {"all": "*"}
     elif len(distributions) > 1:
-        # A trial installs the other distributions, which may be of another glibc.
-        globs = {str(build.platform.arch): f"*_{build.platform.arch}" for build in chosen}
+        # A wheel test installs the other distributions, which may target another glibc.
+        globs = {str(build.platform.arch): f"*_{build.platform.arch}" for build in selected}
     else:
-        globs = {str(build.platform): f"*-{build.platform}" for build in chosen}
+        globs = {str(build.platform): f"*-{build.platform}" for build in selected}
     return [
         Group(name, glob, [str(build) for build in select(config.matrix, [glob])])
         for name, glob in globs.items()

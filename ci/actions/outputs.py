@@ -1,4 +1,4 @@
-"""Hands a step's results to later jobs."""
+"""Write step outputs, which later GitHub Actions jobs can read."""
 
 import os
 import uuid
@@ -8,13 +8,13 @@ import msgspec
 
 
 def write(**values: object) -> None:
-    """A string goes as it is, None as nothing, and the rest as JSON. Outside Actions, none goes."""
+    """Write strings as they are, None as "" and the rest as JSON. Do nothing outside Actions."""
     if not (path := os.environ.get("GITHUB_OUTPUT")):
         return
-    # With an end that no value can know, a line break in one cannot start another output.
-    end = uuid.uuid4().hex
+    # A random delimiter keeps a line break in a value from starting another output.
+    delimiter = uuid.uuid4().hex
     with Path(path).open("a", encoding="utf-8") as file:
         for name, value in values.items():
             is_text = value is None or isinstance(value, str)
             text = (value or "") if is_text else msgspec.json.encode(value).decode()
-            file.write(f"{name}<<{end}\n{text}\n{end}\n")
+            file.write(f"{name}<<{delimiter}\n{text}\n{delimiter}\n")

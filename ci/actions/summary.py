@@ -1,4 +1,4 @@
-"""The job summary of a release."""
+"""Write a release's GitHub Actions job summary."""
 
 import textwrap
 
@@ -10,15 +10,15 @@ from wheelyard.release.publishing import PublishResult
 from wheelyard.release.record import Record, Status
 
 
-def add(shipped: PublishResult) -> None:
-    outcome = shipped.outcome
+def add(published: PublishResult) -> None:
+    outcome = published.outcome
     verb = "Dry run: did not publish" if outcome.install is None else outcome.result.capitalize()
     lines = [f"### {verb} {_code(outcome.version)} to {_code(outcome.destination)}", ""]
     for command in outcome.install_each.values():
-        # Indented, because nothing in the text can end such a block, and it is copied unchanged.
+        # Unlike a fenced block, an indented one cannot be ended by its own text.
         lines += [textwrap.indent(console.sanitize(command), "    ", lambda _: True), ""]
     lines += ["| File | Size | Passed | Not run |", "|---|--:|---|---|"]
-    lines += [_row(distribution.record) for distribution in shipped.dist_files]
+    lines += [_row(file.record) for file in published.dist_files]
     try:
         actions.add_to_summary("\n".join(lines))
     except OSError as error:  # A container may have the variable, and not its folder.
@@ -26,7 +26,7 @@ def add(shipped: PublishResult) -> None:
 
 
 def _row(record: Record) -> str:
-    """No check has failed, or there would be no release."""
+    """A file's table row. It needs no column for failed checks, which would stop the release."""
     checks = (
         ", ".join(_code(check.name) for check in record.checks if check.status == status)
         for status in (Status.PASSED, Status.NOT_RUN)

@@ -1,1 +1,1 @@
-"""The task `check`: faults of a repository that no wheel shows."""
+"""The `check` task: find problems in a repository that no wheel would reveal."""

@@ -1,4 +1,4 @@
-"""Asks Bazel what one distribution's targets and tests depend on, for one build."""
+"""Query the dependency graph of one distribution's targets and tests, for one build."""
 
 import json
 from collections.abc import Iterable
@@ -8,56 +8,56 @@ from wheelyard.bazel.job import Job
 from wheelyard.bazel.runner import Bazel
 from wheelyard.core import console
 
-# A file's name is its path in the workspace, whether it is a source or generated.
-_AS_LINE = (
+# Prints [label, *files] as JSON. short_path is the workspace path, even of a generated file.
+_FORMAT = (
     'json.encode([("@" + target.label.workspace_name if target.label.workspace_name else "")'
     ' + "//" + target.label.package + ":" + target.label.name]'
     " + [file.short_path for file in (target.files.to_list() if target.files else [])])"
 )
-_OUTPUT = ("--noimplicit_deps", "--notool_deps", "--output=starlark", f"--starlark:expr={_AS_LINE}")
-_NVIDIAS = "cuda|cudart|cublas|cublasLt|cudnn|cufft|cupti|curand|cusolver|cusparse|nccl|nvrtc"
+_OPTIONS = ("--noimplicit_deps", "--notool_deps", "--output=starlark", f"--starlark:expr={_FORMAT}")
+_NVIDIA = "cuda|cudart|cublas|cublasLt|cudnn|cufft|cupti|curand|cusolver|cusparse|nccl|nvrtc"
 
 
 @dataclass(frozen=True)
 class Graph:
-    """Each answer maps labels to the files that they provide."""
+    """Runs `bazel cquery`. A result maps each label to the files that it provides."""
 
     bazel: Bazel
     job: Job
     step: console.Step
 
     def python_libraries(self, tests: Iterable[str]) -> dict[str, list[str]]:
-        """The workspace's own, less those that are marked as only for tests."""
-        libraries = f'kind("^py_library rule", deps({_set(tests)}))'
-        found = self._ask(f"let all = {libraries} in $all except attr(testonly, 1, $all)")
+        """The workspace's py_library targets that the tests depend on, except `testonly` ones."""
+        libraries = f'kind("^py_library rule", deps({_query_set(tests)}))'
+        found = self._query(f"let all = {libraries} in $all except attr(testonly, 1, $all)")
         return {label: files for label, files in found.items() if label.startswith("//")}
 
     def inputs(self, targets: Iterable[str]) -> dict[str, list[str]]:
-        return self._ask(f"deps({_set(targets)})")
+        return self._query(f"deps({_query_set(targets)})")
 
     def outputs(self, targets: Iterable[str]) -> dict[str, list[str]]:
-        """A library gives only its own files. Any other rule may copy what it depends on."""
+        """The files that the targets may output. Any rule but a library may copy its deps."""
         others = '$all except kind("^(py_library|filegroup) rule", $all)'
-        return self._ask(f"let all = {_set(targets)} in $all + deps({others})")
+        return self._query(f"let all = {_query_set(targets)} in $all + deps({others})")
 
-    def cuda_below(self, targets: Iterable[str]) -> list[str]:
+    def cuda_dependencies(self, targets: Iterable[str]) -> list[str]:
         kinds = (
             'kind("^cuda_(library|objects|binary) rule", $all)',
-            f'filter("\\.cu$|[:/]lib({_NVIDIAS})(_static)?\\.(a|so[.0-9]*)$", $all)',
-            f'filter(":({_NVIDIAS}|cuda_driver|cuda_runtime)$", kind("^cc_", filter("^@", $all)))',
-            f'attr(linkopts, "-l({_NVIDIAS})(_static)?\\b", $all)',
+            f'filter("\\.cu$|[:/]lib({_NVIDIA})(_static)?\\.(a|so[.0-9]*)$", $all)',
+            f'filter(":({_NVIDIA}|cuda_driver|cuda_runtime)$", kind("^cc_", filter("^@", $all)))',
+            f'attr(linkopts, "-l({_NVIDIA})(_static)?\\b", $all)',
         )
-        return list(self._ask(f"let all = deps({_set(targets)}) in {' + '.join(kinds)}"))
+        return list(self._query(f"let all = deps({_query_set(targets)}) in {' + '.join(kinds)}"))
 
-    def path(self, starts: Iterable[str], ends: Iterable[str]) -> list[str]:
-        return list(self._ask(f"somepath({_set(starts)}, {_set(ends)})"))
+    def some_path(self, starts: Iterable[str], ends: Iterable[str]) -> list[str]:
+        return list(self._query(f"somepath({_query_set(starts)}, {_query_set(ends)})"))
 
-    def _ask(self, expression: str) -> dict[str, list[str]]:
-        lines = self.bazel.query(self.job, expression, _OUTPUT, self.step).splitlines()
-        ours = (line for line in lines if line.startswith('["'))  # tools/bazel may print too.
-        return {label: files for label, *files in map(json.loads, ours)}
+    def _query(self, expression: str) -> dict[str, list[str]]:
+        lines = self.bazel.query(self.job, expression, _OPTIONS, self.step).splitlines()
+        results = (line for line in lines if line.startswith('["'))  # tools/bazel may print too.
+        return {label: files for label, *files in map(json.loads, results)}
 
 
-def _set(labels: Iterable[str]) -> str:
+def _query_set(labels: Iterable[str]) -> str:
     quoted = (f"'{label}'" if '"' in label else f'"{label}"' for label in labels)
     return f"set({' '.join(quoted)})"

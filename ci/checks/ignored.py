@@ -1,22 +1,22 @@
-"""`check.ignore`: the targets that the checks pass over."""
+"""Match labels against the `check.ignore` entries."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 
-class Ignored:
-    """Remembers which entries were of use."""
+class IgnoreMatcher:
+    """Records which entries have matched, so that unused ones can be reported."""
 
     def __init__(self) -> None:
         self.used: set[str] = set()
 
-    def covers(self, entries: Sequence[str], *labels: str) -> bool:
-        matching = {entry for entry in entries for label in labels if _matches(entry, label)}
+    def matches(self, entries: Sequence[str], *labels: str) -> bool:
+        matching = {entry for entry in entries for label in labels if _entry_matches(entry, label)}
         self.used |= matching
         return bool(matching)
 
 
-def _matches(entry: str, label: str) -> bool:
+def _entry_matches(entry: str, label: str) -> bool:
     """An entry is a label, one of Bazel's target patterns, or a glob."""
     package, _, name = entry.partition(":")
     if package.endswith("..."):

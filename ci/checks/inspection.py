@@ -1,12 +1,11 @@
-"""Looks at one distribution on one platform."""
+"""Inspect one distribution's Bazel targets on one platform."""
 
 from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
-from wheelyard.bazel.job import Job
 from wheelyard.ci.checks.graph import Graph
-from wheelyard.ci.checks.ignored import Ignored
+from wheelyard.ci.checks.ignored import IgnoreMatcher
 from wheelyard.core import console
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import BuildError
@@ -17,97 +16,101 @@ from wheelyard.release.build.builder import Builder
 from wheelyard.release.record import Check, Status
 from wheelyard.toolchains.bazel_package import PACKAGE
 
-ANALYSIS, CUDA_FREE = "analysis", "cuda-free"
-UNKNOWN_TARGETS = f"a command makes the wheel, and {KEY}.check.targets does not say from what"
+_ANALYSIS, _CUDA_FREE = "analysis", "cuda-free"
+_NO_TARGETS = f"a command builds the wheel, and {KEY}.check.targets is not set"
+_ANALYSIS_FAILED = "the analysis failed"
 
-# With it, a cuda_library analyses where there is no CUDA.
-_LENIENT = "--define=wheelyard_check=1"
+# Lets Bazel analyse a cuda_library without a CUDA toolchain.
+_STUB_CUDA = "--define=wheelyard_check=1"
 
 
 @dataclass
-class Survey:
-    """Its checks, and what the check of the tests' dependencies needs to know."""
+class Inspection:
+    """A distribution's checks, and its input to the test-dependencies check."""
 
     checks: list[Check] = field(default_factory=list)
     needed: dict[str, str] = field(default_factory=dict)
     """Each Python file that the tests depend on, and its library."""
     shipped: set[str] = field(default_factory=set)
-    gap: str = ""
-    """Why those two are not known."""
+    skip_reason: str = ""
+    """Why `needed` and `shipped` are unknown, if they are."""
 
 
-def take(builder: Builder, build: Build, version: Version | None, ignored: Ignored) -> Survey:
-    distribution, survey = builder.distribution, Survey()
+def take(
+    builder: Builder, build: Build, version: Version | None, ignored: IgnoreMatcher
+) -> Inspection:
+    distribution, result = builder.distribution, Inspection()
     with console.step(f"Check {distribution.title(build.platform)}") as step:
         job = builder.prepare(build, version, distribution.logs(build.platform) / "check", step)
-        lenient = Graph(builder.bazel, _leniently(job), step)
-        # Another distribution analyses the CUDA targets in earnest.
-        is_left = any(other.cuda for other in distribution.project.config.distributions.values())
-        graph = lenient if is_left and not distribution.config.cuda else replace(lenient, job=job)
+        stub_job = replace(job, flags=[*job.flags, _STUB_CUDA], logs=job.logs / "without-cuda")
+        graph, stubbed = Graph(builder.bazel, job, step), Graph(builder.bazel, stub_job, step)
+        any_cuda = any(other.config.cuda for other in distribution.project.distributions)
+        if any_cuda and not distribution.config.cuda:
+            graph = stubbed  # Another distribution analyses the CUDA targets with a real toolchain.
         try:
             kinds = builder.bazel.analyse(graph.job, distribution.config.check.analyse, step).kinds
         except BuildError as error:
-            survey.checks.append(Check(ANALYSIS, Status.FAILED, f"{error}\n{error.advice}"))
-            survey.gap = "the analysis failed"
+            result.checks.append(Check(_ANALYSIS, Status.FAILED, f"{error}\n{error.advice}"))
+            result.skip_reason = _ANALYSIS_FAILED
         else:
             count = sum(not label.startswith(f"//{PACKAGE}:") for label in kinds)
             status = Status.PASSED if count else Status.NOT_RUN
-            survey.checks.append(Check(ANALYSIS, status, f"{count} targets"))
+            result.checks.append(Check(_ANALYSIS, status, f"{count} targets"))
             tests = [label for label, kind in kinds.items() if kind.endswith("_test rule")]
-            _add_python_files(survey, distribution, graph, tests, ignored)
+            _add_python_files(result, distribution, graph, tests, ignored)
         if not distribution.config.cuda:
-            survey.checks.append(_cuda_free(distribution, lenient, ignored, bool(survey.gap)))
-        step.failed = any(check.status == Status.FAILED for check in survey.checks)
-    return survey
+            result.checks.append(_check_cuda_free(distribution, stubbed, ignored, result.checks[0]))
+        step.failed = any(check.status == Status.FAILED for check in result.checks)
+    return result
 
 
-def _leniently(job: Job) -> Job:
-    return replace(job, flags=[*job.flags, _LENIENT], logs=job.logs / "without-cuda")
-
-
-def _targets_of(distribution: Distribution) -> list[str]:
+def _wheel_targets(distribution: Distribution) -> list[str]:
     config = distribution.config
     labels = (*distribution.labels.values(), config.target, *config.check.targets)
     return [distribution.project.absolute(label) for label in labels if label]
 
 
 def _add_python_files(
-    survey: Survey, distribution: Distribution, graph: Graph, tests: list[str], ignored: Ignored
+    result: Inspection,
+    distribution: Distribution,
+    graph: Graph,
+    tests: list[str],
+    ignored: IgnoreMatcher,
 ) -> None:
-    for library, files in (graph.python_libraries(tests) if tests else {}).items():
+    libraries = graph.python_libraries(tests) if tests else {}
+    for library, files in libraries.items():
         package = library.partition(":")[0]
         for file in (one for one in files if one.endswith(".py")):
             label = f"{package}:{file.removeprefix(package[2:] + '/')}"
-            if not ignored.covers(distribution.config.check.ignore, library, label):
-                survey.needed[file] = library
-    targets = _targets_of(distribution)
-    if distribution.config.command and not targets:
-        survey.gap = UNKNOWN_TARGETS
-    if targets:
-        provided = (graph.inputs if distribution.config.adopts else graph.outputs)(targets)
-        survey.shipped = {file for files in provided.values() for file in files}
+            if not ignored.matches(distribution.config.check.ignore, library, label):
+                result.needed[file] = library
+    if targets := _wheel_targets(distribution):
+        provided = graph.inputs(targets) if distribution.config.adopts else graph.outputs(targets)
+        result.shipped = {file for files in provided.values() for file in files}
+    elif distribution.config.command:
+        result.skip_reason = _NO_TARGETS
     for member in contents.from_sources(distribution):
         if (source := member.source.resolve()).is_relative_to(distribution.project.workspace):
-            survey.shipped.add(source.relative_to(distribution.project.workspace).as_posix())
+            result.shipped.add(source.relative_to(distribution.project.workspace).as_posix())
 
 
-def _cuda_free(distribution: Distribution, graph: Graph, ignored: Ignored, may_fail: bool) -> Check:
-    if not (targets := _targets_of(distribution)):
-        reason = (
-            UNKNOWN_TARGETS if distribution.config.command else "Bazel makes nothing for the wheel"
-        )
-        return Check(CUDA_FREE, Status.NOT_RUN, reason)
+def _check_cuda_free(
+    distribution: Distribution, graph: Graph, ignored: IgnoreMatcher, analysis: Check
+) -> Check:
+    if not (targets := _wheel_targets(distribution)):
+        reason = _NO_TARGETS if distribution.config.command else "the wheel has no Bazel targets"
+        return Check(_CUDA_FREE, Status.NOT_RUN, reason)
     try:
-        below = graph.cuda_below(targets)
+        cuda = graph.cuda_dependencies(targets)
     except BuildError:
-        if not may_fail:
+        if analysis.status != Status.FAILED:
             raise
-        return Check(CUDA_FREE, Status.NOT_RUN, "the analysis failed")
-    if found := [one for one in below if not ignored.covers(distribution.config.check.ignore, one)]:
+        return Check(_CUDA_FREE, Status.NOT_RUN, _ANALYSIS_FAILED)
+    if found := [one for one in cuda if not ignored.matches(distribution.config.check.ignore, one)]:
         lines = [
             "the wheel has no `cuda`, but depends on it:",
-            "  " + "\n  -> ".join(graph.path(targets, found[:1])),
+            "  " + "\n  -> ".join(graph.some_path(targets, found[:1])),
             "Put that dependency in a select() on //wheelyard:with_cuda, or set `cuda`.",
         ]
-        return Check(CUDA_FREE, Status.FAILED, "\n".join(lines))
-    return Check(CUDA_FREE, Status.PASSED, ", ".join(targets))
+        return Check(_CUDA_FREE, Status.FAILED, "\n".join(lines))
+    return Check(_CUDA_FREE, Status.PASSED, ", ".join(targets))

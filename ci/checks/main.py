@@ -1,4 +1,4 @@
-"""The whole job of `check`."""
+"""Run all of the repository checks."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from wheelyard.ci.checks import inspection, names
-from wheelyard.ci.checks.ignored import Ignored
+from wheelyard.ci.checks.ignored import IgnoreMatcher
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import CheckError
 from wheelyard.core.platforms import Platform, first_of_each_platform, select
@@ -20,7 +20,7 @@ _FILES_SHOWN = 50
 
 
 class Results(msgspec.Struct):
-    """The checks of each subject: the repository, a platform, or a distribution on one."""
+    """The checks, by subject: the repository, a platform, or a distribution on a platform."""
 
     checks: dict[str, list[Check]]
     warnings: list[str]
@@ -36,10 +36,10 @@ class Results(msgspec.Struct):
 
 
 def run(project: Project, only: Sequence[str], bazel_arguments: Sequence[str]) -> Results:
-    checks, ignored = defaultdict(list, repository=[names.check(project.root)]), Ignored()
+    checks, ignored = defaultdict(list, repository=[names.check(project.root)]), IgnoreMatcher()
     builds = first_of_each_platform(select(project.config.matrix, only))
     version = provenance.version_of(project, nightly=False)
-    surveys: dict[Platform, list[inspection.Survey]] = defaultdict(list)
+    inspections: dict[Platform, list[inspection.Inspection]] = defaultdict(list)
     with holding(project):
         for bench in benches_for(project, builds, bazel_arguments):
             bench.builder.store.install(bench.needs(for_wheels=False))
@@ -47,28 +47,26 @@ def run(project: Project, only: Sequence[str], bazel_arguments: Sequence[str]) -
                 taken = inspection.take(bench.builder, plan.build, version, ignored)
                 checks[bench.distribution.title(plan.build.platform)] += taken.checks
                 for platform in dict.fromkeys(build.platform for build in plan.serves):
-                    surveys[platform].append(taken)
-    for platform, of_platform in surveys.items():
-        checks[str(platform)].append(_test_dependencies(of_platform))
-    # An entry may be for a platform or a target that was not looked at.
-    saw_all = not only and not any(one.gap for found in surveys.values() for one in found)
-    entries = (
-        entry
-        for distribution in project.distributions
-        for entry in distribution.config.check.ignore
-    )
-    idle = [entry for entry in dict.fromkeys(entries) if saw_all and entry not in ignored.used]
-    return Results(dict(checks), [f'"{one}" in {KEY}.check.ignore matches nothing' for one in idle])
+                    inspections[platform].append(taken)
+    for platform, results in inspections.items():
+        checks[str(platform)].append(_check_test_dependencies(results))
+    if only or any(one.skip_reason for results in inspections.values() for one in results):
+        # An unused entry may be for a platform or a target that was not inspected.
+        return Results(dict(checks), [])
+    entries = (entry for one in project.distributions for entry in one.config.check.ignore)
+    unused = (entry for entry in dict.fromkeys(entries) if entry not in ignored.used)
+    warnings = [f'"{entry}" in {KEY}.check.ignore matches nothing' for entry in unused]
+    return Results(dict(checks), warnings)
 
 
-def _test_dependencies(surveys: Sequence[inspection.Survey]) -> Check:
-    """A file may be in the wheel of any distribution."""
-    if gap := next((one.gap for one in surveys if one.gap), None):
-        return Check(_TEST_DEPENDENCIES, Status.NOT_RUN, gap)
-    needed = {file: library for one in surveys for file, library in one.needed.items()}
+def _check_test_dependencies(inspections: Sequence[inspection.Inspection]) -> Check:
+    """Check that each Python file that the tests need is in the wheel of some distribution."""
+    if reasons := [one.skip_reason for one in inspections if one.skip_reason]:
+        return Check(_TEST_DEPENDENCIES, Status.NOT_RUN, reasons[0])
+    needed = {file: library for one in inspections for file, library in one.needed.items()}
     if not needed:
         return Check(_TEST_DEPENDENCIES, Status.NOT_RUN, "no test depends on a py_library")
-    if missing := sorted(needed.keys() - {file for one in surveys for file in one.shipped}):
+    if missing := sorted(needed.keys() - {file for one in inspections for file in one.shipped}):
         lines = [
             f"no wheel has {len(missing)} of the Python files that the tests depend on:",
             *(f"  {file}, of {needed[file]}" for file in missing[:_FILES_SHOWN]),

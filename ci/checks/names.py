@@ -1,4 +1,4 @@
-"""Tracked names that a checkout on macOS or Windows could not keep apart."""
+"""Find tracked paths that would collide in a checkout on macOS or Windows."""
 
 import os
 import unicodedata
@@ -18,16 +18,16 @@ def check(folder: Path) -> Check:
         return Check(NAME, Status.NOT_RUN, "the project is not in a git repository")
     listing = process.output_of(["git", "ls-files", "-z"], UsageError, "git failed", cwd=Path(top))
     tracked = [os.fsdecode(name) for name in listing.split(b"\0") if name]
-    if groups := clashes(tracked):
+    if groups := case_conflicts(tracked):
         lines = [f"{' and '.join(group)} differ only in case" for group in groups]
         return Check(NAME, Status.FAILED, "\n".join([*lines, "Rename one with `git mv`."]))
     return Check(NAME, Status.PASSED, f"{len(tracked)} tracked files")
 
 
-def clashes(paths: Iterable[str]) -> list[list[str]]:
-    """Of two clashing folders, only the folders are named."""
-    alike: dict[tuple[PurePosixPath, str], set[str]] = defaultdict(set)
+def case_conflicts(paths: Iterable[str]) -> list[list[str]]:
+    """Group paths that differ only in case. Files in conflicting folders are not listed."""
+    spellings: dict[tuple[PurePosixPath, str], set[str]] = defaultdict(set)
     for path in map(PurePosixPath, paths):
         for one in (path, *path.parents):
-            alike[one.parent, unicodedata.normalize("NFC", one.name).lower()].add(str(one))
-    return sorted(sorted(group) for group in alike.values() if len(group) > 1)
+            spellings[one.parent, unicodedata.normalize("NFC", one.name).lower()].add(str(one))
+    return sorted(sorted(group) for group in spellings.values() if len(group) > 1)

@@ -1,1 +1,1 @@
-"""The task `init`, which adopts a repository."""
+"""The `init` task: set up wheelyard in an existing repository."""

@@ -1,43 +1,49 @@
-"""Drafts the whole config from the findings."""
+"""Draft the whole [tool.wheelyard] config from what was detected."""
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from wheelyard.ci.init import bazel_tests, matrix, metadata, wheel_tests
-from wheelyard.ci.init.draft import Draft, line, toml
-from wheelyard.ci.init.findings import Findings
-from wheelyard.ci.init.stated import valid_requirements, words_of
+from wheelyard.ci.init.detection import Detection
+from wheelyard.ci.init.draft import Draft, toml_line, toml_value
+from wheelyard.ci.init.settings import as_list, valid_requirements
 from wheelyard.ci.init.targets import Rule
 from wheelyard.core.config import ALL_TESTS, KEY, VersionSource
 from wheelyard.core.platforms import Arch, host_arch
 from wheelyard.release.audit.faults import short_list
 
+_ENV_READ = r"""(?:environ\W+(?:get\W+)?|getenv\W+)([A-Z]\w+)|(\w+)['"] (?:not )?in os.environ"""
+_EXAMPLE_FILES = ['"mypackage" = "python/mypackage"', '"mypackage/_core.so" = "//bindings:_core"']
+_EXAMPLE_TRY = {"command": ["pytest", "tests"], "sources": ["tests"], "requires": ["pytest"]}
 
-def compose(found: Findings) -> Draft:
+
+def draft_config(detected: Detection) -> Draft:
     draft = Draft()
-    pythons, is_current = matrix.pythons_of(found, draft)
+    if not detected.targets.is_queried:
+        draft.notes.append("The BUILD files were read without Bazel, so macros may hide targets.")
+    pythons, pins_apply = matrix.choose_pythons(detected, draft)
     draft.set("pythons", pythons)
     draft.set("platforms", [f"manylinux_2_17_{arch}" for arch in Arch])
-    matrix.add_abi(found, draft, pythons)
-    has_cuda = matrix.add_cuda(found, draft)
+    matrix.add_abi(detected, draft, pythons)
+    has_cuda = matrix.add_cuda(detected, draft)
     draft.keys.append('# publish.to = "gs://BUCKET/PREFIX"  # Default: releases/ in the project.')
-    requires = wheel_tests.requirements(found.stated, with_versions=is_current)
-    _add_tests(found, draft, pythons[0], requires, has_cuda=has_cuda)
-    if found.target:
-        _add_target(found, draft, found.target)
-    elif found.by_setup:
-        _add_setup(found, draft)
+    requires = wheel_tests.find_requirements(detected.settings, with_versions=pins_apply)
+    _add_tests(detected, draft, pythons[0], requires, has_cuda=has_cuda)
+    if detected.wheel_target:
+        _add_target(detected, draft, detected.wheel_target)
+    elif detected.uses_setup_py:
+        _add_setup_command(detected, draft)
     else:
-        _add_files(found, draft)
-    metadata.add_tag_prefix(found, draft)
-    _add_try(found, draft, requires)
-    for rule in found.wheels.incomplete if not found.target else ():
-        draft.notes.append(
-            f"{rule.label} is not used, because it leaves its extension out. A py_package among "
-            "its deps would pack it."
-        )
-    if native := [one.label for one in found.closure if "-march=native" in one.values("copts")]:
+        _add_files(detected, draft)
+    metadata.add_tag_prefix(detected, draft)
+    _add_try(detected, draft, requires)
+    if not detected.wheel_target:
+        draft.notes += [
+            f"{rule.label} is not used, because its wheel would lack the extension. Add a "
+            "py_package to its deps to include it."
+            for rule in detected.wheel_targets.incomplete
+        ]
+    if native := [one.label for one in detected.closure if "-march=native" in one.values("copts")]:
         draft.notes.append(
             f"{native[0]} compiles with -march=native. Remove that, or the wheel runs only on this "
             "processor."
@@ -46,116 +52,90 @@ def compose(found: Findings) -> Draft:
 
 
 def _add_tests(
-    found: Findings, draft: Draft, python: str, requires: Sequence[str], *, has_cuda: bool
+    detected: Detection, draft: Draft, python: str, requires: Sequence[str], *, has_cuda: bool
 ) -> None:
-    stated = found.stated
-    choice = bazel_tests.choose(stated, found.targets, python, has_cuda=has_cuda)
-    if choice.native != list(ALL_TESTS):
-        draft.set("tests", choice.native)
-    for arch in (one for one in Arch if one != host_arch() and choice.emulated != choice.native):
-        draft.set(f"per-platform.manylinux_2_17_{arch}.tests", choice.emulated)
-    for reason, labels in choice.left_out.items():
-        draft.notes.append(f"Tests are left out, because {reason}: {short_list(labels)}.")
-    if broken := [f"//{package}" for package in sorted(found.targets.broken_packages)]:
-        draft.notes.append(f"Bazel cannot load {short_list(broken)}. `bazel query` tells why.")
-    needed = valid_requirements([*found.stated.dependencies, *requires])
-    if choice.has_undeclared_packages and needed:
+    selection = bazel_tests.select(detected.settings, detected.targets, python, has_cuda=has_cuda)
+    if selection.native != list(ALL_TESTS):
+        draft.set("tests", selection.native)
+    for arch in Arch:
+        if arch != host_arch() and selection.emulated != selection.native:
+            draft.set(f"per-platform.manylinux_2_17_{arch}.tests", selection.emulated)
+    for reason, labels in selection.excluded.items():
+        draft.notes.append(f"Some tests are excluded, because {reason}: {short_list(labels)}.")
+    if broken := [f"//{package}" for package in sorted(detected.targets.broken_packages)]:
+        draft.notes.append(f"Bazel cannot load {short_list(broken)}. Run `bazel query` to see why.")
+    needed = valid_requirements([*detected.settings.dependencies, *requires])
+    if selection.has_undeclared_packages and needed:
         draft.set("py-test-requires", needed)
-    elif choice.uses_pip and python in ("3.10", "3.11"):
-        why = "The Python that rules_python downloads comes with it."
-        draft.set("py-test-requires", ["setuptools<81"], why)
+    elif selection.uses_pip and python in ("3.10", "3.11"):
+        comment = "The Python that rules_python downloads includes setuptools."
+        draft.set("py-test-requires", ["setuptools<81"], comment)
 
 
-def _add_target(found: Findings, draft: Draft, target: Rule) -> None:
+def _add_target(detected: Detection, draft: Draft, target: Rule) -> None:
     version = target.value("version")
-    draft.set("target", target.label, "It makes the wheel.")
-    if others := found.wheels.useful[1:]:
-        draft.keys += [f"# {line('target', one.label)}" for one in others]
+    draft.set("target", target.label, "Builds the wheel.")
+    if others := detected.wheel_targets.complete[1:]:
+        draft.keys += [f"# {toml_line('target', other.label)}" for other in others]
         draft.notes.append(
-            f"{len(others) + 1} targets make a wheel, and {target.label} was chosen. To release "
+            f"{len(others) + 1} targets build a wheel, and {target.label} was chosen. To release "
             f"several, give each a table [{KEY}.wheels.NAME]."
         )
     variables = re.findall(r"\$\((\w+)\)", " ".join([version, *target.values("cmd")]))
-    versions = [name for name in variables if "VERSION" in name]
-    flags = [f"--define={name}={{version}}" for name in versions if name != "VERSION"]
-    if "{BUILD_EMBED_LABEL}" in version and target.value("stamp") != "1":
+    defines = [name for name in variables if "VERSION" in name]
+    flags = [f"--define={name}={{version}}" for name in defines if name != "VERSION"]
+    is_stamped = "{BUILD_EMBED_LABEL}" in version
+    if is_stamped and target.value("stamp") != "1":
         flags.append("--stamp")
     if flags:
         draft.set("bazel-flags", flags)
-    is_given = (versions and not target.values("toolchains")) or "{BUILD_EMBED_LABEL}" in version
-    if is_given and "version" not in found.stated.table("project"):
-        metadata.add_version(
-            draft,
-            found.stated.version(found.stated.sources.packages) or VersionSource(git_tag=True),
-        )
+    needs_version = is_stamped or (defines and not target.values("toolchains"))
+    if needs_version and "version" not in detected.settings.table("project"):
+        source = detected.settings.find_version(detected.sources.packages)
+        metadata.add_version(draft, source or VersionSource(git_tag=True))
 
 
-def _add_setup(found: Findings, draft: Draft) -> None:
-    stated = found.stated
-    draft.keys.append(
-        "# It makes the wheel, and finds a `bazel` that carries wheelyard's toolchains."
-    )
+def _add_setup_command(detected: Detection, draft: Draft) -> None:
+    settings = detected.settings
+    draft.keys.append("# Builds the wheel. The `bazel` on its PATH uses wheelyard's toolchains.")
     draft.set("command", ["python", "setup.py", "bdist_wheel", "--dist-dir={out}"])
-    needed = words_of(stated.table("build-system").get("requires", ()))
+    needed = as_list(settings.table("build-system").get("requires", ()))
     draft.set("requires", valid_requirements(["setuptools", *needed]))
-    if "version" in words_of(stated.table("project").get("dynamic", ())):
-        source = stated.version(stated.sources.packages)
+    if "version" in as_list(settings.table("project").get("dynamic", ())):
+        source = settings.find_version(detected.sources.packages)
         if source and source.file.endswith(".py"):
             metadata.add_version(draft, source)
-    read = re.findall(
-        r"""(?:environ\W+(?:get\W+)?|getenv\W+)([A-Z]\w+)|(\w+)['"] (?:not )?in os.environ""",
-        stated.text("setup.py"),
-    )
-    if names := sorted({"".join(one) for one in read}):
-        draft.notes.append(
-            f"setup.py reads {', '.join(names)}. Set those that it needs in {KEY}.env."
-        )
+    matches = re.findall(_ENV_READ, settings.read("setup.py"))
+    if names := ", ".join(sorted({"".join(groups) for groups in matches})):
+        draft.notes.append(f"setup.py reads {names}. Set the ones it needs in {KEY}.env.")
 
 
-def _add_files(found: Findings, draft: Draft) -> None:
-    layout = found.layout
-    unused = [one for one in found.stated.sources.packages if one not in layout.packages]
+def _add_files(detected: Detection, draft: Draft) -> None:
+    layout, sources = detected.layout, detected.sources
+    comment = "Path in the wheel = source path or Bazel label."
+    unused = [package for package in sources.packages if package not in layout.packages]
     if not layout.files:
-        seen = [f"the Python package {one}" for one in unused] + [
-            f"the library {one.rule.label}" for one in found.libraries
-        ]
+        seen = [f"the Python package {package}" for package in unused]
+        seen += [f"the library {library.rule.label}" for library in detected.libraries]
         only = f", only {short_list(seen)}" if seen else ""
         draft.notes.append(
             f"No wheel target, setup.py or Python extension was found{only}. `wheelyard test` "
             f"works as it is. For a wheel, fill in [{KEY}.files], and add [project]."
         )
-        draft.tables += ["", f"# [{KEY}.files]  # Place in the wheel = source path or label."]
-        draft.tables += [
-            '# "mypackage" = "python/mypackage"',
-            '# "mypackage/_core.so" = "//bindings:_core"',
-        ]
+        draft.add_table("files", comment, _EXAMPLE_FILES, active=False)
         return
-    metadata.add(found, draft)
+    metadata.add_project(detected, draft)
     if layout.exclude:
-        draft.set("exclude", layout.exclude, "Else these would be packed.")
+        draft.set("exclude", layout.exclude, "Keeps sources and tests out of the wheel.")
     if layout.stubgen:
         draft.set("stubgen", layout.stubgen)
-    draft.tables += ["", f"[{KEY}.files]  # Place in the wheel = source path or label."]
-    draft.tables += [line(toml(place), source) for place, source in layout.files.items()]
-    draft.tables += [
-        f"# {line(toml(one.name), found.stated.sources.from_root(one))}" for one in unused
-    ]
+    lines = [toml_line(toml_value(path), source) for path, source in layout.files.items()]
+    lines += [f"# {toml_line(toml_value(one.name), sources.config_path(one))}" for one in unused]
+    draft.add_table("files", comment, lines)
 
 
-def _add_try(found: Findings, draft: Draft, requires: Sequence[str]) -> None:
-    sources = found.stated.sources
-    packed = wheel_tests.packed_by_setup(sources, found.targets) if found.by_setup else []
-    modules = {PurePosixPath(place).parts[0].partition(".")[0] for place in found.layout.files}
-    if found.by_setup or found.target:
-        modules |= {package.name for package in sources.packages}
-    table = wheel_tests.table(found.stated, modules, packed, requires) if found.has_wheel else {}
-    heading = f"[{KEY}.try]  # Runs against each installed wheel, after the import test."
-    if table:
-        draft.tables += ["", heading, *(line(*pair) for pair in table.items())]
-    else:
-        example = {"command": ["pytest", "tests"], "sources": ["tests"], "requires": ["pytest"]}
-        draft.tables += [
-            "",
-            f"# {heading}",
-            *(f"# {line(*pair)}" for pair in example.items()),
-        ]
+def _add_try(detected: Detection, draft: Draft, requires: Sequence[str]) -> None:
+    table = wheel_tests.try_table(detected, requires) if detected.has_wheel else {}
+    lines = [toml_line(key, value) for key, value in (table or _EXAMPLE_TRY).items()]
+    comment = "Runs against each installed wheel, after the import test."
+    draft.add_table("try", comment, lines, active=bool(table))

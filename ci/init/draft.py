@@ -1,4 +1,4 @@
-"""The text that `init` adds to pyproject.toml, and its notes on what it could not tell."""
+"""Collect the TOML that `init` appends to pyproject.toml, and its notes for the user."""
 
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ from wheelyard.core.config import KEY
 
 @dataclass
 class Draft:
-    """Lines of TOML."""
+    """The lines of [project], of [tool.wheelyard] and of its subtables."""
 
     project: list[str] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)
@@ -21,14 +21,19 @@ class Draft:
         return "\n".join([*self.project, f"[{KEY}]", *self.keys, *self.tables, ""])
 
     def set(self, key: str, value: object, comment: str = "") -> None:
-        self.keys.append(line(key, value) + (f"  # {comment}" if comment else ""))
+        self.keys.append(toml_line(key, value) + (f"  # {comment}" if comment else ""))
+
+    def add_table(self, name: str, comment: str, lines: list[str], *, active: bool = True) -> None:
+        """Add a subtable. One that is not `active` is commented out, as an example."""
+        lines = [f"[{KEY}.{name}]  # {comment}", *lines]
+        self.tables += ["", *(line if active else f"# {line}" for line in lines)]
 
 
-def line(key: str, value: object) -> str:
-    return f"{key} = {toml(value)}"
+def toml_line(key: str, value: object) -> str:
+    return f"{key} = {toml_value(value)}"
 
 
-def toml(value: object) -> str:
+def toml_value(value: object) -> str:
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(toml, value))}]"
+        return f"[{', '.join(map(toml_value, value))}]"
     return tomli_w.dumps({"a": value}).removeprefix("a = ").rstrip("\n")

@@ -1,18 +1,18 @@
-"""Works out `files`: which sources and outputs go into the wheel, and where."""
+"""Plan the `files` table: which sources and Bazel outputs go into the wheel, and where."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
 from wheelyard.ci.init.extensions import Library
-from wheelyard.ci.init.sources import Sources, is_test
+from wheelyard.ci.init.sources import Sources, is_test_file
 from wheelyard.ci.init.targets import Rule, Targets, path_of
 
-# Where a package is also a Bazel package, these lie beside its modules.
-_NOT_FOR_USERS = (
+# A Python package that is also a Bazel package has these files beside its modules.
+_EXCLUDE_PATTERNS = (
     *("BUILD", "BUILD.bazel", "*.bzl", "*.c", "*.cc", "*.cpp", "*.cxx", "*.cu", "*.cuh", "*.h"),
     *("*.hpp", "tests/", "test/", "*_test.py", "test_*.py", "conftest.py"),
 )
@@ -20,7 +20,7 @@ _NOT_FOR_USERS = (
 
 @dataclass
 class Layout:
-    """The keys of a wheel that wheelyard packs."""
+    """The contents of a wheel that wheelyard packs from `files`."""
 
     files: dict[str, str] = field(default_factory=dict)
     packages: list[PurePosixPath] = field(default_factory=list)
@@ -30,10 +30,10 @@ class Layout:
     has_protos: bool = False
 
 
-def of(
+def plan(
     sources: Sources, targets: Targets, libraries: Sequence[Library], name: str | None
 ) -> Layout:
-    """`name` is that of the Python distribution, if the project says that it is one."""
+    """Plan the wheel's contents. `name` is the distribution name, if the project declares one."""
     planner = _Planner(sources, targets, libraries)
     planner.add_packages(name)
     planner.add_loose_modules()
@@ -47,60 +47,55 @@ class _Planner:
 
     def __init__(self, sources: Sources, targets: Targets, libraries: Sequence[Library]) -> None:
         self._sources, self._targets, self._libraries = sources, targets, libraries
+        self._rules = [rule for rule in targets.shippable(sources) if not rule.is_true("testonly")]
         self._extensions = [one for one in libraries if one.is_extension]
-        self._modules: dict[PurePosixPath, PurePosixPath] = {}
+        self._modules: dict[PurePosixPath, PurePosixPath] = {}  # Source path to path in the wheel.
         self._imported: set[tuple[str, ...]] = set()
         self.layout = Layout()
 
     def add_packages(self, name: str | None) -> None:
-        """Other packages are often a C++ project's scripts."""
+        """Add the packages that match the name or use a library. Others are often just scripts."""
         packages = self._sources.packages
         own = (name or "").lower().replace("-", "_")
         chosen = [one for one in packages if one.name.lower() == own or self._uses_library(one)]
         if not chosen and name:
             chosen = list(packages)
-        for package in chosen:  # It grows by the packages that these import.
-            self.layout.files[package.name] = self._sources.from_root(package)
+        for package in chosen:  # The loop appends the packages that these import.
+            self.layout.files[package.name] = self._sources.config_path(package)
             for path in self._python_files(package):
                 self._add_module(path, path.relative_to(package.parent))
             names = {parts[0] for parts in self._imported}
             chosen += [one for one in packages if one.name in names and one not in chosen]
         self.layout.packages = chosen
-        inside = [
-            path.relative_to(one)
-            for path in self._sources.paths
-            for one in chosen
-            if one in path.parents
-        ]
-        matching = {one: GitIgnoreSpec.from_lines([one]).match_file for one in _NOT_FOR_USERS}
-        self.layout.exclude = [
-            one for one, matches in matching.items() if any(map(matches, inside))
-        ]
+        inside = [path.relative_to(one) for one in chosen for path in self._sources.below(one)]
+        for pattern in _EXCLUDE_PATTERNS:
+            if any(map(GitIgnoreSpec.from_lines([pattern]).match_file, inside)):
+                self.layout.exclude.append(pattern)
 
     def add_loose_modules(self) -> None:
-        """Bazel needs no __init__.py, so a py_library with an extension may be in no package."""
+        """Add modules that use an extension but are in no package. Bazel needs no __init__.py."""
         extensions = {one.rule for one in self._extensions}
         users = [
             rule
-            for rule in self._own_rules()
+            for rule in self._rules
             if rule.kind == "py_library" and extensions.intersection(self._targets.closure([rule]))
         ]
         for rule in (one for one in self._targets.closure(users) if one.kind == "py_library"):
-            for path in self._targets.files_of(rule.values("srcs")):
-                if path not in self._modules and not is_test(path):
+            for path in self._targets.source_files([rule]):
+                if path not in self._modules and not is_test_file(path):
                     place = _import_path(path, rule)
-                    self.layout.files[str(place)] = self._sources.from_root(path)
+                    self.layout.files[str(place)] = self._sources.config_path(path)
                     self._add_module(path, place)
 
     def add_libraries(self) -> None:
-        """A plain library that an extension links is bundled with no entry."""
+        """Add extensions, and libraries that Python code loads. Repair bundles linked ones."""
         packages = self.layout.packages
         for library in self._libraries:
             path = library.rule.package / library.file_name
             if library.is_extension:
-                place = self._place(path)
-            elif loader := self._loader_of(library):
-                place = self._in_package(path) or self._modules[loader].with_name(path.name)
+                place = self._wheel_path(path)
+            elif loader := self._module_that_loads(library):
+                place = self._path_in_package(path) or self._modules[loader].with_name(path.name)
             else:
                 continue
             place = place or PurePosixPath(*[one.name for one in packages[:1]], path.name)
@@ -109,7 +104,7 @@ class _Planner:
 
     def add_generated(self) -> None:
         shipped = {one.rule for one in self.layout.libraries}
-        for rule in self._own_rules():
+        for rule in self._rules:
             is_stubgen = "nanobind_stubgen" in (rule.kind, rule.value("generator_function"))
             if is_stubgen and rule.kind in ("nanobind_stubgen", "py_binary"):
                 if shipped.intersection(self._targets.closure([rule])):
@@ -118,79 +113,72 @@ class _Planner:
                 self._add_protos(rule)
             else:
                 for label in (one for one in rule.outputs if one.endswith((".py", ".pyi"))):
-                    if place := self._place(path_of(label)) or self._beside_extension(
-                        path_of(label)
-                    ):
+                    path = path_of(label)
+                    if place := self._wheel_path(path) or self._beside_extension(path):
                         self.layout.files.setdefault(str(place), label)
 
     def _add_protos(self, rule: Rule) -> None:
-        """A generated module imports the others by their paths in the workspace."""
-        modules = list(self._generated_from(self._targets.closure([rule])))
-        if any(map(self._place, modules)):
+        """Add all of a rule's _pb2 modules, which import each other by their workspace paths."""
+        modules = [
+            path.with_name(f"{path.stem.replace('-', '_')}_pb2.py")
+            for path in self._targets.source_files(self._targets.closure([rule]))
+            if path.suffix == ".proto"
+        ]
+        if any(map(self._wheel_path, modules)):
             self.layout.has_protos = True
             for path in modules:
-                self.layout.files.setdefault(str(self._place(path) or path), rule.label)
+                self.layout.files.setdefault(str(self._wheel_path(path) or path), rule.label)
 
-    def _generated_from(self, rules: Sequence[Rule]) -> Iterator[PurePosixPath]:
-        for path in self._targets.files_of(label for one in rules for label in one.values("srcs")):
-            if path.suffix == ".proto":
-                yield path.with_name(f"{path.stem.replace('-', '_')}_pb2.py")
-
-    def _place(self, path: PurePosixPath) -> PurePosixPath | None:
-        module, inside = path.name.partition(".")[0], self._in_package(path)
-        tops = {place.parts[0] for place in self._modules.values()}
+    def _wheel_path(self, path: PurePosixPath) -> PurePosixPath | None:
+        """The wheel path at which the project imports a module, else its path in its package."""
+        module, inside = path.name.partition(".")[0], self._path_in_package(path)
+        top_level = {place.parts[0] for place in self._modules.values()}
         folders = {
-            parts[:at]
+            parts[:index]
             for parts in self._imported
-            for at, part in enumerate(parts)
+            for index, part in enumerate(parts)
             # `import tiny` names the package, even if an extension has that name too.
-            if part == module and (parts[0] in tops if at else module not in tops)
+            if part == module and (parts[0] in top_level if index else module not in top_level)
         }
         if not folders or (inside and inside.parent.parts in folders):
             return inside
         return PurePosixPath(*max(folders, key=lambda one: (len(one), one)), path.name)
 
     def _beside_extension(self, stub: PurePosixPath) -> PurePosixPath | None:
-        places = map(PurePosixPath, self.layout.files)
-        return next(
-            (one.with_name(stub.name) for one in places if one.name == f"{stub.stem}.so"), None
-        )
+        for place in map(PurePosixPath, self.layout.files):
+            if place.name == f"{stub.stem}.so":
+                return place.with_name(stub.name)
+        return None
 
-    def _in_package(self, path: PurePosixPath) -> PurePosixPath | None:
-        above = (one for one in self.layout.packages if one in path.parents)
-        return next((path.relative_to(package.parent) for package in above), None)
+    def _path_in_package(self, path: PurePosixPath) -> PurePosixPath | None:
+        for package in self.layout.packages:
+            if package in path.parents:
+                return path.relative_to(package.parent)
+        return None
 
-    def _loader_of(self, library: Library) -> PurePosixPath | None:
-        return next(
-            (one for one in self._modules if library.module in self._sources.text(one)), None
-        )
+    def _module_that_loads(self, library: Library) -> PurePosixPath | None:
+        for path in self._modules:
+            if library.module in self._sources.read(path):
+                return path
+        return None
 
     def _uses_library(self, package: PurePosixPath) -> bool:
         paths = self._python_files(package)
         names = {part for path in paths for parts in self._sources.imports(path) for part in parts}
-        if any(
-            one.module in names or one.rule.package.is_relative_to(package)
-            for one in self._extensions
-        ):
-            return True
+        for extension in self._extensions:
+            if extension.module in names or extension.rule.package.is_relative_to(package):
+                return True
         plain = [one.module for one in self._libraries if not one.is_extension]
-        texts = map(self._sources.text, paths)
-        return any(
-            name in text for text in texts if "ctypes" in text or "cffi" in text for name in plain
-        )
+        ffi = (one for one in map(self._sources.read, paths) if "ctypes" in one or "cffi" in one)
+        return any(name in text for text in ffi for name in plain)
 
     def _add_module(self, path: PurePosixPath, place: PurePosixPath) -> None:
         self._modules[path] = place
         self._imported.update(self._sources.imports(path, place.parent.parts))
 
     def _python_files(self, package: PurePosixPath) -> list[PurePosixPath]:
-        inside = (one for one in self._sources.paths if package in one.parents)
-        return [one for one in inside if one.suffix == ".py" and not is_test(one)]
-
-    def _own_rules(self) -> Iterator[Rule]:
-        for rule in self._targets.below(self._sources.folder):
-            if self._sources.may_ship(rule.package / "BUILD") and not rule.is_set("testonly"):
-                yield rule
+        paths = self._sources.below(package)
+        return [path for path in paths if path.suffix == ".py" and not is_test_file(path)]
 
 
 def _import_path(path: PurePosixPath, library: Rule) -> PurePosixPath:

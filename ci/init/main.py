@@ -1,4 +1,4 @@
-"""The whole job of `init`. It only ever adds: to a file's end, or a new file."""
+"""Run `init`. It creates files or appends to them, and never edits existing text."""
 
 import os
 import re
@@ -7,94 +7,87 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wheelyard.ci.init import compose, query, targets, workflows
-from wheelyard.ci.init.findings import Findings
+from wheelyard.ci.init.detection import Detection
+from wheelyard.ci.init.settings import Settings
 from wheelyard.ci.init.sources import Sources
-from wheelyard.ci.init.stated import Stated
 from wheelyard.core import console, files, git, project, tables
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import ConfigError, WheelyardError
 
-_TASKS = "from wheelyard.tasks import namespace  # noqa: F401\n"
-_BESIDE_OWN_TASKS = """
+_NEW_TASKS_FILE = "from wheelyard.tasks import namespace  # noqa: F401\n"
+_APPENDED_TO_TASKS_FILE = """
+
 from wheelyard.tasks import merged_with  # noqa: E402
 
 ns = merged_with(globals())
 """
 
 
-def run(root: Path, workflows_from: str | None, *, asks_bazel: bool = True) -> Iterator[str]:
-    """What was done, and what to do next."""
+def run(root: Path, workflows_from: str | None, *, use_bazel: bool = True) -> Iterator[str]:
+    """Write the files, and yield the lines that report what was done and what to do next."""
     root, source = root.resolve(), workflows_from or workflows.installed_from()
     if (nearest := project.nearest_pyproject(root)) and not (root / "pyproject.toml").exists():
         root = nearest[0].parent
-    callers = _callers(root, source)
-    config, notes = _config(root, asks_bazel=asks_bazel)
-    additions = {root / "pyproject.toml": config, **_tasks(root), **callers}
+    callers = _workflow_additions(root, source)
+    config, notes = _config_addition(root, use_bazel=use_bazel)
+    additions = {root / "pyproject.toml": config, **_tasks_addition(root), **callers}
     for path, text in additions.items():
-        verb = "kept" if not text else "added to" if path.exists() else "wrote"
+        verb = "kept"
         if text:
+            verb = "added to" if path.exists() else "wrote"
             files.append_lines(path, text)
         yield f"{verb:<8} {os.path.relpath(path)}"
     yield from (f"note     {note}" for note in notes)
     yield ""
     has_wheel = True
     try:
-        has_wheel = all(
-            distribution.config.defines_wheel for distribution in project.find(root).distributions
-        )
-        yield f"Read [{KEY}] in pyproject.toml. Then run:"
+        has_wheel = all(one.config.defines_wheel for one in project.find(root).distributions)
+        yield f"Review [{KEY}] in pyproject.toml. Then run:"
     except ConfigError as error:
-        yield f"The config needs your hand: {error}. {error.advice}\nThen run:"
+        yield f"Fix the config first: {error}. {error.advice}\nThen run:"
     yield "  wheelyard toolchains.lock    # Writes wheelyard.lock. Commit it with these files."
-    yield from (
-        ("  wheelyard release --dry-run", "  wheelyard release")
-        if has_wheel
-        else ("  wheelyard test",)
-    )
+    for task in ("release --dry-run", "release") if has_wheel else ("test",):
+        yield f"  wheelyard {task}"
     if any(b"@COMMIT" in tables.read_bytes(path) for path in callers):
-        yield "In the workflows, replace OWNER and COMMIT by those of wheelyard on GitHub."
+        yield "In the workflows, replace OWNER and COMMIT with wheelyard's GitHub owner and commit."
 
 
-def _config(root: Path, *, asks_bazel: bool) -> tuple[str, list[str]]:
-    """The text to add to pyproject.toml, and notes on it."""
+def _config_addition(root: Path, *, use_bazel: bool) -> tuple[str, list[str]]:
+    """The text to append to pyproject.toml, and the notes for the user."""
     path, sources = root / "pyproject.toml", Sources(root, project.workspace_of(root))
-    before = tables.read_toml(path) if path.exists() else {}
-    if isinstance(tools := before.get("tool"), dict) and "wheelyard" in tools:
+    pyproject = tables.read_toml(path) if path.exists() else {}
+    if isinstance(tools := pyproject.get("tool"), dict) and "wheelyard" in tools:
         return "", []
     try:
-        tomllib.loads(f"{tables.read_text(path) if before else ''}\n[{KEY}]")
+        tomllib.loads(f"{tables.read_text(path) if pyproject else ''}\n[{KEY}]")
     except tomllib.TOMLDecodeError as error:
         advice = "Write `tool` as [tool.NAME] tables, not in braces."
         raise ConfigError(str(path), f"[{KEY}] cannot be added: {error}", advice) from error
-    stated, found = Stated(sources, before), targets.Targets()
-    if asks_bazel:
+    settings, found = Settings(sources, pyproject), targets.Targets()
+    if use_bazel:
         try:
-            found = query.ask(sources, stated.pip_hubs)
+            found = query.load_targets(sources, settings.pip_hubs)
         except WheelyardError as error:
-            console.say(f"warning: Bazel cannot be asked: {error}\n{error.advice}".rstrip())
+            console.say(f"warning: cannot query Bazel: {error}\n{error.advice}".rstrip())
     found.add(
         rule
-        for rule in targets.from_build_files(sources)
+        for rule in targets.parse_build_files(sources)
         if not found.is_queried or "/".join(rule.package.parts) in found.broken_packages
     )
-    composed = compose.compose(Findings(stated, found))
-    if not found.is_queried:
-        composed.notes.insert(
-            0, "The BUILD files were read without Bazel, so macros may hide targets."
-        )
-    return "\n" * bool(before) + composed.text, composed.notes
+    draft = compose.draft_config(Detection(sources, settings, found))
+    return f"\n{draft.text}" if pyproject else draft.text, draft.notes
 
 
-def _tasks(root: Path) -> dict[Path, str]:
+def _tasks_addition(root: Path) -> dict[Path, str]:
     package = root / "tasks/__init__.py"
     path = package if package.exists() and not (root / "tasks.py").exists() else root / "tasks.py"
-    before = tables.read_bytes(path) if path.exists() else b""
-    if re.search(rb"(?m)^[^#\n]*\b(from|import) wheelyard\b", before):
+    existing = tables.read_bytes(path) if path.exists() else b""
+    if re.search(rb"(?m)^[^#\n]*\b(from|import) wheelyard\b", existing):
         return {path: ""}
-    return {path: f"\n{_BESIDE_OWN_TASKS}" if before.strip() else _TASKS}
+    return {path: _APPENDED_TO_TASKS_FILE if existing.strip() else _NEW_TASKS_FILE}
 
 
-def _callers(root: Path, source: str | None) -> dict[Path, str]:
+def _workflow_additions(root: Path, source: str | None) -> dict[Path, str]:
     top = Path(git.query(root, "rev-parse", "--show-toplevel") or root)
     texts = workflows.callers(root.relative_to(top).as_posix(), source)
     return {top / name: "" if (top / name).exists() else text for name, text in texts.items()}

@@ -1,11 +1,10 @@
-"""Drafts the name, the version and the dependencies of a wheel that wheelyard packs."""
+"""Draft the name, version and dependencies of a wheel that wheelyard packs from `files`."""
 
 import re
-from collections.abc import Sequence
 
-from wheelyard.ci.init.draft import Draft, line
-from wheelyard.ci.init.findings import Findings
-from wheelyard.ci.init.stated import valid_requirements, words_of
+from wheelyard.ci.init.detection import Detection
+from wheelyard.ci.init.draft import Draft, toml_line
+from wheelyard.ci.init.settings import Settings, as_list, valid_requirements
 from wheelyard.core import git
 from wheelyard.core.config import KEY, VersionSource
 from wheelyard.release import version as versions
@@ -13,86 +12,74 @@ from wheelyard.release import version as versions
 _FIRST_VERSION = "0.1.0"
 
 
-def add(found: Findings, draft: Draft) -> None:
-    stated = found.stated
-    source = stated.version(found.layout.packages)
-    if "project" in stated.pyproject:
-        classifiers = words_of(stated.table("project").get("classifiers", ()))
-        kept = [one for one in classifiers if not one.startswith("License ::")]
-        if kept != classifiers and isinstance(stated.table("project").get("license"), str):
-            draft.set("project.classifiers", kept, "A licence expression replaces its classifier.")
-        _add_dynamic(found, draft, words_of(stated.table("project").get("dynamic", ())), source)
+def add_project(detected: Detection, draft: Draft) -> None:
+    settings = detected.settings
+    source = settings.find_version(detected.layout.packages)
+    if "project" in settings.pyproject:
+        _override_project(settings, draft, source)
         return
-    names = [stated.distribution, *stated.of_bazel("module|workspace", "name")]
-    names += [one.name for one in found.layout.packages] + [stated.sources.root.name]
-    name = (
-        re.sub(r"[^A-Za-z0-9._]+", "-", next(filter(None, names), "")).strip("-._") or "my-project"
-    )
-    lines = [line("name", name)]
-    if "name" in stated.setup and not stated.distribution:
+    names = [settings.name, *settings.bazel_arguments("module|workspace", "name")]
+    names += [package.name for package in detected.layout.packages] + [detected.sources.root.name]
+    name = re.sub(r"[^A-Za-z0-9._]+", "-", next(filter(None, names), "")).strip("-._")
+    lines = [toml_line("name", name or "my-project")]
+    if "name" in settings.setup and not settings.name:
         lines = [f"# {lines[0]}"]
-        draft.notes.append("setup.py computes the name. Write it into pyproject.toml.")
+        draft.notes.append("setup.py computes the name. Put it in pyproject.toml.")
     if source:
-        lines.append(line("dynamic", ["version"]))
+        lines.append(toml_line("dynamic", ["version"]))
         add_version(draft, source)
-    elif "version" in stated.setup:
+    elif "version" in settings.setup:
         lines.append('# version = "1.0"')
         draft.notes.append(
-            "setup.py computes the version. Write it into pyproject.toml, or set "
-            f"{KEY}.version.file."
+            f"setup.py computes the version. Put it in pyproject.toml, or set {KEY}.version.file."
         )
     else:
-        lines.append(line("version", _FIRST_VERSION))
-        draft.notes.append(f"The project states no version, so it is {_FIRST_VERSION}.")
-    if isinstance(oldest := stated.setup.get("python_requires"), str):
-        lines.append(line("requires-python", oldest))
-    if needed := valid_requirements(
-        [*(["protobuf"] if found.layout.has_protos else []), *found.stated.dependencies]
-    ):
-        lines.append(line("dependencies", needed))
-    if stated.has_other_build:
-        draft.tables += [
-            "",
-            f"[{KEY}.project]  # A [project] table would change the project's own build.",
-            *lines,
-        ]
+        lines.append(toml_line("version", _FIRST_VERSION))
+        draft.notes.append(f"The project has no version, so it starts at {_FIRST_VERSION}.")
+    if isinstance(python_requires := settings.setup.get("python_requires"), str):
+        lines.append(toml_line("requires-python", python_requires))
+    protobuf = ["protobuf"] if detected.layout.has_protos else []
+    if dependencies := valid_requirements([*protobuf, *settings.dependencies]):
+        lines.append(toml_line("dependencies", dependencies))
+    if settings.has_build_backend:
+        draft.add_table("project", "A [project] table would change the project's own build.", lines)
     else:
         draft.project = ["[project]", *lines, ""]
 
 
-def _add_dynamic(
-    found: Findings, draft: Draft, dynamic: Sequence[str], source: VersionSource | None
-) -> None:
+def _override_project(settings: Settings, draft: Draft, source: VersionSource | None) -> None:
+    """Override the parts of an existing [project] table that only its own backend can handle."""
+    project = settings.table("project")
+    classifiers, dynamic = (as_list(project.get(key, ())) for key in ("classifiers", "dynamic"))
+    kept = [classifier for classifier in classifiers if not classifier.startswith("License ::")]
+    if kept != classifiers and isinstance(project.get("license"), str):
+        draft.set("project.classifiers", kept, "A licence expression replaces its classifier.")
     if "version" in dynamic:
         add_version(draft, source or VersionSource(git_tag=True))
     if "dependencies" in dynamic:
-        named = found.stated.table("tool", "setuptools", "dynamic", "dependencies").get("file")
-        draft.set("dependencies.file", words_of(named or "requirements.txt")[0])
-    filled = [one for one in dynamic if one in ("version", "dependencies")]
-    if others := [one for one in dynamic if one not in filled]:
-        draft.set("project.dynamic", filled)
+        file = settings.table("tool", "setuptools", "dynamic", "dependencies").get("file")
+        draft.set("dependencies.file", as_list(file or "requirements.txt")[0])
+    supported = [key for key in dynamic if key in ("version", "dependencies")]
+    if others := [key for key in dynamic if key not in supported]:
+        draft.set("project.dynamic", supported)
         draft.notes.append(
             f"Only the project's own build fills in {', '.join(others)}. To have that in the "
             f"wheel, set it in [{KEY}.project]."
         )
 
 
-def add_tag_prefix(found: Findings, draft: Draft) -> None:
-    """The tags of the repository around a project would contradict its version."""
-    root, table = found.stated.sources.root, found.stated.table("project")
-    name = found.target.value("distribution") if found.target else table.get("name")
-    version = found.target.value("version") if found.target else table.get("version")
+def add_tag_prefix(detected: Detection, draft: Draft) -> None:
+    """Set `tag-prefix` for a project in a subfolder, if HEAD's tags contradict its version."""
+    root, target = detected.sources.root, detected.wheel_target
+    project = detected.settings.table("project")
+    name = target.value("distribution") if target else project.get("name")
+    version = target.value("version") if target else project.get("version")
     own = versions.in_tag(str(version), "", None)
     tags = (git.query(root, "tag", "--points-at") or "").split()
-    tagged = set(filter(None, (versions.in_tag(tag, "", None) for tag in tags)))
-    if (
-        name
-        and own
-        and tagged
-        and own not in tagged
-        and git.query(root, "rev-parse", "--show-prefix")
-    ):
-        draft.set("tag-prefix", f"{name}-", f"The tag {tags[0]} is not of this project.")
+    tagged = {versions.in_tag(tag, "", None) for tag in tags} - {None}
+    is_contradicted = own and tagged and own not in tagged
+    if name and is_contradicted and git.query(root, "rev-parse", "--show-prefix"):
+        draft.set("tag-prefix", f"{name}-", f"The tag {tags[0]} belongs to another project.")
 
 
 def add_version(draft: Draft, source: VersionSource) -> None:

@@ -1,4 +1,4 @@
-"""Asks Bazel for a project's rules, before the project has a config or a lock file."""
+"""Run `bazel query` on a project that has no config or lock file yet."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -18,12 +18,12 @@ from wheelyard.toolchains import locking
 from wheelyard.toolchains.bazel_package import PACKAGE
 from wheelyard.toolchains.store import Store
 
-_PARTIAL = 3
-_BROKEN = re.compile(r"(?:error loading package '|package contains errors: )([^'@:\n]*)[':\n]")
+_PARTIAL_SUCCESS = 3  # The exit status of a query that had errors under --keep_going.
+_LOAD_ERROR = re.compile(r"(?:error loading package '|package contains errors: )([^'@:\n]*)[':\n]")
 
 
-def ask(sources: Sources, pip_hubs: Collection[str]) -> Targets:
-    """pip's repositories are left alone, because to load one is to install its package."""
+def load_targets(sources: Sources, pip_hubs: Collection[str]) -> Targets:
+    """Query the project's rules. pip repositories are skipped: loading one installs its package."""
     config = Config(pythons=PYTHONS[:1], platforms=(f"manylinux_2_17_{host_arch()}",))
     project = Project(sources.root, config, None, None)
     store = Store(project, pins=locking.pins_for_bazel(project))
@@ -33,42 +33,42 @@ def ask(sources: Sources, pip_hubs: Collection[str]) -> Targets:
     files.make_output_folder(project.artifacts)
     found = Targets(is_queried=True)
 
-    with console.step("Ask Bazel for the targets") as step:
+    with console.step("Query Bazel for targets") as step:
 
         def query(patterns: Iterable[str]) -> list[Rule]:
             options = [f"--config={PACKAGE}", "--keep_going", "--output=xml", "--noimplicit_deps"]
             if not bazel.launcher.is_before(7):
                 options.append("--lockfile_mode=off")
+            # Bazel joins the words again. As one argument, the expression could be too long.
             words = " + ".join(f'"{one}"' for one in sorted(patterns)).split(" ")
             status = bazel.ask(["query", *options, "--", *words], job, step)
-            if status not in (0, _PARTIAL):
+            if status not in (0, _PARTIAL_SUCCESS):
                 raise BuildError(output.excerpt(job.log), f"The whole log is {job.log}")
-            found.broken_packages |= set(_BROKEN.findall(job.log.read_text(encoding="utf-8")))
-            return list(targets.from_query(job.answer.read_bytes()))
+            found.broken_packages |= set(_LOAD_ERROR.findall(job.log.read_text(encoding="utf-8")))
+            return list(targets.parse_query_xml(job.answer.read_bytes()))
 
-        pending, asked = {"//" + "/".join([*sources.folder.parts, "..."])}, {f"//{PACKAGE}:all"}
+        pending, queried = {sources.target_pattern}, {f"//{PACKAGE}:all"}
         while pending:
             found.add(rule for rule in query(pending) if not rule.label.startswith(f"//{PACKAGE}:"))
-            asked |= pending | {f"{label.partition(':')[0]}:all" for label in found.rules}
+            queried |= pending | _package_patterns(found.rules)
             inputs = (label for rule in found.rules.values() for label in rule.inputs)
-            pending = {
-                f"{one.partition(':')[0]}:all" for one in inputs if one.startswith("//")
-            } - asked
-        tests = (rule for rule in found.below(sources.folder) if rule.kind.endswith("_test"))
-        outside = targets.outside_labels(found.closure(tests))
-        if outside := {label for label in outside if not is_of_pip(label, pip_hubs)}:
-            loaded = {
-                _repository(rule.label)
-                for rule in query({f"{one.partition(':')[0]}:all" for one in outside})
-            }
-            found.missing = {label for label in outside if _repository(label) not in loaded}
+            pending = _package_patterns(one for one in inputs if one.startswith("//")) - queried
+        tests = (rule for rule in found.below(sources.folder) if rule.is_test)
+        external = targets.external_labels(found.closure(tests))
+        if external := {label for label in external if not is_pip_label(label, pip_hubs)}:
+            loaded = {_repository(rule.label) for rule in query(_package_patterns(external))}
+            found.missing_labels = {label for label in external if _repository(label) not in loaded}
     return found
 
 
-def is_of_pip(label: str, pip_hubs: Collection[str]) -> bool:
-    """A hub's name is also the start of each package's repository."""
+def is_pip_label(label: str, pip_hubs: Collection[str]) -> bool:
+    """Whether a label is in a pip hub, or in one of its `HUB_PACKAGE` repositories."""
     repository = re.split(r"[+~]", _repository(label))[-1]
     return any(repository == hub or repository.startswith(f"{hub}_") for hub in pip_hubs)
+
+
+def _package_patterns(labels: Iterable[str]) -> set[str]:
+    return {f"{label.partition(':')[0]}:all" for label in labels}
 
 
 def _repository(label: str) -> str:

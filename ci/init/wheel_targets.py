@@ -1,4 +1,4 @@
-"""Chooses among the targets that make a wheel."""
+"""Find and rank the Bazel targets that build a wheel."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,60 +9,56 @@ from wheelyard.ci.init.extensions import Library
 from wheelyard.ci.init.sources import Sources
 from wheelyard.ci.init.targets import Rule, Targets
 
-# py_wheel packs only its deps' own outputs, and a py_library's are its sources.
-_KEEP_THEIR_INPUTS_OUT = ("py_binary", "py_library")
-_NOT_THE_PROJECTS = {"examples", "example", "test", "tests", "testdata", "third_party"}
+# py_wheel packs only its deps' own outputs, which for these rules are just their sources.
+_KINDS_PACKED_WITHOUT_DEPS = ("py_binary", "py_library")
+_IGNORED_FOLDERS = {"examples", "example", "test", "tests", "testdata", "third_party"}
 
 
 @dataclass(frozen=True)
 class WheelTargets:
-    """The best comes first."""
+    """The targets that build a wheel. `complete` is sorted best first."""
 
-    useful: list[Rule]
+    complete: list[Rule]
     incomplete: list[Rule]
-    """Those that leave out an extension that they depend on."""
+    """Targets whose wheel lacks an extension that they depend on."""
 
 
 def find(
     sources: Sources, targets: Targets, libraries: Sequence[Library], name: str | None
 ) -> WheelTargets:
     extensions = {one.rule for one in libraries if one.is_extension}
-    useful, incomplete = list[Rule](), list[Rule]()
-    for rule in filter(_makes_wheel, targets.below(sources.folder)):
-        is_own = _NOT_THE_PROJECTS.isdisjoint(rule.package.relative_to(sources.folder).parts)
+    complete, incomplete = list[Rule](), list[Rule]()
+    for rule in filter(_builds_wheel, targets.below(sources.folder)):
+        is_own = _IGNORED_FOLDERS.isdisjoint(rule.package.relative_to(sources.folder).parts)
         if is_own and "{" not in rule.value("distribution"):
             needed = extensions.intersection(targets.closure([rule]))
-            is_whole = rule.kind != "py_wheel" or needed <= _packed_by(rule, targets)
-            (useful if is_whole else incomplete).append(rule)
+            is_complete = rule.kind != "py_wheel" or needed <= _packed_rules(rule, targets)
+            (complete if is_complete else incomplete).append(rule)
 
     def rank(rule: Rule) -> tuple[bool, bool, bool, bool, int]:
-        closure = targets.closure([rule])
+        closure, location = targets.closure([rule]), rule.value("generator_location")
         return (
             canonicalize_name(rule.value("distribution")) != canonicalize_name(name or "-"),
             extensions.isdisjoint(closure),
-            rule.is_set("testonly"),
+            rule.is_true("testonly"),
             not any(one.kind == "py_package" for one in closure),
-            int(
-                rule.value("generator_location").split(":")[1]
-                if ":" in rule.value("generator_location")
-                else 0
-            ),
+            int(location.split(":")[1]) if ":" in location else 0,  # The line in the BUILD file.
         )
 
-    return WheelTargets(sorted(useful, key=rank), incomplete)
+    return WheelTargets(sorted(complete, key=rank), incomplete)
 
 
-def _makes_wheel(rule: Rule) -> bool:
+def _builds_wheel(rule: Rule) -> bool:
     return rule.kind == "py_wheel" or any(label.endswith(".whl") for label in rule.outputs)
 
 
-def _packed_by(wheel: Rule, targets: Targets) -> set[Rule]:
+def _packed_rules(wheel: Rule, targets: Targets) -> set[Rule]:
     packed, pending = set(), [wheel]
     while pending:
         rule = pending.pop()
         if rule.kind == "py_package":
             packed.update(targets.closure([rule]))
-        elif rule not in packed and rule.kind not in _KEEP_THEIR_INPUTS_OUT:
+        elif rule not in packed and rule.kind not in _KINDS_PACKED_WITHOUT_DEPS:
             packed.add(rule)
-            pending += filter(None, map(targets.maker_of, rule.inputs))
+            pending += filter(None, map(targets.rule_for, rule.inputs))
     return packed

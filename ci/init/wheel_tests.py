@@ -1,111 +1,102 @@
-"""Works out `[tool.wheelyard.try]` from the tests that a project has."""
+"""Derive [tool.wheelyard.try] from a project's existing tests."""
 
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
 from packaging.requirements import Requirement
 
-from wheelyard.ci.init.sources import Sources, is_test
-from wheelyard.ci.init.stated import Stated, valid_requirements, words_of
-from wheelyard.ci.init.targets import Targets
+from wheelyard.ci.init.detection import Detection
+from wheelyard.ci.init.settings import Settings, as_list, valid_requirements
+from wheelyard.ci.init.sources import is_test_file
 
 _PYTEST = ["python", "-m", "pytest"]
 _PYTEST_FILES = ("conftest.py", "pytest.ini", "pytest.toml", ".pytest.ini", ".pytest.toml")
-_SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
+_SHARED_CONFIG_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
 _PYTEST_SECTION = re.compile(r"(?m)^\s*\[(tool[.:])?pytest\b")
-_REQUIREMENT_FILES = re.compile(
+_REQUIREMENTS_FILE = re.compile(
     r"(tests?|dev)[-_]requirements\.txt|requirements[-_](tests?|dev)\.txt"
 )
-_GROUPS = ("test", "tests", "testing")
+_TEST_GROUPS = ("test", "tests", "testing")
 
 
-def table(
-    stated: Stated, modules: Collection[str], packed_tests: Sequence[str], requires: Sequence[str]
-) -> dict[str, list[str]]:
-    """`modules` are the wheel's top-level names, and `packed_tests` the tests that it holds."""
-    found = _from_cibuildwheel(stated) or _from_folder(stated, modules)
-    if not found and (
-        named := [
-            one for one in packed_tests if is_test(PurePosixPath(f"{one.rpartition('.')[2]}.py"))
-        ]
-    ):
-        found = {"command": [*_PYTEST, "--pyargs", *named]}
-    if found:
-        is_pytest = "pytest" in found["command"]
-        names = {Requirement(one).name for one in requires}
-        if is_pytest and "sources" in found:
-            found["sources"] += [
-                name for name in _PYTEST_FILES if (stated.sources.root / name).is_file()
-            ]
-            found["sources"] += [
-                name for name in _SHARED_FILES if _PYTEST_SECTION.search(stated.text(name))
-            ]
-        found["requires"] = [
-            *requires,
-            *(["pytest"] if is_pytest and "pytest" not in names else []),
-        ]
-    return {
-        key: value for key, value in {**found, "skip-imports": list(packed_tests)}.items() if value
-    }
+def try_table(detected: Detection, requires: Sequence[str]) -> dict[str, list[str]]:
+    settings = detected.settings
+    packed = _packed_tests(detected) if detected.uses_setup_py else []
+    table = _from_cibuildwheel(settings) or _from_tests_folder(detected)
+    runnable = [name for name in packed if is_test_file(PurePosixPath(f"{name.split('.')[-1]}.py"))]
+    if not table and runnable:
+        table = {"command": [*_PYTEST, "--pyargs", *runnable]}
+    if table:
+        table["requires"] = list(requires)
+    if "pytest" in table.get("command", ()):
+        if "sources" in table:
+            table["sources"] += _pytest_config_files(settings)
+        if not any(Requirement(line).name == "pytest" for line in requires):
+            table["requires"].append("pytest")
+    table["skip-imports"] = packed
+    return {key: value for key, value in table.items() if value}
 
 
-def requirements(stated: Stated, *, with_versions: bool) -> list[str]:
-    """What the project's tests need."""
-    lines = words_of(stated.table("tool", "cibuildwheel").get("test-requires", ()))
-    for groups in (
-        stated.table("dependency-groups"),
-        stated.table("project", "optional-dependencies"),
-    ):
-        lines += [line for name in _GROUPS for line in words_of(groups.get(name, ()))]
-    lines += words_of(stated.setup.get("tests_require") or ())
-    for path in stated.sources.paths:
-        if path.parent == stated.sources.folder and _REQUIREMENT_FILES.fullmatch(path.name):
-            lines += stated.sources.text(path).splitlines()
+def find_requirements(settings: Settings, *, with_versions: bool) -> list[str]:
+    """The packages that the project's tests need."""
+    lines = as_list(settings.table("tool", "cibuildwheel").get("test-requires", ()))
+    extras = settings.table("project", "optional-dependencies")
+    for groups in (settings.table("dependency-groups"), extras):
+        lines += [line for name in _TEST_GROUPS for line in as_list(groups.get(name, ()))]
+    lines += as_list(settings.setup.get("tests_require") or ())
+    for path in settings.sources.paths:
+        if path.parent == settings.sources.folder and _REQUIREMENTS_FILE.fullmatch(path.name):
+            lines += settings.sources.read(path).splitlines()
     return valid_requirements(lines, with_versions=with_versions)
 
 
-def packed_by_setup(sources: Sources, targets: Targets) -> list[str]:
-    """The test modules that lie in the packages, so that setup.py packs them too."""
-    tests = (rule for rule in targets.below(sources.folder) if rule.kind == "py_test")
-    of_bazel = set(targets.files_of(label for rule in tests for label in rule.values("srcs")))
+def _packed_tests(detected: Detection) -> list[str]:
+    """The test modules inside the Python packages, which setup.py packs into the wheel."""
+    sources, targets = detected.sources, detected.targets
+    py_tests = (rule for rule in targets.below(sources.folder) if rule.kind == "py_test")
+    py_test_sources = set(targets.source_files(py_tests))
     return [
         ".".join(path.relative_to(package.parent).with_suffix("").parts)
         for package in sources.packages
-        for path in sources.paths
-        if package in path.parents and (is_test(path) or path in of_bazel)
+        for path in sources.below(package)
+        if is_test_file(path) or path in py_test_sources
     ]
 
 
-def _from_cibuildwheel(stated: Stated) -> dict[str, list[str]]:
-    """Only one that needs no shell."""
-    command = stated.table("tool", "cibuildwheel").get("test-command")
+def _pytest_config_files(settings: Settings) -> list[str]:
+    shared = [name for name in _SHARED_CONFIG_FILES if _PYTEST_SECTION.search(settings.read(name))]
+    return [name for name in _PYTEST_FILES if (settings.sources.root / name).is_file()] + shared
+
+
+def _from_cibuildwheel(settings: Settings) -> dict[str, list[str]]:
+    """Reuse cibuildwheel's `test-command`, unless it needs a shell."""
+    root = settings.sources.root
+    command = settings.table("tool", "cibuildwheel").get("test-command")
     if not isinstance(command, str) or re.search(r"[&|;<>$*`\\]|^cd |^\w+=", command):
         return {}
     with suppress(ValueError):
         words = [re.sub(r"\{(project|package)\}/", "", word) for word in shlex.split(command)]
-        named = [
-            one
-            for one in words[1:]
-            if re.match(r"\w", one) and (stated.sources.root / one).exists()
-        ]
+        paths = [word for word in words[1:] if re.match(r"\w", word) and (root / word).exists()]
         if words and not any("{" in word or word.startswith("--junit") for word in words):
-            return {"command": words, "sources": named}
+            return {"command": words, "sources": paths}
     return {}
 
 
-def _from_folder(stated: Stated, modules: Collection[str]) -> dict[str, list[str]]:
-    """A folder counts only if a test in it imports the wheel."""
-    sources = stated.sources
-    for path in filter(is_test, sources.paths):
-        parts = path.relative_to(sources.folder).parts
-        at = next(
-            (number for number, part in enumerate(parts[:2]) if part in ("test", "tests")), None
-        )
-        if at is not None and any(name[0] in modules for name in sources.imports(path) if name):
-            folder = "/".join(parts[: at + 1])
-            if parts[0] not in modules:  # Python would import the sources around it, not the wheel.
-                return {"command": [*_PYTEST, folder], "sources": [folder]}
+def _from_tests_folder(detected: Detection) -> dict[str, list[str]]:
+    """Run pytest on a `tests` folder, if one of its tests imports a module of the wheel."""
+    sources = detected.sources
+    modules = {PurePosixPath(path).parts[0].partition(".")[0] for path in detected.layout.files}
+    if detected.uses_setup_py or detected.wheel_target:
+        modules |= {package.name for package in sources.packages}
+    for path in filter(is_test_file, sources.paths):
+        relative = path.relative_to(sources.folder)
+        match = re.match(r"((?:[^/]+/)??tests?)/", str(relative))
+        # From a folder inside a package, Python would import the sources and not the wheel.
+        if not match or relative.parts[0] in modules:
+            continue
+        if any(name[0] in modules for name in sources.imports(path) if name):
+            return {"command": [*_PYTEST, match[1]], "sources": [match[1]]}
     return {}

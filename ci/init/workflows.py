@@ -1,4 +1,4 @@
-"""The short workflow files with which another repository calls wheelyard's own."""
+"""Generate the workflow files that call wheelyard's reusable workflows."""
 
 import json
 import re
@@ -11,17 +11,17 @@ from wheelyard.core import git
 from wheelyard.core.errors import UsageError
 
 _PLACEHOLDER = "OWNER/wheelyard@COMMIT"
-_ON_GITHUB = re.compile(
+_GITHUB_URL = re.compile(
     r"(?:[\w+]+://)?(?:[^/@]+@)?(?i:github\.com)(?::\d+/|[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?",
     re.ASCII,
 )
 
 
 def callers(project_folder: str, source: str | None) -> dict[str, str]:
-    """By path below the repository's root. `source` is wheelyard's `OWNER/REPO@REF`."""
+    """Map each caller workflow's path to its text. `source` is wheelyard's `OWNER/REPO@REF`."""
     parts = re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", source or _PLACEHOLDER, re.ASCII)
     if parts is None:
-        raise UsageError(f"{source!r} is no place on GitHub", f"Write it like {_PLACEHOLDER}.")
+        raise UsageError(f"{source!r} is not OWNER/REPO@REF", f"Write it like {_PLACEHOLDER}.")
     if "${{" in project_folder or not project_folder.isprintable():
         raise UsageError(f"a workflow cannot name the folder {project_folder!r}", "Rename it.")
     values = {
@@ -46,19 +46,19 @@ def installed_from() -> str | None:
         return None
     match origin:
         case {"url": str() as url, "vcs_info": {"commit_id": str() as commit}}:
-            return _source(url, commit)
+            return _github_source(url, commit)
         case {"url": str() as url, "dir_info": _}:
-            return _source(url, None)
+            return _github_source(url, None)
     return None
 
 
-def _source(url: str, commit: str | None) -> str | None:
+def _github_source(url: str, commit: str | None) -> str | None:
     if url.startswith("file:"):
         clone = Path(url2pathname(urlsplit(url).path))
-        # A copy that lies inside another repository would give that one's origin.
+        # For a copy vendored in another repository, git would report that repository's origin.
         if not clone.is_dir() or git.query(clone, "rev-parse", "--show-prefix") != "":
             return None
         url = git.query(clone, "config", "remote.origin.url") or ""
         commit = commit or git.query(clone, "rev-parse", "--verify", "HEAD")
-    found = _ON_GITHUB.fullmatch(url)
-    return f"{found[1]}@{commit}" if found and commit else None
+    match = _GITHUB_URL.fullmatch(url)
+    return f"{match[1]}@{commit}" if match and commit else None

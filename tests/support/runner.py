@@ -1,6 +1,6 @@
-"""Stands in for GitHub Actions. It runs the workflows' own commands, each job in a new folder.
+"""A fake GitHub Actions runner. It runs the workflows' real commands, each job in a new folder.
 
-Outside actions are played by their effect on the disk. What it does not know, it refuses.
+Third-party actions are simulated by their effect on the disk. An unknown action is an error.
 """
 
 import json
@@ -23,13 +23,13 @@ _OUTPUT = re.compile(r"^([\w-]+)(?:=([^\n]*)|<<(\w+)\n(.*?)\n\3)$", re.DOTALL | 
 
 
 def load(uses):
-    """A workflow or an action of this repository, by its path or as `uses` names it."""
+    """Load one of this repository's workflows or actions, by its path or its `uses` value."""
     path = projects.REPOSITORY / uses[uses.index(".github/") :].partition("@")[0]
     return yaml.safe_load((path / "action.yml" if path.is_dir() else path).read_bytes())
 
 
 def triggers(workflow):
-    return workflow[True]  # YAML reads the key `on` so.
+    return workflow[True]  # YAML reads the key `on` as True.
 
 
 def outputs_in(path):
@@ -53,9 +53,9 @@ def evaluate(expression, contexts):
     return eval(f"({_TOKEN.sub(translate, expression)})", names)
 
 
-def _filled(value, contexts):
+def _interpolate(value, contexts):
     if isinstance(value, dict):
-        return {key: _filled(one, contexts) for key, one in value.items()}
+        return {key: _interpolate(one, contexts) for key, one in value.items()}
     if not isinstance(value, str):
         return value
     if len(found := _EXPRESSION.findall(value)) == 1 and _EXPRESSION.fullmatch(value):
@@ -63,12 +63,12 @@ def _filled(value, contexts):
     return _EXPRESSION.sub(lambda match: str(evaluate(match[1], contexts)), value)
 
 
-def _is_due(part, contexts, *, all_is_well):
+def _should_run(part, contexts, *, succeeded):
     condition = _EXPRESSION.sub(r"\1", part.get("if", "'always'"))
-    return (all_is_well or "cancelled()" in condition) and evaluate(condition, contexts)
+    return (succeeded or "cancelled()" in condition) and evaluate(condition, contexts)
 
 
-def _inputs(declared, given):
+def _resolve_inputs(declared, given):
     assert set(given) <= set(declared)
     return {name: given.get(name, one.get("default", "")) for name, one in declared.items()}
 
@@ -88,14 +88,14 @@ class Job:
 
 @dataclass
 class Runner:
-    """`jobs` has those that ran, by name. `before` has what is to happen ahead of a job."""
+    """`jobs` maps names to the jobs that ran. `before` maps names to hooks that run first."""
 
     repository: Path | None
     folder: Path
     env: dict = field(default_factory=dict)
     github: dict = field(default_factory=dict)
     source: Path | None = None
-    """A copy of wheelyard for the actions to install. Without one, that slow step is left out."""
+    """A copy of wheelyard for the actions to install. Without one, that slow step is skipped."""
     jobs: dict = field(default_factory=dict)
     before: dict = field(default_factory=dict)
 
@@ -112,42 +112,47 @@ class Runner:
         return "\n".join(f"== {name}\n{job.log}" for name, job in self.jobs.items())
 
     def call(self, uses, given=None, *, only=None, earlier=None):
-        """Each job's result and outputs. `only` names those to run, after an `earlier` call."""
+        """Run a workflow, or `only` some jobs after an `earlier` call. Return the jobs' results."""
         workflow, done = load(uses), dict(earlier or {})
-        inputs = _inputs(triggers(workflow)["workflow_call"]["inputs"], given or {})
+        inputs = _resolve_inputs(triggers(workflow)["workflow_call"]["inputs"], given or {})
         for key in only or workflow["jobs"]:
             job = workflow["jobs"][key]
             needs = job.get("needs", [])
             needs = {name: done[name] for name in ([needs] if isinstance(needs, str) else needs)}
             contexts = {"inputs": inputs, "needs": needs, "github": self.github}
-            all_is_well = all(one["result"] == "success" for one in needs.values())
-            if not _is_due(job, contexts, all_is_well=all_is_well):
+            succeeded = all(one["result"] == "success" for one in needs.values())
+            if not _should_run(job, contexts, succeeded=succeeded):
                 done[key] = {"result": "skipped"}
             elif "uses" in job:
-                done[key] = self._call_from(job, contexts)
+                done[key] = self._call_reusable(job, contexts)
             else:
-                rows = _filled(job.get("strategy", {}).get("matrix", {"include": [{}]}), contexts)
+                rows = _interpolate(
+                    job.get("strategy", {}).get("matrix", {"include": [{}]}), contexts
+                )
                 runs = [
-                    self._run(workflow, job, contexts | {"matrix": one}) for one in rows["include"]
+                    self._run_job(workflow, job, contexts | {"matrix": one})
+                    for one in rows["include"]
                 ]
                 done[key] = min(runs, key=lambda run: run["result"] == "success")
         return done
 
-    def _call_from(self, job, contexts):
-        done = self.call(job["uses"], _filled(job["with"], contexts))
+    def _call_reusable(self, job, contexts):
+        done = self.call(job["uses"], _interpolate(job["with"], contexts))
         declared = triggers(load(job["uses"]))["workflow_call"].get("outputs", {})
         failed = any(one["result"] == "failure" for one in done.values())
-        outputs = {name: _filled(one["value"], {"jobs": done}) for name, one in declared.items()}
+        outputs = {
+            name: _interpolate(one["value"], {"jobs": done}) for name, one in declared.items()
+        }
         return {"result": "failure" if failed else "success", "outputs": outputs}
 
-    def _run(self, workflow, described, contexts):
-        name = _filled(described["name"], contexts)
+    def _run_job(self, workflow, definition, contexts):
+        name = _interpolate(definition["name"], contexts)
         self.before.get(name, lambda: None)()
         self.folder.mkdir(exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=self.folder, prefix="job "))
         for part in ("workspace", "temp"):
             (folder / part).mkdir()
-        env = os.environ | self.env | _filled(workflow.get("env", {}), contexts)
+        env = os.environ | self.env | _interpolate(workflow.get("env", {}), contexts)
         env |= {
             "GITHUB_ACTIONS": "true",
             "GITHUB_OUTPUT": str(folder / "output"),
@@ -160,30 +165,35 @@ class Runner:
         env["PATH"] = os.pathsep.join(others)
         job = self.jobs[name] = Job(folder, env)
         contexts = contexts | {"runner": {"temp": env["RUNNER_TEMP"]}, "steps": {}}
-        self._steps(job, described["steps"], contexts)
-        return {"result": job.result, "outputs": _filled(described.get("outputs", {}), contexts)}
+        self._run_steps(job, definition["steps"], contexts)
+        return {
+            "result": job.result,
+            "outputs": _interpolate(definition.get("outputs", {}), contexts),
+        }
 
-    def _steps(self, job, steps, contexts):
+    def _run_steps(self, job, steps, contexts):
         for step in steps:
-            if not _is_due(step, contexts, all_is_well=job.result == "success"):
+            if not _should_run(step, contexts, succeeded=job.result == "success"):
                 continue
             if "run" in step:
-                outputs = _shell(job, _filled(step, contexts))
+                outputs = _run_shell(job, _interpolate(step, contexts))
                 contexts["steps"][step.get("id")] = {"outputs": outputs}
             elif step["uses"].startswith("$/"):
-                self._own_action(job, step["uses"], _filled(step.get("with", {}), contexts))
+                self._run_own_action(
+                    job, step["uses"], _interpolate(step.get("with", {}), contexts)
+                )
             elif not step["uses"].startswith("actions/cache@"):  # Always a miss.
-                played = {
+                simulated = {
                     "actions/checkout": self._checkout,
                     "actions/upload-artifact": self._upload,
                     "actions/download-artifact": self._download,
                     "google-github-actions/auth": _log_in,
                 }
-                played[step["uses"].partition("@")[0]](job, _filled(step["with"], contexts))
+                simulated[step["uses"].partition("@")[0]](job, _interpolate(step["with"], contexts))
 
-    def _own_action(self, job, uses, given):
+    def _run_own_action(self, job, uses, given):
         action, contexts = load(uses), {"github": self.github, "steps": {}}
-        contexts["inputs"] = _filled(_inputs(action["inputs"], {}), contexts) | given
+        contexts["inputs"] = _interpolate(_resolve_inputs(action["inputs"], {}), contexts) | given
         steps = action["runs"]["steps"]
         if self.source:
             job.env["GITHUB_ACTION_PATH"] = str(self.source / uses.removeprefix("$/"))
@@ -191,7 +201,7 @@ class Runner:
             job.env["PATH"] += f"{os.pathsep}{cli.SCRIPTS}"
             (job.folder / "temp/wheelyard").symlink_to(cli.SCRIPTS.parent)
             steps = [step for step in steps if step["name"] != "Install wheelyard"]
-        self._steps(job, steps, contexts)
+        self._run_steps(job, steps, contexts)
 
     def _checkout(self, job, given):
         depth = [] if given.get("fetch-depth") == 0 else ["--depth=1", "--no-tags"]
@@ -212,8 +222,9 @@ class Runner:
 
     def _download(self, job, given):
         found = list(self.artifacts.glob(given.get("name") or given["pattern"]))
-        for artifact in found:  # The action gives a single one no folder of its own.
-            shutil.copytree(artifact, Path(given["path"], artifact.name * (len(found) > 1)))
+        target = Path(given["path"])
+        for artifact in found:  # The action makes subfolders only if there are several artifacts.
+            shutil.copytree(artifact, target / artifact.name if len(found) > 1 else target)
 
 
 def _log_in(job, _given):
@@ -221,7 +232,7 @@ def _log_in(job, _given):
     job.has_identity = True
 
 
-def _shell(job, step):
+def _run_shell(job, step):
     output, path = job.folder / "output", job.folder / "path"
     for file in (output, path):
         file.write_text("")

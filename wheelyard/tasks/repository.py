@@ -1,4 +1,4 @@
-"""The tasks that adopt a repository, and check it."""
+"""The `init` and `check` tasks."""
 
 # pylint: disable=redefined-builtin  # Invoke names the --format flag after the parameter.
 
@@ -16,7 +16,7 @@ def init(_context: Context, workflows_from: str | None = None, no_bazel: bool = 
     from wheelyard.ci.init import main
     from wheelyard.tasks.printing import print_lines
 
-    print_lines(main.run(Path.cwd(), workflows_from, asks_bazel=not no_bazel))
+    print_lines(main.run(Path.cwd(), workflows_from, use_bazel=not no_bazel))
 
 
 @task("check", passes_words_on=True)

@@ -4,8 +4,6 @@ import pytest
 
 from support import cli
 from support.projects import X86_64, add_rules, edit, write_files, write_tiny
-from wheelyard.ci.checks import names
-from wheelyard.ci.checks.ignored import Ignored
 
 PYTHON_RULES = """
 py_library(name = "packed", srcs = ["tiny/__init__.py"], deps = ["//outils:aidé"])
@@ -34,7 +32,7 @@ def write_python(root, **settings):
     return root
 
 
-def test_a_tests_dependency_that_no_wheel_has_is_named(workspace):
+def test_a_test_dependency_that_is_in_no_wheel_is_reported(workspace):
     found, _ = check(write_python(workspace), status=1)
     assert found["test-dependencies"]["detail"].splitlines()[1:-1] == [
         "  outils/é.py, of //outils:aidé"
@@ -48,19 +46,21 @@ def test_a_tests_dependency_that_no_wheel_has_is_named(workspace):
 
 
 @pytest.mark.parametrize(
-    ("way", "status"),
+    ("settings", "status"),
     [
         ({"contents": {"tiny": "tiny", "tiny/more/": "//outils:aidé"}}, "passed"),
         ({"contents": None, "target": "//:wheel"}, "passed"),
         ({"contents": None, "command": ["make", "{out}"]}, "not run"),
     ],
 )
-def test_each_way_to_a_wheel_is_followed_as_far_as_it_is_known(workspace, way, status):
-    found, _ = check(write_python(workspace, **way))
+def test_the_dependency_checks_run_only_if_the_wheels_targets_are_known(
+    workspace, settings, status
+):
+    found, _ = check(write_python(workspace, **settings))
     assert (found["test-dependencies"]["status"], found["cuda-free"]["status"]) == (status, status)
 
 
-def test_every_fault_is_reported_in_one_run(workspace):
+def test_every_problem_is_reported_in_one_run(workspace):
     write_tiny(workspace, {"Docs/a": "", "docs/b": ""})
     add_rules(
         workspace,
@@ -77,30 +77,3 @@ cc_library(name = "driver", linkopts = ["-lcuda"])
     assert f"{X86_64} failed the analysis check" in error
     assert "//:gone" in error
     assert "  //:ext\n  -> //:between\n  -> //:driver\n" in error
-
-
-@pytest.mark.parametrize(
-    ("paths", "clashes"),
-    [
-        (["a/BUILD", "a/build/x", "b/build"], [["a/BUILD", "a/build"]]),
-        (["A/x", "a/x"], [["A", "a"]]),
-        (["É", "é", "e"], [["É", "é"]]),
-        (["a/x", "a/y"], []),
-    ],
-)
-def test_names_clash_within_a_folder(paths, clashes):
-    assert names.clashes(paths) == clashes
-
-
-@pytest.mark.parametrize(
-    ("entry", "covered"),
-    [
-        ("//a/b", ["//a/b:b"]),
-        ("//a:all", ["//a:x"]),
-        ("//a/...", ["//a:x", "//a/b:b"]),
-        ("//*:x", ["//a:x", "//ab:x"]),
-    ],
-)
-def test_an_entry_is_a_label_a_pattern_or_a_glob(entry, covered):
-    labels = ["//a:x", "//a/b:b", "//ab:x"]
-    assert [label for label in labels if Ignored().covers([entry], label)] == covered

@@ -4,8 +4,10 @@ import pytest
 
 from support import cli
 from support.projects import (
+    AARCH64,
     BUILD,
     EXAMPLE,
+    X86_64,
     copy_sample,
     copy_unignored,
     edit,
@@ -32,23 +34,23 @@ def contents_of(root):
     return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
 
-def test_what_init_writes_builds_a_wheel(workspace):
+def test_the_generated_config_builds_a_wheel(workspace):
     cli.run("init", cwd=without_config(write_tiny(workspace)))
     (record,) = cli.run_json("build", f"--only={BUILD}", cwd=workspace, program="invoke")["wheels"]
     assert cli.checks_of(record)["import"]["detail"] == "tiny, tiny._ext on glibc 2.17"
 
 
-def test_it_sees_what_the_examples_own_config_says(tmp_path):
+def test_the_examples_own_config_is_detected(tmp_path):
     written = project.find(EXAMPLE).config
-    seen = config_after_init(without_config(copy_unignored(EXAMPLE, tmp_path)))
-    assert (seen.files, seen.cuda) == (written.files, written.cuda)
-    assert (seen.wheel_test.command, seen.wheel_test.sources) == (
+    detected = config_after_init(without_config(copy_unignored(EXAMPLE, tmp_path)))
+    assert (detected.files, detected.cuda) == (written.files, written.cuda)
+    assert (detected.wheel_test.command, detected.wheel_test.sources) == (
         written.wheel_test.command,
         ("tests",),
     )
 
 
-def test_it_sees_libraries_a_wheel_target_and_a_setup_script(tmp_path):
+def test_libraries_a_wheel_target_and_a_setup_script_are_detected(tmp_path):
     by_files = config_after_init(without_config(copy_sample("by_files", tmp_path / "a")))
     assert by_files.files == {
         "tally": "python/tally",
@@ -62,7 +64,7 @@ def test_it_sees_libraries_a_wheel_target_and_a_setup_script(tmp_path):
     assert config_after_init(tmp_path / "c").target == "//é:w"
 
 
-def test_what_is_in_the_files_is_kept_and_a_second_run_changes_nothing(tmp_path):
+def test_existing_text_is_kept_and_a_second_run_changes_nothing(tmp_path):
     before = '\ufeff# Mine\r\n[project]\r\nname = "a"\r\ndynamic = ["version"]\r\n'
     before += 'requires-python = ">=3.13"'
     own = {
@@ -91,7 +93,7 @@ def test_the_workflows_name_the_projects_folder_and_the_given_wheelyard(tmp_path
     assert "my runtime" in release
 
 
-def test_where_nothing_is_seen_it_says_what_is_left_to_write(tmp_path):
+def test_an_empty_workspace_gets_advice_on_what_to_fill_in(tmp_path):
     write_files(tmp_path, {"MODULE.bazel": ""})
     assert "fill in [tool.wheelyard.files]" in cli.run("init", "--no-bazel", cwd=tmp_path).stdout
     assert tomllib.loads((tmp_path / "pyproject.toml").read_text())["tool"]["wheelyard"]["pythons"]
@@ -105,7 +107,7 @@ def test_where_nothing_is_seen_it_says_what_is_left_to_write(tmp_path):
         ({"WORKSPACE": "", "pyproject.toml": "tool = { a = 1 }"}, "cannot be added"),
     ],
 )
-def test_a_refusal_writes_nothing(tmp_path, files, cause):
+def test_an_error_writes_nothing(tmp_path, files, cause):
     write_files(tmp_path, files)
     before = contents_of(tmp_path)
     assert cause in cli.run("init", cwd=tmp_path, status=2).stderr
@@ -125,9 +127,45 @@ def test_sources_and_tests_stay_out_of_the_wheel_and_pytest_keeps_its_settings(t
     assert [member.place for member in packed] == ["tiny/__init__.py"]
 
 
-def test_it_asks_for_the_workflows_source_until_that_is_filled_in(tmp_path):
+def test_the_placeholder_reminder_repeats_until_the_workflows_are_edited(tmp_path):
     cli.run("init", "--workflows-from=OWNER/wheelyard@COMMIT", cwd=write_tiny(tmp_path))
     assert "replace OWNER and COMMIT" in cli.run("init", cwd=tmp_path).stdout
     for path in tmp_path.glob(".github/workflows/*"):
         edit(path, "@COMMIT", "@v1")
     assert "OWNER" not in cli.run("init", cwd=tmp_path).stdout
+
+
+def test_a_bazel_query_expands_macros_and_finds_tests_that_cannot_run(workspace):
+    macro = """def module(name):
+    native.cc_library(name = name + "_code", srcs = [name + ".c"],
+                      deps = ["//wheelyard:python_headers"])
+    native.cc_binary(name = "é" + name, linkshared = True, deps = [name + "_code"])
+"""
+    build = """load(":m.bzl", "module")
+module("ext")
+cc_test(name = "good", srcs = ["ext_test.c"])
+cc_test(name = "lost", deps = ["@gone//:gone"])
+cc_binary(name = "program", srcs = ["ext_test.c"])
+sh_test(name = "script", srcs = ["t.sh"], data = [":program"])
+"""
+    gone = 'local_repository(name = "gone", path = "gone")'
+    files = {"m.bzl": macro, "BUILD.bazel": build, "WORKSPACE": gone, "bad/BUILD": "unknown()"}
+    (write_tiny(workspace, files) / "pyproject.toml").unlink()
+    output = cli.run("init", cwd=workspace).stdout
+    config = project.find(workspace).config
+    assert config.files == {"tiny": "tiny", "tiny/_ext.so": "//:éext"}
+    assert {str(one): config.tests_on(one) for one in config.target_platforms} == {
+        X86_64: ("//:all", "-//:lost"),
+        AARCH64: ("//:all", "-//:lost", "-//:script"),
+    }
+    assert "Bazel cannot load @gone//:gone: //:lost" in output
+    assert "Bazel cannot load //bad." in output
+
+
+def test_build_files_are_parsed_if_the_bazel_query_fails(workspace):
+    (write_tiny(workspace, {"MODULE.bazel": "broken("}) / "pyproject.toml").unlink()
+    write_files(workspace, {".bazelrc": "common --registry=file:///nowhere"})
+    done = cli.run("init", cwd=workspace)
+    assert "cannot query Bazel: ERROR" in done.stderr
+    assert "macros may hide targets" in done.stdout
+    assert project.find(workspace).config.files == {"tiny": "tiny", "tiny/_ext.so": "//:ext"}

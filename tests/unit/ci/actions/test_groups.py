@@ -1,10 +1,6 @@
-import json
-
 import pytest
 
-from support import cli, projects
 from support.projects import AARCH64, X86_64
-from support.runner import outputs_in
 from wheelyard.ci.actions.groups import groups_of
 from wheelyard.core import validation
 
@@ -35,10 +31,3 @@ def test_builds_that_share_code_or_need_each_other_share_a_group(settings, only,
     if not only:
         grouped = sorted(build for group in groups for build in group.builds)
         assert grouped == sorted(map(str, config.matrix))
-
-
-def test_the_json_is_also_the_steps_output(tmp_path):
-    root, output = projects.write_tiny(tmp_path / "project"), tmp_path / "output"
-    shown = cli.run_json("matrix", "--grouped", cwd=root, env={"GITHUB_OUTPUT": str(output)})
-    assert shown == [{"name": X86_64, "only": f"*-{X86_64}", "builds": [projects.BUILD]}]
-    assert json.loads(outputs_in(output)["groups"]) == shown

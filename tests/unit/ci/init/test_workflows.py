@@ -16,11 +16,11 @@ def job_of(folder, source):
 
 
 @pytest.mark.parametrize("folder", [".", "1.10", "no", 'dé: "jà" #\\1', "__REF__", "🛞"])
-def test_a_folder_stays_text(folder):
+def test_any_folder_name_stays_a_yaml_string(folder):
     assert job_of(folder, None)["with"]["project"] == folder
 
 
-def test_the_source_is_filled_in_or_marked():
+def test_the_source_is_filled_in_or_left_as_a_placeholder():
     assert job_of(".", "acme/yard@v1/x")["uses"] == "acme/yard/.github/workflows/release.yml@v1/x"
     assert job_of(".", None)["uses"] == "OWNER/wheelyard/.github/workflows/release.yml@COMMIT"
 
@@ -28,7 +28,7 @@ def test_the_source_is_filled_in_or_marked():
 @pytest.mark.parametrize(
     ("folder", "source"), [("${{ github.token }}", None), ("a\nb", None), (".", "a/b@c # d")]
 )
-def test_what_a_workflow_would_obey_is_refused(folder, source):
+def test_values_that_would_inject_workflow_syntax_are_refused(folder, source):
     with pytest.raises(UsageError):
         workflows.callers(folder, source)
 
@@ -54,11 +54,11 @@ def installed_with(tmp_path, monkeypatch):
         ("https://git.example/github.com/acme/yard", None),
     ],
 )
-def test_a_git_url_tells_the_source(installed_with, url, source):
+def test_the_source_is_detected_from_a_git_url(installed_with, url, source):
     assert installed_with(json.dumps({"url": url, "vcs_info": {"commit_id": COMMIT}})) == source
 
 
-def test_a_clone_tells_the_source_but_a_folder_inside_one_does_not(installed_with, tmp_path):
+def test_the_source_is_detected_from_a_clone_but_not_from_its_subfolder(installed_with, tmp_path):
     def installed_from(folder):
         return installed_with(json.dumps({"url": folder.as_uri(), "dir_info": {}}))
 
@@ -73,5 +73,5 @@ def test_a_clone_tells_the_source_but_a_folder_inside_one_does_not(installed_wit
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", '{"url": "file:///a.whl", "archive_info": {}}'])
-def test_any_other_installation_tells_nothing(installed_with, text):
+def test_any_other_installation_has_no_source(installed_with, text):
     assert installed_with(text) is None

@@ -1,4 +1,4 @@
-"""What holds for every workflow, and for every file that calls one."""
+"""Security and consistency rules for the reusable workflows and their callers."""
 
 import re
 
@@ -12,11 +12,11 @@ from wheelyard.ci.init import workflows
 FOLDER = projects.REPOSITORY / ".github"
 OURS = {path.name: load(f".github/workflows/{path.name}") for path in FOLDER.glob("workflows/*")}
 REUSABLE = {name: one for name, one in OURS.items() if "workflow_call" in triggers(one)}
-WRITTEN = {name: yaml.safe_load(text) for name, text in workflows.callers(".", None).items()}
-CALLERS = WRITTEN | {name: one for name, one in OURS.items() if name not in REUSABLE}
+GENERATED = {name: yaml.safe_load(text) for name, text in workflows.callers(".", None).items()}
+CALLERS = GENERATED | {name: one for name, one in OURS.items() if name not in REUSABLE}
 
 
-def needed_by(workflow):
+def permissions_needed_by(workflow):
     return {pair for job in workflow["jobs"].values() for pair in job["permissions"].items()}
 
 
@@ -26,27 +26,27 @@ def calls_in(workflow):
 
 @pytest.mark.parametrize("name", sorted([*CALLERS, "nightly.yml"]))
 def test_a_caller_grants_just_what_the_called_jobs_need(name):
-    workflow = (OURS | WRITTEN)[name]
+    workflow = (OURS | GENERATED)[name]
     (job,) = calls_in(workflow)
     assert workflow["permissions"] == {}
-    assert set(job["permissions"].items()) == needed_by(load(job["uses"]))
+    assert set(job["permissions"].items()) == permissions_needed_by(load(job["uses"]))
     assert "secrets" not in job
 
 
-@pytest.mark.parametrize("callers", [WRITTEN, OURS.keys() - REUSABLE.keys()], ids=["init", "own"])
+@pytest.mark.parametrize("callers", [GENERATED, OURS.keys() - REUSABLE.keys()], ids=["init", "own"])
 def test_each_reusable_workflow_has_its_caller(callers):
     called = (job["uses"] for name in callers for job in calls_in(CALLERS[name]))
     assert sorted(re.search(r"\w+\.yml", uses)[0] for uses in called) == sorted(REUSABLE)
 
 
-def test_a_nightly_takes_and_hands_on_every_input_of_a_release():
+def test_a_nightly_accepts_and_forwards_every_input_of_a_release():
     inputs = triggers(OURS["release.yml"])["workflow_call"]["inputs"]
-    handed = {name: f"${{{{ inputs.{name} }}}}" for name in inputs} | {"nightly": True}
-    assert OURS["nightly.yml"]["jobs"]["release"]["with"] == handed
+    forwarded = {name: f"${{{{ inputs.{name} }}}}" for name in inputs} | {"nightly": True}
+    assert OURS["nightly.yml"]["jobs"]["release"]["with"] == forwarded
 
 
 def test_only_a_presubmit_can_be_cancelled():
-    for name, workflow in (OURS | WRITTEN).items():
+    for name, workflow in (OURS | GENERATED).items():
         if any("concurrency" in part for part in (workflow, *workflow["jobs"].values())):
             assert name.endswith("-presubmit.yml")
 
@@ -59,12 +59,12 @@ def test_a_job_that_runs_the_projects_code_can_only_read():
     assert all(job["permissions"] == {"contents": "read"} for job in running)
 
 
-def test_no_expression_is_in_a_script_and_each_outside_action_has_one_documented_commit():
+def test_no_expression_is_in_a_script_and_each_external_action_is_pinned_as_documented():
     actions = [load(f".github/actions/{path.name}")["runs"] for path in FOLDER.glob("actions/*")]
     jobs = [job for workflow in REUSABLE.values() for job in workflow["jobs"].values()]
     steps = [step for part in (*actions, *jobs) for step in part.get("steps", ())]
     assert [step for step in steps if "${{" in step.get("run", "")] == []
-    outside = {step["uses"] for step in steps if not step.get("uses", "$").startswith("$")}
+    external = {step["uses"] for step in steps if not step.get("uses", "$").startswith("$")}
     page = (projects.REPOSITORY / "docs/github.md").read_text(encoding="utf-8")
     pinned = re.findall(r"^\| `([\w/-]+)` \| v[\d.]+ \| `([0-9a-f]{40})`", page, re.MULTILINE)
-    assert outside == set(map("@".join, pinned))
+    assert external == set(map("@".join, pinned))

@@ -1,4 +1,4 @@
-"""What the tasks hand to a runner stays text."""
+"""Step outputs and the job summary escape their values."""
 
 from support.runner import outputs_in
 from support.wheels import make_wheel, with_record
@@ -23,9 +23,9 @@ def test_the_summary_has_an_install_line_only_once_there_is_something_to_install
     def publish(*, dry_run):
         page.write_text("")
         target = publishing.Target(str(tmp_path / "gh-1 `@to"), dry_run)
-        shipped = publishing.publish(wheel.path, target, partial=False)
-        summary.add(shipped)
-        return shipped.outcome.install, page.read_text(encoding="utf-8").splitlines()
+        published = publishing.publish(wheel.path, target, partial=False)
+        summary.add(published)
+        return published.outcome.install, page.read_text(encoding="utf-8").splitlines()
 
     _, lines = publish(dry_run=True)
     assert lines[0].startswith("### Dry run: did not publish `1.0` to `")

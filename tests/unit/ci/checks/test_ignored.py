@@ -1,0 +1,17 @@
+import pytest
+
+from wheelyard.ci.checks.ignored import IgnoreMatcher
+
+
+@pytest.mark.parametrize(
+    ("entry", "matched"),
+    [
+        ("//a/b", ["//a/b:b"]),
+        ("//a:all", ["//a:x"]),
+        ("//a/...", ["//a:x", "//a/b:b"]),
+        ("//*:x", ["//a:x", "//ab:x"]),
+    ],
+)
+def test_an_entry_is_a_label_a_pattern_or_a_glob(entry, matched):
+    labels = ["//a:x", "//a/b:b", "//ab:x"]
+    assert [label for label in labels if IgnoreMatcher().matches([entry], label)] == matched
