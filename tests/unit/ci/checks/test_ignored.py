@@ -15,3 +15,9 @@ from wheelyard.ci.checks.ignored import IgnoreMatcher
 def test_an_entry_is_a_label_a_pattern_or_a_glob(entry, matched):
     labels = ["//a:x", "//a/b:b", "//ab:x"]
     assert [label for label in labels if IgnoreMatcher().matches([entry], label)] == matched
+
+
+def test_only_entries_that_matched_count_as_used():
+    matcher = IgnoreMatcher()
+    matcher.matches(["//a/...", "//b/...", "//c/..."], "//a:x", "//c:y")
+    assert matcher.used == {"//a/...", "//c/..."}

@@ -9,6 +9,7 @@ from wheelyard.ci.checks import names
         (["a/BUILD", "a/build/x", "b/build"], [["a/BUILD", "a/build"]]),
         (["A/x", "a/x"], [["A", "a"]]),
         (["É", "é", "e"], [["É", "é"]]),
+        (["e\u0301", "\u00e9"], [["e\u0301", "\u00e9"]]),
         (["a/x", "a/y"], []),
     ],
 )

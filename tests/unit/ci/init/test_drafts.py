@@ -6,6 +6,7 @@ from support import cli
 from support.projects import write_files
 from wheelyard.ci.init import main
 from wheelyard.core import project
+from wheelyard.core.platforms import host_arch
 
 EXTENSION = {
     "MODULE.bazel": "",
@@ -195,3 +196,76 @@ py_proto_library(name = "py", deps = [":p"])
         "shared/s_pb2.py": "//tiny:py",
     }
     assert list(map(str, found.distributions[0].metadata.dependencies)) == ["protobuf"]
+
+
+def test_libraries_for_tests_or_other_systems_are_not_packed(tmp_path):
+    build = """pybind_extension(name = "_fake", testonly = True)
+cc_binary(name = "_windows.pyd", srcs = ["windows.c"], linkshared = True)
+"""
+    files = {"BUILD": EXTENSION["BUILD"] + build, "windows.c": "void *PyInit__windows(void);"}
+    found, _ = run_init(tmp_path, EXTENSION | files)
+    assert found.config.files == {"tiny": "tiny", "tiny/_ext.so": "//:ext"}
+
+
+def test_bazel_tests_are_excluded_only_where_they_cannot_run(tmp_path):
+    build = """cc_test(name = "plain", tags = ["no_gpu"])
+cc_test(name = "manual", tags = ["manual", "gpu"])
+cc_test(name = "network", tags = ["requires-network"])
+cc_test(name = "gpu", tags = ["requires-gpu"])
+java_test(name = "java")
+py_test(name = "pip", deps = ["@pypi//six"])
+"""
+    found, _ = run_init(tmp_path, {"MODULE.bazel": 'pip.parse(hub_name = "pypi")', "BUILD": build})
+    native = ("//...", "-//:gpu", "-//:java", "-//:network")
+    for platform in found.config.target_platforms:
+        expected = native if platform.arch == host_arch() else (*native, "-//:pip")
+        assert found.config.tests_on(platform) == expected
+
+
+def test_the_wheel_target_that_packs_the_extension_is_chosen(tmp_path):
+    build = EXTENSION["BUILD"] + 'py_library(name = "lib", data = [":ext"])\n'
+    build += 'py_wheel(name = "bare", deps = [":lib"])\n'
+    found, output = run_init(tmp_path / "a", EXTENSION | {"BUILD": build})
+    assert not found.config.target
+    assert "//:bare is not used" in output
+    build += """py_wheel(name = "docs")
+py_package(name = "package", deps = [":lib"])
+py_wheel(name = "whole", deps = [":package"])
+"""
+    found, output = run_init(tmp_path / "b", EXTENSION | {"BUILD": build})
+    assert found.config.target == "//:whole"
+    assert "2 targets build a wheel" in output
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"tests/unit/test_a.py": "import tiny"}, ("python", "-m", "pytest", "tests")),
+        ({"py/test/a_test.py": "import tiny"}, ("python", "-m", "pytest", "py/test")),
+        ({"tiny/tests/test_a.py": "import tiny"}, ()),
+        ({"pyproject.toml": '[tool.cibuildwheel]\ntest-command = "make && pytest"'}, ()),
+    ],
+)
+def test_the_wheel_test_needs_no_shell_and_runs_outside_the_package(tmp_path, files, command):
+    assert run_init(tmp_path, EXTENSION | files)[0].config.wheel_test.command == command
+
+
+def test_a_project_at_the_repositorys_root_gets_no_tag_prefix(tmp_path):
+    write_files(tmp_path, EXTENSION | {"pyproject.toml": '[project]\nname = "a"\nversion = "1.0"'})
+    cli.commit_all(tmp_path)
+    cli.git(tmp_path, "tag", "v9.0")
+    assert run_init(tmp_path, {})[0].config.tag_prefix is None
+
+
+@pytest.mark.parametrize(
+    ("files", "abi"),
+    [
+        ({".bazelrc": "build --copt=-DPy_LIMITED_API=0x030c0000"}, "abi3"),
+        ({".bazelrc": "build:stable --copt=-DPy_LIMITED_API=0x030c0000"}, "cpython"),
+        ({".bazelrc": "# build --copt=-DPy_LIMITED_API=0x030c0000"}, "cpython"),
+        ({"ext.c": "", "tiny/__init__.py": 'ctypes.CDLL("libext.so")'}, "none"),
+        ({"BUILD": "", "setup.py": 'setup(name="tiny")'}, "pure"),
+    ],
+)
+def test_the_abi_follows_from_the_libraries_and_the_flags_in_use(tmp_path, files, abi):
+    assert run_init(tmp_path, EXTENSION | files)[0].config.abi == abi
