@@ -67,7 +67,7 @@ class Settings:
                 case ast.Assign(targets=[ast.Name(id=name)], value=value):
                     constants[name] = None if name in constants else _literal(value)
         for node in nodes:
-            if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "setup":
+            if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "setup":
                 for keyword in node.keywords:
                     if isinstance(keyword.value, ast.Name):
                         found[str(keyword.arg)] = constants.get(keyword.value.id)

@@ -145,7 +145,7 @@ def parse_build_files(sources: Sources) -> Iterator[Rule]:
             if suffix := _MACRO_SUFFIXES.get(kind):
                 yield Rule(label, "alias", {}, [label + suffix])
                 label += suffix
-            outputs = attributes.get("outs") or attributes.get("out", ())
+            outputs = attributes.get("outs") or attributes.get("out", [])
             yield Rule(label, kind, attributes, inputs, outputs)
 
 

@@ -123,7 +123,7 @@ def test_sources_and_tests_stay_out_of_the_wheel_and_pytest_keeps_its_settings(t
         "conftest.py",
         "pyproject.toml",
     )
-    packed = contents.from_sources(project.find(tmp_path))
+    packed = contents.from_sources(project.find(tmp_path).distributions[0])
     assert [member.place for member in packed] == ["tiny/__init__.py"]
 
 
