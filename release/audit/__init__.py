@@ -1,1 +1,5 @@
-"""Check a wheel without running it. `checks.py` lists the checks; each has its own file."""
+"""Check a wheel without running it. Each check has a file of its name, with a `check` function.
+
+To add a rule, yield another `Problem` in the file of its check, and list it in docs/audit.md.
+To add a check, write such a file and list it in `stage.py`.
+"""

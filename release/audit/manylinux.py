@@ -1,148 +1,215 @@
-"""Finds where a wheel's binaries break the promise of its platform tags."""
+"""The `manylinux` check: binaries, and the libraries that they need, must fit the platform tag."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
-from packaging.version import Version
+from packaging.metadata import parse_email
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
+from wheelyard.core.config import KEY
 from wheelyard.core.platforms import Arch
-from wheelyard.release.audit.faults import Fault, short_list
-from wheelyard.release.elf import policies, reader
-from wheelyard.release.elf.policies import Promise
-from wheelyard.release.elf.reader import Binary
-from wheelyard.release.wheel.unpack import File, Unpacked
+from wheelyard.release.audit.problems import Problem, short_list, to_check
+from wheelyard.release.dist_files import wheel_metadata
+from wheelyard.release.elf import loader, nvidia, policies, symbols
+from wheelyard.release.elf.policies import ManylinuxTag
+from wheelyard.release.elf.reader import MAX_PAGE_SIZE, Binary
+from wheelyard.release.record import Check, Status, Wheel
+from wheelyard.release.wheel.install_paths import SITE_PACKAGES, folder_of, path_of, rpath_to
+from wheelyard.release.wheel.unpack import Unpacked
 
 _WITHOUT_GLIBC = ("android", "emscripten", "ios", "macosx", "musllinux", "pyodide", "win")
 _MACH_O_OR_PE = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
-_GLIBC_VERSION = re.compile(r"GLIBC_([0-9]{1,4}(?:\.[0-9]{1,4})+)")
+_HASH_SUFFIX = re.compile(r"(-[0-9a-f]{8})+(?=\.so)")  # Repair tools add it to what they bundle.
 _RETAG = "Give the wheel the tag of the platform that it was built for"
+_DECLARE = f"declare it in {KEY}.external-libraries"
+_UNLESS_PRELOADED = ", unless that library is always loaded first"
 
 
-def promise_of(platforms: Collection[str]) -> Promise | None:
-    """The oldest of the tags. None unless all that admit glibc are manylinux, for one processor."""
-    promises = [Promise.of(name) for name in platforms if not name.startswith(_WITHOUT_GLIBC)]
-    archs = {promise and promise.arch for promise in promises}
-    return min(filter(None, promises), default=None) if len(archs) == 1 else None
-
-
-def glibc_needed(binaries: Sequence[Binary]) -> str | None:
-    names = {name for one in binaries for group in one.versions.values() for name in group}
-    versions = [Version(found[1]) for name in names if (found := _GLIBC_VERSION.fullmatch(name))]
-    return str(max(versions)) if versions else None
-
-
-def of_tags(platforms: Collection[str], unpacked: Unpacked) -> Iterator[Fault]:
-    """What shows with no look at symbols."""
+def check(wheel: Wheel, unpacked: Unpacked) -> Check:
+    platforms = {tag.platform for tag in wheel.tags}
+    tags = [policies.parse_tag(name) for name in platforms if not name.startswith(_WITHOUT_GLIBC)]
+    # The oldest tag applies, if all tags for glibc are manylinux and for one architecture.
+    archs = {tag and tag.arch for tag in tags}
+    tag = min(filter(None, tags), default=None) if len(archs) == 1 else None
     compiled = [binary for binary in unpacked.binaries if binary.arch]
-    if all(name.startswith(_WITHOUT_GLIBC) for name in platforms):
-        yield from _of_other_systems(platforms, compiled)
-        return
+    problems = list(_file_type_problems(platforms, unpacked)) if tags else []
+    problems += _platform_problems(platforms, tag, compiled)
+    linked = [binary for binary in compiled if tag and binary.arch == tag.arch and binary.is_linked]
+    if not (tag and linked):
+        return to_check("manylinux", problems, Status.NOT_RUN, "it has no binary for glibc")
+    for binary in linked:
+        problems += _symbol_problems(binary, tag)
+        problems += _portability_problems(binary)
+        problems += _bundled_library_problems(binary)
+    problems += _loader_problems(wheel, linked, tag)
+    return to_check("manylinux", problems, Status.PASSED, str(tag))
+
+
+def _file_type_problems(platforms: Collection[str], unpacked: Unpacked) -> Iterator[Problem]:
     loadable = {binary.name for binary in unpacked.binaries if binary.is_loadable}
     for file in unpacked.files:
-        if "any" in platforms and file.start.startswith(_MACH_O_OR_PE):
-            yield from _of_foreign_code(file)
+        if "any" in platforms and file.magic.startswith(_MACH_O_OR_PE):
+            # Pure wheels do carry launchers and optional libraries for macOS and Windows.
+            is_library = file.name.endswith((".dll", ".dylib"))
+            if is_library or file.name.endswith((".so", ".pyd")):
+                cause = "is compiled code for macOS or Windows in a wheel tagged any"
+                yield Problem(file.name, cause, _RETAG, is_warning=is_library)
         elif file.name.endswith(".so") and file.name not in loadable:
-            yield _no_library(file)
-    if promise := promise_of(platforms):
-        yield from _of_archs({promise.arch}, compiled)
-        return
-    cause = (
-        f"is compiled code in a wheel tagged {'.'.join(sorted(platforms))}, "
-        "but its tag must be manylinux, for one processor"
-    )
-    yield from (Fault(binary.name, cause, _RETAG) for binary in compiled)
+            # A libNAME.so that is text is a linker script, or what is left of a symbolic link.
+            is_text = bool(re.fullmatch(rb"[\s -~]+", file.magic)) and file.magic != b"!<arch>\n"
+            is_for_linker = is_text and file.name.rpartition("/")[2].startswith("lib")
+            advice = "Make it a cc_binary with linkshared = True"
+            yield Problem(file.name, "is not a shared library", advice, is_warning=is_for_linker)
 
 
-def _of_foreign_code(file: File) -> Iterator[Fault]:
-    """Pure wheels do carry launchers and optional libraries for macOS and Windows."""
-    is_module = file.name.endswith((".so", ".pyd"))
-    if is_module or file.name.endswith((".dll", ".dylib")):
-        cause = "is compiled code for macOS or Windows in a wheel tagged any"
-        yield Fault(file.name, cause, _RETAG, is_warning=not is_module)
-
-
-def _no_library(file: File) -> Fault:
-    """A `libNAME.so` that is text is a linker script, or what is left of a link."""
-    is_text = bool(re.fullmatch(rb"[\s -~]+", file.start)) and file.start != b"!<arch>\n"
-    for_linker = is_text and file.name.rpartition("/")[2].startswith("lib")
-    cure = "Make it a cc_binary with linkshared = True"
-    return Fault(file.name, "is not a shared library", cure, is_warning=for_linker)
-
-
-def _of_other_systems(platforms: Collection[str], compiled: Sequence[Binary]) -> Iterator[Fault]:
+def _platform_problems(
+    platforms: Collection[str], tag: ManylinuxTag | None, compiled: Sequence[Binary]
+) -> Iterator[Problem]:
     tags = ".".join(sorted(platforms))
-    of_musl = {name.split("_", 3)[-1] for name in platforms if name.startswith("musllinux")}
-    if of_musl:
-        yield from _of_archs(of_musl, compiled)
-    for binary in compiled:
-        if binary.is_extension and "libc.so.6" in binary.needed:
-            yield Fault(binary.name, f"needs glibc, which {tags} does not have", _RETAG)
+    if tag:
+        yield from _arch_problems({tag.arch}, compiled)
+    elif all(name.startswith(_WITHOUT_GLIBC) for name in platforms):
+        if archs := {name.split("_", 3)[-1] for name in platforms if name.startswith("musllinux")}:
+            yield from _arch_problems(archs, compiled)
+        for binary in compiled:
+            if binary.is_extension and "libc.so.6" in binary.needed:
+                yield Problem(binary.name, f"needs glibc, which {tags} does not have", _RETAG)
+    else:
+        rule = "its tag must be manylinux, for one processor"
+        cause = f"is compiled code in a wheel tagged {tags}, but {rule}"
+        yield from (Problem(binary.name, cause, _RETAG) for binary in compiled)
 
 
-def _of_archs(archs: Collection[str], compiled: Sequence[Binary]) -> Iterator[Fault]:
-    has_own = any(binary.arch in archs for binary in compiled)
+def _arch_problems(archs: Collection[str], compiled: Sequence[Binary]) -> Iterator[Problem]:
+    has_native = any(binary.arch in archs for binary in compiled)
     for binary in compiled:
         if binary.arch not in archs:
-            # Debuggers and profilers bring a 32-bit helper beside their own code.
-            is_helper = has_own and not binary.is_extension and binary.arch not in list(Arch)
+            # Debuggers and profilers ship a 32-bit helper beside their native code.
+            is_helper = has_native and not binary.is_extension and binary.arch not in list(Arch)
             cause = f"is for {binary.arch}, not {' or '.join(sorted(archs))}"
-            cure = "Compile it for the wheel's architecture, or correct the tag"
-            yield Fault(binary.name, cause, cure, is_helper)
+            advice = "Compile it for the wheel's architecture, or correct the tag"
+            yield Problem(binary.name, cause, advice, is_warning=is_helper)
 
 
-def of_binary(binary: Binary, promise: Promise) -> Iterator[Fault]:
-    yield from _of_versions(binary, promise)
-    withheld = promise.policy.blacklist if promise.policy else {}
-    for library in (library for library in binary.needed if library in withheld):
-        if used := sorted({one.name for one in binary.imports} & withheld[library]):
-            cause = f"uses {short_list(used)}, which not every {library} of {promise} has"
-            yield Fault(binary.name, cause, "Do without, or link that code statically")
-    if binary.instruction_set:
-        cause = f"needs {binary.instruction_set} instructions, and its tag promises any x86_64"
-        yield Fault(binary.name, cause, "Compile it with -march=x86-64")
-    # The kernel still grants a program's wish. It is dlopen() that refuses.
-    if binary.has_executable_stack and (binary.needed or not binary.is_program):
-        cause = "asks for an executable stack"
-        yield Fault(
-            binary.name,
-            cause if binary.is_program else f"{cause}, so glibc 2.41 and later refuse to load it",
-            "Link with -Wl,-z,noexecstack, or give each assembly file a .note.GNU-stack section",
-            is_warning=binary.is_program,
-        )
-    if binary.arch == Arch.AARCH64 and binary.page_bytes < reader.LARGEST_PAGE:
-        cause = f"has segments aligned to {binary.page_bytes} bytes, which do not fit 64K pages"
-        yield Fault(binary.name, cause, "Link with -Wl,-z,max-page-size=65536")
-
-
-def _of_versions(binary: Binary, promise: Promise) -> Iterator[Fault]:
-    of_system = [group for library, group in binary.versions.items() if promise.provides(library)]
-    used = sorted({version for group in of_system for version in group}, key=_by_number)
-    too_new = [version for version in used if not _admits(promise, version)]
-    later = (one for one in policies.policies_of(promise.arch) if one > promise)
-    fitting = next((one for one in later if all(_admits(one, name) for name in too_new)), None)
-    for family, newest in {name.partition("_")[0]: name for name in too_new}.items():
-        symbols = sorted(one.name for one in binary.imports if one.version == newest)
-        cure = {
-            "GLIBC": f"Compile it against glibc {promise.glibc}",
+def _symbol_problems(binary: Binary, tag: ManylinuxTag) -> Iterator[Problem]:
+    too_new = symbols.versions_too_new(binary, tag)
+    for family, newest in {version.partition("_")[0]: version for version in too_new}.items():
+        cause = f"is too new: the tag promises glibc {tag.glibc}, but it uses {newest}"
+        if names := sorted(one.name for one in binary.imports if one.version == newest):
+            cause += f" ({short_list(names)})"
+        advice = {
+            "GLIBC": f"Compile it against glibc {tag.glibc}",
             **dict.fromkeys(("GLIBCXX", "CXXABI"), "Link with -static-libstdc++"),
             "GCC": "Link with -static-libgcc",
         }.get(family, "Link that library statically")
-        yield Fault(
-            binary.name,
-            f"is too new: the tag promises glibc {promise.glibc}, but it uses {newest}"
-            + (f" ({short_list(symbols)})" if symbols else ""),
-            cure + (f", or tag the wheel {fitting}" if fitting else ""),
-        )
+        if newer_tag := symbols.next_tag_allowing(too_new, after=tag):
+            advice += f", or tag the wheel {newer_tag}"
+        yield Problem(binary.name, cause, advice)
+    forbidden = tag.policy.forbidden_symbols_by_library
+    for library in (library for library in binary.needed if library in forbidden):
+        if used := sorted({one.name for one in binary.imports} & forbidden[library]):
+            cause = f"uses {short_list(used)}, which not every {library} of {tag} has"
+            yield Problem(binary.name, cause, "Do without, or link that code statically")
 
 
-def _by_number(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]{1,9}", version)]
+def _portability_problems(binary: Binary) -> Iterator[Problem]:
+    if instructions := binary.extra_instruction_set:
+        cause = f"needs {instructions} instructions, and its tag promises any x86_64"
+        yield Problem(binary.name, cause, "Compile it with -march=x86-64")
+    if binary.has_executable_stack and (binary.needed or not binary.is_program):
+        cause = "asks for an executable stack"
+        if not binary.is_program:  # dlopen() refuses one. The kernel still gives a program one.
+            cause += ", so glibc 2.41 and later refuse to load it"
+        advice = "Link with -Wl,-z,noexecstack, or add a .note.GNU-stack section to assembly files"
+        yield Problem(binary.name, cause, advice, is_warning=binary.is_program)
+    if binary.arch == Arch.AARCH64 and binary.max_page_size < MAX_PAGE_SIZE:
+        cause = f"has segments aligned to {binary.max_page_size} bytes, which do not fit 64K pages"
+        yield Problem(binary.name, cause, "Link with -Wl,-z,max-page-size=65536")
 
 
-def _admits(promise: Promise, version: str) -> bool:
-    """For glibc the tag decides, because a policy can admit more: 2_17 on aarch64 admits 2.18."""
-    if found := _GLIBC_VERSION.fullmatch(version):
-        return Version(found[1]) <= promise.glibc
-    family, _, number = version.partition("_")
-    known = promise.policy.symbol_versions if promise.policy else {}
-    return family not in known or number in known[family]
+def _bundled_library_problems(binary: Binary) -> Iterator[Problem]:
+    names = [_HASH_SUFFIX.sub("", name) for name in (binary.file_name, binary.soname or "")]
+    if any(policies.matches(name, policies.NVIDIA_DRIVER) for name in names):
+        cause = "is a copy of NVIDIA's driver, which must match the user's kernel module"
+        advice = "Leave it out. The user's machine has its own"
+        yield Problem(binary.name, cause, advice, is_warning="stubs" in binary.name.split("/"))
+    elif any(policies.matches(name, policies.LIBSTDCXX) for name in names):
+        cause = "is a copy of libstdc++, which clashes with the one that other extensions load"
+        advice = "Leave it out, and link with -static-libstdc++ -Wl,--exclude-libs,ALL"
+        yield Problem(binary.name, cause, advice)
+
+
+def _loader_problems(wheel: Wheel, binaries: list[Binary], tag: ManylinuxTag) -> Iterator[Problem]:
+    requirements, external = list(_requirements(wheel)), wheel.record.external_libraries
+    lookups = loader.load_all(binaries)
+    reachable = {lookup.found for lookup in lookups}
+    by_name = {name: binary for binary in binaries for name in (binary.soname, binary.file_name)}
+    own_folders = {folder_of(binary.name) for binary in binaries}
+    for lookup in lookups:
+        name, library = lookup.binary.name, lookup.library
+        if lookup.found or tag.provides(library) or policies.matches(library, external):
+            continue
+        outside = [folder for folder in lookup.searched if folder not in own_folders]
+        if policies.matches(library, policies.NVIDIA_DRIVER):
+            cause = f"needs {library}, so it loads only where NVIDIA's driver is installed"
+            yield Problem(name, cause, "To run elsewhere too, use dlopen()", is_warning=True)
+        elif provider := by_name.get(library):
+            # Whoever loads a plain library can load its libraries first.
+            may_be_preloaded = provider in reachable or lookup.root.is_plain_library
+            yield _unreachable_library(name, library, provider, may_be_preloaded)
+        elif package := nvidia.package_of(library):
+            yield from _nvidia_problems(lookup, package, requirements)
+        elif policies.matches(library, policies.LIBPYTHON):
+            cause = f"needs {library}, which many Pythons do not have"
+            yield Problem(name, cause, "Do not link an extension to libpython")
+        elif dependency := _dependency_in(outside, requirements):
+            cause = f"needs {library}, and looks for it in the dependency {dependency}"
+            yield Problem(name, cause, f"If it is there, {_DECLARE}", is_warning=True)
+        else:
+            cause = f"needs {library}, which is neither in the wheel nor allowed by {tag}"
+            advice = f"Bundle it or link it statically. If another package brings it, {_DECLARE}"
+            yield Problem(name, cause, advice)
+
+
+def _requirements(wheel: Wheel) -> Iterator[Requirement]:
+    for line in parse_email(wheel_metadata(wheel.path))[0].get("requires_dist", []):
+        with suppress(InvalidRequirement):  # Old wheels have some. They provide no library.
+            yield Requirement(line)
+
+
+def _unreachable_library(name: str, library: str, provider: Binary, is_warning: bool) -> Problem:
+    entry = rpath_to(folder_of(provider.name), name)
+    cause = f"needs {library}. The wheel contains {provider.name}, but no RPATH leads there"
+    advice = f"Add {entry} to its RUNPATH"
+    if provider.file_name != library:
+        cause = f"needs {library}, which the wheel contains under the name {provider.name}"
+        advice = f"Name that file {library}, and have {entry} in the RUNPATH"
+    return Problem(name, cause, advice + _UNLESS_PRELOADED if is_warning else advice, is_warning)
+
+
+def _nvidia_problems(
+    lookup: loader.Lookup, package: str, requirements: Sequence[Requirement]
+) -> Iterator[Problem]:
+    name, library = lookup.binary.name, lookup.library
+    folders = [path_of(one) for one in nvidia.folders_of(library, requirements)]
+    if not folders:
+        cause = f"needs {library}, which is neither in the wheel nor in a dependency"
+        advice = f"Depend on {package}-cu12 (from CUDA 13 on, {package}), link it statically"
+        yield Problem(name, cause, f"{advice}, or {_DECLARE}")
+    elif set(folders).isdisjoint(lookup.searched):
+        cause = f"needs {library} from {package}, but no RPATH leads there"
+        advice = f"Add {rpath_to(folders[0], name)} to its RUNPATH{_UNLESS_PRELOADED}"
+        yield Problem(name, cause, advice, is_warning=True)
+
+
+def _dependency_in(folders: Sequence[str], requirements: Sequence[Requirement]) -> str | None:
+    """Return a dependency that, going by its name, installs into one of the folders."""
+    for folder in folders:
+        top = canonicalize_name(folder.removeprefix(f"{SITE_PACKAGES}/").partition("/")[0])
+        for requirement in requirements:
+            # Many packages share nvidia/, and their libraries are known by name.
+            if top != "nvidia" and f"{canonicalize_name(requirement.name)}-".startswith(f"{top}-"):
+                return requirement.name
+    return None

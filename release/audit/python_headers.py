@@ -1,21 +1,21 @@
-"""Compares the Python headers that a binary was compiled against with its wheel's tag.
+"""The `python-headers` check: a library must be compiled for the Python in the wheel's tag.
 
-wheelyard's compiler records them in each object, through `toolchains/starlark/assert.h`.
+wheelyard's compiler records the headers in each object, through `toolchains/starlark/assert.h`.
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from packaging.tags import Tag
 
-from wheelyard.release.audit.faults import Fault, check_of, short_list
+from wheelyard.release.audit.problems import Problem, short_list, to_check
 from wheelyard.release.elf.reader import Binary
 from wheelyard.release.record import Check, Status
 
 _NAME = "python-headers"
 _COMMENT = re.compile(r"Python\.h (\d{1,2})\.(\d{1,3})\S* (full|limited|free-threaded)")
-_CURE = (
+_ADVICE = (
     "Take Python.h from //wheelyard:python_headers or "
     "@rules_python//python/cc:current_py_cc_headers, not from one Python's folder or repository"
 )
@@ -28,7 +28,7 @@ class _Headers(NamedTuple):
     def __str__(self) -> str:
         return f"Python {self.version[0]}.{self.version[1]} ({self.api} API)"
 
-    def suit(self, tag: Tag) -> bool:
+    def match(self, tag: Tag) -> bool:
         """The limited API of older headers works on every later Python that has a GIL."""
         oldest = re.fullmatch(r"cp(\d)(\d{1,3})", tag.interpreter)
         if oldest is None:
@@ -41,29 +41,20 @@ class _Headers(NamedTuple):
 
 
 def check(binaries: Sequence[Binary], tags: Collection[Tag]) -> Check | None:
-    """None for a wheel without Python's C API. A program that embeds Python brings its own."""
-    libraries = {one: _headers_of(one) for one in binaries if not one.is_program}
-    unknown = [one.name for one, headers in libraries.items() if one.is_extension and not headers]
-    known = sorted({one for headers in libraries.values() for one in headers})
-    faults = _faults(libraries, tags)
-    if unknown:
-        detail = f"wheelyard's compiler did not record them in {short_list(unknown)}"
-        return check_of(_NAME, faults, Status.NOT_RUN, detail)
-    return check_of(_NAME, faults, Status.PASSED, ", ".join(map(str, known))) if known else None
-
-
-def _headers_of(binary: Binary) -> list[_Headers]:
-    found = filter(None, map(_COMMENT.fullmatch, binary.comments))
-    return sorted({_Headers((int(one[1]), int(one[2])), one[3]) for one in found})
-
-
-def _faults(libraries: dict[Binary, list[_Headers]], tags: Collection[Tag]) -> Iterator[Fault]:
-    for binary, all_headers in libraries.items():
-        for headers in all_headers:
-            if wrong := sorted(
-                f"{tag.interpreter}-{tag.abi}" for tag in tags if not headers.suit(tag)
-            ):
-                cause = (
-                    f"was compiled against the headers of {headers}, and the tag says {wrong[0]}"
-                )
-                yield Fault(binary.name, cause, _CURE)
+    """Return None if no library uses Python's C API. A program that embeds Python has its own."""
+    problems, unrecorded, seen = [], [], set()
+    for binary in (binary for binary in binaries if not binary.is_program):
+        comments = filter(None, map(_COMMENT.fullmatch, binary.comment_section))
+        recorded = {_Headers((int(one[1]), int(one[2])), one[3]) for one in comments}
+        seen |= recorded
+        if binary.is_extension and not recorded:
+            unrecorded.append(binary.name)
+        for headers in sorted(recorded):
+            if wrong := [f"{tag.interpreter}-{tag.abi}" for tag in tags if not headers.match(tag)]:
+                cause = f"was compiled against the headers of {headers}, and the tag says"
+                problems.append(Problem(binary.name, f"{cause} {min(wrong)}", _ADVICE))
+    if unrecorded:
+        detail = f"wheelyard's compiler did not record them in {short_list(unrecorded)}"
+        return to_check(_NAME, problems, Status.NOT_RUN, detail)
+    detail = ", ".join(map(str, sorted(seen)))
+    return to_check(_NAME, problems, Status.PASSED, detail) if seen else None

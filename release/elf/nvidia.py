@@ -1,4 +1,4 @@
-"""Which of NVIDIA's pip packages holds a library, and where it installs it."""
+"""Map NVIDIA's libraries to their pip packages and install folders."""
 
 import re
 from collections.abc import Iterable
@@ -27,11 +27,11 @@ _LIBRARIES = {
     "nvshmem": "nvshmem_host",
     "nvtx": "nvToolsExt|nvtx3interop",
 }
-_SHARED_FOLDER = "nvidia/cu13/lib"
+_CUDA_13_FOLDER = "nvidia/cu13/lib"
 
 
 def package_of(library: str) -> str | None:
-    """Such as "nvidia-cublas", which has a suffix for CUDA 12."""
+    """Return a name such as "nvidia-cublas", without the suffix that it has for CUDA 12."""
     for part, names in _LIBRARIES.items():
         if re.fullmatch(rf"lib({names})\.so[.\d]*", library):
             return f"nvidia-{part}"
@@ -39,7 +39,7 @@ def package_of(library: str) -> str | None:
 
 
 def folders_of(library: str, requirements: Iterable[Requirement]) -> list[str]:
-    """Below site-packages. Markers are not minded, as a folder that is absent does no harm."""
+    """Return folders below site-packages. Markers are ignored, as an absent folder is harmless."""
     if (package := package_of(library)) is None:
         return []
     part = package.removeprefix("nvidia-")
@@ -51,7 +51,7 @@ def folders_of(library: str, requirements: Iterable[Requirement]) -> list[str]:
         if re.fullmatch(rf"{package}-cu\d+", name):
             folders.add(own_folder)
         elif name == package:
-            folders.add(_SHARED_FOLDER)
+            folders.add(_CUDA_13_FOLDER)
         elif name == "cuda-toolkit" and {extra, "all"} & set(map(str.lower, requirement.extras)):
-            folders |= {own_folder, _SHARED_FOLDER}
+            folders |= {own_folder, _CUDA_13_FOLDER}
     return sorted(folders)

@@ -1,1 +1,1 @@
-"""The wheel file format: zip, RECORD, tags and metadata."""
+"""The wheel file format: zip, RECORD, metadata and install paths."""

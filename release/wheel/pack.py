@@ -1,10 +1,9 @@
-"""Writes a wheel whose bytes depend on nothing but its contents."""
+"""Pack members and metadata into a reproducible wheel."""
 
 import copy
-import dataclasses
 import stat
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.metadata import parse_email
@@ -22,22 +21,24 @@ from wheelyard.release.wheel.zip_writer import Entry
 
 @dataclass(frozen=True, order=True)
 class Member:
-    """A file in a wheel."""
+    """A file to pack at `path` in the wheel. Errors name the key of `files` that added it."""
 
-    place: str
-    """Its path in the zip."""
+    path: str
     source: Path
-    entry: str
-    """The key of `files` that put it there, for error messages."""
+    files_key: str
+
+    @property
+    def is_executable(self) -> bool:
+        return bool(self.source.stat().st_mode & stat.S_IXUSR)
 
 
 @dataclass(frozen=True)
-class Description:
-    """A distribution, and the files of its .dist-info but for WHEEL and RECORD."""
+class DistInfo:
+    """A distribution's name, version and .dist-info files, except WHEEL and RECORD."""
 
     name: str
     version: Version
-    dist_info: Mapping[str, bytes | Path]
+    files: Mapping[str, bytes | Path]
 
     @property
     def escaped_name(self) -> str:
@@ -49,12 +50,12 @@ class Description:
 
     @property
     def requirements(self) -> list[Requirement]:
-        metadata = self.dist_info["METADATA"]
+        metadata = self.files["METADATA"]
         assert isinstance(metadata, bytes)
         return list(map(Requirement, parse_email(metadata)[0].get("requires_dist", [])))
 
 
-def describe(distribution: Distribution, version: Version) -> Description:
+def make_dist_info(distribution: Distribution, version: Version) -> DistInfo:
     metadata = distribution.metadata
     assert metadata, "a distribution made of `files` has a [project] table"
 
@@ -63,7 +64,7 @@ def describe(distribution: Distribution, version: Version) -> Description:
         return [pin_sibling(one, distribution.siblings, versions) for one in wanted]
 
     extras = metadata.optional_dependencies
-    stamped = dataclasses.replace(
+    stamped = replace(
         metadata,
         version=version,
         dependencies=pinned(metadata.dependencies),
@@ -75,13 +76,13 @@ def describe(distribution: Distribution, version: Version) -> Description:
         for path in metadata.license_files or ()
     }
     encoded = {name: text.encode() for name, text in texts.items() if text}
-    return Description(metadata.name, version, licences | encoded)
+    return DistInfo(metadata.name, version, licences | encoded)
 
 
 def pin_sibling(
     requirement: Requirement, siblings: Collection[str], versions: Mapping[str, Version]
 ) -> Requirement:
-    """`versions` gives, for a specifier such as "==1.0" or "", the one version to ask for."""
+    """Pin a requirement on a sibling, if `versions` has its specifier, such as "==1.0" or ""."""
     version = versions.get(str(requirement.specifier))
     if version is None or requirement.url or canonicalize_name(requirement.name) not in siblings:
         return requirement
@@ -90,19 +91,13 @@ def pin_sibling(
     return pinned
 
 
-def pack(described: Description, plan: Plan, members: Sequence[Member], folder: Path) -> Path:
-    path, dist_info = (
-        folder / f"{described.stem}-{plan.file_tag}.whl",
-        f"{described.stem}.dist-info",
-    )
+def pack(info: DistInfo, plan: Plan, members: Sequence[Member], folder: Path) -> Path:
+    path, dist_info = folder / f"{info.stem}-{plan.file_tag}.whl", f"{info.stem}.dist-info"
     is_pure = plan.platform_tags == ("any",)
     wheel = f"Wheel-Version: 1.0\nGenerator: wheelyard\nRoot-Is-Purelib: {str(is_pure).lower()}\n"
     wheel += "".join(f"Tag: {tag}\n" for tag in plan.tags)
-    entries = [
-        Entry(member.place, member.source, bool(member.source.stat().st_mode & stat.S_IXUSR))
-        for member in members
-    ]
-    for name, content in {**described.dist_info, "WHEEL": wheel.encode()}.items():
+    entries = [Entry(member.path, member.source, member.is_executable) for member in members]
+    for name, content in {**info.files, "WHEEL": wheel.encode()}.items():
         entries.append(Entry(f"{dist_info}/{name}", content))
     zip_writer.write(path, entries, dist_info)
     return path

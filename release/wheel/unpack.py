@@ -1,4 +1,4 @@
-"""Reads a wheel through once: hashes each file, and keeps copies of the ELF files."""
+"""Read a wheel in one pass: hash each file, and extract the ELF files."""
 
 import hashlib
 import stat
@@ -6,47 +6,36 @@ import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wheelyard.core import cores, threads
 from wheelyard.core.errors import CheckError
 from wheelyard.release.elf import reader
-from wheelyard.release.elf.reader import Binary
-from wheelyard.release.wheel import zip_reader
-from wheelyard.release.wheel.zip_reader import Listed
+from wheelyard.release.wheel import record_file, zip_reader
 
-_PIECE_BYTES = 2**20
-_WORTH_A_THREAD = 2**16  # Over smaller files, threads only fight for the interpreter.
-_MOST_THREADS = 16
+_CHUNK_BYTES = 2**20
+_MIN_THREADED_BYTES = 2**16  # With smaller files, threads only compete for the GIL.
+_MAX_THREADS = 16
 
 
-@dataclass(frozen=True)
-class File:
-    """A member of a wheel, as it was found."""
+class File(NamedTuple):
+    """A file in a wheel. Its digest uses the algorithm that RECORD names for it."""
 
     name: str
     size: int
     digest: bytes
-    """By the algorithm that RECORD names for it."""
-    start: bytes
-    """Its first bytes, which tell its kind."""
+    magic: bytes
     is_link: bool
 
 
-@dataclass(frozen=True)
-class Unpacked:
-    """All of a wheel's files, and copies of its binaries."""
+class Unpacked(NamedTuple):
+    """All of a wheel's files, temporary copies of its binaries, and its RECORD."""
 
     files: Sequence[File]
-    binaries: Sequence[Binary]
+    binaries: Sequence[reader.Binary]
     dist_info: str
-    listed: Mapping[str, Listed]
-    """Its RECORD."""
-
-    @property
-    def has_hashes(self) -> bool:
-        return any(listed.digest for listed in self.listed.values())
+    record_rows: Mapping[str, record_file.Row]
 
     @property
     def names(self) -> list[str]:
@@ -59,58 +48,52 @@ def unpack(wheel: Path) -> Iterator[Unpacked]:
         try:
             with wheel.open("rb") as stream, zipfile.ZipFile(stream) as archive:
                 unpacked = _read_all(archive, Path(scratch))
-        except (*zip_reader.DAMAGE, CheckError) as error:
+        except (*zip_reader.READ_ERRORS, CheckError) as error:
             advice = getattr(error, "advice", "") or "Build it, or fetch it, again."
-            cause = _cause_of(error, wheel)
+            cause = str(error)
+            with wheel.open("rb") as stream:
+                if stream.read(2) in (b"", b"PK") and not zipfile.is_zipfile(stream):
+                    cause = f"it is truncated after {wheel.stat().st_size} bytes"
             raise CheckError(f"{wheel} cannot be read as a wheel: {cause}", advice) from error
         yield unpacked
 
 
-def _cause_of(error: Exception, wheel: Path) -> str:
-    with wheel.open("rb") as stream:
-        if stream.read(2) in (b"", b"PK") and not zipfile.is_zipfile(stream):
-            return f"it is truncated, as its {wheel.stat().st_size} bytes end in no zip directory"
-    return str(error)
-
-
 def _read_all(archive: zipfile.ZipFile, folder: Path) -> Unpacked:
-    infos = zip_reader.files_in(archive)
-    _, _, record = (
-        zip_reader.in_dist_info(archive, name) for name in ("METADATA", "WHEEL", "RECORD")
-    )
-    listed = zip_reader.listed_in(archive)
+    infos = zip_reader.list_files(archive)
+    for name in ("METADATA", "WHEEL"):
+        zip_reader.find_in_dist_info(archive, name)
+    dist_info = zip_reader.find_in_dist_info(archive, "RECORD").filename.partition("/")[0]
+    rows = record_file.read(archive)
 
     def read(number: int) -> File:
-        info = infos[number]
-        row = listed.get(info.filename.replace("\\", "/"), Listed())
-        return _read(archive, info, row, folder / str(number))
+        row = rows.get(record_file.normalize(infos[number].filename), record_file.Row())
+        return _read_file(archive, infos[number], row.algorithm, folder / str(number))
 
-    large = [number for number, info in enumerate(infos) if info.file_size >= _WORTH_A_THREAD]
+    large = [number for number, info in enumerate(infos) if info.file_size >= _MIN_THREADED_BYTES]
     large.sort(key=lambda number: -infos[number].file_size)
-    at_once = min(cores.usable(), _MOST_THREADS)
-    done = dict(zip(large, threads.parallel_map(read, large, at_once), strict=True))
+    workers = min(cores.usable(), _MAX_THREADS)
+    done = dict(zip(large, threads.parallel_map(read, large, workers), strict=True))
     files = [done.get(number) or read(number) for number in range(len(infos))]
     binaries = [
         reader.read(file.name, folder / str(number))
         for number, file in enumerate(files)
-        if file.start.startswith(reader.MAGIC)
+        if file.magic.startswith(reader.MAGIC)
     ]
-    return Unpacked(files, binaries, record.filename.partition("/")[0], listed)
+    return Unpacked(files, binaries, dist_info, rows)
 
 
-def _read(archive: zipfile.ZipFile, info: zipfile.ZipInfo, listed: Listed, copy: Path) -> File:
+def _read_file(archive: zipfile.ZipFile, info: zipfile.ZipInfo, algorithm: str, copy: Path) -> File:
     """Reading a file to its end also checks its CRC."""
-    digest, size = hashlib.new(listed.algorithm), 0
+    digest, size = hashlib.new(algorithm), 0
     try:
         with archive.open(info) as member:
-            piece = member.read(_PIECE_BYTES)
-            start = piece[:8]
-            with copy.open("wb") if start.startswith(reader.MAGIC) else nullcontext() as target:
-                while piece:
-                    digest.update(piece)
-                    size += target.write(piece) if target else len(piece)
-                    piece = member.read(_PIECE_BYTES)
-    except zip_reader.DAMAGE as error:
+            chunk = member.read(_CHUNK_BYTES)
+            magic = chunk[:8]
+            with copy.open("wb") if magic.startswith(reader.MAGIC) else nullcontext() as target:
+                while chunk:
+                    digest.update(chunk)
+                    size += target.write(chunk) if target else len(chunk)
+                    chunk = member.read(_CHUNK_BYTES)
+    except zip_reader.READ_ERRORS as error:
         raise CheckError(f"{info.filename} is damaged ({str(error) or 'truncated'})") from error
-    is_link = stat.S_ISLNK(info.external_attr >> 16)
-    return File(info.filename, size, digest.digest(), start, is_link)
+    return File(info.filename, size, digest.digest(), magic, stat.S_ISLNK(info.external_attr >> 16))

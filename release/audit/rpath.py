@@ -1,0 +1,33 @@
+"""The `rpath` check: RPATH and RUNPATH entries must work on the user's machine."""
+
+from collections.abc import Iterator, Sequence
+
+from wheelyard.release.audit.problems import Problem, to_check
+from wheelyard.release.elf.reader import Binary
+from wheelyard.release.record import Check, Status
+from wheelyard.release.wheel.install_paths import is_bazel_rpath, relative_to_origin
+
+_ADVICE = "Keep only paths from $ORIGIN into installed packages, as with patchelf --set-rpath"
+
+
+def check(binaries: Sequence[Binary]) -> Check:
+    if not binaries:
+        return Check("rpath", Status.NOT_RUN, "it has no ELF binary")
+    return to_check("rpath", _problems(binaries), Status.PASSED)
+
+
+def _problems(binaries: Sequence[Binary]) -> Iterator[Problem]:
+    for binary in binaries:
+        for entry in binary.rpaths:
+            if not entry:  # CMake leaves one, and NVIDIA's wheels have them.
+                cause = "searches the working directory, as its search path has an empty entry"
+                yield Problem(binary.name, cause, "Remove the stray colon", is_warning=True)
+            elif relative_to_origin(entry) is None:
+                cause = f"searches {entry}, which is not part of the wheel"
+                yield Problem(binary.name, cause, _ADVICE)
+        # Only a warning: `manylinux` reports any library that is not found because of these.
+        relative = filter(relative_to_origin, binary.rpaths)
+        if stale := [entry for entry in relative if is_bazel_rpath(entry)]:
+            kind = "_solib" if any("_solib" in entry for entry in stale) else "output"
+            cause = f"searches Bazel's {kind} folders, which exist only where it was built"
+            yield Problem(binary.name, cause, _ADVICE, is_warning=True)

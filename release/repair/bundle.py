@@ -1,0 +1,157 @@
+"""Find each library that a wheel's binaries need, and bundle the project's own."""
+
+import filecmp
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from wheelyard.core import files
+from wheelyard.core.platforms import Platform
+from wheelyard.release.elf import nvidia, policies, reader
+from wheelyard.release.elf.reader import Binary
+from wheelyard.release.wheel import install_paths
+from wheelyard.release.wheel.pack import Member
+
+
+@dataclass(frozen=True, kw_only=True)
+class BundleOptions:
+    """Where libraries come from. Only those below `project_roots` go into `library_folder`."""
+
+    platform: Platform
+    library_folder: str
+    project_roots: tuple[Path, ...] = ()
+    bin_folders: tuple[Path, ...] = ()
+    """The bazel-bin folders, which contain `_solib_*`."""
+    external_libraries: Mapping[str, str] = field(default_factory=dict)
+    """For a glob of libraries from another package, their folder below site-packages, or ""."""
+    requirements: Sequence[Requirement] = ()
+
+
+@dataclass
+class LinkPlan:
+    """How one binary will find its libraries."""
+
+    member: Member
+    binary: Binary
+    build_folders: list[Path]
+    """Where the loader would look for them on this machine."""
+    is_bundled: bool = False
+    library_folders: list[str] = field(default_factory=list)
+    """Where they will be once the wheel is installed."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    removed: list[str] = field(default_factory=list)
+
+    def link_to(self, library: str, provider: Binary) -> None:
+        self.library_folders.append(install_paths.folder_of(provider.name))
+        if provider.file_name != library:
+            self.renamed[library] = provider.file_name
+
+
+def patchelf_arguments(plan: LinkPlan) -> Iterator[list[str]]:
+    """Yield the arguments that change the needed libraries and the soname."""
+    if plan.removed:
+        yield [word for library in plan.removed for word in ("--remove-needed", library)]
+    if plan.renamed:
+        yield [word for names in plan.renamed.items() for word in ("--replace-needed", *names)]
+    if plan.is_bundled:
+        yield ["--set-soname", plan.binary.file_name]
+
+
+class Resolver:
+    """Makes a plan for each binary, and for each library that must be bundled."""
+
+    def __init__(self, members: Sequence[Member], options: BundleOptions) -> None:
+        self._options = options
+        self._tag = policies.ManylinuxTag(Version(options.platform.glibc), options.platform.arch)
+        self._plans: list[LinkPlan] = []
+        for member in members:
+            if binary := self._read_target_binary(member.path, member.source):
+                self._plans.append(LinkPlan(member, binary, list(self._build_folders(binary))))
+
+    def resolve(self) -> list[LinkPlan]:
+        for plan in self._plans:  # The list grows as libraries are bundled.
+            for library in plan.binary.needed:
+                self._resolve(library, plan)
+        return self._plans
+
+    def _read_target_binary(self, name: str, path: Path) -> Binary | None:
+        binary = reader.read(name, path) if reader.is_elf(path) else None
+        return binary if binary and binary.is_linked and binary.arch == self._tag.arch else None
+
+    def _resolve(self, library: str, plan: LinkPlan) -> None:
+        external = self._options.external_libraries
+        declared = [external[glob] for glob in external if policies.matches(library, [glob])]
+        if provider := self._find_in_wheel(library, plan.binary):
+            plan.link_to(library, provider)
+        elif declared or nvidia.package_of(library):
+            folders = [*declared, *nvidia.folders_of(library, self._options.requirements)]
+            plan.library_folders += [install_paths.path_of(folder) for folder in folders if folder]
+        elif policies.matches(library, policies.LIBPYTHON):
+            # The interpreter that loads a library has these symbols, and often has no such file.
+            if not plan.binary.is_program:
+                plan.removed.append(library)
+        elif not self._is_system_library(library) and (built := self._find_built(library, plan)):
+            plan.link_to(library, self._find_copy(built) or self._bundle(library, built, plan))
+
+    def _is_system_library(self, library: str) -> bool:
+        return self._tag.provides(library) or policies.matches(library, policies.NVIDIA_DRIVER)
+
+    def _find_in_wheel(self, library: str, binary: Binary) -> Binary | None:
+        """Prefer a member that the binary's RPATH already reaches, then go by name or soname."""
+        given = [plan.binary for plan in self._plans if not plan.is_bundled]
+        named = [one for one in given if one.file_name == library]
+        reached = {install_paths.resolve_rpath(entry, binary.name) for entry in binary.rpaths}
+        found = [one for one in named if install_paths.folder_of(one.name) in reached]
+        if not self._is_system_library(library):
+            found += named + [one for one in given if one.soname == library]
+        return found[0] if found else None
+
+    def _build_folders(self, binary: Binary) -> Iterator[Path]:
+        for entry in binary.rpaths:
+            if relative := install_paths.relative_to_origin(entry):
+                yield binary.source.parent / relative
+                yield binary.source.resolve().parent / relative
+            elif entry.startswith("/"):
+                yield Path(entry)
+            if "_solib_" in entry:
+                inner = entry[entry.index("_solib_") :]
+                yield from (folder / inner for folder in self._options.bin_folders)
+
+    def _candidates(self, library: str, plan: LinkPlan) -> Iterator[Path]:
+        yield from (folder / library for folder in plan.build_folders)
+        yield plan.binary.source.resolve().parent / library
+        for folder in self._options.bin_folders:
+            if "/" in library:  # It has no soname, so the linker wrote its path from the execroot.
+                yield folder / "../../.." / library
+            for pattern in ("_solib_*", "_solib_*/*"):
+                yield from (inner / library for inner in sorted(folder.glob(pattern)))
+
+    def _find_built(self, library: str, plan: LinkPlan) -> Binary | None:
+        roots = [root.resolve() for root in self._options.project_roots]
+        for path in (one.resolve() for one in self._candidates(library, plan) if one.is_file()):
+            inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
+            is_own = any("site-packages" not in inner.parts for inner in inside)
+            if is_own and (binary := self._read_target_binary(library, path)):
+                return binary
+        return None
+
+    def _find_copy(self, built: Binary) -> Binary | None:
+        """Reuse an identical member: a second copy would have its own global variables."""
+        for plan in self._plans:
+            if filecmp.cmp(plan.binary.source, built.source, shallow=False):
+                return plan.binary
+        return None
+
+    def _bundle(self, library: str, built: Binary, user: LinkPlan) -> Binary:
+        """A process loads one library of each name, so a hash keeps it apart from other wheels'."""
+        stem, dot, suffix = posixpath.basename(library).partition(".")
+        name = f"{stem}-{files.sha256_of(built.source)[:8]}{dot}{suffix}"
+        binary = replace(built, name=f"{self._options.library_folder}/{name}")
+        member = Member(binary.name, built.source, user.member.files_key)
+        folders = [*self._build_folders(binary), *user.build_folders]
+        self._plans.append(LinkPlan(member, binary, folders, is_bundled=True))
+        return binary

@@ -1,0 +1,52 @@
+"""Repair a wheel's binaries before packing: bundle libraries, strip, then patch."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wheelyard.core import cores, process, threads
+from wheelyard.core.errors import BuildError
+from wheelyard.core.platforms import Arch
+from wheelyard.release.elf.reader import MAX_PAGE_SIZE
+from wheelyard.release.repair import bundle, runpath, strip
+from wheelyard.release.wheel.pack import Member
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepairOptions(bundle.BundleOptions):
+    """Adds the tools and the output folders. objcopy is needed only to strip."""
+
+    objcopy: Path
+    patchelf: Path
+    strip: bool
+    scratch: Path
+    debug_folder: Path
+
+
+def repair(members: Sequence[Member], options: RepairOptions) -> list[Member]:
+    """Return the members with repaired copies of the binaries. The audit reports what is left."""
+    plans = bundle.Resolver(members, options).resolve()
+    repaired = threads.parallel_map(lambda plan: _apply(plan, options), plans, cores.usable())
+    return sorted({member.path: member for member in (*members, *repaired)}.values())
+
+
+def _apply(plan: bundle.LinkPlan, options: RepairOptions) -> Member:
+    member, binary = plan.member, plan.binary
+    # One run of patchelf for each kind of change, as it can corrupt its tables with several.
+    patches = [*bundle.patchelf_arguments(plan), *runpath.patchelf_arguments(plan)]
+    strips = options.strip and strip.can_strip(binary)
+    if not (strips or patches):
+        return member
+    copy = options.scratch.absolute() / member.path
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if strips:  # Before patching, because objcopy misaligns the segments that patchelf adds.
+        strip.write_stripped(binary, copy, options.debug_folder, options.objcopy)
+    else:
+        shutil.copyfile(member.source, copy)
+    copy.chmod(0o755 if member.is_executable else 0o644)
+    page_size = ["--page-size", str(MAX_PAGE_SIZE)] if binary.arch == Arch.AARCH64 else []
+    for patch in patches:
+        command: process.Command = [options.patchelf, *page_size, *patch, copy]
+        process.output_of(command, BuildError, f"patchelf cannot repair {member.path}")
+    return replace(member, source=copy)
