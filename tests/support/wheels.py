@@ -1,4 +1,4 @@
-"""Wheels as another tool would make them, and pip to install them."""
+"""Make wheels, sdists and binaries as other tools would, and install them with pip."""
 
 import base64
 import gzip
@@ -44,30 +44,35 @@ def record_row(name, content):
 
 
 class Compilers:
-    """wheelyard's own, for glibc 2.17, run in one folder."""
+    """wheelyard's compilers for glibc 2.17, run in one folder."""
 
     def __init__(self, folder):
         project = load_tiny(folder, platforms=[X86_64, AARCH64])
         self.folder, self._store = project.root, Store(project)
         self.platforms = {one.platform.arch: one.platform for one in project.config.matrix}
 
-    def _installed(self, *parts):
+    def _install(self, *parts):
         self._store.install(parts)
         return map(self._store.folder, parts)
 
     def tool(self, name, arch="x86_64"):
         parts = self._store.components
         if name == "patchelf":
-            return next(self._installed(parts.patchelf)) / "bin/patchelf"
-        gcc, _ = self._installed(*parts.compiler(self.platforms[arch]))
+            return next(self._install(parts.patchelf)) / "bin/patchelf"
+        gcc, _ = self._install(*parts.compiler(self.platforms[arch]))
         return gcc / f"bin/{arch}-conda-linux-gnu-{name}"
 
+    def sysroot(self, arch="x86_64"):
+        _, sysroot = self._install(*self._store.components.compiler(self.platforms[arch]))
+        return sysroot
+
     def link(self, path, source, *flags, arch="x86_64", shared=True):
-        """Each library in `flags` becomes a needed one, used or not."""
-        _, sysroot = self._installed(*self._store.components.compiler(self.platforms[arch]))
+        """Compile and link C source. Each library in `flags` becomes needed, even if unused."""
         path = self.folder / path
         path.parent.mkdir(parents=True, exist_ok=True)
-        command = [self.tool("gcc", arch), f"--sysroot={sysroot}", "-fPIC", *["-shared"] * shared]
+        command = [self.tool("gcc", arch), f"--sysroot={self.sysroot(arch)}", "-fPIC"]
+        if shared:
+            command.append("-shared")
         command += ["-x", "c", "-", "-x", "none", "-L.", "-Wl,--no-as-needed", *flags]
         subprocess.run([*command, "-o", path], input=source.encode(), cwd=self.folder, check=True)
         return path
@@ -92,7 +97,7 @@ def with_record(wheel, **fields):
 
 
 def pip_install(target, *words):
-    """With none of this machine's settings, so that only the named source can serve."""
+    """Ignore this machine's pip settings, so that only the given source is used."""
     command = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check", "install"]
     done = subprocess.run(
         [*command, "--no-cache-dir", f"--target={target}", *words],

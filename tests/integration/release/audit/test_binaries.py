@@ -1,4 +1,4 @@
-"""Each fault of a binary, in a wheel that has it."""
+"""Audit wheels that contain real compiled binaries."""
 
 import shutil
 import struct
@@ -13,7 +13,7 @@ from support import cli
 from support.projects import AARCH64, X86_64
 from support.wheels import Compilers, make_wheel, with_record
 from wheelyard.core.errors import CheckError
-from wheelyard.release.audit import checks
+from wheelyard.release.audit.stage import audit
 
 EXTENSION = """#include <time.h>
 int PyInit__ext(struct timespec *now) { return clock_gettime(0, now); }
@@ -25,7 +25,7 @@ MACH_O = b"\xcf\xfa\xed\xfe" + bytes(28)
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
-    """By default an extension, which needs glibc 2.17."""
+    """Compile a binary: by default, an extension that needs glibc 2.17."""
     compilers = Compilers(tmp_path_factory.mktemp("libraries"))
 
     def compile_one(*flags, source=EXTENSION, needs=(), **options):
@@ -44,7 +44,7 @@ def audited(tmp_path):
         tag = f"{python}-{platform}"
         wheel = make_wheel(tmp_path, tag=tag, files=files, fields=fields, hashed=True)
         recorded = with_record(wheel, external_libraries=external) if external else wheel
-        return checks.audit(recorded).record
+        return audit(recorded).record
 
     return audit_one
 
@@ -72,21 +72,21 @@ def assert_clean(record):
     "platform",
     [X86_64, "manylinux2014_x86_64", "manylinux_2_29_x86_64", f"{X86_64}.musllinux_1_2_x86_64"],
 )
-def test_a_true_tag_passes(audited, compiled, platform):
+def test_a_correct_tag_passes(audited, compiled, platform):
     record = audited({EXT: compiled("-Wl,-rpath,$ORIGIN/lib")}, platform)
     assert_clean(record)
     assert record.glibc == "2.17"
 
 
-@pytest.mark.parametrize("place", [EXT, "tiny/weights.dat", "tiny-1.0.data/scripts/tool"])
+@pytest.mark.parametrize("path", [EXT, "tiny/weights.dat", "tiny-1.0.data/scripts/tool"])
 @pytest.mark.parametrize("platform", ["manylinux2010_x86_64", f"manylinux_2_12_x86_64.{X86_64}"])
-def test_a_newer_glibc_symbol_is_found_by_content(audited, compiled, place, platform):
+def test_a_newer_glibc_symbol_is_found_by_content(audited, compiled, path, platform):
     cause = "promises glibc 2.12, but it uses GLIBC_2.17 (clock_gettime)"
-    cure = f"Compile it against glibc 2.12, or tag the wheel {X86_64}"
-    assert_fails(audited({place: compiled()}, platform), "manylinux", place, cause, cure)
+    advice = f"Compile it against glibc 2.12, or tag the wheel {X86_64}"
+    assert_fails(audited({path: compiled()}, platform), "manylinux", path, cause, advice)
 
 
-def test_the_tag_decides_where_its_policy_admits_a_newer_glibc(audited, compiled, tmp_path):
+def test_the_tag_decides_where_its_policy_allows_a_newer_glibc(audited, compiled, tmp_path):
     (tmp_path / "versions").write_text("GLIBC_2.18 { helper; };")
     flags = ["-Wl,-soname,libm.so.6", f"-Wl,--version-script={tmp_path / 'versions'}"]
     (tmp_path / "m.so").write_bytes(compiled(*flags, source=LIBRARY, arch="aarch64"))
@@ -106,7 +106,7 @@ def test_a_newer_libstdcxx_symbol_fails(audited, tmp_path):
     assert_clean(audited({EXT: library}, "manylinux_2_41_x86_64"))
 
 
-def test_a_symbol_that_the_policy_withholds_fails(audited, compiled):
+def test_a_symbol_that_the_policy_forbids_fails(audited, compiled):
     source = "int uncompress2(void); int f(void) { return uncompress2(); }"
     record = audited({EXT: compiled(source=source, needs=["libz.so.1"])})
     assert_fails(record, "manylinux", EXT, "uncompress2, which not every libz.so.1", "statically")
@@ -118,7 +118,7 @@ def test_newer_instructions_fail(audited, compiled):
 
 
 @pytest.mark.parametrize(
-    ("platform", "cause", "cure"),
+    ("platform", "cause", "advice"),
     [
         (AARCH64, "is for x86_64, not aarch64", "Compile it for the wheel's architecture"),
         ("musllinux_1_2_aarch64", "is for x86_64, not aarch64", "correct the tag"),
@@ -129,8 +129,8 @@ def test_newer_instructions_fail(audited, compiled):
         ("macosx_14_0_arm64", "needs glibc", "Give the wheel the tag"),
     ],
 )
-def test_a_false_tag_fails(audited, compiled, platform, cause, cure):
-    assert_fails(audited({EXT: compiled()}, platform), "manylinux", EXT, cause, cure)
+def test_a_wrong_tag_fails(audited, compiled, platform, cause, advice):
+    assert_fails(audited({EXT: compiled()}, platform), "manylinux", EXT, cause, advice)
 
 
 def test_a_32_bit_helper_is_a_warning_only_beside_the_right_code(audited, compiled):
@@ -139,7 +139,7 @@ def test_a_32_bit_helper_is_a_warning_only_beside_the_right_code(audited, compil
     assert_warns(audited(helper | {EXT: compiled()}), "tiny/attach is for i686")
 
 
-def test_a_pure_wheel_may_hold_a_launcher_but_no_module_for_another_system(audited):
+def test_a_pure_wheel_may_contain_a_launcher_but_no_module_for_another_system(audited):
     assert_fails(audited({EXT: MACH_O}, "any"), "manylinux", EXT, "macOS or Windows", "the tag")
     files = {"tiny/run.exe": b"MZ" + bytes(62), "tiny/extra.dylib": MACH_O}
     assert_warns(audited(files, "any"), "tiny/extra.dylib is compiled code")
@@ -159,7 +159,7 @@ def calling(*symbols):
 
 
 @pytest.mark.parametrize(
-    ("place", "symbol", "cause", "cure"),
+    ("path", "symbol", "cause", "advice"),
     [
         (EXT, "PyCode_NewEmpty", "PyCode_NewEmpty, which the stable ABI", "API=0x030A0000"),
         (EXT, "_PyObject_GetDictPtr", "_PyObject_GetDictPtr, which the", "for each Python"),
@@ -167,9 +167,9 @@ def calling(*symbols):
         ("_ext.cpython-310-x86_64-linux-gnu.so", "PyList_New", "only one version", ".abi3.so"),
     ],
 )
-def test_an_abi3_wheel_must_keep_to_the_stable_abi(audited, compiled, place, symbol, cause, cure):
-    files = {place: compiled(source=calling("PyLong_FromLong", symbol))}
-    assert_fails(audited(files, python="cp310-abi3"), "abi3", place, cause, cure)
+def test_an_abi3_wheel_must_keep_to_the_stable_abi(audited, compiled, path, symbol, cause, advice):
+    files = {path: compiled(source=calling("PyLong_FromLong", symbol))}
+    assert_fails(audited(files, python="cp310-abi3"), "abi3", path, cause, advice)
     assert_clean(audited(files, python="cp310-cp310"))
 
 
@@ -184,7 +184,7 @@ def test_a_wheels_own_symbols_are_not_pythons(audited, compiled):
 
 
 def without_stack_header(library):
-    """As very old linkers leave it."""
+    """Remove PT_GNU_STACK, which very old linkers do not write."""
     header = struct.pack("<II", 0x6474E551, 6)
     assert library.count(header) == 1
     return library.replace(header, bytes(8))
@@ -204,7 +204,7 @@ def test_aarch64_segments_must_fit_64k_pages(audited, compiled):
     assert_fails(record, "manylinux", EXT, "4096 bytes", "64K pages", "max-page-size=65536")
 
 
-def test_a_needed_library_must_be_held_allowed_or_declared(audited, compiled):
+def test_a_needed_library_must_be_bundled_allowed_or_declared(audited, compiled):
     # This machine has a libssl, which must not count.
     files = {EXT: compiled(needs=["libssl.so.3", "libz.so.1"])}
     cause = f"needs libssl.so.3, which is neither in the wheel nor allowed by {X86_64}"
@@ -212,23 +212,23 @@ def test_a_needed_library_must_be_held_allowed_or_declared(audited, compiled):
     assert_clean(audited(files, external=("libssl.so*",)))
 
 
-def test_a_held_library_must_be_on_the_search_path(audited, compiled):
-    held = {"tiny.libs/libours.so": compiled(source=LIBRARY)}
-    record = audited(held | {EXT: compiled("-Wl,-rpath,$ORIGIN", needs=["libours.so"])})
-    cause = "holds tiny.libs/libours.so, but no RPATH leads there"
+def test_a_bundled_library_must_be_on_the_search_path(audited, compiled):
+    bundled = {"tiny.libs/libours.so": compiled(source=LIBRARY)}
+    record = audited(bundled | {EXT: compiled("-Wl,-rpath,$ORIGIN", needs=["libours.so"])})
+    cause = "contains tiny.libs/libours.so, but no RPATH leads there"
     assert_fails(record, "manylinux", EXT, cause, "Add $ORIGIN/../tiny.libs")
-    leading = compiled("-Wl,-rpath,${ORIGIN}/../tiny.libs", needs=["libours.so"])
-    assert_clean(audited(held | {f"tiny-1.0.data/platlib/{EXT}": leading}))
+    with_runpath = compiled("-Wl,-rpath,${ORIGIN}/../tiny.libs", needs=["libours.so"])
+    assert_clean(audited(bundled | {f"tiny-1.0.data/platlib/{EXT}": with_runpath}))
     plugin = {"tiny/libplugin.so": compiled(source=LIBRARY, needs=["libours.so"])}
-    assert_warns(audited(held | plugin), "libplugin.so", "unless that library is always loaded")
+    assert_warns(audited(bundled | plugin), "libplugin.so", "unless that library is always loaded")
 
 
-def test_an_rpath_serves_a_librarys_libraries_and_a_runpath_does_not(audited, compiled):
+def test_an_rpath_is_inherited_and_a_runpath_is_not(audited, compiled):
     def record(kind, *needs):
         extension = compiled(f"-Wl,--{kind}-new-dtags,-rpath,$ORIGIN", needs=needs)
-        return audited(held | {EXT: extension})
+        return audited(bundled | {EXT: extension})
 
-    held = {
+    bundled = {
         "tiny/libfirst.so": compiled(source=LIBRARY, needs=["libsecond.so"]),
         "tiny/libsecond.so": compiled(source=LIBRARY),
     }
@@ -238,9 +238,9 @@ def test_an_rpath_serves_a_librarys_libraries_and_a_runpath_does_not(audited, co
 
 
 def test_nvidias_libraries_come_from_its_packages(audited, compiled):
-    lost, requires = {EXT: compiled(needs=["libcublas.so.12"])}, ["nvidia-cublas-cu12>=12"]
-    assert_fails(audited(lost), "manylinux", EXT, "libcublas.so.12", "on nvidia-cublas-cu12")
-    assert_warns(audited(lost, requires=requires), EXT, "Add $ORIGIN/../nvidia/cublas/lib")
+    unreachable, requires = {EXT: compiled(needs=["libcublas.so.12"])}, ["nvidia-cublas-cu12>=12"]
+    assert_fails(audited(unreachable), "manylinux", EXT, "libcublas.so.12", "on nvidia-cublas-cu12")
+    assert_warns(audited(unreachable, requires=requires), EXT, "Add $ORIGIN/../nvidia/cublas/lib")
     found = compiled("-Wl,-rpath,$ORIGIN/../nvidia/cublas/lib", needs=["libcublas.so.12"])
     assert_clean(audited({EXT: found}, requires=requires))
 
@@ -258,7 +258,7 @@ def test_needing_the_driver_is_a_warning_and_needing_libpython_an_error(audited,
 
 
 @pytest.mark.parametrize(
-    ("name", "soname", "cause", "cure"),
+    ("name", "soname", "cause", "advice"),
     [
         ("libcuda.so.1", "libother.so", "NVIDIA's driver", "Leave it out"),
         ("libcuda-0123abcd.so.550.54", "libcuda-0123abcd.so.550.54", "driver", "Leave it out"),
@@ -266,9 +266,9 @@ def test_needing_the_driver_is_a_warning_and_needing_libpython_an_error(audited,
         ("runtime.bin", "libstdc++.so.6", "copy of libstdc++", "-static-libstdc++"),
     ],
 )
-def test_a_bundled_driver_or_cxx_runtime_fails(audited, compiled, name, soname, cause, cure):
+def test_a_bundled_driver_or_cxx_runtime_fails(audited, compiled, name, soname, cause, advice):
     files = {f"tiny.libs/{name}": compiled(f"-Wl,-soname,{soname}", source=LIBRARY)}
-    assert_fails(audited(files), "manylinux", f"tiny.libs/{name}", cause, cure)
+    assert_fails(audited(files), "manylinux", f"tiny.libs/{name}", cause, advice)
 
 
 @pytest.mark.parametrize("kind", ["enable", "disable"])
@@ -289,14 +289,14 @@ def test_an_empty_search_path_entry_is_a_warning(audited, compiled):
     assert_warns(audited({EXT: compiled("-Wl,-rpath,$ORIGIN:")}), EXT, "working directory", "colon")
 
 
-def test_files_with_one_fault_share_a_line(audited, compiled):
+def test_files_with_the_same_problem_share_a_line(audited, compiled):
     library = compiled("-Wl,-z,execstack")
     (failure,) = audited({f"tiny/m{number}.so": library for number in range(9)}).failures
     assert failure.detail.count("executable stack") == 1
     assert failure.detail.endswith("tiny/m3.so and 5 more.")
 
 
-def test_a_wheel_without_binaries_is_not_called_passed(audited):
+def test_a_wheel_without_binaries_has_its_binary_checks_not_run(audited):
     statuses = {check.name: check.status for check in audited({}, python="cp312-abi3").checks}
     not_run = dict.fromkeys(("manylinux", "rpath", "abi3"), "not run")
     assert statuses == {"contents": "passed", **not_run}
@@ -312,7 +312,7 @@ def test_a_truncated_binary_is_named(audited, compiled, kept):
 def test_a_table_outside_the_binary_is_named(audited, compiled):
     library = compiled()
     at = library.index(struct.pack("<Q", 0x6FFFFFFE)) + 8
-    with pytest.raises(CheckError, match="DT_VERNEED lies in no segment"):
+    with pytest.raises(CheckError, match="DT_VERNEED is outside every segment"):
         audited({EXT: library[:at] + struct.pack("<Q", 2**40) + library[at + 8 :]})
 
 
@@ -334,11 +334,17 @@ def test_the_tasks_need_no_config_and_publish_refuses_only_errors(tmp_path, comp
     (record,) = cli.run_json("audit", warned.path, cwd=tmp_path)["wheels"]
     assert cli.checks_of(record)["manylinux"]["status"] == "passed"
     assert "_solib" in cli.checks_of(record)["rpath"]["warnings"][0]
-    said = cli.run("publish", ".", "--to=first", cwd=tmp_path).stderr
-    assert f"warning: {warned.path.name}: {EXT} searches Bazel's _solib" in said
+    stderr = cli.run("publish", ".", "--to=first", cwd=tmp_path).stderr
+    assert f"warning: {warned.path.name}: {EXT} searches Bazel's _solib" in stderr
     make_wheel(tmp_path, tag=f"cp312-cp312-{AARCH64}", files=files, hashed=True)
     done = cli.run("audit", ".", cwd=tmp_path, status=1)
     assert "failed: manylinux" in done.stdout
     assert f"{EXT} is for x86_64, not aarch64" in done.stderr
     assert "Nothing was published" in cli.error_of("publish", ".", "--to=out", cwd=tmp_path)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_task_takes_a_size_limit(tmp_path):
+    make_wheel(tmp_path, files={"weights": bytes(5000)}, hashed=True)
+    assert "cap of 5,000" in cli.error_of("audit", ".", "--max-size=5kB", cwd=tmp_path)
+    assert "'big'" in cli.run("audit", ".", "--max-size=big", cwd=tmp_path, status=2).stderr

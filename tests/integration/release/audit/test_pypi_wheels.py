@@ -1,4 +1,4 @@
-"""Good wheels that others made."""
+"""Audit well-known wheels from PyPI."""
 
 import subprocess
 import sys
@@ -21,7 +21,7 @@ WANTED = {
 }
 
 
-def test_they_pass_and_only_jaxlib_is_warned_of(tmp_path):
+def test_pypi_wheels_pass_and_only_jaxlib_gets_a_warning(tmp_path):
     for arch, pins in WANTED.items():
         command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
         command += ["--only-binary=:all:", "--python-version=3.12"]
@@ -35,4 +35,5 @@ def test_they_pass_and_only_jaxlib_is_warned_of(tmp_path):
         expected |= {"abi3"} if name == "cryptography" else set()
         assert {key for key, check in checks.items() if check["status"] == "passed"} == expected
         warnings = [warning for check in checks.values() for warning in check["warnings"]]
-        assert ["_solib" in warning for warning in warnings] == [True] * (name == "jaxlib")
+        assert len(warnings) == (1 if name == "jaxlib" else 0)
+        assert all("_solib" in warning for warning in warnings)

@@ -9,7 +9,7 @@ from wheelyard.release.elf.reader import Binary
 
 def status_of(tag, *headers, **kind):
     comments = ("GCC: 14.3.0", *(f"Python.h {one}" for one in headers))
-    binary = Binary("a.so", Path(), "x86_64", comments=comments, **kind)
+    binary = Binary("a.so", Path(), "x86_64", comment_section=comments, **kind)
     check = python_headers.check([binary], parse_tag(f"{tag}-manylinux_2_17_x86_64"))
     return check and check.status
 
@@ -30,7 +30,7 @@ def status_of(tag, *headers, **kind):
         ("py3-none", ["3.12.4 full"], "failed"),
     ],
 )
-def test_headers_must_suit_the_tag_in_any_library(tag, headers, status):
+def test_headers_must_match_the_tag_in_any_library(tag, headers, status):
     assert status_of(tag, *headers) == status
 
 

@@ -31,15 +31,11 @@ def packed(root, *, time=0, mode=0o755):
     (root / "tiny/a, b.sh").chmod(mode)
     os.utime(root / "tiny/__init__.py", (time, time))
     members = contents.from_sources(project.distributions[0])
-    return pack.pack(
-        pack.describe(project.distributions[0], Version("2.0")),
-        project.config.plans[0],
-        members,
-        root,
-    )
+    dist_info = pack.make_dist_info(project.distributions[0], Version("2.0"))
+    return pack.pack(dist_info, project.config.plans[0], members, root)
 
 
-def test_the_metadata_is_whole_and_valid(tmp_path):
+def test_the_metadata_is_complete_and_valid(tmp_path):
     path = packed(tmp_path)
     assert path.name == "my_tiny-2.0-cp312-cp312-manylinux2014_x86_64.manylinux_2_17_x86_64.whl"
     wheel = zipfile.ZipFile(path)
