@@ -11,7 +11,7 @@ from wheelyard.ci.init.stated import valid_requirements, words_of
 from wheelyard.ci.init.targets import Rule
 from wheelyard.core.config import ALL_TESTS, KEY, VersionSource
 from wheelyard.core.platforms import Arch, host_arch
-from wheelyard.release.audit.faults import short_list
+from wheelyard.release.audit.problems import short_list
 
 
 def compose(found: Findings) -> Draft:

@@ -122,7 +122,7 @@ def test_sources_and_tests_stay_out_of_the_wheel_and_pytest_keeps_its_settings(t
         "pyproject.toml",
     )
     packed = contents.from_sources(project.find(tmp_path))
-    assert [member.place for member in packed] == ["tiny/__init__.py"]
+    assert [member.path for member in packed] == ["tiny/__init__.py"]
 
 
 def test_it_asks_for_the_workflows_source_until_that_is_filled_in(tmp_path):
