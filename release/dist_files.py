@@ -16,7 +16,7 @@ from packaging.version import Version
 from wheelyard.core import console, files, tables
 from wheelyard.core.errors import CheckError
 from wheelyard.release.record import Record, Wheel
-from wheelyard.release.wheel import zip_reader
+from wheelyard.release.wheel import record_file, zip_reader
 
 _SDIST = ".tar.gz"
 SUFFIXES = (".whl", _SDIST)
@@ -69,20 +69,20 @@ def checked_metadata(distribution: DistFile) -> bytes:
         if isinstance(distribution, Sdist):
             return _pkg_info(path)
         with zipfile.ZipFile(path) as archive:
-            zip_reader.check_hashes(archive)
-            return zip_reader.metadata_in(archive)
+            record_file.verify_hashes(archive)
+            return zip_reader.read_metadata(archive)
 
 
 def wheel_metadata(path: Path) -> bytes:
     with _reading(path), zipfile.ZipFile(path) as archive:
-        return zip_reader.metadata_in(archive)
+        return zip_reader.read_metadata(archive)
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (*zip_reader.DAMAGE, tarfile.TarError, gzip.BadGzipFile, CheckError) as error:
+    except (*zip_reader.READ_ERRORS, tarfile.TarError, gzip.BadGzipFile, CheckError) as error:
         raise CheckError(f"{path} is corrupt: {error}", "Build it, or fetch it, again.") from error
 
 

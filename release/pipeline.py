@@ -15,7 +15,7 @@ from wheelyard.core.errors import UsageError
 from wheelyard.core.platforms import Build, first_of_each_platform, select
 from wheelyard.core.project import Project
 from wheelyard.release import output, provenance
-from wheelyard.release.audit import checks as auditing
+from wheelyard.release.audit import stage as auditing
 from wheelyard.release.record import Check, Wheel, find_wheels
 from wheelyard.release.testing import stage
 from wheelyard.release.workshop import Workshop, holding, locking

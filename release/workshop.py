@@ -17,7 +17,8 @@ from wheelyard.core.errors import BuildError, UsageError
 from wheelyard.core.plans import Plan, needed_for
 from wheelyard.core.platforms import Build, Platform
 from wheelyard.core.project import Distribution, Project
-from wheelyard.release.audit import checks
+from wheelyard.release.audit.cuda import CudaOptions
+from wheelyard.release.audit.stage import audit
 from wheelyard.release.build import bazel_tests
 from wheelyard.release.build.builder import Builder, work_folder
 from wheelyard.release.build.collect import Maker
@@ -181,12 +182,12 @@ class Workshop:
         config, store, promise = bench.distribution.config, bench.builder.store, None
         if config.cuda and config.has_kernels:
             toolkit = store.folder(store.components.cuda(config.cuda))
-            promise = checks.GpuPromise(config.cuda, toolkit / "bin/cuobjdump")
+            promise = CudaOptions(config.cuda, toolkit / "bin/cuobjdump")
         with (
             bench.timing(plan.build),
             console.step(f"Audit {bench.distribution.title(plan.build)}"),
         ):
-            wheel = checks.audit(wheel, promise, max_bytes=bytes_in(config.max_size or ""))
+            wheel = audit(wheel, promise, max_bytes=bytes_in(config.max_size or ""))
             require_no_failure([wheel], "No wheel was kept or published.")
         return wheel
 

@@ -23,10 +23,10 @@ from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
 from wheelyard.release.dist_files import wheel_metadata
 from wheelyard.release.elf import reader
-from wheelyard.release.wheel import zip_reader
-from wheelyard.release.wheel.pack import Description, Member, pin_sibling
+from wheelyard.release.wheel import record_file, zip_reader
+from wheelyard.release.wheel.pack import DistInfo, Member, pin_sibling
 
-_WRITTEN_ANEW = ("METADATA", "WHEEL", *zip_reader.RECORD_AND_SIGNATURES)
+_WRITTEN_ANEW = ("METADATA", "WHEEL", *record_file.RECORD_AND_SIGNATURES)
 
 
 def choose(made: Sequence[Path], distribution: Distribution) -> Path:
@@ -54,7 +54,7 @@ def choose(made: Sequence[Path], distribution: Distribution) -> Path:
 
 def take_apart(
     wheel: Path, distribution: Distribution, version: Version | None, folder: Path
-) -> tuple[Description, list[Member]]:
+) -> tuple[DistInfo, list[Member]]:
     name, own_version = _identity(wheel)
     # A nightly or a post-release takes the place of the version that it derives from.
     if version and own_version not in (version, distribution.project.version):
@@ -64,7 +64,7 @@ def take_apart(
         )
     metadata = _stamped(wheel_metadata(wheel), own_version, version or own_version, distribution)
     dist_info: dict[str, bytes | Path] = {"METADATA": metadata}
-    described, members = Description(name, version or own_version, dist_info), []
+    described, members = DistInfo(name, version or own_version, dist_info), []
     with _reading(wheel), zipfile.ZipFile(wheel) as archive:
         for place, path in _extract(archive, folder):
             top, _, inner = place.partition("/")
@@ -128,7 +128,7 @@ def _stamped(metadata: bytes, old: Version, new: Version, distribution: Distribu
 
 
 def _extract(archive: zipfile.ZipFile, folder: Path) -> Iterator[tuple[str, Path]]:
-    for info in sorted(zip_reader.files_in(archive), key=lambda info: info.filename):
+    for info in sorted(zip_reader.list_files(archive), key=lambda info: info.filename):
         place, mode = PurePosixPath(info.filename), info.external_attr >> 16
         if place.is_absolute() or ".." in place.parts or "\\" in info.filename:
             raise ValueError(f"{info.filename} lies outside the wheel")
@@ -149,6 +149,6 @@ def _extract(archive: zipfile.ZipFile, folder: Path) -> Iterator[tuple[str, Path
 def _reading(wheel: Path) -> Iterator[None]:
     try:
         yield
-    except (*zip_reader.DAMAGE, CheckError) as error:
+    except (*zip_reader.READ_ERRORS, CheckError) as error:
         advice = "Correct the target or the command that makes it."
         raise BuildError(f"{wheel.name} cannot be adopted: {error}", advice) from error

@@ -15,7 +15,7 @@ from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Distribution
 from wheelyard.release.build import adoption, contents, stubs
 from wheelyard.release.build.builder import Builder
-from wheelyard.release.repair import binaries
+from wheelyard.release.repair.stage import RepairOptions, repair
 from wheelyard.release.wheel import pack
 from wheelyard.release.wheel.pack import Member
 
@@ -24,7 +24,7 @@ from wheelyard.release.wheel.pack import Member
 class _Made:
     """What goes into a wheel, and the `bazel-bin` folders that its binaries came from."""
 
-    described: pack.Description
+    described: pack.DistInfo
     members: Sequence[Member]
     bin_folders: tuple[Path, ...]
 
@@ -48,7 +48,7 @@ class Maker:
         with console.step(
             f"Pack {self._distribution.title(plan.build)} as {made.described.version}"
         ):
-            members = binaries.mend(made.members, self._mending(plan, made))
+            members = repair(made.members, self._mending(plan, made))
             path = pack.pack(made.described, plan, members, self._folder)
         shutil.rmtree(self._scratch)
         return path
@@ -73,7 +73,9 @@ class Maker:
                     generating = replace(job, logs=job.logs / "stubgen")
                     run = partial(self._builder.bazel.run, generating, label, step)
                     members += stubs.generate(label, run, members, bin_folders)
-        return _Made(pack.describe(distribution, version), contents.arrange(members), bin_folders)
+        return _Made(
+            pack.make_dist_info(distribution, version), contents.arrange(members), bin_folders
+        )
 
     def _build_labels(self, job: Job, step: console.Step) -> list[Member]:
         if not (labels := self._distribution.labels):
@@ -106,7 +108,7 @@ class Maker:
             adoption.mind_tags(wheel, members, plan)
         return _Made(described, members, bin_folders)
 
-    def _mending(self, plan: Plan, made: _Made) -> binaries.Mending:
+    def _mending(self, plan: Plan, made: _Made) -> RepairOptions:
         store, distribution, arch = (
             self._builder.store,
             self._distribution,
@@ -117,14 +119,14 @@ class Maker:
         # bazel-bin is OUTPUT_BASE/execroot/WORKSPACE/bazel-out/CONFIGURATION/bin.
         output_bases = {folder.parents[4] for folder in made.bin_folders}
         compiler = map(store.folder, store.components.to_strip(plan.build.platform))
-        return binaries.Mending(
+        return RepairOptions(
             objcopy=Path(*compiler, f"bin/{arch.triple}-objcopy"),
             patchelf=store.folder(store.components.patchelf) / "bin/patchelf",
             platform=plan.build.platform,
             library_folder=f"{made.described.escaped_name}.libs",
-            own_roots=(distribution.project.workspace, *sorted(output_bases)),
+            project_roots=(distribution.project.workspace, *sorted(output_bases)),
             bin_folders=made.bin_folders,
-            external=distribution.config.external_libraries,
+            external_libraries=distribution.config.external_libraries,
             requirements=made.described.requirements,
             strip=distribution.config.strip,
             scratch=self._scratch / "mended",

@@ -63,7 +63,7 @@ def from_outputs(
         raise _error(entry, f"{label} makes {len(outputs)} files ({names})", advice)
     excluded = GitIgnoreSpec.from_lines(exclude).match_file
     members = [Member(_join(entry, output.name), output.path, entry) for output in outputs]
-    members = [member for member in members if not excluded(member.place)]
+    members = [member for member in members if not excluded(member.path)]
     if not members:
         raise _error(entry, f"{label} makes no file, or only excluded ones", _FOLDER_ADVICE)
     return members
@@ -73,15 +73,15 @@ def arrange(members: Iterable[Member]) -> list[Member]:
     """Sort the members, and refuse any that could not all be unpacked."""
     by_place: dict[str, Member] = {}
     for member in sorted(members):
-        if not member.place.isprintable() or "\\" in member.place:
-            raise _error(member.entry, f"a wheel cannot hold the name {member.place!r}")
-        if member.place.partition("/")[0].endswith(".dist-info"):
-            raise _error(member.entry, "wheelyard writes .dist-info itself")
-        for place in (member.place, *map(str, PurePosixPath(member.place).parents)):
+        if not member.path.isprintable() or "\\" in member.path:
+            raise _error(member.files_key, f"a wheel cannot hold the name {member.path!r}")
+        if member.path.partition("/")[0].endswith(".dist-info"):
+            raise _error(member.files_key, "wheelyard writes .dist-info itself")
+        for place in (member.path, *map(str, PurePosixPath(member.path).parents)):
             if other := by_place.get(place):
-                problem = f'{place} is also filled by the entry "{other.entry}"'
-                raise _error(member.entry, problem, "Remove or exclude one of the two.")
-        by_place[member.place] = member
+                problem = f'{place} is also filled by the entry "{other.files_key}"'
+                raise _error(member.files_key, problem, "Remove or exclude one of the two.")
+        by_place[member.path] = member
     _require_one_file_a_module(by_place.values())
     return list(by_place.values())
 
@@ -98,7 +98,7 @@ def _named_like(entry: str, outputs: Sequence[Output]) -> Output | None:
 
 def _mind_build_files(members: Sequence[Member]) -> None:
     """A folder that is also a Bazel package may hold sources that were never meant to be public."""
-    if found := [one.place for one in members if one.source.name in ("BUILD", "BUILD.bazel")]:
+    if found := [one.path for one in members if one.source.name in ("BUILD", "BUILD.bazel")]:
         console.say(
             f"warning: {found[0]} is packed, and so is any C++ source beside it. "
             f"List what users are not to get in {KEY}.exclude"
@@ -109,10 +109,10 @@ def _require_one_file_a_module(members: Iterable[Member]) -> None:
     """Python would import an old build that lies in the sources, and not the new one."""
     by_module: dict[str, Member] = {}
     for member in members:
-        other = by_module.setdefault(_EXTENSION_SUFFIX.sub(".so", member.place), member)
-        if other.entry != member.entry:
-            problem = f"{member.place} and {other.place} are the same module"
-            raise _error(member.entry, problem, "Remove or exclude one of the two.")
+        other = by_module.setdefault(_EXTENSION_SUFFIX.sub(".so", member.path), member)
+        if other.files_key != member.files_key:
+            problem = f"{member.path} and {other.path} are the same module"
+            raise _error(member.files_key, problem, "Remove or exclude one of the two.")
 
 
 def _is_folder(entry: str) -> bool:

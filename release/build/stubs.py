@@ -20,7 +20,7 @@ def generate(
     run()
     written = [path for path, changed in _stubs_in(bin_folders) if before.get(path) != changed]
     stubs: dict[PurePosixPath, Path] = {}
-    for extension in (PurePosixPath(one.place) for one in members if one.place.endswith(".so")):
+    for extension in (PurePosixPath(one.path) for one in members if one.path.endswith(".so")):
         module = extension.name.partition(".")[0]
         # Stubs of submodules lie beside the module's own, or in its folder.
         for folder in filter(None, (_folder_of(path, module) for path in written)):
@@ -34,7 +34,7 @@ def generate(
     for marker in (one for one in written if one.name == _MARKER):
         stubs |= {PurePosixPath(package, _MARKER): marker for package in packages}
     # A file of the project's own goes first.
-    taken = {member.place for member in members}
+    taken = {member.path for member in members}
     return [
         Member(str(place), path, label) for place, path in stubs.items() if str(place) not in taken
     ]

@@ -32,7 +32,7 @@ class Importer:
     step: console.Step
 
     def compare_symbols(self, sysroot: Path) -> Check | None:
-        lacking = symbols.lacking(symbols.needs_of(self.unpacked.binaries), sysroot)
+        lacking = symbols.missing_from_sysroot(self.unpacked.binaries, sysroot)
         if not lacking:
             return None
         failure = f"{'; '.join(lacking)}, which a stock glibc lacks. Users have no patches"

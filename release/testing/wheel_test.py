@@ -100,7 +100,7 @@ class Trial:
         platform, needed_glibc = self.build.platform, ""
         if platform != platform.prebuilt:
             with unpack.unpack(self.wheel.path) as unpacked:
-                needed_glibc = symbols.newest_glibc(symbols.needs_of(unpacked.binaries))
+                needed_glibc = symbols.glibc_for_sysroot(unpacked.binaries)
         stock = self.store.components.stock_sysroot(platform, needed_glibc)
         wheels = (self.wheel, *self.siblings)
         paths = [_installable(wheel, scratch) for wheel in wheels]

@@ -18,7 +18,7 @@ def places(root, files, **settings):
     members = contents.from_sources(
         load_tiny(root, SOURCES, contents=files, **settings).distributions[0]
     )
-    return [member.place for member in members]
+    return [member.path for member in members]
 
 
 def test_a_folder_gives_what_is_neither_ignored_nor_excluded(tmp_path):
@@ -51,7 +51,7 @@ def test_outputs_become_a_file_or_a_folder():
     one, two = (Output(name, Path(name)) for name in ("liba.so", "b/c.h"))
 
     def placed(entry, *outputs, exclude=()):
-        return [member.place for member in contents.from_outputs(entry, "//:x", outputs, exclude)]
+        return [member.path for member in contents.from_outputs(entry, "//:x", outputs, exclude)]
 
     assert placed("p/_a.so", one) == ["p/_a.so"]
     assert placed("p/", one) == ["p/liba.so"]
