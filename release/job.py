@@ -40,10 +40,11 @@ class WheelJob:
 class Contents:
     """What goes into a wheel."""
 
-    metadata: pack.Description
+    dist_info: pack.DistInfo
     members: Sequence[pack.Member]
     bin_folders: tuple[Path, ...]
     """The `bazel-bin` folders that its binaries came from, where repair looks for libraries."""
 
     def pack(self, plan: Plan, folder: Path) -> Path:
-        return pack.pack(self.metadata, plan, self.members, folder)
+        folder.mkdir(exist_ok=True)
+        return pack.pack(self.dist_info, plan, self.members, folder)

@@ -58,7 +58,7 @@ def _build_and_pack(run: Run, version: Version | None, *, with_tests: bool) -> l
     for builder in run.builders:
         for job in builder.jobs:
             contents = collect.run(builder, job, version)
-            with job.step("Pack", f"as {contents.metadata.version}"):
+            with job.step("Pack", f"as {contents.dist_info.version}"):
                 contents = repair.run(job, contents)
                 path = contents.pack(job.plan, run.scratch)
             wheels.append(run.record(builder, job, path, tests))

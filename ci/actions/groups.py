@@ -16,7 +16,7 @@ class Group:
     builds: list[str]
 
 
-def groups_of(config: Config, only: Sequence[str] = ()) -> list[Group]:
+def group_builds(config: Config, only: Sequence[str] = ()) -> list[Group]:
     """The groups that contain a selected build, each with all of its builds."""
     distributions, selected = config.distributions.values(), select(config.matrix, only)
     if all(distribution.abi == "pure" for distribution in distributions):

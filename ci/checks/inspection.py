@@ -36,7 +36,7 @@ class Inspection:
     """Why `needed` and `shipped` are unknown, if they are."""
 
 
-def take(
+def inspect(
     builder: Builder, build: Build, version: Version | None, ignored: IgnoreMatcher
 ) -> Inspection:
     distribution, result = builder.distribution, Inspection()

@@ -11,9 +11,10 @@ from wheelyard.core.config import KEY
 from wheelyard.core.errors import CheckError
 from wheelyard.core.platforms import Platform, first_of_each_platform, select
 from wheelyard.core.project import Project
-from wheelyard.release import provenance
+from wheelyard.release import version as versions
+from wheelyard.release import workdir
+from wheelyard.release.build.builder import builders_for
 from wheelyard.release.record import Check, Status
-from wheelyard.release.workshop import benches_for, holding
 
 _TEST_DEPENDENCIES = "test-dependencies"
 _FILES_SHOWN = 50
@@ -38,16 +39,16 @@ class Results(msgspec.Struct):
 def run(project: Project, only: Sequence[str], bazel_arguments: Sequence[str]) -> Results:
     checks, ignored = defaultdict(list, repository=[names.check(project.root)]), IgnoreMatcher()
     builds = first_of_each_platform(select(project.config.matrix, only))
-    version = provenance.version_of(project, nightly=False)
+    version = versions.choose(project)
     inspections: dict[Platform, list[inspection.Inspection]] = defaultdict(list)
-    with holding(project):
-        for bench in benches_for(project, builds, bazel_arguments):
-            bench.builder.store.install(bench.needs(for_wheels=False))
-            for plan in bench.plans:
-                taken = inspection.take(bench.builder, plan.build, version, ignored)
-                checks[bench.distribution.title(plan.build.platform)] += taken.checks
+    with workdir.locked(project):
+        for builder in builders_for(project, builds, bazel_arguments):
+            builder.store.install(builder.components(for_wheels=False))
+            for plan in (job.plan for job in builder.jobs):
+                result = inspection.inspect(builder, plan.build, version, ignored)
+                checks[builder.distribution.title(plan.build.platform)] += result.checks
                 for platform in dict.fromkeys(build.platform for build in plan.serves):
-                    inspections[platform].append(taken)
+                    inspections[platform].append(result)
     for platform, results in inspections.items():
         checks[str(platform)].append(_check_test_dependencies(results))
     if only or any(one.skip_reason for results in inspections.values() for one in results):

@@ -10,7 +10,7 @@ from wheelyard.ci.init.settings import as_list, valid_requirements
 from wheelyard.ci.init.targets import Rule
 from wheelyard.core.config import ALL_TESTS, KEY, VersionSource
 from wheelyard.core.platforms import Arch, host_arch
-from wheelyard.release.audit.faults import short_list
+from wheelyard.release.audit.problems import short_list
 
 _ENV_READ = r"""(?:environ\W+(?:get\W+)?|getenv\W+)([A-Z]\w+)|(\w+)['"] (?:not )?in os.environ"""
 _EXAMPLE_FILES = ['"mypackage" = "python/mypackage"', '"mypackage/_core.so" = "//bindings:_core"']

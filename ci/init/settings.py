@@ -121,14 +121,16 @@ class Settings:
 
     def find_version(self, packages: Sequence[PurePosixPath]) -> VersionSource | None:
         """Find the file or git tags that hold the version, so that the config needs no copy."""
+        zero = None  # 0.0.0 is often a placeholder, so it counts only if nothing else is found.
         for source in self._version_sources(packages):
             with suppress(ConfigError, InvalidVersion):
                 if any(Version(metadata.dynamic_version(self.sources.root, source)).release):
                     return source
+                zero = zero or source
         tags = (git.query(self.sources.root, "tag", "--merged") or "").split()
         is_tagged = any(versions.in_tag(tag, "", None) for tag in tags)
         uses_scm = "setuptools_scm" in self.table("tool") or "use_scm_version" in self.setup
-        return VersionSource(git_tag=True) if is_tagged or uses_scm else None
+        return VersionSource(git_tag=True) if is_tagged or uses_scm else zero
 
     def _version_sources(self, packages: Sequence[PurePosixPath]) -> Iterator[VersionSource]:
         relative = self.sources.config_path
@@ -178,8 +180,8 @@ def valid_requirements(lines: Iterable[str], *, with_versions: bool = True) -> l
     for line in lines:
         with suppress(InvalidRequirement):
             wanted = Requirement(re.sub(r"\s#.*|\\$", "", line))
-            found[wanted.name] = str(wanted) if with_versions else wanted.name
-    return list(found.values())
+            found[wanted.name, wanted.marker] = str(wanted) if with_versions else wanted.name
+    return list(dict.fromkeys(found.values()))
 
 
 def as_list(value: object) -> list[str]:

@@ -23,10 +23,10 @@ from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
 from wheelyard.release.dist_files import wheel_metadata
 from wheelyard.release.elf import reader
-from wheelyard.release.wheel import zip_reader
-from wheelyard.release.wheel.pack import Description, Member, pin_sibling
+from wheelyard.release.wheel import record_file, zip_reader
+from wheelyard.release.wheel.pack import DistInfo, Member, pin_sibling
 
-_REWRITTEN_FILES = ("METADATA", "WHEEL", *zip_reader.RECORD_AND_SIGNATURES)
+_REWRITTEN_FILES = ("METADATA", "WHEEL", *record_file.RECORD_AND_SIGNATURES)
 
 
 def find_wheel(outputs: Sequence[Path], distribution: Distribution) -> Path:
@@ -54,7 +54,7 @@ def find_wheel(outputs: Sequence[Path], distribution: Distribution) -> Path:
 
 def unpack(
     wheel: Path, distribution: Distribution, version: Version | None, folder: Path
-) -> tuple[Description, list[Member]]:
+) -> tuple[DistInfo, list[Member]]:
     name, own_version = _identity(wheel)
     # A nightly or a post-release may replace the project's version. A git tag may replace 0.
     if version and own_version not in (version, distribution.project.version):
@@ -65,25 +65,25 @@ def unpack(
     metadata = _set_version(
         wheel_metadata(wheel), own_version, version or own_version, distribution
     )
-    dist_info: dict[str, bytes | Path] = {"METADATA": metadata}
-    description, members = Description(name, version or own_version, dist_info), []
+    kept: dict[str, bytes | Path] = {"METADATA": metadata}
+    dist_info, members = DistInfo(name, version or own_version, kept), []
     with _reading(wheel), zipfile.ZipFile(wheel) as archive:
         for place, path in _extract(archive, folder):
             top, _, inner = place.partition("/")
             if top.endswith(".dist-info") and inner:
                 if inner not in _REWRITTEN_FILES:
-                    dist_info[inner] = path
+                    kept[inner] = path
             else:
                 is_data = top.endswith(".data") and canonicalize_name(top).startswith(f"{name}-")
                 members.append(
-                    Member(f"{description.stem}.data/{inner}" if is_data else place, path, "")
+                    Member(f"{dist_info.stem}.data/{inner}" if is_data else place, path, "")
                 )
     if not members:
         advice = "py_wheel packs only its deps' own files. Put a py_package between them."
         raise BuildError(
             f"{wheel.name} has no file to install", advice if distribution.config.target else ""
         )
-    return description, sorted(members)
+    return dist_info, sorted(members)
 
 
 def suggest_abi(wheel: Path, members: Sequence[Member], plan: Plan) -> None:
@@ -130,7 +130,7 @@ def _set_version(metadata: bytes, old: Version, new: Version, distribution: Dist
 
 
 def _extract(archive: zipfile.ZipFile, folder: Path) -> Iterator[tuple[str, Path]]:
-    for info in sorted(zip_reader.files_in(archive), key=lambda info: info.filename):
+    for info in sorted(zip_reader.list_files(archive), key=lambda info: info.filename):
         place, mode = PurePosixPath(info.filename), info.external_attr >> 16
         if place.is_absolute() or ".." in place.parts or "\\" in info.filename:
             raise ValueError(f"{info.filename} lies outside the wheel")
@@ -151,6 +151,6 @@ def _extract(archive: zipfile.ZipFile, folder: Path) -> Iterator[tuple[str, Path
 def _reading(wheel: Path) -> Iterator[None]:
     try:
         yield
-    except (*zip_reader.DAMAGE, CheckError) as error:
+    except (*zip_reader.READ_ERRORS, CheckError) as error:
         advice = "Correct the target or the command that makes it."
         raise BuildError(f"{wheel.name} cannot be adopted: {error}", advice) from error

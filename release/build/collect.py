@@ -43,7 +43,9 @@ def _from_files(builder: Builder, job: WheelJob, version: Version) -> Contents:
             for label in map(distribution.project.absolute, config.stubgen):
                 generate = partial(builder.bazel.run, stubgen_job, label, step)
                 members += stubs.generate(label, generate, members, bin_folders)
-    return Contents(pack.describe(distribution, version), contents.arrange(members), bin_folders)
+    return Contents(
+        pack.make_dist_info(distribution, version), contents.arrange(members), bin_folders
+    )
 
 
 def _build_labels(builder: Builder, job: Job, step: console.Step) -> list[Member]:
@@ -74,9 +76,9 @@ def _adopt(builder: Builder, job: WheelJob, version: Version | None) -> Contents
         wheel = adoption.find_wheel(outputs, distribution)
         folder = workdir.scratch(distribution.project) / "adopted"
         shutil.rmtree(folder, ignore_errors=True)
-        metadata, members = adoption.unpack(wheel, distribution, version, folder)
+        dist_info, members = adoption.unpack(wheel, distribution, version, folder)
         adoption.suggest_abi(wheel, members, job.plan)
-    return Contents(metadata, members, bin_folders)
+    return Contents(dist_info, members, bin_folders)
 
 
 def bin_folders_of_command(distribution: Distribution, platform: Platform) -> tuple[Path, ...]:

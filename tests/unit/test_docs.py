@@ -5,7 +5,7 @@ import re
 from msgspec import inspect
 
 from support.projects import REPOSITORY
-from wheelyard.core.config import Config, OwnWheel
+from wheelyard.core.config import Config, DistributionConfig
 from wheelyard.core.placeholders import NAMES
 from wheelyard.tasks import namespace
 
@@ -43,7 +43,7 @@ def test_each_config_key_has_a_row():
 def test_each_key_of_a_distribution_has_a_row():
     table = section(CONFIGURATION, "Several distributions")
     cells = "".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE))
-    keys = [field.encode_name for field in inspect.type_info(OwnWheel).fields]
+    keys = [field.encode_name for field in inspect.type_info(DistributionConfig).fields]
     assert sorted(re.findall(r"`([\w-]+)`", cells)) == sorted(keys)
 
 

@@ -181,7 +181,7 @@ class WheelOptions(Options, frozen=True):
         return [self, *(own for name, own in named if platform in platforms_named(name))]
 
 
-class OwnWheel(WheelOptions, frozen=True):
+class DistributionConfig(WheelOptions, frozen=True):
     """One of several distributions. A key that it leaves out comes from the project."""
 
     platforms: tuple[str, ...] | None = None
@@ -220,7 +220,7 @@ class Config(WheelOptions, frozen=True, kw_only=True):
     py_test_requires: tuple[str, ...] = ()
     wheel_test: WheelTest = msgspec.field(default=WheelTest(), name="try")
     check: Checks = Checks()
-    wheels: dict[str, OwnWheel] = msgspec.field(default_factory=dict)
+    wheels: dict[str, DistributionConfig] = msgspec.field(default_factory=dict)
     version: VersionSource | None = None
     tag_prefix: str | None = None
     dependencies: DependencySource | None = None
@@ -281,7 +281,7 @@ class Config(WheelOptions, frozen=True, kw_only=True):
         named = (glibc for name, glibc in self.glibc.items() if platform in platforms_named(name))
         return next(named, Glibc())
 
-    def _with_overrides(self, own: OwnWheel) -> "Config":
+    def _with_overrides(self, own: DistributionConfig) -> "Config":
         changes = {key: value for key in _REPLACED if (value := getattr(own, key)) is not None}
         if own.cuda is False:
             changes["cuda"] = None

@@ -13,9 +13,9 @@ from wheelyard.core.config import (
     KEY,
     Config,
     Cuda,
+    DistributionConfig,
     Glibc,
     Options,
-    OwnWheel,
     RemoteCache,
     RemoteExecution,
     WheelTest,
@@ -92,7 +92,7 @@ def _check_names(names: Iterable[str]) -> None:
         _require(other == name, "wheels", f"{other} and {name} are one name to pip", "Rename one.")
 
 
-def _check_wheel_options(table: Config | OwnWheel, config: Config, key: str) -> None:
+def _check_wheel_options(table: Config | DistributionConfig, config: Config, key: str) -> None:
     if table.platforms is not None:
         _require(bool(table.platforms), f"{key}platforms", "is empty", _ADD_AN_ENTRY)
         _check_platforms(table.platforms, config, f"{key}platforms")

@@ -4,10 +4,10 @@
 
 from invoke.context import Context
 
-from wheelyard.tasks.declare import number_of, task, words_after_dashes
+from wheelyard.tasks.declare import number_of, remainder_of, task
 
 
-@task("lint", passes_words_on=True, formats=("text", "json", "github", "sarif"))
+@task("lint", takes_remainder=True, formats=("text", "json", "github", "sarif"))
 def lint(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     context: Context,
     base: str | None = None,
@@ -25,7 +25,7 @@ def lint(  # pylint: disable=too-many-arguments,too-many-positional-arguments
 
     from wheelyard.ci.lint import formats, main, setting
 
-    where = setting.find(rcfile, python, words_after_dashes(context))
+    where = setting.find(rcfile, python, remainder_of(context))
     options = main.Options(base, all, dependents, new_only, workers, not no_cache)
     report = main.run(where, options)
     formats.show(report, format)

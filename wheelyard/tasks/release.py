@@ -190,7 +190,7 @@ def matrix(
     from wheelyard.tasks.printing import print_result
 
     if grouped:
-        found = groups.groups_of(config, only or ())
+        found = groups.group_builds(config, only or ())
         outputs.write(groups=found)
         print_result(found, (f"{one.name}: {' '.join(one.builds)}" for one in found), format)
     else:

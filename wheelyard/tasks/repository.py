@@ -7,7 +7,7 @@ from pathlib import Path
 
 from invoke.context import Context
 
-from wheelyard.tasks.declare import project_of, task, words_after_dashes
+from wheelyard.tasks.declare import project_of, remainder_of, task
 
 
 @task("init")
@@ -19,7 +19,7 @@ def init(_context: Context, workflows_from: str | None = None, no_bazel: bool = 
     print_lines(main.run(Path.cwd(), workflows_from, use_bazel=not no_bazel))
 
 
-@task("check", passes_words_on=True)
+@task("check", takes_remainder=True)
 def check(context: Context, only: Sequence[str] | None = None, format: str = "text") -> None:
     """Check the repository and its Bazel targets, without building. Words after -- go to Bazel."""
     project = project_of(context)
@@ -27,7 +27,7 @@ def check(context: Context, only: Sequence[str] | None = None, format: str = "te
     from wheelyard.ci.checks import main
     from wheelyard.tasks import report
 
-    results = main.run(project, only or (), words_after_dashes(context))
+    results = main.run(project, only or (), remainder_of(context))
     report.checks_of_repository(results, format)
     results.require_pass()
 

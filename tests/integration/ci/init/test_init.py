@@ -124,7 +124,7 @@ def test_sources_and_tests_stay_out_of_the_wheel_and_pytest_keeps_its_settings(t
         "pyproject.toml",
     )
     packed = contents.from_sources(project.find(tmp_path).distributions[0])
-    assert [member.place for member in packed] == ["tiny/__init__.py"]
+    assert [member.path for member in packed] == ["tiny/__init__.py"]
 
 
 def test_the_placeholder_reminder_repeats_until_the_workflows_are_edited(tmp_path):

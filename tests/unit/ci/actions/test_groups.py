@@ -1,7 +1,7 @@
 import pytest
 
 from support.projects import AARCH64, X86_64
-from wheelyard.ci.actions.groups import groups_of
+from wheelyard.ci.actions.groups import group_builds
 from wheelyard.core import validation
 
 NEWER = "manylinux_2_28_x86_64"
@@ -26,7 +26,7 @@ TABLE = {"pythons": ["3.12", "3.13"], "platforms": [X86_64, NEWER, AARCH64], "fi
 )
 def test_builds_that_share_code_or_need_each_other_share_a_group(settings, only, sizes):
     config = validation.parse(TABLE | settings)
-    groups = groups_of(config, only)
+    groups = group_builds(config, only)
     assert {group.name: len(group.builds) for group in groups} == sizes
     if not only:
         grouped = sorted(build for group in groups for build in group.builds)
