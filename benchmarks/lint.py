@@ -1,4 +1,4 @@
-"""Times `lint` against pylint's own ways, on Sphinx. A miss exits with 1. Needs Linux."""
+"""Time `lint` against plain pylint on Sphinx. Exit with 1 if a target is missed. Needs Linux."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from support import cli
 from support.linting import Repo, comparable
 from wheelyard.core import cores
 
-# Sphinx alone has fewer than ten times the changed files.
+# docutils is added because the memory benchmark needs ten times `CHANGED` files.
 PACKAGES = {"sphinx": "9.0.4", "docutils": "0.22.4"}
 CHANGED = 36
 CYCLE = ["sphinx/cmd/build.py", "sphinx/cmd/make_mode.py"]
@@ -54,41 +54,41 @@ class Project:
                 source.write("# Edited.\n")
         self.changed = sorted({*self.changed, *files})
 
-    def ours(self, *words: str, cold: bool = False) -> Command:
+    def wheelyard(self, *args: str, cold: bool = False) -> Command:
         if cold:
             shutil.rmtree(self.cache, ignore_errors=True)
         python = f"--python={self.scripts.parent}"
-        return [cli.SCRIPTS / "wheelyard", "lint", python, "--format=json", *words]
+        return [cli.SCRIPTS / "wheelyard", "lint", python, "--format=json", *args]
 
-    def pylint(self, *words: str) -> Command:
-        return [self.scripts / "pylint", "--output-format=json", *words]
+    def pylint(self, *args: str) -> Command:
+        return [self.scripts / "pylint", "--output-format=json", *args]
 
     def findings(self, command: Command) -> list[dict[str, object]]:
         return comparable(json.loads(self._output(command)))
 
-    def seconds(self, command: Command, given: str = "") -> float:
-        return timed(lambda: self._output(command, given))
+    def seconds(self, command: Command, stdin: str = "") -> float:
+        return timed(lambda: self._output(command, stdin))
 
     def peak_megabytes(self, command: Command) -> float:
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         peak = 0
         with subprocess.Popen(command, cwd=self.repo.root, start_new_session=True, **quiet) as run:
             while run.poll() is None:
-                peak = max(peak, kilobytes_of_session(run.pid))
+                peak = max(peak, session_kilobytes(run.pid))
                 time.sleep(0.02)
         return peak / 1024
 
-    def _output(self, command: Command, given: str = "") -> str:
+    def _output(self, command: Command, stdin: str = "") -> str:
         done = subprocess.run(
-            command, cwd=self.repo.root, input=given, capture_output=True, text=True, check=False
+            command, cwd=self.repo.root, input=stdin, capture_output=True, text=True, check=False
         )
         assert '"message-id"' in done.stdout, done.stderr
         assert '"fatal"' not in done.stdout, done.stdout
         return done.stdout
 
 
-def kilobytes_of_session(leader: int) -> int:
-    """Proportional set size, so that a page which processes share counts once."""
+def session_kilobytes(leader: int) -> int:
+    """Sum the proportional set sizes, so that a shared page counts once."""
     total = 0
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):  # It has just ended.
@@ -97,13 +97,13 @@ def kilobytes_of_session(leader: int) -> int:
     return total
 
 
-def spread(files: list[str], count: int) -> list[str]:
+def sample_evenly(files: list[str], count: int) -> list[str]:
     return [files[index * len(files) // count] for index in range(count)]
 
 
-def same_findings(project: Project) -> Row:
+def compare_findings(project: Project) -> Row:
     serial = project.findings(project.pylint(*project.changed))
-    runs = [project.findings(project.ours(cold=cold)) for cold in (True, False)]
+    runs = [project.findings(project.wheelyard(cold=cold)) for cold in (True, False)]
     kinds = Counter(finding["symbol"] for finding in serial)
     same = runs == [serial, serial]
     figure = (
@@ -114,12 +114,12 @@ def same_findings(project: Project) -> Row:
     return "Findings, cold and cached, against serial pylint", figure, "The same", met
 
 
-def speeds(project: Project) -> list[Row]:
+def measure_speed(project: Project) -> list[Row]:
     def cold() -> float:
-        return project.seconds(project.ours(cold=True))
+        return project.seconds(project.wheelyard(cold=True))
 
     def unchanged() -> float:
-        return project.seconds(project.ours())
+        return project.seconds(project.wheelyard())
 
     def xargs() -> float:
         command = ["xargs", "-n1", f"-P{JOBS}", *project.pylint()]
@@ -136,7 +136,7 @@ def speeds(project: Project) -> list[Row]:
         return project.seconds(project.pylint(LEAF))
 
     rows = []
-    for what, rounds, ours, peer, sooner in [
+    for what, rounds, ours, peer, speedup in [
         ("Cold, against `xargs -n1 -P`", 3, cold, xargs, 6),
         ("Cold, against `pylint -j`", 7, cold, parallel, 1.4),
         ("Nothing changed, against `pylint -j`", 3, unchanged, parallel, 20),
@@ -144,24 +144,24 @@ def speeds(project: Project) -> list[Row]:
     ]:
         our_time, peer_time, figure = compare(rounds, ours, peer)
         figure += f", so {peer_time / our_time:.3g} times as fast"
-        rows.append((what, figure, f"{sooner} times", peer_time / our_time >= sooner))
+        rows.append((what, figure, f"{speedup} times", peer_time / our_time >= speedup))
     return rows
 
 
-def memory(project: Project) -> list[Row]:
-    ours = project.peak_megabytes(project.ours(cold=True))
+def measure_memory(project: Project) -> list[Row]:
+    ours = project.peak_megabytes(project.wheelyard(cold=True))
     peer = project.peak_megabytes(project.pylint(f"-j{JOBS}", *project.changed))
     others = [file for file in project.files if file not in project.changed]
-    project.change(spread(others, 9 * CHANGED))
-    tenfold = project.peak_megabytes(project.ours(cold=True))
-    return [
-        (what, f"{first:.0f} MB against {second:.0f} MB: {first / second:.2f}x", "2x", met)
-        for what, first, second in [
-            ("Peak memory, against `pylint -j`", ours, peer),
-            (f"Peak memory, {len(project.changed)} files against {CHANGED}", tenfold, ours),
-        ]
-        for met in [first <= 2 * second]
-    ]
+    project.change(sample_evenly(others, 9 * CHANGED))
+    tenfold = project.peak_megabytes(project.wheelyard(cold=True))
+    rows = []
+    for what, used, baseline in [
+        ("Peak memory, against `pylint -j`", ours, peer),
+        (f"Peak memory, {len(project.changed)} files against {CHANGED}", tenfold, ours),
+    ]:
+        figure = f"{used:.0f} MB against {baseline:.0f} MB: {used / baseline:.2f}x"
+        rows.append((what, figure, "2x", used <= 2 * baseline))
+    return rows
 
 
 def main() -> None:
@@ -169,8 +169,8 @@ def main() -> None:
         project = Project(Path(folder))
         chosen = [*CYCLE, LEAF]
         others = [f for f in project.files if f.startswith("sphinx/") and f not in chosen]
-        project.change(chosen + spread(others, CHANGED - len(chosen)))
-        report([same_findings(project), *speeds(project), *memory(project)])
+        project.change(chosen + sample_evenly(others, CHANGED - len(chosen)))
+        report([compare_findings(project), *measure_speed(project), *measure_memory(project)])
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Runs pylint on the files that a change touches."""
+"""Run pylint on changed files, in parallel and with a cache."""

@@ -1,4 +1,4 @@
-"""One run of pylint over some files, in three cached steps: plan, lint each, conclude."""
+"""Run pylint in three cached steps: plan, lint each file, run the cross-file checks."""
 
 import os
 import sys
@@ -7,81 +7,82 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from wheelyard.ci.lint import seals
+from wheelyard.ci.lint import fingerprints
 from wheelyard.ci.lint.cache import Cache
+from wheelyard.ci.lint.invocation import Invocation
 from wheelyard.ci.lint.pool import Pool
-from wheelyard.ci.lint.protocol import Conclude, Configure, Finding, Inputs, Outcome, Plan, Source
-from wheelyard.ci.lint.setting import Setting
+from wheelyard.ci.lint.protocol import Configure, CrossCheck, Finding, Inputs, Plan, Result, Source
 from wheelyard.ci.lint.snapshot import Snapshot
 from wheelyard.ci.lint.worker import Worker
 from wheelyard.core import console
 from wheelyard.core.errors import UsageError
 
-_LARGEST_FILE_MB = 10
-_PLAN, _CONCLUSION = "the plan", "the conclusion"
+_MAX_FILE_MB = 10
+_PLAN_KEY, _CROSS_CHECK_KEY = "<plan>", "<cross-check>"  # The other cache keys are paths.
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """Findings are in the order of a serial run."""
+    """The results of all three steps. Findings are in the order of a serial run."""
 
     plan: Plan
     findings: Sequence[Finding]
     statements: int
     crashed_on: Sequence[str]
-    reused: int
+    cache_hits: int
 
 
 @dataclass(frozen=True)
 class Analyser:
-    """It caches in `home`, if there is one. A `mirror` stands in for the repository."""
+    """Lints files in the working tree, or in `base_checkout` if that is set."""
 
-    setting: Setting
+    invocation: Invocation
     jobs: int
-    home: Path | None
-    mirror: Path | None = None
+    cache_folder: Path | None
+    base_checkout: Path | None = None
 
     def run(self, files: Sequence[str]) -> Analysis:
-        setting = self.setting
-        mirror = (str(setting.repository.root), str(self.mirror)) if self.mirror else None
-        launch = partial(Worker, setting.python, setting.folder, Configure(setting.words, mirror))
-        results = Cache(self.home, "base" if mirror else "head")
-        with Pool(launch, self.jobs) as pool:
-            plan, snapshot = _plan(pool, results, setting, files)
-            serial = self.jobs == 1 and not self.home
+        invocation, checkout = self.invocation, self.base_checkout
+        redirect = (str(invocation.repository.root), str(checkout)) if checkout else None
+        configure = Configure(invocation.args, redirect)
+        store = Cache(self.cache_folder, "base" if checkout else "head")
+        start_worker = partial(Worker, invocation.python, invocation.folder, configure)
+        with Pool(start_worker, self.jobs) as pool:
+            plan, snapshot = _make_plan(pool, store, invocation, files)
+            serial = self.jobs == 1 and not self.cache_folder
             if not serial and (reason := _why_serial(plan)):
-                console.say(f"One worker and no cache, because {reason}.")
-                serial, results = True, Cache(None, "")
-            outcomes = _reusable(results, snapshot, plan)
-            reused = len(outcomes)
-            if stale := [source for source in plan.sources if source not in outcomes]:
-                where = " at the base" if mirror else ""
+                console.say(f"Using one worker and no cache, because {reason}.")
+                serial, store = True, Cache(None, "")
+            results = _cached_results(store, snapshot, plan)
+            cache_hits = len(results)
+            if stale := [source for source in plan.sources if source not in results]:
+                where = " at the base" if checkout else ""
                 with console.step(f"Lint {len(stale)} of {len(plan.sources)} files{where}") as step:
-                    outcomes |= _lint(pool, results, plan, None if serial else stale, step)
-            outcomes = {source: outcomes[source] for source in plan.sources}
-            conclusion = _conclude(pool, results, plan, snapshot, outcomes)
-        # pylint parses every file before it lints one.
-        in_turn = [*sorted(outcomes.values(), key=lambda outcome: outcome.parsed), conclusion]
+                    results |= _lint(pool, store, plan, stale, serial, step)
+            results = {source: results[source] for source in plan.sources}
+            cross_check = _cross_check(pool, store, plan, snapshot, results)
+        # pylint parses every file before it lints any, so syntax errors come first.
+        ordered = [*sorted(results.values(), key=lambda result: result.parsed), cross_check]
         return Analysis(
             plan,
-            [finding for outcome in in_turn for finding in outcome.findings],
-            sum(outcome.statements for outcome in in_turn),
-            [source.path for source, outcome in outcomes.items() if outcome.crashed],
-            reused,
+            findings=[finding for result in ordered for finding in result.findings],
+            statements=sum(result.statements for result in ordered),
+            crashed_on=[source.path for source, result in results.items() if result.crashed],
+            cache_hits=cache_hits,
         )
 
 
-def _plan(
-    pool: Pool, results: Cache, setting: Setting, files: Sequence[str]
+def _make_plan(
+    pool: Pool, store: Cache, invocation: Invocation, files: Sequence[str]
 ) -> tuple[Plan, Snapshot]:
-    if kept := results.get(_PLAN):
-        snapshot = Snapshot(kept.result)
-        if kept.seal == seals.of_plan(snapshot, setting, files).digest:
-            return kept.result, snapshot
-    plan = pool.survey(files)
+    if entry := store.get(_PLAN_KEY):
+        snapshot = Snapshot(entry.value)
+        if entry.digest == fingerprints.for_plan(snapshot, invocation, files).digest:
+            return entry.value, snapshot
+    plan = pool.make_plan(files)
     snapshot = Snapshot(plan)
-    if not plan.runs_init_hook:  # There is no telling what the hook's `sys.path` rests on.
-        results.put(_PLAN, seals.of_plan(snapshot, setting, files), plan)
+    if not plan.runs_init_hook:  # A hook can compute `sys.path` from anything.
+        store.put(_PLAN_KEY, fingerprints.for_plan(snapshot, invocation, files), plan)
     return plan, snapshot
 
 
@@ -91,79 +92,77 @@ def _why_serial(plan: Plan) -> str | None:
     for source in plan.sources:
         # Imports get whichever of the two pylint loads first.
         if Path(plan.search.folder, source.path.removesuffix(".py"), "__init__.py").is_file():
-            return f"{source.path} and the package beside it have one name"
+            return f"{source.path} and the package beside it have the same name"
     return None
 
 
-def _reusable(results: Cache, snapshot: Snapshot, plan: Plan) -> dict[Source, Outcome]:
+def _cached_results(store: Cache, snapshot: Snapshot, plan: Plan) -> dict[Source, Result]:
     return {
-        source: replace(kept.result, inputs=Inputs())
+        source: replace(entry.value, inputs=Inputs())
         for source in plan.sources
-        if (kept := results.get(source.path))
-        and kept.seal == seals.of_outcome(snapshot, source, kept.result).digest
+        if (entry := store.get(source.path))
+        and entry.digest == fingerprints.for_file(snapshot, source, entry.value).digest
     }
 
 
 def _lint(
-    pool: Pool, results: Cache, plan: Plan, stale: Sequence[Source] | None, step: console.Step
-) -> dict[Source, Outcome]:
-    """In parallel the `stale` files, or else all of them exactly as a serial run does."""
-    sizes = {source: _size_of(plan, source) for source in stale or plan.sources}
-    outcomes: dict[Source, Outcome] = {}
+    pool: Pool, store: Cache, plan: Plan, stale: Sequence[Source], serial: bool, step: console.Step
+) -> dict[Source, Result]:
+    """Lint the `stale` files. A `serial` run has no cache, so there every file is stale."""
+    sizes = {source: _checked_size(plan, source) for source in stale}
+    results: dict[Source, Result] = {}
 
-    def done(source: Source, outcome: Outcome) -> None:
-        outcomes[source] = _compact(outcome)
+    def on_result(source: Source, result: Result) -> None:
+        results[source] = _intern_names(result)
         if sys.stderr.isatty():
-            step.show(f"{len(outcomes)} done, the last {source.path}")
+            step.show(f"{len(results)} done, the last {source.path}")
 
     try:
-        if stale:
-            pool.lint(plan, sizes, done)
+        if serial:
+            pool.lint_serially(plan, on_result)
         else:
-            pool.lint_serially(plan, done)
+            pool.lint(plan, sizes, on_result)
     finally:
-        _keep(results, plan, outcomes)
-    return outcomes
+        if store.folder:
+            _save_results(store, plan, results)
+    return results
 
 
-def _keep(results: Cache, plan: Plan, outcomes: Mapping[Source, Outcome]) -> None:
-    if not results:
-        return
-    after = Snapshot(plan)  # An earlier one would not show what was edited meanwhile.
-    still_there = cache(os.path.exists)
-    for source, outcome in outcomes.items():
-        if not outcome.crashed and all(map(still_there, outcome.parsed_files)):
-            seal = seals.of_outcome(after, source, outcome)
-            results.put(source.path, seal, replace(outcome, parsed_files=()))
+def _save_results(store: Cache, plan: Plan, results: Mapping[Source, Result]) -> None:
+    snapshot = Snapshot(plan)  # An earlier snapshot would miss edits made during the run.
+    exists = cache(os.path.exists)
+    for source, result in results.items():
+        if not result.crashed and all(map(exists, result.parsed_files)):
+            fingerprint = fingerprints.for_file(snapshot, source, result)
+            store.put(source.path, fingerprint, replace(result, parsed_files=()))
 
 
-def _conclude(
-    pool: Pool, results: Cache, plan: Plan, snapshot: Snapshot, outcomes: Mapping[Source, Outcome]
-) -> Outcome:
-    linted = [source for source, outcome in outcomes.items() if outcome.parsed]
+def _cross_check(
+    pool: Pool, store: Cache, plan: Plan, snapshot: Snapshot, results: Mapping[Source, Result]
+) -> Result:
+    linted = [source for source, result in results.items() if result.parsed]
     if not linted:
-        return Outcome((), crashed=False)
-    request = Conclude([outcomes[source].shared for source in linted], linted[-1])
-    seal = seals.of_conclusion(snapshot, request)
-    kept = results.get(_CONCLUSION)
-    if kept and kept.seal == seal.digest:
-        conclusion: Outcome = kept.result
+        return Result((), crashed=False)
+    request = CrossCheck([results[source].map_data for source in linted], linted[-1])
+    fingerprint = fingerprints.for_cross_check(snapshot, request)
+    if (entry := store.get(_CROSS_CHECK_KEY)) and entry.digest == fingerprint.digest:
+        result: Result = entry.value
     else:
-        conclusion = pool.conclude(plan, request)
-        results.put(_CONCLUSION, seal, conclusion)
-    return conclusion
+        result = pool.cross_check(plan, request)
+        store.put(_CROSS_CHECK_KEY, fingerprint, result)
+    return result
 
 
-def _compact(outcome: Outcome) -> Outcome:
-    """Each outcome lists much the same thousand names."""
-    names = outcome.inputs.modules, outcome.inputs.files, outcome.parsed_files
-    modules, files, parsed_files = (tuple(map(sys.intern, listed)) for listed in names)
-    return replace(outcome, inputs=Inputs(modules, files), parsed_files=parsed_files)
+def _intern_names(result: Result) -> Result:
+    """Save memory: every result lists much the same thousand names."""
+    lists = result.inputs.modules, result.inputs.files, result.parsed_files
+    modules, files, parsed_files = (tuple(map(sys.intern, names)) for names in lists)
+    return replace(result, inputs=Inputs(modules, files), parsed_files=parsed_files)
 
 
-def _size_of(plan: Plan, source: Source) -> int:
+def _checked_size(plan: Plan, source: Source) -> int:
     size = Path(plan.search.folder, source.path).stat().st_size
-    if size > _LARGEST_FILE_MB * 10**6:
+    if size > _MAX_FILE_MB * 10**6:
         advice = "Add it to pylint's `ignore-paths`."
-        raise UsageError(f"{source.path} is over the limit of {_LARGEST_FILE_MB} MB", advice)
+        raise UsageError(f"{source.path} is over the limit of {_MAX_FILE_MB} MB", advice)
     return size

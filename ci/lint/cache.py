@@ -1,4 +1,4 @@
-"""Keeps the results of steps, each with a seal of what it rested on."""
+"""Store each step's result on disk, with the fingerprint of its inputs."""
 
 import pickle
 import shutil
@@ -9,76 +9,72 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wheelyard.ci.lint.setting import Setting
-from wheelyard.ci.lint.snapshot import State, combine
+from wheelyard.ci.lint.invocation import Invocation
+from wheelyard.ci.lint.snapshot import Fingerprint, combine
 from wheelyard.core import console, files
 
-_UNUSED_SECONDS = 30 * 24 * 3600
+_MAX_UNUSED_SECONDS = 30 * 24 * 3600
 
 
-def home_for(setting: Setting) -> Path:
-    """One for each way of running pylint, and for each version of the code that fills it."""
-    code = [
-        path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.rglob("*.py"))
-    ]
-    key = combine(str(setting.folder), str(setting.python), *setting.words, sys.prefix, *code)
+def folder_for(invocation: Invocation) -> Path:
+    """The name covers this package's source, so that no version unpickles another's entries."""
+    code = [file.read_text("utf-8") for file in sorted(Path(__file__).parent.rglob("*.py"))]
+    command = str(invocation.folder), str(invocation.python), *invocation.args
+    key = combine(*command, sys.prefix, *code)
     return files.cache_folder() / "lint" / key.digest.hex()[:20]
 
 
 class Entry(NamedTuple):
-    """A result, and the digest of its seal."""
+    """A cached value, and the digest of its inputs."""
 
-    seal: bytes
-    result: Any
+    digest: bytes
+    value: Any
 
 
 class Cache:
-    """For one run. With no `home`, nothing is found or kept.
+    """One run's view of the cache, disabled if `folder` is None.
 
-    An entry replaces the last one of its name, so the size follows the number of files.
+    Each key holds only its latest entry, so the size follows the number of files.
     """
 
-    def __init__(self, home: Path | None, part: str) -> None:
+    def __init__(self, folder: Path | None, section: str) -> None:
         self._opened_ns = time.time_ns()
-        self._folder = home / part if home else None
+        self.folder = folder / section if folder else None
         try:
-            if home:
-                (home / part).mkdir(parents=True, exist_ok=True)
-                home.touch()
-                _remove_unused(home.parent)
+            if folder:
+                (folder / section).mkdir(parents=True, exist_ok=True)
+                folder.touch()
+                _remove_unused(folder.parent)
         except OSError as error:
-            self._give_up(error)
+            self._disable(error)
 
-    def __bool__(self) -> bool:
-        return self._folder is not None
-
-    def get(self, name: str) -> Entry | None:
-        if self._folder:
-            with suppress(OSError, zlib.error):  # Its checksum makes a damaged entry a miss.
-                packed = (self._folder / _file_name(name)).read_bytes()
+    def get(self, key: str) -> Entry | None:
+        if self.folder:
+            with suppress(OSError, zlib.error):  # zlib's checksum makes a damaged entry a miss.
+                packed = (self.folder / _file_name(key)).read_bytes()
                 return Entry(*pickle.loads(zlib.decompress(packed)))
         return None
 
-    def put(self, name: str, seal: State, result: object) -> None:
-        # Of a file that was written during the run, pylint may have read either version.
-        if self._folder and seal.written_ns < self._opened_ns:
-            packed = zlib.compress(pickle.dumps((seal.digest, result)), level=1)
+    def put(self, key: str, fingerprint: Fingerprint, value: object) -> None:
+        # If an input was written during the run, pylint may have read either version.
+        if self.folder and fingerprint.written_ns < self._opened_ns:
+            packed = zlib.compress(pickle.dumps((fingerprint.digest, value)), level=1)
             try:
-                files.replace_file(self._folder / _file_name(name), packed)
+                files.replace_file(self.folder / _file_name(key), packed)
             except OSError as error:
-                self._give_up(error)
+                self._disable(error)
 
-    def _give_up(self, error: OSError) -> None:
+    def _disable(self, error: OSError) -> None:
         console.say(f"warning: results are not cached: {error}")
-        self._folder = None
+        self.folder = None
 
 
-def _file_name(name: str) -> str:
-    return combine(name).digest.hex()[:32]
+def _file_name(key: str) -> str:
+    return combine(key).digest.hex()[:32]
 
 
-def _remove_unused(homes: Path) -> None:
-    for folder in homes.iterdir():
+def _remove_unused(parent: Path) -> None:
+    for folder in parent.iterdir():
         with suppress(FileNotFoundError):
-            if time.time() - folder.stat().st_mtime > _UNUSED_SECONDS:
+            if time.time() - folder.stat().st_mtime > _MAX_UNUSED_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -1,65 +1,65 @@
-"""From a task's options to its report."""
+"""Select the files to lint, lint them, and return a report."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from wheelyard.ci.lint import base, baseline, cache, changes, dependents
 from wheelyard.ci.lint.analysis import Analyser
+from wheelyard.ci.lint.invocation import Invocation
 from wheelyard.ci.lint.report import Report
-from wheelyard.ci.lint.setting import Setting
 from wheelyard.core import cores
 from wheelyard.core.errors import UsageError
 
 
 @dataclass(frozen=True)
 class Options:
-    """With `jobs` 0, each core gets a worker."""
+    """The task's flags. `jobs` 0 means one worker for each core."""
 
     base: str | None
-    everything: bool
+    all_files: bool
     dependents: bool
     new_only: bool
     jobs: int
     use_cache: bool
 
 
-def run(setting: Setting, options: Options) -> Report:
-    if options.everything and setting.named_files:
-        raise UsageError("--all does not go with named files")
-    needs_base = options.new_only or not (options.everything or setting.named_files)
-    start = base.choose(setting.repository, options.base) if needs_base else base.NOTHING
-    chosen, scope = _choose(setting, options, start)
-    if not (files := _files(setting, chosen)):
-        return Report(setting, scope)
-    home = cache.home_for(setting) if options.use_cache else None
-    analyser = Analyser(setting, options.jobs or cores.usable(), home)
+def run(invocation: Invocation, options: Options) -> Report:
+    if options.all_files and invocation.named_files:
+        raise UsageError("--all cannot be combined with named files")
+    needs_base = options.new_only or not (options.all_files or invocation.named_files)
+    since = base.choose(invocation.repository, options.base) if needs_base else base.NO_BASE
+    selected, scope = _select(invocation, options, since)
+    if not (files := _file_arguments(invocation, selected)):
+        return Report(invocation, scope)
+    cache_folder = cache.folder_for(invocation) if options.use_cache else None
+    analyser = Analyser(invocation, options.jobs or cores.usable(), cache_folder)
     analysis = analyser.run(files)
-    if not (options.new_only and start.commit and analysis.findings):
-        return Report(setting, scope, analysis)
-    new = baseline.new_findings(analyser, analysis, start.commit)
-    return Report(
-        setting, scope, replace(analysis, findings=new), len(analysis.findings) - len(new)
-    )
+    if not (options.new_only and since.commit and analysis.findings):
+        return Report(invocation, scope, analysis)
+    new = baseline.find_new_findings(analyser, analysis, since.commit)
+    old_count = len(analysis.findings) - len(new)
+    return Report(invocation, scope, replace(analysis, findings=new), old_count)
 
 
-def _choose(setting: Setting, options: Options, start: base.Base) -> tuple[set[str], str]:
-    """Paths from the repository's root, and how to describe them."""
-    repository, root = setting.repository, setting.repository.root
-    if options.everything:
-        return changes.tracked(repository), "that git tracks"
-    if setting.named_files:
-        inside = (path for path in setting.named_files if path.is_relative_to(root))
-        chosen, scope = {path.relative_to(root).as_posix() for path in inside}, "by name"
+def _select(invocation: Invocation, options: Options, since: base.Base) -> tuple[set[str], str]:
+    """Return paths relative to the repository's root, and a phrase that describes them."""
+    repository, root = invocation.repository, invocation.repository.root
+    if options.all_files:
+        return changes.tracked_files(repository), "that git tracks"
+    if invocation.named_files:
+        inside = (path for path in invocation.named_files if path.is_relative_to(root))
+        selected, scope = {path.relative_to(root).as_posix() for path in inside}, "by name"
     else:
-        chosen, scope = changes.changed(repository, start.commit), f"changed since {start.name}"
-    if options.dependents and chosen:
-        others = [file for file in changes.tracked(repository) if (root / file).is_file()]
-        return chosen | dependents.find(root, chosen, others), f"{scope}, with dependents"
-    return chosen, scope
+        selected = changes.changed_files(repository, since.commit)
+        scope = f"changed since {since.name}"
+    if options.dependents and selected:
+        tracked = [file for file in changes.tracked_files(repository) if (root / file).is_file()]
+        return selected | dependents.find(root, selected, tracked), f"{scope}, with dependents"
+    return selected, scope
 
 
-def _files(setting: Setting, chosen: Collection[str]) -> list[str]:
-    """In git's order, after any that were named, as pylint's folder sees them."""
-    paths = (setting.repository.root / file for file in sorted(chosen))
-    below = (path for path in paths if path.is_relative_to(setting.folder) and path.is_file())
-    return list(dict.fromkeys(map(setting.relative, (*setting.named_files, *below))))
+def _file_arguments(invocation: Invocation, selected: Collection[str]) -> list[str]:
+    """Return paths relative to pylint's folder: named files first, then the rest in git's order."""
+    paths = (invocation.repository.root / file for file in sorted(selected))
+    below = (path for path in paths if path.is_relative_to(invocation.folder) and path.is_file())
+    return list(dict.fromkeys(map(invocation.relative, (*invocation.named_files, *below))))

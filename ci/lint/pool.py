@@ -1,21 +1,22 @@
-"""Shares files out among workers."""
+"""Distribute files among worker processes."""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from typing import Self
 
-from wheelyard.ci.lint.protocol import Begin, Conclude, Lint, Outcome, Parse, Plan, Source, Survey
+from wheelyard.ci.lint.protocol import CrossCheck, Lint, MakePlan, Open, Parse, Plan, Result, Source
 from wheelyard.ci.lint.worker import Worker
 from wheelyard.core import console
 from wheelyard.core.errors import LintError, WheelyardError
 
-OnOutcome = Callable[[Source, Outcome], None]
+OnResult = Callable[[Source, Result], None]
 
 
-class Shares:
-    """Each worker starts on neighbouring files, which import alike, and then helps the others.
+class WorkQueues:
+    """Gives each worker neighbouring files, which share imports. An idle one steals work.
 
     Large files go first, so that no worker is left alone with one at the end.
     """
@@ -23,23 +24,24 @@ class Shares:
     def __init__(self, sizes: Mapping[Source, int], workers: int) -> None:
         self._sizes = sizes
         self._lock = threading.Lock()
-        self._left = [0] * workers
-        shares: list[list[Source]] = [[] for _ in range(workers)]
-        total, before = sum(sizes.values()) + 1, 0
+        self._bytes_left = [0] * workers
+        groups: list[list[Source]] = [[] for _ in range(workers)]
+        total, offset = sum(sizes.values()) + 1, 0
         for source, size in sizes.items():
-            worker = (before + size // 2) * workers // total
-            shares[worker].append(source)
-            self._left[worker] += size + 1
-            before += size
-        self._queues = [deque(sorted(share, key=sizes.__getitem__)) for share in shares]
+            worker = (offset + size // 2) * workers // total
+            groups[worker].append(source)
+            self._bytes_left[worker] += size + 1
+            offset += size
+        self._queues = [deque(sorted(group, key=sizes.__getitem__)) for group in groups]
 
     def take(self, worker: int) -> Source | None:
         with self._lock:
-            share = worker if self._queues[worker] else self._left.index(max(self._left))
-            if not self._queues[share]:
+            fullest = self._bytes_left.index(max(self._bytes_left))
+            queue = worker if self._queues[worker] else fullest
+            if not self._queues[queue]:
                 return None
-            source = self._queues[share].pop()
-            self._left[share] -= self._sizes[source] + 1
+            source = self._queues[queue].pop()
+            self._bytes_left[queue] -= self._sizes[source] + 1
             return source
 
 
@@ -52,8 +54,8 @@ class Pool:
         self._lock = threading.Lock()
         self._stopped = False
         self._running: set[Worker] = set()
-        self._fresh: list[Worker] = []
-        self._begun: list[Worker] = []
+        self._unopened: list[Worker] = []
+        self._opened: list[Worker] = []
         self._printed: dict[str, None] = {}
 
     def __enter__(self) -> Self:
@@ -61,34 +63,33 @@ class Pool:
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         for worker in list(self._running):
-            self._retire(worker)
-        told = error.advice.splitlines() if isinstance(error, WheelyardError) else []
-        if lines := "\n".join(line for line in self._printed if line not in told):
+            self._close_worker(worker)
+        # The error's advice already quotes a failed worker's last output.
+        quoted = error.advice.splitlines() if isinstance(error, WheelyardError) else []
+        if lines := "\n".join(line for line in self._printed if line not in quoted):
             console.say(lines)
 
-    def survey(self, files: Sequence[str]) -> Plan:
-        self._fresh = [self._start() for _ in range(min(self._jobs, len(files)))]
-        plan: Plan = self._fresh[-1].ask(Survey(files), "listing the files")
+    def make_plan(self, files: Sequence[str]) -> Plan:
+        self._unopened = [self._start_worker() for _ in range(min(self._jobs, len(files)))]
+        plan: Plan = self._unopened[-1].call(MakePlan(files), "listing the files")
         return plan
 
-    def lint_serially(self, plan: Plan, done: OnOutcome) -> None:
-        worker = self._begin(plan, serial=True)
+    def lint_serially(self, plan: Plan, on_result: OnResult) -> None:
+        worker = self._open_worker(plan, serial=True)
         for source in plan.sources:
-            worker.ask(Parse(source), f"parsing {source.path}")
+            worker.call(Parse(source), f"parsing {source.path}")
         for source in plan.sources:
-            done(source, worker.ask(Lint(source), f"linting {source.path}")[0])
-        self._begun.append(worker)
+            on_result(source, worker.call(Lint(source), f"linting {source.path}")[0])
+        self._opened.append(worker)
 
-    def lint(self, plan: Plan, sizes: Mapping[Source, int], done: OnOutcome) -> None:
+    def lint(self, plan: Plan, sizes: Mapping[Source, int], on_result: OnResult) -> None:
         workers = min(self._jobs, len(sizes))
-        shares = Shares(sizes, workers)
+        queues = WorkQueues(sizes, workers)
         with ThreadPoolExecutor(workers) as threads:
             try:
-                drivers = [
-                    threads.submit(self._drive, plan, shares, n, done) for n in range(workers)
-                ]
-                for driver in as_completed(drivers):
-                    driver.result()
+                drain = partial(self._drain, plan, queues, on_result)
+                for future in as_completed([threads.submit(drain, n) for n in range(workers)]):
+                    future.result()
             except BaseException:
                 with self._lock:
                     self._stopped = True
@@ -96,28 +97,28 @@ class Pool:
                         worker.kill()
                 raise
 
-    def conclude(self, plan: Plan, request: Conclude) -> Outcome:
-        worker = self._begun.pop() if self._begun else self._begin(plan)
-        outcome: Outcome = worker.ask(request, "comparing the files")
-        return outcome
+    def cross_check(self, plan: Plan, request: CrossCheck) -> Result:
+        worker = self._opened.pop() if self._opened else self._open_worker(plan)
+        result: Result = worker.call(request, "comparing the files")
+        return result
 
-    def _drive(self, plan: Plan, shares: Shares, number: int, done: OnOutcome) -> None:
+    def _drain(self, plan: Plan, queues: WorkQueues, on_result: OnResult, number: int) -> None:
         worker = None
-        while source := shares.take(number):
-            worker = worker or self._begin(plan)
-            outcome, spent = worker.ask(Lint(source), f"linting {source.path}")
-            done(source, outcome)
-            if spent or outcome.crashed:  # A crash leaves the checkers half way through a file.
-                self._retire(worker)
+        while source := queues.take(number):
+            worker = worker or self._open_worker(plan)
+            result, too_large = worker.call(Lint(source), f"linting {source.path}")
+            on_result(source, result)
+            if too_large or result.crashed:  # A crash leaves the checkers midway through a file.
+                self._close_worker(worker)
                 worker = None
         with self._lock:
-            if worker and not self._begun:
-                self._begun.append(worker)  # One stays, to conclude.
+            if worker and not self._opened:
+                self._opened.append(worker)  # Keep one for the cross-file checks.
                 return
         if worker:
-            self._retire(worker)
+            self._close_worker(worker)
 
-    def _start(self) -> Worker:
+    def _start_worker(self) -> Worker:
         with self._lock:
             if self._stopped:
                 raise LintError("the run was stopped")
@@ -125,14 +126,14 @@ class Pool:
             self._running.add(worker)
             return worker
 
-    def _begin(self, plan: Plan, serial: bool = False) -> Worker:
+    def _open_worker(self, plan: Plan, serial: bool = False) -> Worker:
         with self._lock:
-            worker = self._fresh.pop() if self._fresh else None
-        worker = worker or self._start()
-        worker.ask(Begin(plan, serial), "opening its checkers")
+            worker = self._unopened.pop() if self._unopened else None
+        worker = worker or self._start_worker()
+        worker.call(Open(plan, serial), "opening its checkers")
         return worker
 
-    def _retire(self, worker: Worker) -> None:
+    def _close_worker(self, worker: Worker) -> None:
         with self._lock:
             self._running.remove(worker)
         # Each worker prints the same warnings about the config.

@@ -1,7 +1,8 @@
-"""What the coordinator and its workers send each other, pickled."""
+"""The requests and replies that the main process and its workers exchange as pickles."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 PYTHON_SUFFIXES = (".py", ".pyi")
 
@@ -25,7 +26,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Source:
-    """A file to lint, and pylint's name for it, which is like `pkg.__init__` for a package."""
+    """A file to lint, and pylint's name for it, such as `pkg.__init__` for a package."""
 
     path: str
     name: str
@@ -37,14 +38,14 @@ class Source:
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a result rests on: the modules that were looked up, found or not, and other files."""
+    """What a result depends on: the modules that were looked up, found or not, and other files."""
 
     modules: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Gate:
+class ExitRules:
     """The options that decide whether pylint's run fails."""
 
     evaluation: str
@@ -61,91 +62,85 @@ class SearchPath:
     """The worker's current folder."""
     roots: tuple[str, ...]
     """The folders that pylint puts first, because they hold the files to lint."""
-    environment: tuple[str, ...]
+    sys_path: tuple[str, ...]
     editable: Mapping[str, str]
-    """The packages that setuptools' editable installs place, by name."""
+    """The paths of setuptools' editable installs, by package name."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What pylint makes of its config and a list of files."""
+    """What pylint derives from its config and a list of files, before it lints any."""
 
     sources: tuple[Source, ...]
     findings: tuple[Finding, ...]
-    """About the config."""
-    gate: Gate
+    """Findings about the config."""
+    exit_rules: ExitRules
     search: SearchPath
     setup: Inputs
     """The config, pylint itself and its plugins."""
     runs_init_hook: bool
     serial_checkers: tuple[str, ...]
-    """Those that conclude from all the files, but cannot merge what several workers saw."""
+    """Cross-file checkers that lack map and reduce, so that one worker must see every file."""
 
     @property
-    def owners(self) -> dict[str, Source]:
-        """An import of a linted module's name gets the first linted file of that name."""
+    def sources_by_module(self) -> dict[str, Source]:
+        """Map each module name to its first linted file, which is the one that imports get."""
         return {source.module: source for source in reversed(self.sources)}
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What one file gave, or the checks that span files."""
+class Result:
+    """The result of linting one file, or of the cross-file checks."""
 
     findings: tuple[Finding, ...]
     crashed: bool
     parsed: bool = True
     statements: int = 0
-    shared: bytes = b""
-    """What the checks that span files need from this one. Only a worker can unpickle it."""
+    map_data: bytes = b""
+    """What the cross-file checks need from this file. Only a worker can unpickle it."""
     inputs: Inputs = Inputs()
     parsed_files: tuple[str, ...] = ()
-    """What the modules among the inputs were read from."""
+    """The files that the input modules were parsed from."""
 
 
-@dataclass(frozen=True)
-class Configure:
-    """A worker's first request."""
+class Configure(NamedTuple):
+    """Read the config and command line. This is a worker's first request."""
 
-    words: Sequence[str]
-    mirror: tuple[str, str] | None
-    """The repository, and the copy of a commit that stands in for it once the config is read."""
+    args: Sequence[str]
+    redirect: tuple[str, str] | None
+    """The repository, and the base checkout that replaces it once the config is read."""
 
 
-@dataclass(frozen=True)
-class Survey:
-    """Asks for a plan."""
+class MakePlan(NamedTuple):
+    """Reply with the `Plan` for these files."""
 
     files: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Begin:
-    """With `serial`, this worker parses every file, then lints them in order, as pylint does."""
+class Open(NamedTuple):
+    """Open the checkers. A `serial` worker parses every file before it lints any, like pylint."""
 
     plan: Plan
     serial: bool
 
 
-@dataclass(frozen=True)
-class Parse:
-    """Only for a serial worker."""
+class Parse(NamedTuple):
+    """Parse a file for later. Only a serial worker gets this request."""
 
     source: Source
 
 
-@dataclass(frozen=True)
-class Lint:
-    """Asks for an outcome, and whether the worker should now be replaced."""
+class Lint(NamedTuple):
+    """Reply with the file's `Result`, and whether the worker is over its memory limit."""
 
     source: Source
 
 
-@dataclass(frozen=True)
-class Conclude:
-    """Asks for the findings that span files. pylint files them under the last one."""
+class CrossCheck(NamedTuple):
+    """Reply with the cross-file checks' `Result`. pylint reports them on the `last` file."""
 
-    shared: Sequence[bytes]
+    map_data: Sequence[bytes]
     last: Source
 
 
-Request = Configure | Survey | Begin | Parse | Lint | Conclude
+Request = Configure | MakePlan | Open | Parse | Lint | CrossCheck

@@ -1,14 +1,13 @@
-"""What a run found, and whether that fails it by pylint's own rules."""
+"""Summarise a run, and decide by pylint's own rules whether it fails."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelyard.ci.lint import spans
+from wheelyard.ci.lint import cross_file
 from wheelyard.ci.lint.analysis import Analysis
-from wheelyard.ci.lint.protocol import Finding, Gate
-from wheelyard.ci.lint.setting import Setting
+from wheelyard.ci.lint.invocation import Invocation
+from wheelyard.ci.lint.protocol import Finding
 from wheelyard.core.errors import ConfigError, LintError
 
 _CATEGORIES = ("fatal", "error", "warning", "refactor", "convention", "info")
@@ -16,42 +15,55 @@ _CATEGORIES = ("fatal", "error", "warning", "refactor", "convention", "info")
 
 @dataclass(frozen=True)
 class Report:
-    """`analysis` is None where there was nothing to lint."""
+    """What a run found. `analysis` is None if there was nothing to lint."""
 
-    setting: Setting
+    invocation: Invocation
     scope: str
-    """Which files were chosen, in words."""
+    """Describes the selected files, as in "changed since main"."""
     analysis: Analysis | None = None
-    excused: int = 0
+    old_count: int = 0
     """How many findings are left out because the base had them."""
 
     @property
     def findings(self) -> list[Finding]:
-        """As pylint has them."""
         return [*self.analysis.plan.findings, *self.analysis.findings] if self.analysis else []
 
-    def placed(self) -> list[tuple[Path, Finding]]:
-        """Each where a reader should look."""
-        owners = self.analysis.plan.owners if self.analysis else {}
-        moved = (spans.at_its_cause(finding, owners) for finding in self.findings)
-        return [(self.setting.folder / finding.path, finding) for finding in moved]
+    def located_findings(self) -> list[tuple[Path, Finding]]:
+        """Pair each finding with the absolute path that a reader should open."""
+        sources = self.analysis.plan.sources_by_module if self.analysis else {}
+        moved = (cross_file.relocate(finding, sources) for finding in self.findings)
+        return [(self.invocation.folder / finding.path, finding) for finding in moved]
 
     def summary(self) -> str:
         if not self.analysis or not self.analysis.plan.sources:
             return f"Nothing to lint among the files {self.scope}."
-        files = _counted(len(self.analysis.plan.sources), "file")
-        notes = [f"{self.analysis.reused} from the cache"] if self.analysis.reused else []
-        notes += [f"{_counted(self.excused, 'older finding')} left out"] if self.excused else []
-        notes += [f"score {score:.2f}"] if (score := self._score()) is not None else []
+        notes = []
+        if self.analysis.cache_hits:
+            notes.append(f"{self.analysis.cache_hits} from the cache")
+        if self.old_count:
+            notes.append(f"{_count(self.old_count, 'older finding')} left out")
+        if (score := self._score()) is not None:
+            notes.append(f"score {score:.2f}")
         details = f" ({', '.join(notes)})" if notes else ""
-        return f"{_counted(len(self.findings), 'finding')} in {files} {self.scope}{details}."
+        files = _count(len(self.analysis.plan.sources), "file")
+        return f"{_count(len(self.findings), 'finding')} in {files} {self.scope}{details}."
 
     def failure(self) -> str | None:
+        """Say why the run fails, or return None if it passes."""
         if not self.analysis:
             return None
         if self.analysis.crashed_on:
             return f"pylint crashed on {', '.join(self.analysis.crashed_on)}"
-        return _failure(self.analysis.plan.gate, self.findings, self._score())
+        rules, score = self.analysis.plan.exit_rules, self._score()
+        if rules.exit_zero:
+            return None
+        if forbidden := sorted(rules.fail_on & {finding.symbol for finding in self.findings}):
+            return f"fail-on forbids {', '.join(forbidden)}"
+        if score is None and any(finding.category != "info" for finding in self.findings):
+            return "there are findings, and no statement to score them against"
+        if score is not None and score < rules.fail_under:
+            return f"the score is below fail-under, {rules.fail_under:g}"
+        return None
 
     def require_pass(self) -> None:
         if failure := self.failure():
@@ -61,28 +73,14 @@ class Report:
         if not self.analysis or not self.analysis.statements:
             return None
         found = Counter(finding.category for finding in self.analysis.findings)
-        counts = {name: found[name] for name in _CATEGORIES} | {
-            "statement": self.analysis.statements
-        }
+        counts = {name: found[name] for name in _CATEGORIES}
+        counts["statement"] = self.analysis.statements
         try:
-            # As pylint does. The config can run code anyway, through its init hook.
-            return float(eval(self.analysis.plan.gate.evaluation, {}, counts))  # pylint: disable=eval-used
+            # pylint uses eval too, and the config can already run code through its init hook.
+            return float(eval(self.analysis.plan.exit_rules.evaluation, {}, counts))  # pylint: disable=eval-used
         except Exception as error:
             raise ConfigError("pylint's `evaluation`", str(error)) from error
 
 
-def _failure(gate: Gate, findings: Sequence[Finding], score: float | None) -> str | None:
-    if gate.exit_zero:
-        return None
-    if forbidden := sorted(gate.fail_on.intersection(finding.symbol for finding in findings)):
-        return f"fail-on forbids {', '.join(forbidden)}"
-    if score is None:
-        found = any(finding.category != "info" for finding in findings)
-        return "there are findings, and no statement to score them against" if found else None
-    return (
-        f"the score is below fail-under, {gate.fail_under:g}" if score < gate.fail_under else None
-    )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+def _count(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

@@ -1,8 +1,7 @@
-"""Digests of what results rest on, taken from the file system alone.
+"""Fingerprint files and modules from the file system alone, without starting pylint.
 
-A module's digest covers every file that could provide it, in the order in which they would be
-tried. So it changes when a module is edited, appears, vanishes or is shadowed, and nothing here
-has to know which of them astroid would choose.
+A module's fingerprint covers every file that could provide it, in search order. So it changes when
+the module is edited, added, removed or shadowed, whichever file astroid would choose.
 """
 
 import hashlib
@@ -21,8 +20,8 @@ _INSTALLED_SUFFIXES = (".dist-info", ".egg-info", ".egg-link", ".pth")
 _LARGE_BYTES = 1 << 20
 
 
-class State(NamedTuple):
-    """A digest, and when any of the files behind it was last written."""
+class Fingerprint(NamedTuple):
+    """A digest, and the latest time at which a file that it covers was written."""
 
     digest: bytes
     written_ns: int = 0
@@ -32,11 +31,11 @@ class State(NamedTuple):
         return cls(hashlib.sha256(content).digest(), written_ns)
 
 
-def combine(*parts: State | str) -> State:
-    states = [part for part in parts if isinstance(part, State)]
-    words = [part for part in parts if isinstance(part, str)]
-    digest = hashlib.sha256(b"".join([ascii(words).encode(), *(state.digest for state in states)]))
-    return State(digest.digest(), max((state.written_ns for state in states), default=0))
+def combine(*parts: Fingerprint | str) -> Fingerprint:
+    texts = [part for part in parts if isinstance(part, str)]
+    nested = [part for part in parts if isinstance(part, Fingerprint)]
+    content = ascii(texts).encode() + b"".join(part.digest for part in nested)
+    return Fingerprint.of(content, max((part.written_ns for part in nested), default=0))
 
 
 class Snapshot:
@@ -45,18 +44,18 @@ class Snapshot:
     def __init__(self, plan: Plan) -> None:
         self.folder = Path(plan.search.folder)
         self._search = plan.search
-        self._roots = tuple(dict.fromkeys(plan.search.roots + plan.search.environment))
-        self._owners = plan.owners
-        self.file = cache(self._file)
+        self._roots = tuple(dict.fromkeys(plan.search.roots + plan.search.sys_path))
+        self._sources = plan.sources_by_module
+        self.file = cache(self._read_file)
         self._module = cache(self._read_module)
         self._providers = cache(self._find_providers)
         self._listing = cache(_importable_entries)
-        self.setup = combine(self.of(plan.setup), *map(self._installed, plan.search.environment))
+        self.setup = combine(self.inputs(plan.setup), *map(self._packages, plan.search.sys_path))
 
-    def of(self, inputs: Inputs) -> State:
+    def inputs(self, inputs: Inputs) -> Fingerprint:
         return combine(*map(self._module, inputs.modules), *map(self.file, inputs.files))
 
-    def _file(self, name: str) -> State:
+    def _read_file(self, name: str) -> Fingerprint:
         path = self.folder / name
         try:
             status = path.stat()
@@ -64,13 +63,13 @@ class Snapshot:
                 return combine(name, "folder")
             written = max(status.st_mtime_ns, status.st_ctime_ns)
             if status.st_size > _LARGE_BYTES and not name.endswith(PYTHON_SUFFIXES):
-                return combine(name, f"{status.st_size} {written}", State(b"", written))
-            # By content, because a new checkout has new times.
-            return combine(name, State.of(path.read_bytes(), written))
+                return combine(name, f"{status.st_size} {written}", Fingerprint(b"", written))
+            # Hash the content, because a new checkout has new times.
+            return combine(name, Fingerprint.of(path.read_bytes(), written))
         except OSError:
             return combine(name, "unreadable")
 
-    def _installed(self, entry: str) -> State:
+    def _packages(self, entry: str) -> Fingerprint:
         names: list[str] = []
         with suppress(OSError):
             names = sorted(map(str, Path(entry).iterdir()))
@@ -81,28 +80,28 @@ class Snapshot:
         package, _, name = module.rpartition(".")
         folders = self._providers(package) if package else self._roots
         found = [entry for folder in folders for entry in self._listing(folder).get(name, ())]
-        if placed := self._search.editable.get(module):
-            found += self._listing(str(Path(placed).parent)).get(Path(placed).stem, ())
+        if editable := self._search.editable.get(module):
+            found += self._listing(str(Path(editable).parent)).get(Path(editable).stem, ())
         return found
 
-    def _read_module(self, module: str) -> State:
+    def _read_module(self, module: str) -> Fingerprint:
         providers = self._providers(module)
         inits = [init for path in providers for init in self._listing(path).get("__init__", ())]
-        parts: list[State | str] = [module, *map(self.file, providers + inits)]
+        parts: list[Fingerprint | str] = [module, *map(self.file, providers + inits)]
         if package := module.rpartition(".")[0]:
             parts.append(self._module(package))
-        else:  # isort looks here to tell the project's own imports from others.
+        else:  # isort looks here to classify an import as first-party.
             for folder in (self._search.folder, f"{self._search.folder}{os.sep}src"):
                 parts += self._listing(folder).get(module, ())
-        if owner := self._owners.get(module):
-            path = str(self.folder / owner.path)
+        if source := self._sources.get(module):
+            path = str(self.folder / source.path)
             if [path] != [file for file in providers + inits if file.endswith(IMPORTABLE_SUFFIXES)]:
                 parts += ["linted", self.file(path)]
         return combine(*parts)
 
 
 def _importable_entries(folder: str) -> dict[str, list[str]]:
-    """By module name. A file has none."""
+    """Group a folder's entries by module name. If `folder` is a file, there are none."""
     entries = defaultdict(list)
     with suppress(OSError), os.scandir(folder) as scan:
         for entry in sorted(scan, key=lambda entry: entry.name):

@@ -1,16 +1,31 @@
-"""A git repository to lint, and pylint's own command as the judge."""
+"""A git repository to lint, with pylint's own command as the reference, and their fixtures."""
 
+import dataclasses
 import json
 import os
 import re
 import subprocess
 import textwrap
 
-from support import cli
+import pytest
 
-QUIET = "[MAIN]\ndisable=missing-docstring,too-few-public-methods\n"
+from support import cli
+from wheelyard.ci.lint.protocol import Finding
+
+QUIET_CONFIG = "[MAIN]\ndisable=missing-docstring,too-few-public-methods\n"
 COPIED = "".join(f"    total += number * {factor}\n" for factor in range(2, 8))
 DUPLICATE = f"def scale(number):\n    total = 0\n{COPIED}    return total\n"
+
+
+def write_files(root, files):
+    """Write each file, or delete it if its text is None."""
+    for name, text in files.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if text is None:
+            path.unlink(missing_ok=True)
+        else:
+            path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
 
 
 class Repo:
@@ -19,48 +34,39 @@ class Repo:
         root.mkdir(parents=True, exist_ok=True)
         self.git("init", "--initial-branch=main")
 
-    def git(self, *words):
-        return cli.git(self.root, *words).strip()
+    def git(self, *args):
+        return cli.git(self.root, *args).strip()
 
     def write(self, files):
-        """None deletes a file."""
-        for name, text in files.items():
-            path = self.root / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if text is None:
-                path.unlink(missing_ok=True)
-            else:
-                path.write_bytes(
-                    text if isinstance(text, bytes) else textwrap.dedent(text).encode()
-                )
+        write_files(self.root, files)
 
     def commit(self, files):
         self.write(files)
         return cli.commit_all(self.root)
 
-    def lint(self, *words, status=1, cwd=".", **options):
-        return cli.run("lint", *words, cwd=self.root / cwd, status=status, **options)
+    def lint(self, *args, status=1, cwd=".", **options):
+        return cli.run("lint", *args, cwd=self.root / cwd, status=status, **options)
 
-    def judged(self, *words, env=None):
-        """wheelyard's findings, whether they fail the run, and what it said."""
-        return self._judged("wheelyard", "lint", "--format=json", *words, env=env)
+    def run_json(self, *args, env=None):
+        """Return wheelyard's findings, whether they fail the run, and its stderr."""
+        return self._run_json("wheelyard", "lint", "--format=json", *args, env=env)
 
-    def findings(self, *words, env=None):
-        return self.judged(*words, env=env)[0]
+    def findings(self, *args, env=None):
+        return self.run_json(*args, env=env)[0]
 
-    def symbols(self, *words, env=None):
-        return [(found["path"], found["symbol"]) for found in self.findings(*words, env=env)]
+    def symbols(self, *args, env=None):
+        return [(found["path"], found["symbol"]) for found in self.findings(*args, env=env)]
 
-    def pylint(self, *words, env=None):
-        """The findings of one serial run on every file, and whether they fail it."""
+    def pylint(self, *args, env=None):
+        """Return the findings of one serial run on every file, and whether they fail it."""
         names = self.git("ls-files", "-z", "-co", "--exclude-standard", "*.py").split("\0")
         files = sorted(name for name in names if (self.root / name).is_file())
         options = "--output-format=json", "--persistent=n", "--jobs=1"
-        return self._judged("pylint", *options, *words, "--", *files, env=env)[:2]
+        return self._run_json("pylint", *options, *args, "--", *files, env=env)[:2]
 
-    def _judged(self, program, *words, env):
+    def _run_json(self, program, *args, env):
         done = subprocess.run(
-            [cli.SCRIPTS / program, *words],
+            [cli.SCRIPTS / program, *args],
             cwd=self.root,
             env=os.environ | (env or {}),
             capture_output=True,
@@ -71,8 +77,24 @@ class Repo:
         return comparable(json.loads(done.stdout)), done.returncode != 0, done.stderr
 
 
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch, tmp_path):
+    for name in ("VIRTUAL_ENV", "PYLINTRC", "PYTHONPATH", "PRE_COMMIT"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PYLINTHOME", str(tmp_path / "pylint's own"))
+    monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "caché"))
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """A repository whose one commit, on main, has a pylint config."""
+    repository = Repo(tmp_path / "mon dépôt")
+    repository.commit({".pylintrc": QUIET_CONFIG})
+    return repository
+
+
 def comparable(findings):
-    """pylint quotes whichever copy of duplicated code comes first in memory."""
+    """Drop the code from `duplicate-code`: pylint quotes whichever copy is first in memory."""
     for finding in findings:
         if finding["symbol"] == "duplicate-code":
             finding["message"] = re.match(r".*(\n==.*)+", finding["message"])[0]
@@ -80,7 +102,7 @@ def comparable(findings):
 
 
 def plugin(body, message="W9901"):
-    """The source of a plugin whose checker has these methods, and the message `custom`."""
+    """Return the source of a plugin whose checker has these methods, and the message `custom`."""
     return (
         "import os, pathlib, signal, time\n"
         "from pylint.checkers import BaseChecker\n"
@@ -90,3 +112,9 @@ def plugin(body, message="W9901"):
         "    name = 'ours'\n"
         f"    msgs = {{{message!r}: ('%s', 'custom', '')}}\n"
     ) + textwrap.indent(textwrap.dedent(body), "    ")
+
+
+def make_finding(line=1, message="Bad", **fields):
+    """Return a warning in a.py, with any of its `fields` replaced."""
+    default = Finding("warning", "a", "", line, 0, None, None, "a.py", "bad", message, "W0001")
+    return dataclasses.replace(default, **fields)

@@ -23,11 +23,11 @@ def lint(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     """Run pylint on the changed files. Words after -- are files, or go to pylint."""
     workers = number_of("jobs", jobs) or 0
 
-    from wheelyard.ci.lint import formats, main, setting
+    from wheelyard.ci.lint import formats, invocation, main
 
-    where = setting.find(rcfile, python, words_after_dashes(context))
+    pylint = invocation.resolve(rcfile, python, words_after_dashes(context))
     options = main.Options(base, all, dependents, new_only, workers, not no_cache)
-    report = main.run(where, options)
+    report = main.run(pylint, options)
     formats.show(report, format)
     report.require_pass()
 

@@ -1,10 +1,10 @@
-"""A worker's script. Its arguments are the folders that wheelyard's own imports come from.
+"""Start a worker. The arguments are the folders that wheelyard's own imports come from.
 
-The project's Python need have neither wheelyard nor pylint. They are lent to it by import hooks,
-which astroid does not consult, so the linted code sees the project's packages alone.
+The project's Python needs neither wheelyard nor pylint installed. Import hooks supply them, and
+astroid does not consult those hooks, so the linted code sees only the project's packages.
 """
 
-from __future__ import annotations  # So that an older Python gets as far as being refused.
+from __future__ import annotations  # Lets an older Python reach the version check.
 
 import gc
 import os
@@ -13,12 +13,12 @@ from collections.abc import Iterable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.metadata import Distribution, DistributionFinder
 
-_OLDEST_PYTHON = (3, 11)
-_ALWAYS_OURS = ("astroid", "dill", "isort", "mccabe", "pylint", "wheelyard")
+_MIN_PYTHON = (3, 11)
+_ALWAYS_FROM_WHEELYARD = ("astroid", "dill", "isort", "mccabe", "pylint", "wheelyard")
 
 
-class _Lender:
-    """Finds the top-level modules `names`, or any, in `folders`."""
+class _FolderFinder:
+    """An import hook that finds top-level modules in `folders`: only `names`, unless None."""
 
     def __init__(self, folders: list[str], names: Sequence[str] | None) -> None:
         self._folders = folders
@@ -31,22 +31,22 @@ class _Lender:
 
     def find_distributions(self, context: DistributionFinder.Context) -> Iterable[Distribution]:
         if self._names and context.name in self._names:
-            ours = DistributionFinder.Context(name=context.name, path=self._folders)
-            return PathFinder.find_distributions(ours)
+            restricted = DistributionFinder.Context(name=context.name, path=self._folders)
+            return PathFinder.find_distributions(restricted)
         return ()
 
 
 def main() -> None:
-    # astroid keeps nearly all that it makes, so collecting only costs time: about a third of it.
+    # astroid keeps nearly all that it allocates, so collecting wastes a third of the run time.
     gc.disable()
-    if sys.version_info < _OLDEST_PYTHON:
-        sys.exit(f"pylint needs Python 3.11 or later. Choose another than {sys.executable}.")
+    if sys.version_info < _MIN_PYTHON:
+        sys.exit(f"pylint needs Python 3.11 or later. {sys.executable} is older.")
     if not sys.flags.safe_path:
         del sys.path[0]
-    sys.meta_path.insert(0, _Lender(sys.argv[1:], _ALWAYS_OURS))
-    sys.meta_path.append(_Lender(sys.argv[1:], None))
+    sys.meta_path.insert(0, _FolderFinder(sys.argv[1:], _ALWAYS_FROM_WHEELYARD))
+    sys.meta_path.append(_FolderFinder(sys.argv[1:], None))
 
-    # Plugins and init hooks may read and print, so the pipes move out of their way.
+    # Plugins and init hooks may read and print, so move the pipes off stdin and stdout.
     with os.fdopen(os.dup(0), "rb") as requests, os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)

@@ -1,4 +1,4 @@
-"""Watches astroid's imports, to learn what each file's findings rest on."""
+"""Patch astroid to record its imports, and so the modules that a file's findings depend on."""
 
 import sys
 from collections import defaultdict
@@ -13,43 +13,40 @@ from astroid.manager import AstroidManager
 
 from wheelyard.ci.lint.protocol import Inputs
 
-_ANYONE = ""
-"""The importer where astroid or a plugin asks by itself. Every file rests on those modules."""
+_GLOBAL = ""
+"""Stands for astroid or a plugin as the importer. Every file depends on what they look up."""
 
 
 def imported_files() -> set[str]:
-    """The code that this process runs."""
+    """List the files of the modules that this process itself has imported."""
     files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
     return {file for file in files if isinstance(file, str)}
 
 
 class Tracer:
-    """Keeps lookups by the module that made them, not by the file being linted.
+    """Records each lookup under the module that made it, not under the file being linted.
 
-    So a file that is answered from astroid's caches still reaches all that filled them.
+    So a file that hits astroid's caches still depends on the modules that filled them.
     """
 
     def __init__(self, before_lookup: Callable[[str], None]) -> None:
         self._lookups: defaultdict[str, set[str]] = defaultdict(set)
         self._assigners: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
         """By attribute: a module that assigns it, and the other module whose object gets it."""
-        self._importer = _ANYONE
-        self._linted = _ANYONE
-        self._set_up = imported_files()
+        self._importer = _GLOBAL
+        self.current_module = _GLOBAL
+        self._files_at_start = imported_files()
         self._before_lookup = before_lookup
-        # The interceptors' frames must not make a chain of imports too deep that pylint can follow.
+        # The interceptors add frames, which must not overflow an import chain that pylint handles.
         sys.setrecursionlimit(2 * sys.getrecursionlimit())
         _intercept(nodes.Module, "import_module", self._import_module)
         _intercept(AstroidManager, "ast_from_module_name", self._ast_from_module_name)
         _intercept(AstroidBuilder, "delayed_assattr", self._delayed_assattr)
         _intercept(modutils, "file_from_modpath", self._file_from_modpath)
 
-    def begin(self, module: str) -> None:
-        self._linted = module
-
     def inputs(self, tree: nodes.Module | None) -> Inputs:
-        """Of the module that was begun last."""
-        modules = self._reached({self._linted, _ANYONE})
+        """Return the inputs of `current_module`, whose AST is `tree`."""
+        modules = self._reachable_from({self.current_module, _GLOBAL})
         used = tree.nodes_of_class((nodes.Attribute, nodes.AssignAttr)) if tree else ()
         assigners = {
             assigner
@@ -57,25 +54,26 @@ class Tracer:
             for assigner, target in self._assigners.get(attribute, ())
             if target in modules
         }
-        modules = self._reached(modules | assigners) - {_ANYONE}
+        modules = self._reachable_from(modules | assigners) - {_GLOBAL}
         # Plugins may import lazily, and astroid runs the extension modules that it is allowed to.
-        return Inputs(tuple(sorted(modules)), tuple(sorted(imported_files() - self._set_up)))
+        files = imported_files() - self._files_at_start
+        return Inputs(tuple(sorted(modules)), tuple(sorted(files)))
 
-    def _reached(self, start: set[str]) -> set[str]:
-        reached, waiting = set(start), list(start)
-        while waiting:
-            further = self._lookups.get(waiting.pop(), set()) - reached
+    def _reachable_from(self, start: set[str]) -> set[str]:
+        reached, pending = set(start), list(start)
+        while pending:
+            further = self._lookups.get(pending.pop(), set()) - reached
             reached |= further
-            waiting += further
+            pending += further
         return reached
 
     @contextmanager
     def _importing(self, importer: str) -> Iterator[None]:
-        earlier, self._importer = self._importer, importer
+        previous, self._importer = self._importer, importer
         try:
             yield
         finally:
-            self._importer = earlier
+            self._importer = previous
 
     def _import_module(
         self, original: Any, module: nodes.Module, name: str, *args: Any, **kwargs: Any
@@ -89,16 +87,16 @@ class Tracer:
     def _ast_from_module_name(
         self, original: Any, manager: AstroidManager, modname: str | None, *args: Any, **kwargs: Any
     ) -> Any:
-        self._lookups[self._importer].add(modname or _ANYONE)
-        with self._importing(_ANYONE):
+        self._lookups[self._importer].add(modname or _GLOBAL)
+        with self._importing(_GLOBAL):
             self._before_lookup(modname or "")
             return original(manager, modname, *args, **kwargs)
 
     def _file_from_modpath(
         self, original: Any, modpath: list[str], *args: Any, **kwargs: Any
     ) -> Any:
-        """pylint asks this way whether an imported name is a submodule."""
-        self._lookups[self._linted].add(".".join(modpath))
+        """pylint calls this to ask whether an imported name is a submodule."""
+        self._lookups[self.current_module].add(".".join(modpath))
         return original(modpath, *args, **kwargs)
 
     def _delayed_assattr(
@@ -113,11 +111,11 @@ class Tracer:
                     self._assigners[node.attrname].add((node.root().name, owner.name))
 
 
-def _intercept(holder: object, name: str, interceptor: Callable[..., Any]) -> None:
-    original = getattr(holder, name)
+def _intercept(owner: object, name: str, interceptor: Callable[..., Any]) -> None:
+    original = getattr(owner, name)
 
     @wraps(original)
     def intercepted(*args: Any, **kwargs: Any) -> Any:
         return interceptor(original, *args, **kwargs)
 
-    setattr(holder, name, intercepted)
+    setattr(owner, name, intercepted)

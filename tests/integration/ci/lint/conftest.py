@@ -1,30 +1,15 @@
 import pytest
 
 from support import linting
-
-
-@pytest.fixture(autouse=True)
-def _no_settings_of_the_machine(monkeypatch, tmp_path):
-    for name in ("VIRTUAL_ENV", "PYLINTRC", "PYTHONPATH", "PRE_COMMIT"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("PYLINTHOME", str(tmp_path / "pylint's own"))
-    monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "caché"))
+from support.linting import isolated_environment, repo  # noqa: F401
 
 
 @pytest.fixture
-def repo(tmp_path):
-    """Its one commit, on main, has a pylint config."""
-    made = linting.Repo(tmp_path / "mon dépôt")
-    made.commit({".pylintrc": linting.QUIET})
-    return made
-
-
-@pytest.fixture
-def load_plugin(repo, tmp_path, monkeypatch):
+def load_plugin(repo, tmp_path, monkeypatch):  # noqa: F811
     def load(body, **options):
         (tmp_path / "plugins").mkdir(exist_ok=True)
         (tmp_path / "plugins/custom.py").write_text(linting.plugin(body, **options))
         monkeypatch.setenv("PYTHONPATH", str(tmp_path / "plugins"))
-        repo.write({".pylintrc": linting.QUIET + "load-plugins=custom\n"})
+        repo.write({".pylintrc": linting.QUIET_CONFIG + "load-plugins=custom\n"})
 
     return load

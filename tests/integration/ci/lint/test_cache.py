@@ -11,7 +11,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from support.linting import DUPLICATE, QUIET, Repo
+from support.linting import DUPLICATE, QUIET_CONFIG, Repo
 
 CALL = "import lib\nlib.work(1)\n"
 WORK = "def work(size):\n    return size\n"
@@ -36,29 +36,29 @@ CHANGES = {
         {"lib/part.py": ""},
     ),
     "a module vanishes": ({"a.py": CALL, "lib.py": WORK}, {"lib.py": None}),
-    "a module is mended": ({"a.py": CALL, "lib.py": "def (:"}, {"lib.py": WORK}),
+    "a module is fixed": ({"a.py": CALL, "lib.py": "def (:"}, {"lib.py": WORK}),
     "a package shadows a module": ({"a.py": CALL, "lib.py": WORK}, {"lib/__init__.py": ""}),
     "a module shadows the stdlib": ({"a.py": "import wave\nwave.open('')\n"}, {"wave.py": ""}),
     "an import becomes the project's own": (
         {"a.py": "import lib\nimport rich\nprint(lib, rich)\n"},
         {"src/lib.py": ""},
     ),
-    "the config": ({"a.py": CALL}, {".pylintrc": QUIET + "ignored-modules=lib"}),
+    "the config": ({"a.py": CALL}, {".pylintrc": QUIET_CONFIG + "ignored-modules=lib"}),
     "a config appears": ({"a.py": CALL, ".pylintrc": None}, {"tox.ini": "[pylint]\ndisable=C"}),
     "what an init hook finds": (
-        {"a.py": CALL, ".pylintrc": QUIET + HOOK},
+        {"a.py": CALL, ".pylintrc": QUIET_CONFIG + HOOK},
         {"vendored/one/lib.py": WORK},
     ),
 }
 
 
-def linted_again(said):
-    counted = re.search(r"Lint (\d+) of", said)
+def files_linted(stderr):
+    counted = re.search(r"Lint (\d+) of", stderr)
     return int(counted[1]) if counted else 0
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_change_that_matters_is_seen(repo, change):
+def test_a_change_to_an_input_invalidates_the_result(repo, change):
     before, after = CHANGES[change]
     repo.write(before)
     earlier = repo.findings("--", "a.py")
@@ -66,25 +66,25 @@ def test_a_change_that_matters_is_seen(repo, change):
     assert earlier != repo.findings("--", "a.py") == repo.findings("--no-cache", "--", "a.py")
 
 
-def test_only_what_a_change_reaches_is_linted_again(repo):
+def test_only_the_files_that_a_change_affects_are_linted_again(repo):
     repo.write({"a.py": CALL, "lib.py": WORK, "leaf.py": DUPLICATE, "other.py": DUPLICATE})
 
-    def work_after(files, *words):
+    def linted_after(files, *args):
         repo.write(files)
-        return linted_again(repo.judged(*words)[2])
+        return files_linted(repo.run_json(*args)[2])
 
-    assert work_after({}) == 4
-    assert work_after({"lib.py": WORK, "unrelated/notes.txt": ""}) == 0
-    assert work_after({"leaf.py": "import sys\nsys.stdout = None\n", "more/new.py": ""}) == 2
+    assert linted_after({}) == 4
+    assert linted_after({"lib.py": WORK, "unrelated/notes.txt": ""}) == 0
+    assert linted_after({"leaf.py": "import sys\nsys.stdout = None\n", "more/new.py": ""}) == 2
     assert repo.findings() == []
-    assert work_after({"lib.py": OTHER_WORK}) == 2
-    assert work_after({}, "--no-cache") == 5
+    assert linted_after({"lib.py": OTHER_WORK}) == 2
+    assert linted_after({}, "--no-cache") == 5
 
 
 def test_an_unchanged_run_starts_no_pylint(repo, load_plugin):
     load_plugin("def open(self):\n    print('loaded')")
     repo.write({"a.py": DUPLICATE, "b.py": DUPLICATE})
-    first, again = repo.judged(), repo.judged()
+    first, again = repo.run_json(), repo.run_json()
     assert first[:2] == again[:2]
     assert ("loaded" in first[2], "loaded" in again[2]) == (True, False)
 
@@ -137,20 +137,20 @@ def test_installed_and_editable_packages_are_watched(repo, tmp_path):
     assert repo.symbols() == []
     project.write({"code/deep.py": OTHER_WORK})
     assert repo.symbols() == [("a.py", "too-many-function-args")]
-    assert linted_again(repo.judged()[2]) == 0
+    assert files_linted(repo.run_json()[2]) == 0
     (packages / "unrelated-1.0.dist-info").mkdir()
-    assert linted_again(repo.judged()[2]) == 1
+    assert files_linted(repo.run_json()[2]) == 1
 
 
-@pytest.mark.parametrize("meanwhile", ["write_text('')", "unlink()"])
-def test_a_result_is_not_kept_if_its_import_changed_during_the_run(repo, load_plugin, meanwhile):
+@pytest.mark.parametrize("edit", ["write_text('')", "unlink()"])
+def test_a_result_is_not_cached_if_its_import_changed_during_the_run(repo, load_plugin, edit):
     load_plugin(f"""
         def leave_module(self, node):
-            if os.environ.get("MEDDLE"):
-                pathlib.Path("lib.py").{meanwhile}
+            if os.environ.get("EDIT_LIB"):
+                pathlib.Path("lib.py").{edit}
     """)
     repo.write({"a.py": CALL, "lib.py": WORK})
-    assert repo.findings("--", "a.py", env={"MEDDLE": "1"}) == []
+    assert repo.findings("--", "a.py", env={"EDIT_LIB": "1"}) == []
     assert repo.findings("--", "a.py") != []
 
 
@@ -161,10 +161,10 @@ def test_a_damaged_or_unusable_cache_costs_only_time(repo, tmp_path):
     repo.findings()
     for entry in tmp_path.glob("caché/lint/*/head/*"):
         entry.write_bytes(entry.read_bytes()[:-9])
-    findings, _, said = repo.judged()
-    assert (findings, linted_again(said)) == (expected, 1)
-    findings, _, said = repo.judged(env={"WHEELYARD_CACHE": str(repo.root / "a.py")})
-    assert (findings, "not cached" in said) == (expected, True)
+    findings, _, stderr = repo.run_json()
+    assert (findings, files_linted(stderr)) == (expected, 1)
+    findings, _, stderr = repo.run_json(env={"WHEELYARD_CACHE": str(repo.root / "a.py")})
+    assert (findings, "not cached" in stderr) == (expected, True)
 
 
 def test_caches_that_were_not_used_for_a_month_are_removed(repo, tmp_path):
@@ -207,8 +207,10 @@ EDITS = st.lists(st.one_of(*map(edits_of, LATER_MODULES)), min_size=1, max_size=
 def test_after_random_edits_cached_findings_equal_uncached_ones(package, edits):
     with tempfile.TemporaryDirectory() as folder:
         repo = Repo(Path(folder))
-        repo.write({".pylintrc": QUIET, "main.py": "from pkg.a import work\nwork(1)\n"} | package)
+        repo.write(
+            {".pylintrc": QUIET_CONFIG, "main.py": "from pkg.a import work\nwork(1)\n"} | package
+        )
         repo.findings()
         for edit in edits:
             repo.write(edit)
-            assert repo.judged()[:2] == repo.judged("--no-cache", "--jobs=1")[:2]
+            assert repo.run_json()[:2] == repo.run_json("--no-cache", "--jobs=1")[:2]

@@ -1,4 +1,4 @@
-"""The findings and the verdict are those of one serial pylint run."""
+"""The findings and the exit status match one serial pylint run."""
 
 import codecs
 import shutil
@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from support import cli
-from support.linting import DUPLICATE, QUIET
+from support.linting import DUPLICATE, QUIET_CONFIG
 
-TANGLE = {
+TRICKY_PROJECT = {
     "pkg/__init__.py": "from pkg.ring_a import A\nimport pkg.absent\n",
     "pkg/ring_a.py": "from pkg import ring_b, ring_c\nA = ring_b.B + ring_c.nothing\n",
     "pkg/ring_b.py": "from . import ring_c\nB = ring_c.C\n",
@@ -30,7 +30,7 @@ TANGLE = {
     "two/other.py": "import helper\nprint(helper.ONE, helper.TWO)\n",
     "z_latin.py": b"# \xe9\n",
 }
-MAP_AND_REDUCE = """
+CROSS_FILE_CHECK = """
     def open(self):
         self.seen = []
     def visit_module(self, node):
@@ -41,14 +41,14 @@ MAP_AND_REDUCE = """
 
 
 def test_findings_are_the_same_for_any_number_of_workers(repo):
-    repo.write(TANGLE)
+    repo.write(TRICKY_PROJECT)
     expected = repo.pylint()
     symbols = {finding["symbol"] for finding in expected[0]}
     assert symbols >= {"cyclic-import", "duplicate-code", "no-member", "syntax-error"}
-    for words in (["--jobs=1"], ["--jobs=2"], ["--jobs=5"]):
-        assert repo.judged(*words, "--no-cache")[:2] == expected
+    for args in (["--jobs=1"], ["--jobs=2"], ["--jobs=5"]):
+        assert repo.run_json(*args, "--no-cache")[:2] == expected
     for _ in ("cold", "cached"):
-        assert repo.judged("--jobs=1")[:2] == expected
+        assert repo.run_json("--jobs=1")[:2] == expected
 
 
 def test_only_a_serial_run_is_sure_to_see_what_an_unrelated_file_assigns(repo):
@@ -60,7 +60,7 @@ def test_only_a_serial_run_is_sure_to_see_what_an_unrelated_file_assigns(repo):
         }
     )
     reading = ("reader.py", "no-member")
-    assert repo.judged("--jobs=1", "--no-cache")[:2] == repo.pylint()
+    assert repo.run_json("--jobs=1", "--no-cache")[:2] == repo.pylint()
     assert reading not in repo.symbols("--jobs=1", "--no-cache")
     assert reading in repo.symbols("--jobs=1")
 
@@ -78,24 +78,24 @@ def test_only_a_serial_run_is_sure_to_see_what_an_unrelated_file_assigns(repo):
         ("load-plugins=absent\nfail-under=0\njobs=2\nreports=yes\nscore=no", False),
     ],
 )
-def test_the_verdict_is_pylints(repo, config, fails):
+def test_the_run_fails_exactly_when_pylint_does(repo, config, fails):
     code = "import os\n# pylint: disable=C0103\n" + "print()\n" * 20
-    repo.write({".pylintrc": f"{QUIET}{config}\n", "a.py": code})
-    findings, failed, _ = repo.judged()
+    repo.write({".pylintrc": f"{QUIET_CONFIG}{config}\n", "a.py": code})
+    findings, failed, _ = repo.run_json()
     assert (findings, failed) == repo.pylint()
     assert failed == fails
 
 
 def test_files_that_cannot_be_parsed_fail_without_a_score(repo):
-    repo.write({".pylintrc": QUIET + "fail-under=0", "a.py": "def (:"})
-    assert repo.judged()[:2] == repo.pylint()
+    repo.write({".pylintrc": QUIET_CONFIG + "fail-under=0", "a.py": "def (:"})
+    assert repo.run_json()[:2] == repo.pylint()
     assert "no statement" in repo.lint().stderr
 
 
 def test_ignore_lists_apply_to_files_and_to_their_folders(repo):
     lists = "ignore=vendor,one.py\nignore-patterns=.*_pb2\nignore-paths=gen$,lib/old/.*\n"
     names = "lib/vendor/a", "one", "x_pb2", "gen/a", "lib/old/a", "lib/__init__", "lib/y_pb2/kept"
-    repo.write({".pylintrc": QUIET + lists} | {f"{name}.py": "absent()\n" for name in names})
+    repo.write({".pylintrc": QUIET_CONFIG + lists} | {f"{name}.py": "absent()\n" for name in names})
     assert [path for path, _ in repo.symbols()] == ["lib/__init__.py", "lib/y_pb2/kept.py"]
 
 
@@ -108,7 +108,7 @@ def test_a_config_elsewhere_and_words_after_the_dashes_apply(repo, tmp_path):
     assert not (repo.root / "made.json").exists()
 
 
-def test_a_config_that_pylint_would_pass_over_is_used_or_refused(repo):
+def test_a_config_that_pylint_would_skip_is_used_or_refused(repo):
     section = "\N{BOM}[pylint]\r\ndisable=C,W\r\n"
     repo.write({".pylintrc": None, "a.py": "import os\n", "setup.cfg": section})
     repo.lint(status=0)
@@ -119,7 +119,7 @@ def test_a_config_that_pylint_would_pass_over_is_used_or_refused(repo):
 
 
 @pytest.mark.parametrize("merges", [True, False])
-def test_a_plugin_that_spans_files_sees_them_all_in_order(repo, load_plugin, merges):
+def test_a_plugin_with_a_cross_file_check_sees_all_files_in_order(repo, load_plugin, merges):
     merging = """
     def get_map_data(self):
         return self.seen
@@ -127,44 +127,44 @@ def test_a_plugin_that_spans_files_sees_them_all_in_order(repo, load_plugin, mer
         self.seen = sum(data, [])
         self.close()
     """
-    load_plugin(MAP_AND_REDUCE + merging * merges, message="R9901")
+    load_plugin(CROSS_FILE_CHECK + merging if merges else CROSS_FILE_CHECK, message="R9901")
     repo.write({"a.py": "", "b.py": "print(1)\n", "c.py": ""})
     for _ in ("cold", "again"):
-        findings, failed, said = repo.judged("--jobs=3")
+        findings, failed, stderr = repo.run_json("--jobs=3")
         assert (findings, failed) == repo.pylint()
         assert findings[-1]["message"] == "a b c"
-        assert ("One worker and no cache, because ours" in said) != merges
+        assert ("Using one worker and no cache, because ours" in stderr) != merges
 
 
 def test_a_module_beside_a_package_of_its_name_is_linted_as_pylint_does(repo):
     star = "from lib import *\n"
     repo.write({"a.py": star, "lib.py": "OLD = 1\n", "lib/__init__.py": "NEW = 1\n" + star})
-    findings, failed, said = repo.judged("--jobs=2")
+    findings, failed, stderr = repo.run_json("--jobs=2")
     assert (findings, failed) == repo.pylint()
-    assert "because lib.py and the package beside it have one name" in said
+    assert "because lib.py and the package beside it have the same name" in stderr
 
 
-@pytest.mark.parametrize("words", [["--jobs=2"], ["--jobs=1", "--no-cache"]])
+@pytest.mark.parametrize("args", [["--jobs=2"], ["--jobs=1", "--no-cache"]])
 @pytest.mark.parametrize(
-    ("fault", "cause"),
+    ("crash", "cause"),
     [
         ("os.kill(os.getpid(), signal.SIGKILL)", "signal 9 (Killed) while linting bad.py"),
         ("os._exit(0)", "stopped while linting bad.py"),
         ("1 / 0", "pylint crashed on bad.py"),
     ],
 )
-def test_a_crash_fails_whatever_the_config_says(repo, load_plugin, words, fault, cause):
-    load_plugin(f"def visit_module(self, node):\n    node.name == 'bad' and {fault}")
+def test_a_crash_fails_whatever_the_config_says(repo, load_plugin, args, crash, cause):
+    load_plugin(f"def visit_module(self, node):\n    node.name == 'bad' and {crash}")
     repo.write({"also.py": "", "bad.py": "", "good.py": ""})
     for _ in ("cold", "again"):
-        assert cause in repo.lint(*words, "--", "--exit-zero", "--disable=F").stderr
+        assert cause in repo.lint(*args, "--", "--exit-zero", "--disable=F").stderr
 
 
-def test_what_a_plugin_prints_is_shown_once_and_spoils_nothing(repo, load_plugin):
+def test_what_a_plugin_prints_is_shown_once_and_does_not_corrupt_the_replies(repo, load_plugin):
     load_plugin("def open(self):\n    print('::warning::hello')\n    assert not os.read(0, 1)")
     repo.write({"a.py": "", "b.py": ""})
-    findings, _, said = repo.judged("--jobs=2")
-    assert (findings, said.count("hello"), said.count("::warning")) == ([], 1, 0)
+    findings, _, stderr = repo.run_json("--jobs=2")
+    assert (findings, stderr.count("hello"), stderr.count("::warning")) == ([], 1, 0)
 
 
 def test_a_worker_serves_many_files_until_its_memory_has_grown(repo, load_plugin):
@@ -172,7 +172,7 @@ def test_a_worker_serves_many_files_until_its_memory_has_grown(repo, load_plugin
         def visit_module(self, node):
             self.add_message("custom", node=node, args=os.getpid())
             if node.name == "b":
-                self.hoard = [object() for _ in range(4_000_000)]
+                self.ballast = [object() for _ in range(4_000_000)]
     """)
     repo.write({f"{name}.py": "print()\n" * size for size, name in enumerate("dcba")})
     a, b, c, d = (finding["message"] for finding in repo.findings("--jobs=1"))
@@ -200,13 +200,13 @@ def test_imports_resolve_in_the_projects_environment_which_needs_no_pylint(repo,
     (next(repo.root.glob(".venv/lib/*/site-packages")) / "theirs.py").write_text("")
     repo.write({"a.py": "import msgspec\nimport theirs\nprint(msgspec, theirs)\n"})
 
-    def lacking(*words, **env):
-        return [finding["message"].split("'")[1] for finding in repo.findings(*words, env=env)]
+    def unresolved(*args, **env):
+        return [finding["message"].split("'")[1] for finding in repo.findings(*args, env=env)]
 
-    assert lacking() == ["msgspec"]
-    assert lacking(VIRTUAL_ENV=sys.prefix) == ["theirs"]
-    assert lacking(VIRTUAL_ENV=sys.prefix, PRE_COMMIT="1") == ["msgspec"]
-    assert lacking(f"--python={sys.executable}") == ["theirs"]
+    assert unresolved() == ["msgspec"]
+    assert unresolved(VIRTUAL_ENV=sys.prefix) == ["theirs"]
+    assert unresolved(VIRTUAL_ENV=sys.prefix, PRE_COMMIT="1") == ["msgspec"]
+    assert unresolved(f"--python={sys.executable}") == ["theirs"]
     shutil.move(repo.root / ".venv", tmp_path / "elsewhere")
-    assert lacking() == ["theirs"]
-    assert lacking("--python=../elsewhere") == ["msgspec"]
+    assert unresolved() == ["theirs"]
+    assert unresolved("--python=../elsewhere") == ["msgspec"]

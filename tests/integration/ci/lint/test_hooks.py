@@ -16,9 +16,9 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def clone(tmp_path):
-    made = Repo(projects.copy_unignored(projects.REPOSITORY, tmp_path / "wheelyard"))
-    made.commit({})
-    return made
+    repository = Repo(projects.copy_unignored(projects.REPOSITORY, tmp_path / "wheelyard"))
+    repository.commit({})
+    return repository
 
 
 def test_the_workflows_steps_annotate_a_caller_that_a_pull_request_broke(clone, repo, tmp_path):

@@ -4,22 +4,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wheelyard.ci.lint.pool import Shares
+from wheelyard.ci.lint.pool import WorkQueues
 from wheelyard.core import cores
 
 
 @given(st.lists(st.integers(0, 1000), max_size=40), st.integers(1, 6))
 def test_each_file_is_taken_once_and_no_worker_idles_while_one_waits(sizes, workers):
-    shares, busy_until, taken = Shares(dict(enumerate(sizes)), workers), [0] * workers, []
-    while (file := shares.take(free := busy_until.index(min(busy_until)))) is not None:
+    queues, busy_until, taken = WorkQueues(dict(enumerate(sizes)), workers), [0] * workers, []
+    while (file := queues.take(free := busy_until.index(min(busy_until)))) is not None:
         busy_until[free] += sizes[file]
         taken.append(file)
     assert sorted(taken) == list(range(len(sizes)))
 
 
 def test_a_worker_starts_on_the_largest_of_neighbouring_files():
-    shares = Shares({"a/1": 10, "a/2": 30, "b/1": 25, "b/2": 15}, 2)
-    assert [shares.take(worker) for worker in (0, 1, 1, 1)] == ["a/2", "b/1", "b/2", "a/1"]
+    queues = WorkQueues({"a/1": 10, "a/2": 30, "b/1": 25, "b/2": 15}, 2)
+    assert [queues.take(worker) for worker in (0, 1, 1, 1)] == ["a/2", "b/1", "b/2", "a/1"]
 
 
 @pytest.mark.parametrize(

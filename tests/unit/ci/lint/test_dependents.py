@@ -1,5 +1,6 @@
 import pytest
 
+from support.linting import write_files
 from wheelyard.ci.lint import dependents
 
 PACKAGE = {
@@ -30,9 +31,9 @@ PACKAGE = {
         ("src/pkg/sub/a.py", "from . import core", False),
     ],
 )
-def test_who_depends_on_a_deleted_module(repo, file, text, depends):
-    repo.write(PACKAGE | {file: text})
-    found = dependents.find(repo.root, ["src/pkg/core.py"], [*PACKAGE, file])
+def test_importers_of_a_deleted_module_are_found(tmp_path, file, text, depends):
+    write_files(tmp_path, PACKAGE | {file: text})
+    found = dependents.find(tmp_path, ["src/pkg/core.py"], [*PACKAGE, file])
     assert found == {"src/pkg/__init__.py", "src/pkg/starred.py"} | ({file} if depends else set())
 
 
@@ -45,17 +46,8 @@ def test_who_depends_on_a_deleted_module(repo, file, text, depends):
         ("from .core import Base\nclass Kid(Base): ...", "from pkg.api import Kid"),
     ],
 )
-def test_a_use_through_another_module_is_followed(repo, api, use):
+def test_a_use_through_another_module_is_followed(tmp_path, api, use):
     files = {"pkg/__init__.py": "from . import api", "pkg/api.py": f"{api}\nrest = 1"}
     files |= {"use.py": use, "other.py": "import pkg\nfrom pkg.api import rest"}
-    repo.write(files)
-    assert dependents.find(repo.root, ["pkg/core.py"], files) & {"use.py", "other.py"} == {"use.py"}
-
-
-def test_a_rename_that_breaks_an_untouched_caller_is_caught(repo):
-    repo.commit({"old.py": "A = 1\n", "caller.py": "import old\nprint(old)\n", "z.py": "import os"})
-    repo.git("mv", "old.py", "new.py")
-    repo.lint(status=0)
-    assert repo.symbols("--dependents") == [("caller.py", "import-error")]
-    repo.write({"new.py": None})
-    assert repo.symbols("--dependents") == [("caller.py", "import-error")]
+    write_files(tmp_path, files)
+    assert dependents.find(tmp_path, ["pkg/core.py"], files) & {"use.py", "other.py"} == {"use.py"}

@@ -1,0 +1,1 @@
+from support.linting import isolated_environment, repo  # noqa: F401
