@@ -154,6 +154,13 @@ def test_a_result_is_not_cached_if_its_import_changed_during_the_run(repo, load_
     assert repo.findings("--", "a.py") != []
 
 
+def test_a_crash_is_not_cached(repo, load_plugin):
+    load_plugin("def visit_module(self, node):\n    assert not os.environ.get('CRASH')")
+    repo.write({"a.py": ""})
+    assert "pylint crashed on a.py" in repo.lint(env={"CRASH": "1"}).stderr
+    repo.lint(status=0)
+
+
 def test_a_damaged_or_unusable_cache_costs_only_time(repo, tmp_path):
     repo.write({"a.py": CALL})
     expected = repo.findings("--no-cache")

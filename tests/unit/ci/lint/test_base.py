@@ -1,4 +1,4 @@
-"""Choosing the base, and listing the files that differ from it."""
+"""Choosing the base, checking it out, and listing the files that differ from it."""
 
 import json
 import re
@@ -8,7 +8,7 @@ import pytest
 
 from support import cli
 from support.linting import Repo
-from wheelyard.ci.lint import base, changes
+from wheelyard.ci.lint import base, base_checkout, changes
 from wheelyard.ci.lint.repository import Repository
 from wheelyard.core.errors import UsageError
 
@@ -108,3 +108,35 @@ def test_a_first_or_forced_push_never_lints_too_little(branched, event, before):
     branched.git("switch", "main")
     event("push", ref="refs/heads/main", before=before)
     assert changed(branched) == ["old.py", "theirs.py"]
+
+
+def test_the_first_push_of_the_default_branch_needs_no_ref_to_it(repo, event):
+    repo.commit({"a.py": ""})
+    repo.git("switch", "--detach")
+    repo.git("branch", "--delete", "main")
+    event("push", ref="refs/heads/main", before=ZEROS, repository={"default_branch": "main"})
+    assert changed(repo) == ["a.py"]
+
+
+def test_only_the_untracked_files_of_a_virtual_environment_are_skipped(repo):
+    repo.write({"env/pyvenv.cfg": "", "env/staged.py": "", "env/untracked.py": ""})
+    repo.git("add", "env/staged.py")
+    assert changed(repo) == ["env/staged.py"]
+
+
+def test_an_unstaged_rename_is_found_without_touching_the_index(repo):
+    repo.commit({"old.py": "A = 1\n"})
+    repo.write({"old.py": None, "new.py": "A = 1\n"})
+    assert changes.find_renames(Repository(repo.root), "HEAD", ["new.py"]) == {"new.py": "old.py"}
+    assert "?? new.py" in repo.git("status", "--porcelain")
+
+
+def test_the_base_checkout_writes_nothing_through_a_committed_symlink(repo, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (repo.root / "out").symlink_to(tmp_path / "outside")
+    repo.commit({".gitignore": "generated.py\n"})
+    (repo.root / "out").unlink()
+    repo.write({"out/generated.py": "", "out/kept.py": "", "generated.py": ""})
+    with base_checkout.check_out(Repository(repo.root), "HEAD", tmp_path / "base") as checkout:
+        assert (checkout / "generated.py").is_symlink()
+    assert list((tmp_path / "outside").iterdir()) == []

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.linting import make_finding
-from wheelyard.ci.lint import formats
+from wheelyard.ci.lint import cross_file, formats
 from wheelyard.ci.lint.analysis import Analysis
 from wheelyard.ci.lint.invocation import Invocation
 from wheelyard.ci.lint.protocol import ExitRules, Inputs, Plan, SearchPath, Source
@@ -72,3 +72,15 @@ def test_sarif_says_whether_pylint_crashed(capsys, crashed_on):
     formats.show(report_of([], crashed_on=crashed_on), "sarif")
     (run,) = json.loads(capsys.readouterr().out)["runs"]
     assert run["invocations"] == [{"executionSuccessful": not crashed_on}]
+
+
+def test_sarif_hides_a_password(capsys):
+    formats.show(report_of([make_finding(message="See https://me:secret@host.invalid")]), "sarif")
+    printed = capsys.readouterr().out
+    assert ("host.invalid" in printed, "secret" in printed) == (True, False)
+
+
+def test_quoted_code_is_not_taken_for_a_copy():
+    message = "Similar lines\n==a:[1:5]\n==b:[1:5]\ntext = '''\n==c:[1:5]"
+    finding = make_finding(message=message, symbol="duplicate-code")
+    assert cross_file.named_modules(finding) == ["a", "b"]
