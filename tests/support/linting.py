@@ -1,4 +1,4 @@
-"""A git repository to lint, with pylint's own command as the reference, and their fixtures."""
+"""A git repository to lint, with pylint's own command as the reference."""
 
 import dataclasses
 import json
@@ -6,8 +6,6 @@ import os
 import re
 import subprocess
 import textwrap
-
-import pytest
 
 from support import cli
 from wheelyard.ci.lint.protocol import Finding
@@ -75,22 +73,6 @@ class Repo:
         )
         assert done.stdout, done.stderr
         return comparable(json.loads(done.stdout)), done.returncode != 0, done.stderr
-
-
-@pytest.fixture(autouse=True)
-def isolated_environment(monkeypatch, tmp_path):
-    for name in ("VIRTUAL_ENV", "PYLINTRC", "PYTHONPATH", "PRE_COMMIT"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("PYLINTHOME", str(tmp_path / "pylint's own"))
-    monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "caché"))
-
-
-@pytest.fixture
-def repo(tmp_path):
-    """A repository whose one commit, on main, has a pylint config."""
-    repository = Repo(tmp_path / "mon dépôt")
-    repository.commit({".pylintrc": QUIET_CONFIG})
-    return repository
 
 
 def comparable(findings):

@@ -1,1 +1,0 @@
-from support.linting import isolated_environment, repo  # noqa: F401
