@@ -4,7 +4,7 @@ from support import linting
 
 
 @pytest.fixture(autouse=True)
-def _no_settings_of_the_machine(monkeypatch, tmp_path):
+def _isolated_environment(monkeypatch, tmp_path):
     for name in ("VIRTUAL_ENV", "PYLINTRC", "PYTHONPATH", "PRE_COMMIT"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PYLINTHOME", str(tmp_path / "pylint's own"))
@@ -13,10 +13,10 @@ def _no_settings_of_the_machine(monkeypatch, tmp_path):
 
 @pytest.fixture
 def repo(tmp_path):
-    """Its one commit, on main, has a pylint config."""
-    made = linting.Repo(tmp_path / "mon dépôt")
-    made.commit({".pylintrc": linting.QUIET})
-    return made
+    """A repository whose one commit, on main, has a pylint config."""
+    repository = linting.Repo(tmp_path / "mon dépôt")
+    repository.commit({".pylintrc": linting.QUIET_CONFIG})
+    return repository
 
 
 @pytest.fixture
@@ -25,6 +25,6 @@ def load_plugin(repo, tmp_path, monkeypatch):
         (tmp_path / "plugins").mkdir(exist_ok=True)
         (tmp_path / "plugins/custom.py").write_text(linting.plugin(body, **options))
         monkeypatch.setenv("PYTHONPATH", str(tmp_path / "plugins"))
-        repo.write({".pylintrc": linting.QUIET + "load-plugins=custom\n"})
+        repo.write({".pylintrc": linting.QUIET_CONFIG + "load-plugins=custom\n"})
 
     return load
