@@ -76,12 +76,12 @@ def require_gpus(cuda: Cuda) -> None:
             raise ConfigError(f"{KEY}.cuda.archs", problem, advice)
 
 
-def nearest_that_crosses(version: str) -> str:
+def nearest_cross_compiling_version(version: str) -> str:
     crossing = (toolkit.version for toolkit in _TOOLKITS if toolkit.crosses)
     return min(crossing, key=lambda one: _distance(one, version))
 
 
-def supported(version: str, capabilities: Sequence[str]) -> list[str]:
+def supported_capabilities(version: str, capabilities: Sequence[str]) -> list[str]:
     toolkit = _toolkit_of(Cuda(version, ()))
     return [one for one in capabilities if toolkit and one in toolkit.capabilities.split()]
 

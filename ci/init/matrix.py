@@ -75,12 +75,12 @@ def add_cuda(found: Findings, draft: Draft) -> bool:
     if not bazel_tests.uses_cuda(found.closure):
         return False
     wanted = found.stated.cuda_version()
-    version = compatibility.nearest_that_crosses(wanted or _USUAL_CUDA)
+    version = compatibility.nearest_cross_compiling_version(wanted or _USUAL_CUDA)
     if wanted not in (None, version):
         draft.notes.append(
             f"The project names CUDA {wanted}, and the nearest that cross-compiles is {version}."
         )
-    gpus = compatibility.supported(version, found.stated.cuda_archs())
+    gpus = compatibility.supported_capabilities(version, found.stated.cuda_archs())
     if not gpus:
         draft.notes.append("The project names no GPU that this CUDA has. Check cuda.archs.")
     draft.set("cuda.version", version)

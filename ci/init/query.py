@@ -40,11 +40,11 @@ def ask(sources: Sources, pip_hubs: Collection[str]) -> Targets:
             if not bazel.launcher.is_before(7):
                 options.append("--lockfile_mode=off")
             words = " + ".join(f'"{one}"' for one in sorted(patterns)).split(" ")
-            status = bazel.ask(["query", *options, "--", *words], job, step)
+            status = bazel.run_plain(["query", *options, "--", *words], job, step)
             if status not in (0, _PARTIAL):
                 raise BuildError(output.excerpt(job.log), f"The whole log is {job.log}")
             found.broken_packages |= set(_BROKEN.findall(job.log.read_text(encoding="utf-8")))
-            return list(targets.from_query(job.answer.read_bytes()))
+            return list(targets.from_query(job.stdout.read_bytes()))
 
         pending, asked = {"//" + "/".join([*sources.folder.parts, "..."])}, {f"//{PACKAGE}:all"}
         while pending:

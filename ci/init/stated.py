@@ -15,7 +15,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from wheelyard.bazel import declared
+from wheelyard.bazel import workspace_files
 from wheelyard.ci.init.sources import Sources, parsed, text_of
 from wheelyard.core import git, metadata
 from wheelyard.core.config import VersionSource
@@ -95,8 +95,11 @@ class Stated:
 
     @cached_property
     def bazel_calls(self) -> list[tuple[str, dict[str, object]]]:
-        paths = (self.sources.workspace / name for name in (declared.MODULE, *declared.WORKSPACES))
-        return [call for path in paths for call in declared.literal_calls(path)]
+        paths = (
+            self.sources.workspace / name
+            for name in (workspace_files.MODULE, *workspace_files.WORKSPACES)
+        )
+        return [call for path in paths for call in workspace_files.literal_calls(path)]
 
     def of_bazel(self, calls: str, argument: str) -> list[str]:
         """`calls` is a regular expression for the functions' names."""
@@ -147,7 +150,7 @@ class Stated:
             yield from map(VersionSource, (name, relative(PurePosixPath(name))))
         if "version" in self.table("tool", "poetry"):
             yield VersionSource("pyproject.toml", r"""(?m)^version\s*=\s*["']([^"']+)""")
-        yield VersionSource(relative(PurePosixPath(declared.MODULE)), _IN_MODULE)
+        yield VersionSource(relative(PurePosixPath(workspace_files.MODULE)), _IN_MODULE)
         yield VersionSource(relative(PurePosixPath("CMakeLists.txt")), _IN_CMAKE)
 
     def pythons(self, classifiers: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from wheelyard.bazel import declared, events
+from wheelyard.bazel import events, workspace_files
 from wheelyard.ci.init.sources import Sources
 
 _INPUTS = ("actual", "data", "deps", "dynamic_deps", "hdrs", "module", "src", "srcs")
@@ -115,7 +115,7 @@ def from_build_files(sources: Sources) -> Iterator[Rule]:
     """Each call that has a name, with those of its arguments that are literals."""
     for path in (one for one in sources.paths if one.name in ("BUILD", "BUILD.bazel")):
         package = "//" + "/".join(path.parent.parts)
-        for call, given in declared.literal_calls(sources.workspace / path):
+        for call, given in workspace_files.literal_calls(sources.workspace / path):
             if not isinstance(name := given.get("name"), str):
                 continue
             kind, label = call.rpartition(".")[2], f"{package}:{name}"

@@ -24,6 +24,6 @@ class Job:
         return self.logs / "bazel.log"
 
     @property
-    def answer(self) -> Path:
+    def stdout(self) -> Path:
         """Takes a query's standard output, because Bazel 7.4 has no --output_file."""
         return self.logs / "answer.txt"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from wheelyard.bazel import declared
+from wheelyard.bazel import workspace_files
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.core import files
 from wheelyard.core.platforms import Build
@@ -52,7 +52,7 @@ def find(
     From Bazel 8 on an unknown repository fails the whole question, so each is asked for alone.
     """
     found = of_bazel(launcher)
-    apparent = declared.apparent_names(workspace)
+    apparent = workspace_files.apparent_names(workspace)
     for module in dict.fromkeys(target.module for target in targets if target not in found):
         own = {target.in_module: target for target in targets if target.module == module}
         # Canonical names reach a module that only a dependency names.
@@ -136,7 +136,7 @@ class Flags:
         """pip and hermetic Python name the downloaded Python's repository, not a toolchain."""
         versioned = f"python_{build.python_version.replace('.', '_')}"
         stems = []
-        if self.launcher.is_before(9) and declared.has_workspace_file(
+        if self.launcher.is_before(9) and workspace_files.has_workspace_file(
             self.distribution.project.workspace
         ):
             stems += [versioned, "python"]

@@ -122,19 +122,19 @@ class Bazel:
         """The answer of `cquery`, which follows each select() as the build would."""
         # Bazel joins the words again. One may be too long, and --query_file garbles accents.
         self._run(["cquery", *options], job, expression.split(" "), step)
-        return job.answer.read_text(encoding="utf-8", errors="replace")
+        return job.stdout.read_text(encoding="utf-8", errors="replace")
 
-    def ask(self, words: Sequence[str], job: Job, step: console.Step) -> int:
-        """Run a command that builds nothing, such as `query`, with its output in `job.answer`."""
+    def run_plain(self, words: Sequence[str], job: Job, step: console.Step) -> int:
+        """Run a command that builds nothing, such as `query`, with its output in `job.stdout`."""
         job.logs.mkdir(parents=True, exist_ok=True)
         status = self._execute(words, job, step, has_answer=True)
         if status != 0 and self.give_up_stand_ins(job.log.read_text(encoding="utf-8")):
-            return self.ask(words, job, step)
+            return self.run_plain(words, job, step)
         return status
 
     def clean(self, job: Job, step: console.Step) -> None:
         """Delete the output base, which also stops the server."""
-        if self.ask(["clean", "--expunge"], job, step) != 0:
+        if self.run_plain(["clean", "--expunge"], job, step) != 0:
             excerpt = output.excerpt(job.log)
             raise BuildError(f"bazel clean failed:\n{excerpt}", f"The whole log is {job.log}")
 
@@ -261,7 +261,7 @@ class Bazel:
             *words[1:],
         ]
         env, show = {**os.environ, **self.launcher.variables, **job.env}, output.progress(step)
-        with job.answer.open("wb") if has_answer else nullcontext() as results:
+        with job.stdout.open("wb") if has_answer else nullcontext() as results:
             workspace = self._distribution.project.workspace
             return process.run_logged(
                 command, job.log, show, cwd=workspace, env=env, results=results

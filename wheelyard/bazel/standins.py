@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelyard.bazel import declared, standin_files
+from wheelyard.bazel import standin_files, workspace_files
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.core import files
 from wheelyard.core.errors import ConfigError
@@ -65,19 +65,19 @@ def can_serve(launcher: Launcher) -> bool:
 
 def suiting(workspace: Path) -> StandIns:
     """None where the project has a dependency that might need the real ones."""
-    with suppress(declared.UnknownError):
+    with suppress(workspace_files.UnknownError):
         modules: tuple[str, ...] = ()
-        own = declared.overridden(workspace)
-        if (workspace / declared.MODULE).is_file():
-            found = declared.modules(workspace)
+        own = workspace_files.overridden(workspace)
+        if (workspace / workspace_files.MODULE).is_file():
+            found = workspace_files.modules(workspace)
             if not found.from_registry <= _WHOLE_ENOUGH:
                 return StandIns()
             own |= found.from_folders
             modules = tuple(name for name in standin_files.MODULES if name not in own)
-        own |= declared.words_in_workspace(workspace)
+        own |= workspace_files.words_in_workspace(workspace)
         repositories = tuple(name for name in _REPOSITORIES if name not in own)
         return StandIns(
-            modules, repositories * declared.has_workspace_file(workspace), frozenset(own)
+            modules, repositories * workspace_files.has_workspace_file(workspace), frozenset(own)
         )
     return StandIns()
 
@@ -93,7 +93,7 @@ def flags(stand_ins: StandIns, launcher: Launcher, bazel: Path) -> list[str]:
 
     installed = next(bazel.glob("share/bazel/install/*/embedded_tools")).parent
     # Bazel refuses an override of a module that nothing depends on.
-    of_tools = declared.modules(installed / "embedded_tools").from_registry
+    of_tools = workspace_files.modules(installed / "embedded_tools").from_registry
     modules = [name for name in stand_ins.modules if name in of_tools]
 
     def fill(folder: Path) -> None:
@@ -115,8 +115,8 @@ def flags(stand_ins: StandIns, launcher: Launcher, bazel: Path) -> list[str]:
 
 def system_flags(workspace: Path, stand_ins: StandIns, launcher: Launcher) -> list[str]:
     """Bazel would write a MODULE.bazel beside a WORKSPACE, which Bazel 8 would not read."""
-    has_workspace = declared.has_workspace_file(workspace)
-    if has_workspace and not (workspace / declared.MODULE).is_file():
+    has_workspace = workspace_files.has_workspace_file(workspace)
+    if has_workspace and not (workspace / workspace_files.MODULE).is_file():
         if (launcher.major or 0) >= 9:
             problem = f"has only a WORKSPACE file, which Bazel {launcher.version} does not read"
             raise ConfigError(str(workspace), problem, "Add a MODULE.bazel, or choose Bazel 8.")
