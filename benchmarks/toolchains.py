@@ -1,4 +1,4 @@
-"""Times what declaring the toolchain costs, and a full store. Exits with 1 on a miss."""
+"""Time builds with declared toolchain inputs, and a full store. Exit with 1 on a missed target."""
 
 import argparse
 import os
@@ -30,7 +30,7 @@ std::string Join{n}(const std::vector<std::string>& words) {{
     "c": '#include <stdio.h>\nint show{n}(void) {{ return printf("%d", {n} + ROUND); }}\n',
 }
 
-# As most projects do it: absolute paths, and no file is an input.
+# The usual kind of toolchain: absolute paths, and no declared inputs.
 UNDECLARED = """
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 cc_toolchain_config(
@@ -58,9 +58,9 @@ toolchain(name = "toolchain", toolchain = "cc",
 
 
 class Workspace:
-    """Both kinds of small files, with a Bazel server of its own."""
+    """A workspace of small C and C++ files, with its own Bazel server."""
 
-    def __init__(self, root: Path, cache: Path, more: list[str], *, declared: bool) -> None:
+    def __init__(self, root: Path, cache: Path, flags: list[str], *, declared: bool) -> None:
         files = {
             f"{kind}/{n}.{kind}": text.format(n=n)
             for kind, text in SOURCES.items()
@@ -71,7 +71,7 @@ class Workspace:
             files[f"{kind}/BUILD"] = rule
         projects.write_tiny(root, files)
         printed = cli.run("toolchains.configure", cwd=root).stdout.splitlines()[-1]
-        self._command = [*shlex.split(printed)[:-1], "--compilation_mode=opt", *more]
+        self._command = [*shlex.split(printed)[:-1], "--compilation_mode=opt", *flags]
         if not declared:
             store = Store(project.find(root))
             # Bazel would split the cache's path at its spaces.
@@ -96,9 +96,9 @@ class Workspace:
         return seconds
 
 
-def declaring(scratch: Path, cache: Path, rounds: int, more: list[str]) -> list[Row]:
-    ours = Workspace(scratch / "declared", cache, more, declared=True)
-    peer = Workspace(scratch / "undeclared", cache, more, declared=False)
+def time_declared_inputs(scratch: Path, cache: Path, rounds: int, flags: list[str]) -> list[Row]:
+    ours = Workspace(scratch / "declared", cache, flags, declared=True)
+    peer = Workspace(scratch / "undeclared", cache, flags, declared=False)
     rows = []
     for kind, title in (("c", "one-line C files"), ("cc", "small C++ files")):
         for workspace in (ours, peer):
@@ -110,7 +110,7 @@ def declaring(scratch: Path, cache: Path, rounds: int, more: list[str]) -> list[
     return rows
 
 
-def full_store(root: Path) -> list[Row]:
+def time_full_store(root: Path) -> list[Row]:
     def install() -> float:
         return timed(lambda: cli.run("toolchains.install", cwd=root))
 
@@ -119,7 +119,7 @@ def full_store(root: Path) -> list[Row]:
         store = Store(loaded)
         bazel = Bazel(loaded.distributions[0], store, loaded.config.matrix)
         store.install(bazel.needs())
-        bazel.setting()
+        bazel.settings()
 
     def start() -> float:
         return timed(lambda: cli.run("matrix", cwd=root))
@@ -141,7 +141,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, caches.scratch_cache() as cache:
         os.environ["WHEELYARD_CACHE"] = str(cache)
         example = projects.copy_unignored(projects.EXAMPLE, Path(name, "example"))
-        report(full_store(example) + declaring(Path(name), cache, options.rounds, options.flags))
+        rows = time_full_store(example)
+        report(rows + time_declared_inputs(Path(name), cache, options.rounds, options.flags))
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Locks and installs compilers, sysroots, CUDA, Pythons and Bazel."""
+"""Lock and install compilers, sysroots, CUDA, Pythons and Bazel."""

@@ -1,4 +1,4 @@
-"""Which Bazel version a workspace asks for."""
+"""Find the Bazel version that a workspace requests."""
 
 import os
 import re
@@ -9,10 +9,13 @@ from wheelyard.core import tables
 
 DEFAULT = "7.7.1"
 VARIABLE = "USE_BAZEL_VERSION"
-OUR_HEADING = "# Written by `wheelyard toolchains.configure` for this machine. Do not commit it."
+# Identifies the .bazeliskrc files that earlier releases wrote too, so it must not change.
+BAZELISKRC_HEADING = (
+    "# Written by `wheelyard toolchains.configure` for this machine. Do not commit it."
+)
 
 _DEFAULT_MAJOR = int(DEFAULT.partition(".")[0])
-_OLDEST_ACCEPTED = re.compile(r"bazel_compatibility\s*=\s*\[[^\]]{0,200}?>=?(\d{1,3})\.")
+_MIN_COMPATIBLE_MAJOR = re.compile(r"bazel_compatibility\s*=\s*\[[^\]]{0,200}?>=?(\d{1,3})\.")
 _FALLBACK_VARIABLE = "USE_BAZEL_FALLBACK_VERSION"
 
 
@@ -21,12 +24,15 @@ def requested(workspace: Path) -> str:
 
 
 def requested_version(workspace: Path, env: Mapping[str, str], home: Path | None) -> str:
-    """The version by bazelisk's order of precedence. Empty where its fallback setting decides.
+    """Follow bazelisk's order of precedence. Return "" if its fallback setting decides.
 
-    Where nothing asks for a version, it is the default, not the latest as with bazelisk. A module
-    that needs a newer one gets the oldest major version that it accepts.
+    Unlike bazelisk, default to `DEFAULT` and not to the latest release. A module that needs a
+    newer Bazel gets the oldest major version that it accepts.
     """
-    sources = [env, *(_settings(folder / ".bazeliskrc") for folder in (workspace, home) if folder)]
+    sources = [
+        env,
+        *(_read_bazeliskrc(folder / ".bazeliskrc") for folder in (workspace, home) if folder),
+    ]
     for settings in sources:
         if settings.get(VARIABLE):
             return settings[VARIABLE]
@@ -35,12 +41,12 @@ def requested_version(workspace: Path, env: Mapping[str, str], home: Path | None
     if any(settings.get(_FALLBACK_VARIABLE) for settings in sources):
         return ""
     module = "".join(line.partition("#")[0] for line in _lines(workspace / "MODULE.bazel"))
-    oldest = _OLDEST_ACCEPTED.search(module)
+    oldest = _MIN_COMPATIBLE_MAJOR.search(module)
     return f"{oldest[1]}.x" if oldest and int(oldest[1]) > _DEFAULT_MAJOR else DEFAULT
 
 
 def conda_spec(version: str) -> str | None:
-    """None for what only bazelisk can fetch, such as a fork, a commit or a release candidate."""
+    """Return None if only bazelisk can fetch it: a fork, a commit or a release candidate."""
     if version == "latest":
         return "bazel"
     if found := re.fullmatch(r"(\d+)\.[x*]", version, re.ASCII):
@@ -48,16 +54,16 @@ def conda_spec(version: str) -> str | None:
     return f"bazel =={version}" if re.fullmatch(r"\d+\.\d+\.\d+", version, re.ASCII) else None
 
 
-def is_our_bazeliskrc(path: Path) -> bool:
-    """One that the user has added to is theirs."""
+def is_generated_bazeliskrc(path: Path) -> bool:
+    """Whether wheelyard wrote the file, and the user has added nothing."""
     lines = _lines(path)
-    return len(lines) == 2 and lines[0] == OUR_HEADING
+    return len(lines) == 2 and lines[0] == BAZELISKRC_HEADING
 
 
-def _settings(path: Path) -> dict[str, str]:
+def _read_bazeliskrc(path: Path) -> dict[str, str]:
     lines = _lines(path)
-    if lines[:1] == [OUR_HEADING]:
-        del lines[:2]  # They stand for the locked Bazel, and must not hide .bazelversion.
+    if lines[:1] == [BAZELISKRC_HEADING]:
+        del lines[:2]  # These point at the locked Bazel, and must not override .bazelversion.
     pairs = (line.partition("=") for line in lines)
     return {key.strip(): value.strip() for key, _, value in pairs}
 

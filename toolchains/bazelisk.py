@@ -1,7 +1,6 @@
-"""Fetches bazelisk from npm, where its makers publish it."""
+"""Lock and install bazelisk from its official npm package."""
 
 import os
-import shutil
 import tarfile
 import tempfile
 from collections.abc import Sequence
@@ -28,20 +27,17 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         archive = _fetch(component, node, Path(scratch), step)
         if Pin(_CHANNEL, "bazel", archive.name, files.sha256_of(archive)) not in pins:
-            raise ToolchainError(
-                f"{archive.name} does not have the hash that wheelyard.lock gives",
-                "Do not trust the download. Check the npm mirror.",
-            )
+            problem = f"{archive.name} does not match its hash in wheelyard.lock"
+            raise ToolchainError(problem, "Do not trust the download. Check the npm mirror.")
         with tarfile.open(archive) as tar:
             binary = tar.extractfile(f"package/bazelisk-linux_{component.arch.spelled.go}")
             assert binary is not None, "the hash pins the archive's contents"
-            with (folder / "bazelisk").open("wb") as copy:
-                shutil.copyfileobj(binary, copy)
+            (folder / "bazelisk").write_bytes(binary.read())
     (folder / "bazelisk").chmod(0o755)
 
 
 def _fetch(component: Component, node: Sequence[Pin], scratch: Path, step: console.Step) -> Path:
-    """npm itself does it, because it knows the user's registry, proxy and credentials."""
+    """Download with npm itself, which knows the user's registry, proxy and credentials."""
     prefix = scratch / "node"
     conda.install(component, node, prefix, step)
     package = f"@bazel/bazelisk@{component.variant}"

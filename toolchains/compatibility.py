@@ -1,4 +1,4 @@
-"""Which GCCs, GPU architectures and glibcs each CUDA accepts, and the nearest mix that works."""
+"""Check CUDA against the configured GCC, GPUs and glibcs, and suggest the nearest working mix."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -18,57 +18,58 @@ class _Toolkit:
     capabilities: str
     """From `nvcc --help`."""
     newest_glibc: str = "2.40"
-    """Later ones declare sinpi (2.41) and rsqrt (2.42) otherwise than its math_functions.h."""
-    crosses: bool = False
-    """Whether NVIDIA's wheels for other architectures hold the static runtime."""
+    """Later glibcs declare sinpi (2.41) and rsqrt (2.42) differently from its math_functions.h."""
+    cross_compiles: bool = False
+    """Whether NVIDIA's wheels for other architectures include the static runtime."""
 
 
 _MAXWELL_TO_VOLTA = "50 52 53 60 61 62 70 72"
 _TURING_TO_HOPPER = "75 80 86 87 89 90 90a"
 _BLACKWELL = "100 100a 100f 103 103a 103f 120 120a 120f 121 121a 121f"
-_OF_12_0 = f"{_MAXWELL_TO_VOLTA} {_TURING_TO_HOPPER}"
-_OF_13_0 = f"{_TURING_TO_HOPPER} 88 {_BLACKWELL} 110 110a 110f"
+_CUDA_12_GPUS = f"{_MAXWELL_TO_VOLTA} {_TURING_TO_HOPPER}"
+_CUDA_13_GPUS = f"{_TURING_TO_HOPPER} 88 {_BLACKWELL} 110 110a 110f"
 
 _TOOLKITS = (
-    *(_Toolkit(version, 12, _OF_12_0) for version in ("12.0", "12.1", "12.2", "12.3")),
-    *(_Toolkit(version, 13, _OF_12_0) for version in ("12.4", "12.5", "12.6")),
-    _Toolkit("12.8", 14, f"{_OF_12_0} 100 100a 101 101a 120 120a"),
-    _Toolkit("12.9", 14, f"{_OF_12_0} {_BLACKWELL} 101 101a 101f", crosses=True),
-    *(_Toolkit(version, 15, _OF_13_0, "2.41", crosses=True) for version in ("13.0", "13.1")),
-    *(_Toolkit(version, 15, _OF_13_0, "2.99", crosses=True) for version in ("13.2", "13.3")),
+    *(_Toolkit(version, 12, _CUDA_12_GPUS) for version in ("12.0", "12.1", "12.2", "12.3")),
+    *(_Toolkit(version, 13, _CUDA_12_GPUS) for version in ("12.4", "12.5", "12.6")),
+    _Toolkit("12.8", 14, f"{_CUDA_12_GPUS} 100 100a 101 101a 120 120a"),
+    _Toolkit("12.9", 14, f"{_CUDA_12_GPUS} {_BLACKWELL} 101 101a 101f", cross_compiles=True),
+    *(_Toolkit(one, 15, _CUDA_13_GPUS, "2.41", cross_compiles=True) for one in ("13.0", "13.1")),
+    *(_Toolkit(one, 15, _CUDA_13_GPUS, "2.99", cross_compiles=True) for one in ("13.2", "13.3")),
 )
+_BY_VERSION = {toolkit.version: toolkit for toolkit in _TOOLKITS}
 _GCC_RELEASES = {12: "12.4", 13: "13.4", 14: "14.3", 15: "15.2"}
 
 
 @dataclass(frozen=True)
 class _Conflict:
     problem: str
-    remedy: str
-    """The change of the config that ends it, and keeps the toolkit."""
+    fix: str
+    """The config change that resolves it without changing the CUDA version."""
     loses_targets: bool = True
 
 
-def require(config: Config, host: Arch, can_lock: Callable[[str], bool]) -> None:
-    """`can_lock` says whether the channel, which may be a partial mirror, has a CUDA version."""
+def check(config: Config, host: Arch, can_lock: Callable[[str], bool]) -> None:
+    """`can_lock` reports whether the channel, maybe a partial mirror, has a CUDA version."""
     if (cuda := config.cuda) is None:
         return
     if _number(cuda.version) > _number(_TOOLKITS[-1].version):
-        console.say(f"warning: CUDA {cuda.version} is newer than any whose limits are known")
+        console.say(f"warning: CUDA {cuda.version} is newer than wheelyard's compatibility table")
         return
-    chosen = _toolkit_of(cuda)
+    chosen = _BY_VERSION.get(cuda.version)
     if chosen and can_lock(cuda.version):
         problems = [conflict.problem for conflict in _conflicts(chosen, config, cuda, host)]
     else:
-        problems, chosen = ["is not a version that the channel has whole"], None
+        problems, chosen = ["is not fully available in the channel"], None
     if problems:
         mixes = _nearest_mixes(config, cuda, host, can_lock, chosen)
         advice = f"The nearest mix that works has {', or else '.join(mixes)}." if mixes else ""
         raise ConfigError(f"{KEY}.cuda", f"CUDA {cuda.version} {'; and '.join(problems)}", advice)
 
 
-def require_gpus(cuda: Cuda) -> None:
-    """The GPUs are not in the lock, so they can change without anyone locking again."""
-    toolkit = _toolkit_of(cuda)
+def check_gpus(cuda: Cuda) -> None:
+    """Check `cuda.archs` before a build, because it can change without locking again."""
+    toolkit = _BY_VERSION.get(cuda.version)
     for capability in cuda.capabilities:
         if toolkit and capability not in toolkit.capabilities.split():
             problem = f"CUDA {cuda.version} cannot compile for sm_{capability}"
@@ -77,28 +78,25 @@ def require_gpus(cuda: Cuda) -> None:
 
 
 def nearest_cross_compiling_version(version: str) -> str:
-    crossing = (toolkit.version for toolkit in _TOOLKITS if toolkit.crosses)
-    return min(crossing, key=lambda one: _distance(one, version))
+    versions = (toolkit.version for toolkit in _TOOLKITS if toolkit.cross_compiles)
+    return min(versions, key=lambda one: _distance(one, version))
 
 
 def supported_capabilities(version: str, capabilities: Sequence[str]) -> list[str]:
-    toolkit = _toolkit_of(Cuda(version, ()))
+    toolkit = _BY_VERSION.get(version)
     return [one for one in capabilities if toolkit and one in toolkit.capabilities.split()]
-
-
-def _toolkit_of(cuda: Cuda) -> _Toolkit | None:
-    return next((toolkit for toolkit in _TOOLKITS if toolkit.version == cuda.version), None)
 
 
 def _nearest_mixes(
     config: Config, cuda: Cuda, host: Arch, can_lock: Callable[[str], bool], chosen: _Toolkit | None
 ) -> list[str]:
-    """The mix that keeps most targets with the fewest changes, and the one that keeps CUDA."""
+    """Suggest the mix that loses the fewest targets, then the one that keeps the CUDA version."""
 
     def changes(toolkit: _Toolkit) -> list[str]:
-        version = [f'cuda.version = "{toolkit.version}"'] * (toolkit.version != cuda.version)
-        remedies = (conflict.remedy for conflict in _conflicts(toolkit, config, cuda, host))
-        return version + list(dict.fromkeys(remedies))
+        fixes = [conflict.fix for conflict in _conflicts(toolkit, config, cuda, host)]
+        if toolkit.version != cuda.version:
+            fixes.insert(0, f'cuda.version = "{toolkit.version}"')
+        return list(dict.fromkeys(fixes))
 
     def cost(toolkit: _Toolkit) -> tuple[int, int, int]:
         lost = sum(conflict.loses_targets for conflict in _conflicts(toolkit, config, cuda, host))
@@ -111,7 +109,7 @@ def _nearest_mixes(
 def _conflicts(toolkit: _Toolkit, config: Config, cuda: Cuda, host: Arch) -> list[_Conflict]:
     found = []
     if int(config.gcc.partition(".")[0]) > toolkit.newest_gcc and not config.uses_project_compiler:
-        problem = f"rejects GCC {config.gcc}, being made for {toolkit.newest_gcc} at most"
+        problem = f"rejects GCC {config.gcc} (it supports up to GCC {toolkit.newest_gcc})"
         found.append(_Conflict(problem, f'gcc = "{_GCC_RELEASES[toolkit.newest_gcc]}"', False))
 
     known = toolkit.capabilities.split()
@@ -119,19 +117,21 @@ def _conflicts(toolkit: _Toolkit, config: Config, cuda: Cuda, host: Arch) -> lis
     archs = json.dumps([f"sm_{one}" for one in dict.fromkeys(nearest.values())])
     for unknown in (one for one in cuda.capabilities if one not in known):
         found.append(_Conflict(f"cannot compile for sm_{unknown}", f"cuda.archs = {archs}"))
+    if config.uses_project_compiler:
+        return found
 
     problems, usable = [], []
-    for platform in () if config.uses_project_compiler else config.target_platforms:
-        # A patch can mend glibc's declarations, so only the compiler can tell about those.
+    for platform in config.target_platforms:
+        # A patch may fix glibc's declarations, so a patched glibc is left to the compiler.
         if platform.glibc > toolkit.newest_glibc and not config.glibc_of(platform).patches:
             problems.append(f"rejects the headers of glibc {platform.glibc}")
             platform = platform.prebuilt
-        if platform.arch != host and not toolkit.crosses:
+        if platform.arch != host and not toolkit.cross_compiles:
             problems.append(f"has no static runtime to cross-compile for {platform.arch}")
             platform = Platform(platform.prebuilt.glibc, host)
         usable.append(str(platform))
-    remedy = f"platforms = {json.dumps(list(dict.fromkeys(usable)))}"
-    return found + [_Conflict(problem, remedy) for problem in dict.fromkeys(problems)]
+    fix = f"platforms = {json.dumps(list(dict.fromkeys(usable)))}"
+    return found + [_Conflict(problem, fix) for problem in dict.fromkeys(problems)]
 
 
 def _nearest_capability(wanted: str, known: list[str]) -> str:

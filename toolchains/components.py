@@ -1,4 +1,4 @@
-"""The parts that toolchains are made of, and which of them a job needs."""
+"""Define the components of a toolchain, and which of them each job needs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ _OLDEST_HOST_GLIBC = "2.28"
 
 
 class Kind(StrEnum):
-    """Decides how a component is fetched and prepared."""
+    """Selects the recipe that installs a component."""
 
     GCC = "gcc"
     SYSROOT = "sysroot"
@@ -35,18 +35,18 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Component:
-    """One folder of the store: packages that are locked together, or a glibc of the config."""
+    """One folder of the store: packages that are locked together, or a patched or built glibc."""
 
     kind: Kind
     variant: str
     arch: Arch
     """The architecture of its packages."""
     specs: tuple[str, ...] = ()
-    """What to lock. A glibc of the config has none."""
+    """The package specs to lock. Empty for a patched or built glibc."""
     glibc: str = _OLDEST_HOST_GLIBC
-    without: tuple[str, ...] = ()
-    """Name prefixes of dependencies that are never used, or that another component holds."""
-    settings: Glibc = field(default_factory=Glibc)
+    exclude: tuple[str, ...] = ()
+    """Name prefixes of dependencies that are unused, or that another component provides."""
+    glibc_config: Glibc = field(default_factory=Glibc)
     made_from: tuple["Component", ...] = ()
 
     @property
@@ -58,9 +58,11 @@ class Component:
         return self.arch.spelled.conda
 
 
-def with_ingredients(components: Iterable[Component]) -> list[Component]:
-    """Each of them once, after all that it is made from."""
-    found = (one for whole in components for one in (*with_ingredients(whole.made_from), whole))
+def _with_inputs(components: Iterable[Component]) -> list[Component]:
+    """List each component once, after the components that it is made from."""
+    found = []
+    for component in components:
+        found += [*_with_inputs(component.made_from), component]
     return list(dict.fromkeys(found))
 
 
@@ -85,42 +87,42 @@ class Components:
         version, subdir = self.config.gcc, arch.spelled.conda
         # Solving with the oldest sysroot rules out a libstdc++ that needs a newer one.
         specs = (f"gxx_impl_{subdir} {version}.*", f"sysroot_{subdir} 2.17.*")
-        return Component(Kind.GCC, f"{version}-{arch}", self.host, specs, without=_SYSROOT_PACKAGES)
+        return Component(Kind.GCC, f"{version}-{arch}", self.host, specs, exclude=_SYSROOT_PACKAGES)
 
     def sysroot(self, platform: Platform) -> Component:
-        """What a platform is compiled against."""
+        """The sysroot to compile against: prebuilt, patched, or built from source."""
         settings = self.config.glibc_of(platform)
         if settings.source:
             return self._built_sysroot(platform, settings)
         stock = self._prebuilt_sysroot(platform)
         if not settings.patches:
             return stock
-        kind = Kind.PATCHED_SYSROOT
-        return Component(kind, str(platform), platform.arch, settings=settings, made_from=(stock,))
+        kind, variant = Kind.PATCHED_SYSROOT, str(platform)
+        return Component(kind, variant, platform.arch, glibc_config=settings, made_from=(stock,))
 
     def stock_sysroot(self, platform: Platform, needed_glibc: str) -> Component:
-        """An unpatched glibc no newer than the tag, built only if no prebuilt one will do."""
+        """An unpatched glibc no newer than the tag, built only if no prebuilt one is new enough."""
         if platform == platform.prebuilt or needed_glibc <= platform.prebuilt.glibc:
             return self._prebuilt_sysroot(platform.prebuilt)
         unpatched = msgspec.structs.replace(self.config.glibc_of(platform), patches=())
         return self._built_sysroot(platform, unpatched, "-stock")
 
     def newer_sysroots(self, platform: Platform) -> dict[Platform, Component]:
-        """For Python packages that have no wheel for the platform's own glibc."""
+        """Fallbacks for Python dependencies that have no wheel for the platform's own glibc."""
         newer = (Platform(one, platform.arch) for one in PREBUILT_GLIBCS if one > platform.glibc)
         return {one: self._prebuilt_sysroot(one) for one in newer}
 
     def _prebuilt_sysroot(self, platform: Platform) -> Component:
         specs = (f"sysroot_{platform.arch.spelled.conda} {platform.glibc}.*",)
         return Component(
-            Kind.SYSROOT, str(platform), self.host, specs, platform.glibc, without=("tzdata",)
+            Kind.SYSROOT, str(platform), self.host, specs, platform.glibc, exclude=("tzdata",)
         )
 
     def _built_sysroot(self, platform: Platform, settings: Glibc, suffix: str = "") -> Component:
         tarball = Glibc(source=settings.source, sha256=settings.sha256)
         made_from = (
-            Component(Kind.GLIBC_SOURCE, platform.glibc, self.host, settings=tarball),
-            Component(Kind.GLIBC_TOOLS, "", self.host, _GLIBC_TOOLS, without=("ld_impl_",)),
+            Component(Kind.GLIBC_SOURCE, platform.glibc, self.host, glibc_config=tarball),
+            Component(Kind.GLIBC_TOOLS, "", self.host, _GLIBC_TOOLS, exclude=("ld_impl_",)),
             self.gcc(platform.arch),
             self._prebuilt_sysroot(platform.prebuilt),  # For its kernel headers.
             self.gcc(self.host),
@@ -131,12 +133,12 @@ class Components:
             f"{platform}{suffix}",
             platform.arch,
             glibc=platform.glibc,
-            settings=settings,
+            glibc_config=settings,
             made_from=made_from,
         )
 
     def python(self, build: Build) -> Component:
-        # libstdc++ is for wheels, a project's dependencies among them, that expect the system's.
+        # Wheels, including a project's dependencies, may expect a system libstdc++.
         abi = f"python_abi * *_{build.python_tag}"
         specs = (f"python {build.python_version}.*", abi, "libstdcxx")
         platform = build.platform.prebuilt
@@ -157,35 +159,33 @@ class Components:
         return Component(Kind.CUDA, cuda.version, self.host, specs)
 
     def cudart(self, cuda: Cuda, arch: Arch) -> Component:
-        """The component that holds the CUDA runtime for `arch`."""
+        """The component that provides the CUDA runtime for `arch`."""
         if arch == self.host:
             return self.cuda(cuda)
         name = "nvidia-cuda-runtime" + ("-cu12" if cuda.version.startswith("12.") else "")
         return Component(Kind.CROSS_CUDART, f"{cuda.version}-{arch}", arch, (name,))
 
     def runner(self, arch: Arch) -> Component:
-        """What starts a program of `arch` on another glibc than the host's."""
+        """patchelf or qemu, whichever runs a program for `arch` on a sysroot's glibc."""
         if arch == self.host:
             return self.patchelf
         specs = (f"qemu-execve-{arch}",)
-        return Component(Kind.QEMU, arch, self.host, specs, without=_SYSROOT_PACKAGES)
+        return Component(Kind.QEMU, arch, self.host, specs, exclude=_SYSROOT_PACKAGES)
 
     @property
     def patchelf(self) -> Component:
         return Component(Kind.PATCHELF, "", self.host, ("patchelf",))
 
     def bazel(self, version: str = bazel_version.DEFAULT) -> Component:
-        """The sysroot is there for its `localedef`. Java builds fetch their own jar tools."""
-        specs = (
-            str(bazel_version.conda_spec(version)),
-            f"sysroot_{self.host.spelled.conda} 2.17.*",
-        )
+        """Includes a sysroot for its `localedef`. Java builds fetch their own jar tools."""
+        sysroot = f"sysroot_{self.host.spelled.conda} 2.17.*"
+        specs = (str(bazel_version.conda_spec(version)), sysroot)
         unused = ("kernel-headers_", "ijar", "singlejar")
-        return Component(Kind.BAZEL, version, self.host, specs, without=unused)
+        return Component(Kind.BAZEL, version, self.host, specs, exclude=unused)
 
     @property
     def bazelisk(self) -> Component:
-        """Its makers publish it on npm, so its conda packages are only there to fetch it."""
+        """bazelisk comes from npm. The conda spec is only for the Node.js that downloads it."""
         return Component(Kind.BAZELISK, BAZELISK_VERSION, self.host, ("nodejs",))
 
     @property
@@ -215,52 +215,54 @@ class Components:
         return [*self.compiler(platform), self.python(build), *self.to_compile_cuda(platform.arch)]
 
     def to_compile_cuda(self, arch: Arch) -> list[Component]:
-        """The toolkit, then the runtime. With its own compiler a project brings its runtime too."""
+        """The toolkit and the runtime. A project with its own compiler needs no cross runtime."""
         if (cuda := self.config.cuda) is None:
             return []
-        return [
-            self.cuda(cuda),
-            self.cudart(cuda, self.host if self.config.uses_project_compiler else arch),
-        ]
+        runtime_arch = self.host if self.config.uses_project_compiler else arch
+        return [self.cuda(cuda), self.cudart(cuda, runtime_arch)]
 
     def to_emulate(self, platform: Platform) -> list[Component]:
-        """For Bazel's tests."""
-        is_foreign = platform.arch != self.host
-        return [self.runner(platform.arch), self.sysroot(platform)] * is_foreign
+        """qemu and the sysroot, for Bazel's tests on another architecture."""
+        if platform.arch == self.host:
+            return []
+        return [self.runner(platform.arch), self.sysroot(platform)]
 
     def to_strip(self, platform: Platform) -> list[Component]:
         """The compiler, for its objcopy."""
-        return [self.gcc(platform.arch)] * self.config.strip
+        return [self.gcc(platform.arch)] if self.config.strip else []
 
     def to_run(self, build: Build) -> list[Component]:
         sysroot = self._prebuilt_sysroot(build.platform.prebuilt)
         return [sysroot, self.python(build), self.runner(build.platform.arch)]
 
-    def everything(self) -> list[Component]:
-        """All that any task could ask for."""
+    def tools_build(self, build: Build) -> Build:
+        """The build's Python for the host, on which its build tools run."""
+        is_native = build.platform.arch == self.host
+        return build if is_native else Build(build.python, self.host_platform)
+
+    def required(self) -> list[Component]:
+        """The components that the lock file must pin."""
         needed = [self.bazel(), self.bazelisk, *self.host_compiler]
         for build in self.config.matrix:
             needed += self.to_compile(build) + self.to_run(build)
             needed += self.to_strip(build.platform) + self.to_emulate(build.platform)
             needed.append(self.stock_sysroot(build.platform, build.platform.glibc))
-        return with_ingredients(needed)
+        return _with_inputs(needed)
+
+    def optional(self) -> list[Component]:
+        """The components that a lock file from an earlier release may lack."""
+        found = [self.patchelf]
+        for platform in self.config.target_platforms:
+            found += self.newer_sysroots(platform).values()
+        return found + [self.python(self.tools_build(build)) for build in self.config.matrix]
 
 
-def tools_build(parts: Components, build: Build) -> Build:
-    """The same Python for this machine, on which a build's own tools run."""
-    return build if build.platform.arch == parts.host else Build(build.python, parts.host_platform)
-
-
-def of_project(config: Config, host: Arch, *, with_extras: bool) -> list[Component]:
-    """All that any of its distributions could ask for."""
-    each = [Components(distribution, host) for distribution in config.distributions.values()]
-    found = (one for parts in each for one in parts.everything() + _extras(parts) * with_extras)
+def all_components(config: Config, host: Arch, *, with_optional: bool) -> list[Component]:
+    """The components of all of a project's distributions."""
+    found = []
+    for distribution in config.distributions.values():
+        components = Components(distribution, host)
+        found += components.required()
+        if with_optional:
+            found += components.optional()
     return list(dict.fromkeys(found))
-
-
-def _extras(parts: Components) -> list[Component]:
-    """What a lock file may lack, because it is older than their use."""
-    platforms = parts.config.target_platforms
-    newer = (one for platform in platforms for one in parts.newer_sysroots(platform).values())
-    for_tools = (parts.python(tools_build(parts, build)) for build in parts.config.matrix)
-    return [parts.patchelf, *newer, *for_tools]

@@ -1,4 +1,4 @@
-"""Solves and installs conda packages, with py-rattler."""
+"""Solve and install conda packages with py-rattler."""
 
 import asyncio
 import atexit
@@ -20,11 +20,11 @@ from wheelyard.toolchains.lockfile import Pin
 
 CHANNEL = "conda-forge"
 
-# Files that name their own location name this. Bazel hashes them, and the store may be moved.
-_NOWHERE = Path("/nonexistent/wheelyard")
+# Replaces the install prefix inside files, because Bazel hashes them and the store may be moved.
+_PLACEHOLDER_PREFIX = Path("/nonexistent/wheelyard")
 
-# pylint: disable=catching-non-exception  # These are native classes, which it cannot read.
-_FAILURES = (
+# pylint: disable=catching-non-exception  # pylint cannot read native classes.
+_RATTLER_ERRORS = (
     exceptions.ConfigError,
     exceptions.FetchRepoDataError,
     exceptions.GatewayError,
@@ -35,14 +35,13 @@ _FAILURES = (
     exceptions.SolverError,
 )
 
-
-# rattler's thread is still inside Python when it hands over a result, and aborts the process if
-# the interpreter ends just then.
+# rattler's thread is still running Python code just after it delivers a result, and aborts the
+# process if the interpreter exits at that moment.
 atexit.register(time.sleep, 0.1)
 
 
-def has(component: Component) -> bool:
-    """False only where the channel answers, and lacks the packages."""
+def is_available(component: Component) -> bool:
+    """Whether the channel has the packages. A network failure is raised."""
     try:
         return bool(solve(component))
     except ToolchainError as error:
@@ -55,13 +54,13 @@ def solve(component: Component) -> list[Pin]:
     solving = _solve_bazel if component.kind == Kind.BAZEL else _solve
     try:
         records = asyncio.run(solving(component, component.specs))
-    except _FAILURES as error:
+    except _RATTLER_ERRORS as error:
         advice = f"Choose versions that {CHANNEL} has, and check that it can be reached."
         raise ToolchainError(f"cannot lock {component.name}: {error}", advice) from error
     return [
         Pin(CHANNEL, record.subdir, record.file_name, (record.sha256 or b"").hex())
         for record in records
-        if not record.name.normalized.startswith(component.without)
+        if not record.name.normalized.startswith(component.exclude)
     ]
 
 
@@ -86,12 +85,12 @@ async def _solve_bazel(component: Component, specs: Sequence[str]) -> list[rattl
     """Solve without Bazel's unused dependencies, because a mirror may lack them."""
     subdirs = [rattler.Subdir(component.subdir)]
     found = await _gateway().query([_channel(CHANNEL)], subdirs, specs[:1], recursive=False)
-    records = [record for of_subdir in found for record in of_subdir]
+    records = [record for in_subdir in found for record in in_subdir]
     for bazel in sorted(records, key=lambda one: (one.version, one.build_number), reverse=True):
-        needed = [spec for spec in bazel.depends if not spec.startswith(component.without)]
+        needed = [spec for spec in bazel.depends if not spec.startswith(component.exclude)]
         with suppress(exceptions.SolverError):
             return [bazel, *await _solve(component, [*needed, *specs[1:]])]
-    return await _solve(component, specs)  # It fails, and says why.
+    return await _solve(component, specs)  # Raises the solver's explanation.
 
 
 def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
@@ -105,15 +104,13 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
             execute_link_scripts=False,
             show_progress=False,
             client=_client(),
-            reporter=_Downloads(step),  # type: ignore[abstract]  # Its hooks are optional.
-            alternative_target_prefix=_NOWHERE,
+            reporter=_DownloadProgress(step),  # type: ignore[abstract]  # Its hooks are optional.
+            alternative_target_prefix=_PLACEHOLDER_PREFIX,
         )
         asyncio.run(installing)
-    except _FAILURES as error:
-        raise ToolchainError(
-            f"cannot install {component.name}: {error}",
-            "Check the network and the mirror. If a hash differs, do not trust the download.",
-        ) from error
+    except _RATTLER_ERRORS as error:
+        advice = "Check the network and the mirror. If a hash differs, do not trust the download."
+        raise ToolchainError(f"cannot install {component.name}: {error}", advice) from error
 
 
 def _channel(name: str) -> rattler.Channel:
@@ -143,8 +140,8 @@ def _record(pin: Pin) -> rattler.RepoDataRecord:
     return rattler.RepoDataRecord(package, pin.file, f"{channel}/{pin.subdir}/{pin.file}", channel)
 
 
-class _Downloads(rattler.InstallerReporter):
-    """Adds a component's parallel downloads up to one bar."""
+class _DownloadProgress(rattler.InstallerReporter):
+    """Sum a component's parallel downloads into one progress bar."""
 
     def __init__(self, step: console.Step) -> None:
         self._step = step

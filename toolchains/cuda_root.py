@@ -1,4 +1,4 @@
-"""The locked toolkit, laid out as NVIDIA's installer does, for rules that look for it."""
+"""Lay the locked CUDA toolkit out as NVIDIA's installer does, for rules that expect that."""
 
 import os
 from pathlib import Path
@@ -7,10 +7,10 @@ from packaging.version import Version
 
 from wheelyard.core import files
 from wheelyard.core.platforms import Arch
+from wheelyard.toolchains import generated
 from wheelyard.toolchains.store import Store
 
-# nvcc would look for the target's own copy of the headers, which are the same for each.
-# It also makes symbol names from temporary files, the source's absolute path and the clock.
+# Without --target-directory nvcc looks for the target's headers, which equal the host's.
 _NVCC = """#!/bin/sh
 root=$(readlink -f "$0") && root=${{root%/bin/*}}
 seed= last=
@@ -18,23 +18,32 @@ for word; do
   [ "$last" = -o ] && seed=object$(printf %s "$word" | cksum | cut -d' ' -f1)
   last=$word
 done
-[ "$seed" ] && set -- "$@" --objdir-as-tempdir {seed_flags}
+[ "$seed" ] && set -- "$@" {seed_flags}
 exec "$root/.toolkit/bin/nvcc" --target-directory {target} "-L$root/lib64" "$@"
 """
-_SEED_FLAGS = "-Xcudafe=--orig_src_path_name=$seed -Xcicc=--orig_src_path_name,$seed"
+
+
+def seed_flags(version: str) -> list[str]:
+    """Flags that make nvcc reproducible. Replace `$seed` with a name unique to the object file.
+
+    By default nvcc derives symbol names from temporary files, absolute paths and the clock.
+    """
+    source_name = ["-Xcudafe=--orig_src_path_name=$seed", "-Xcicc=--orig_src_path_name,$seed"]
+    random_seed = ["--frandom-seed=$seed"] if Version(version) >= Version("12.9") else []
+    return ["--objdir-as-tempdir", *source_name, *random_seed]
 
 
 def of(store: Store, arch: Arch) -> Path:
-    """For the placeholder `{cuda}`."""
+    """The folder that the placeholder `{cuda}` stands for."""
     toolkit, target, libraries = _folders(store, arch)
     links = {name: toolkit / name for name in ("bin", "nvvm", "targets")}
-    return _lay_out({**links, "include": target / "include", "lib64": libraries}, {})
+    return _write({**links, "include": target / "include", "lib64": libraries}, {})
 
 
 def for_rules_cuda(store: Store, arch: Arch, version: str) -> Path:
-    """With an nvcc that cross-compiles reproducibly, and with only the static runtime.
+    """A root whose nvcc cross-compiles reproducibly, and which has only the static runtime.
 
-    The linker knows a library by its content, so `libcudart.so` can be the static one.
+    The linker identifies a library by its content, so `libcudart.so` can be the static one.
     """
     toolkit, target, libraries = _folders(store, arch)
     links = {
@@ -45,30 +54,21 @@ def for_rules_cuda(store: Store, arch: Arch, version: str) -> Path:
         **{f"lib64/{path.name}": path for path in libraries.glob("*.a")},
         **{f"bin/{path.name}": path for path in toolkit.glob("bin/*") if path.name != "nvcc"},
     }
-    takes_seed = Version(version) >= Version("12.9")
-    seed_flags = _SEED_FLAGS + (" --frandom-seed=$seed" if takes_seed else "")
-    return _lay_out(links, {"bin/nvcc": _NVCC.format(target=target.name, seed_flags=seed_flags)})
+    nvcc = _NVCC.format(target=target.name, seed_flags=" ".join(seed_flags(version)))
+    return _write(links, {"bin/nvcc": nvcc})
 
 
 def _folders(store: Store, arch: Arch) -> tuple[Path, Path, Path]:
-    """The toolkit, its folder for the host, and the libraries for `arch`."""
+    """The toolkit, its `targets/` folder for the host, and the libraries for `arch`."""
     toolkit, runtime = map(store.folder, store.components.to_compile_cuda(arch))
     target = next(toolkit.glob("targets/*"))
     return toolkit, target, target / "lib" if runtime == toolkit else runtime
 
 
-def _lay_out(links: dict[str, Path], scripts: dict[str, str]) -> Path:
+def _write(links: dict[str, Path], scripts: dict[str, str]) -> Path:
+    """Symlinks are relative, so that the cache can be moved."""
     cache = files.cache_folder()
-    targets = {name: str(path.relative_to(cache)) for name, path in links.items()}
-    root = cache / "cuda" / files.digest(targets, scripts)[:20]
-
-    def fill(folder: Path) -> None:
-        for name, path in links.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            # Relative, because the cache can be moved.
-            (folder / name).symlink_to(os.path.relpath(path, (root / name).parent))
-        for name, text in scripts.items():
-            (folder / name).write_text(text, encoding="utf-8")
-            (folder / name).chmod(0o755)
-
-    return files.make_once(root, fill)
+    in_cache = {name: str(path.relative_to(cache)) for name, path in links.items()}
+    root = cache / "cuda" / files.digest(in_cache, scripts)[:20]
+    relative = {name: os.path.relpath(path, (root / name).parent) for name, path in links.items()}
+    return files.make_once(root, lambda new: generated.write(new, scripts, relative))

@@ -1,4 +1,4 @@
-"""Cross-builds glibc into a sysroot, with locked programs alone and without root."""
+"""Cross-build glibc into a sysroot, using only locked programs and without root."""
 
 import re
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 from wheelyard.core import console, cores, process
 from wheelyard.core.errors import ToolchainError, UsageError
 from wheelyard.core.platforms import Arch
-from wheelyard.toolchains import glibc_source, patches, sysroots
+from wheelyard.toolchains import generated, glibc_source, patches, sysroots
 from wheelyard.toolchains.components import Component
 
 _KERNEL_HEADERS = (
@@ -22,25 +22,24 @@ _DEFAULT_FLAGS = ("--disable-werror", "--disable-profile", "CFLAGS=-O2", "CXX=fa
 
 def build(
     component: Component,
-    ingredients: Sequence[Path],
+    inputs: Sequence[Path],
     series: Sequence[patches.Patch],
     folder: Path,
     log: Path,
     step: console.Step,
 ) -> None:
-    """`ingredients` are the folders of `component.made_from`."""
-    fetched, tools, gcc, prebuilt, host_gcc, host_sysroot = ingredients
+    """`inputs` are the folders of `component.made_from`."""
+    source, tools, gcc, prebuilt, host_gcc, host_sysroot = inputs
     with tempfile.TemporaryDirectory(prefix="wheelyard-glibc-") as scratch:
-        # The cache's path may hold spaces, so the build sees everything through links in here.
+        # The cache's path may contain spaces, so the build reaches its inputs through symlinks.
         work = Path(scratch).resolve()
         if not re.fullmatch(r"[\w/.+-]+", str(work), re.ASCII):
             raise UsageError(f"glibc's makefiles cannot work in {work}", "Set TMPDIR to /tmp.")
-        glibc_source.unpack(fetched, component.settings.source, component.glibc, work / "source")
+        glibc_source.unpack(source, component.glibc_config.source, component.glibc, work / "source")
         patches.apply(series, work / "source", f"glibc {component.glibc}", "stdlib/abs.c")
         links = {"tools": tools, "gcc": gcc, "host-gcc": host_gcc, "host-sysroot": host_sysroot}
-        for name, target in links.items():
-            (work / name).symlink_to(target)
-        _lay_out(work / "sysroot", prebuilt)
+        generated.write(work, {}, {name: str(target) for name, target in links.items()})
+        _create_sysroot(work / "sysroot", prebuilt)
         _make(component, work, log, step)
         for unused in _UNUSED:
             shutil.rmtree(work / "sysroot" / unused, ignore_errors=True)
@@ -49,12 +48,10 @@ def build(
     _clear_owners_in_archives(folder, gcc / f"bin/{component.arch.triple}-objcopy")
     sysroots.strip_folders_from_linker_scripts(folder)
     if not (folder / "lib64/libc.so.6").is_file():
-        raise ToolchainError(
-            "the build of glibc installed no /lib64/libc.so.6", f"Its log is {log}"
-        )
+        raise ToolchainError("the glibc build installed no /lib64/libc.so.6", f"Its log is {log}")
 
 
-def _lay_out(sysroot: Path, prebuilt: Path) -> None:
+def _create_sysroot(sysroot: Path, prebuilt: Path) -> None:
     for root in (sysroot, sysroot / "usr"):
         (root / "lib64").mkdir(parents=True)
         (root / "lib").symlink_to("lib64")  # This GCC looks for start files through it.
@@ -69,13 +66,13 @@ def _make(component: Component, work: Path, log: Path, step: console.Step) -> No
         "../source/configure",
         "--prefix=/usr",
         f"--host={triple}",
-        # A vendor of its own makes it a cross build always, so that nothing of it is run.
+        # A distinct vendor forces a cross build, so that no built program is run.
         f"--build={host.spelled.gcc}-build-linux-gnu",
         f"--with-headers={work}/sysroot/usr/include",
         f"CC={_compiler(component.arch)} -ffile-prefix-map={work}=.",
         f"BUILD_CC={_compiler(host)} --sysroot={work}/host-sysroot",
         *_DEFAULT_FLAGS,
-        *component.settings.configure,
+        *component.glibc_config.configure,
     ]
     make = ["make", "--silent", "--print-directory", f"-j{cores.usable()}"]
     env = {
@@ -100,9 +97,8 @@ def _make(component: Component, work: Path, log: Path, step: console.Step) -> No
             entered.add(found[1])
             step.show(found[1])
 
-    phases = {"configure": configure, "make": make, "make install": [*make, "install"]}
-    phases["make install"].append(f"DESTDIR={work}/sysroot")
-    for phase, command in phases.items():
+    install = [*make, "install", f"DESTDIR={work}/sysroot"]
+    for phase, command in (("configure", configure), ("make", make), ("make install", install)):
         step.show(phase)
         if process.run_logged(command, log, show, cwd=work / "build", env=env) != 0:
             raise ToolchainError(
@@ -112,7 +108,7 @@ def _make(component: Component, work: Path, log: Path, step: console.Step) -> No
 
 
 def _clear_owners_in_archives(sysroot: Path, objcopy: Path) -> None:
-    """ar records the user and the umask, and each link's key in a remote cache would hold them."""
+    """ar records the user and the umask, which would change each link's remote cache key."""
     for path in sysroot.glob("usr/lib64/*.a"):
         if not path.is_symlink() and path.read_bytes().startswith(b"!<arch>"):
             command: process.Command = [objcopy, "--enable-deterministic-archives", path]
@@ -124,8 +120,9 @@ def _compiler(arch: Arch) -> str:
 
 
 def _first_error(log: Path) -> str:
-    """Parallel jobs go on after the one that failed, so the log's end need not show it."""
+    """Parallel jobs continue after a failure, so the end of the log may not show it."""
     lines = log.read_text("utf-8").splitlines()
-    errors = (n for n, line in enumerate(lines) if re.search(r"error: |\*\*\* ", line))
-    first = next(errors, None)
-    return process.tail(log) if first is None else "\n".join(lines[max(first - 5, 0) : first + 15])
+    for number, line in enumerate(lines):
+        if re.search(r"error: |\*\*\* ", line):
+            return "\n".join(lines[max(number - 5, 0) : number + 15])
+    return process.tail(log)

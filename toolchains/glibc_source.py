@@ -1,4 +1,4 @@
-"""Fetches and unpacks a tarball of glibc's source."""
+"""Fetch, verify and unpack a glibc source tarball."""
 
 import lzma
 import re
@@ -11,10 +11,9 @@ from wheelyard.core import console, files
 from wheelyard.core.config import KEY, Glibc
 from wheelyard.core.errors import ConfigError, ToolchainError
 
-MAX_BYTES = 2**30
-
+_MAX_BYTES = 2**30
 _TARBALL = "tarball"
-_SECONDS_OF_SILENCE = 60
+_TIMEOUT_SECONDS = 60
 
 
 def fetch(settings: Glibc, project_root: Path, folder: Path, step: console.Step) -> None:
@@ -25,7 +24,7 @@ def fetch(settings: Glibc, project_root: Path, folder: Path, step: console.Step)
         if not path.is_file():
             advice = "Name a tarball by its URL, or by its path from pyproject.toml."
             raise ConfigError(f"{KEY}.glibc", f"the source {path} is not a file", advice)
-        _require_small(settings.source, path.stat().st_size)
+        _check_size(settings.source, path.stat().st_size)
         shutil.copyfile(path, folder / _TARBALL)
     found = files.sha256_of(folder / _TARBALL)
     if found != settings.sha256.lower():
@@ -35,24 +34,23 @@ def fetch(settings: Glibc, project_root: Path, folder: Path, step: console.Step)
         )
 
 
-def unpack(fetched: Path, source: str, version: str, target: Path) -> None:
-    """Make `target` the tarball's top folder, which must hold glibc `version`."""
+def unpack(tarball_folder: Path, source: str, version: str, target: Path) -> None:
+    """Unpack the tarball's top folder as `target`, and check that it is glibc `version`."""
     unpacked = target.with_name("unpacked")
     try:
-        with tarfile.open(fetched / _TARBALL) as archive:
+        with tarfile.open(tarball_folder / _TARBALL) as archive:
             archive.extractall(unpacked, filter="data")
     except (tarfile.TarError, lzma.LZMAError, zlib.error, EOFError) as error:
         advice = "Name a tar file, plain or compressed with xz, gzip or bzip2."
         raise ToolchainError(f"{source} cannot be unpacked: {error}", advice) from error
-    header = next(iter([*unpacked.glob("version.h"), *unpacked.glob("*/version.h")]), None)
-    text = header.read_text("utf-8", "replace") if header else ""
-    stated = re.search(r'#define VERSION "(\d+\.\d+)', text)
-    if header is None or stated is None:
+    headers = [*unpacked.glob("version.h"), *unpacked.glob("*/version.h")]
+    text = headers[0].read_text("utf-8", "replace") if headers else ""
+    if (stated := re.search(r'#define VERSION "(\d+\.\d+)', text)) is None:
         raise ToolchainError(f"{source} is not glibc's source: no version.h gives its version")
     if stated[1] != version:
         advice = f"Name the platform and its table manylinux_{stated[1].replace('.', '_')}."
         raise ConfigError(f"{KEY}.glibc", f"{source} is glibc {stated[1]}, not {version}", advice)
-    header.parent.rename(target)
+    headers[0].parent.rename(target)
 
 
 def _download(url: str, path: Path, step: console.Step) -> None:
@@ -60,28 +58,24 @@ def _download(url: str, path: Path, step: console.Step) -> None:
     import urllib3
 
     step.show(f"downloading {url}")
+    headers = {"Accept-Encoding": "identity"}
     try:
-        # Read raw, because servers label a .tar.gz as gzip-encoded, and the hash is of that.
         with (
-            requests.get(
-                url,
-                headers={"Accept-Encoding": "identity"},
-                stream=True,
-                timeout=_SECONDS_OF_SILENCE,
-            ) as response,
+            requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response,
             path.open("wb") as file,
         ):
             response.raise_for_status()
             stated = response.raw.length_remaining or 0
+            # Servers label a .tar.gz as gzip-encoded, but the hash is of the compressed bytes.
             for chunk in response.raw.stream(2**20, decode_content=False):
                 file.write(chunk)
-                _require_small(url, max(stated, file.tell()))
+                _check_size(url, max(stated, file.tell()))
                 step.advance(file.tell(), max(stated, file.tell()))
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         advice = "Check the URL and the network, or name a local copy."
         raise ToolchainError(f"cannot download {url}: {error}", advice) from error
 
 
-def _require_small(source: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise ToolchainError(f"{source} is larger than the limit of {MAX_BYTES >> 30} GiB")
+def _check_size(source: str, size: int) -> None:
+    if size > _MAX_BYTES:
+        raise ToolchainError(f"{source} is larger than the limit of {_MAX_BYTES >> 30} GiB")

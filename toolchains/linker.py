@@ -1,11 +1,13 @@
-"""An `ld` that keeps the C++ library's templates out of a shared object's exports.
+"""An `ld` wrapper that keeps libstdc++'s templates out of a shared object's exports.
 
-libstdc++ marks them visible whatever -fvisibility says, so they would bind to, or replace, those of
+libstdc++ marks them visible despite -fvisibility, so they would bind to, or replace, those of
 another extension. Only a version script hides them, and ld refuses one beside a project's own.
 """
 
 import itertools
 from pathlib import Path
+
+from wheelyard.toolchains import generated
 
 _WRAPPER = """#!/bin/sh
 look() {{
@@ -21,19 +23,17 @@ for word; do look "$word"; done
 exec "$here/../bin/{ld}" "$@"
 """
 
-# Mangled names: the thing itself, or its statics, guards, tables and type info.
+# Parts of mangled names: a symbol itself, or its statics, guards, vtables and type info.
 _DERIVED = ("", "Z", "ZZ", "GV", "GVZ", "T[CHISTVW]", "T[IS][PZ]")
 _SCOPES = ("", "N", "N[KORV]", "NK[ORV]")
 _NAMESPACES = ("S[abdiost]", "9__gnu_cxx")
 _THUNKS_AND_PLACEMENT_NEW = ("_ZT[hv]*[0-9]_NSt*", "_Zn[aw]mPv", "_Zd[al]PvS_")
 
 
-def add_to(gcc: Path) -> None:
-    """GCC takes it when it is given `-B linker/`."""
+def install_wrapper(gcc: Path) -> None:
+    """GCC runs the wrapper when it is given `-B linker/`."""
     mangled = itertools.product(_DERIVED, _SCOPES, _NAMESPACES)
     patterns = [f"_Z{''.join(parts)}*" for parts in mangled] + list(_THUNKS_AND_PLACEMENT_NEW)
-    folder = gcc / "linker"
-    folder.mkdir()
-    (folder / "hidden.lds").write_text(f"{{ local: {'; '.join(patterns)}; }};\n", encoding="utf-8")
-    (folder / "ld").write_text(_WRAPPER.format(ld=next(gcc.glob("bin/*-ld")).name), "utf-8")
-    (folder / "ld").chmod(0o755)
+    version_script = f"{{ local: {'; '.join(patterns)}; }};\n"
+    wrapper = _WRAPPER.format(ld=next(gcc.glob("bin/*-ld")).name)
+    generated.write(gcc / "linker", {"hidden.lds": version_script, "ld": wrapper})

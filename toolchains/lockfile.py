@@ -1,4 +1,4 @@
-"""`wheelyard.lock`: for each host architecture and component, the packages and their hashes."""
+"""Read and write `wheelyard.lock`: the packages and hashes of each component, for each host."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _PIN = re.compile(r"(\w[\w.+!-]*/){2}\w[\w.+!-]* [0-9a-f]{64}", re.ASCII)
 
 @dataclass(frozen=True, order=True)
 class Pin:
-    """One package file. It has no URL, so that any mirror can serve it."""
+    """One package file, with no URL so that any mirror can serve it. Field names are in digests."""
 
     channel: str
     """A conda channel's name, or "pypi", or "npm"."""
@@ -27,8 +27,8 @@ class Pin:
     sha256: str
 
 
-Lock = dict[str, dict[str, list[Pin]]]
-"""By host architecture, then by component name."""
+Pins = dict[str, list[Pin]]  # By component name.
+Lock = dict[str, Pins]  # By host architecture.
 
 
 class _Document(msgspec.Struct):
@@ -37,7 +37,7 @@ class _Document(msgspec.Struct):
 
 
 def read(path: Path) -> Lock:
-    """An empty lock if there is no file."""
+    """Return an empty lock if there is no file."""
     if not path.exists():
         return {}
     try:

@@ -1,4 +1,4 @@
-"""Reads patches, and applies them with git."""
+"""Validate patches, and apply them with git."""
 
 import codecs
 import os
@@ -15,7 +15,7 @@ _HUNK = re.compile(rb"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _AFTER_A_HUNK = re.compile(rb"--- |-- ?$| +$")  # The next file, a mail's signature, or a blank.
 
 # Inside a repository git would skip paths, and its config could convert line ends.
-_NO_REPOSITORY_OR_CONFIG = {
+_ISOLATED_GIT_ENV = {
     "GIT_DIR": os.devnull,
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -25,31 +25,33 @@ _NO_REPOSITORY_OR_CONFIG = {
 
 @dataclass(frozen=True)
 class Patch:
-    """A unified diff. It is bytes, because glibc's files are not all UTF-8."""
+    """A unified diff. It is kept as bytes, because not all of glibc's files are UTF-8."""
 
     path: Path
     content: bytes
 
 
 def read(path: Path) -> Patch:
-    """glibc has no CRLF, so any in a patch came from an editor or a checkout."""
+    """Read and validate a patch. CRLF becomes LF, because glibc's files have none."""
     content = tables.read_bytes(path).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
     if not re.search(rb"^(@@ -|diff --git )", content, re.MULTILINE):
         advice = "Make it with `diff -u` or `git diff`, and save it as UTF-8."
         raise ConfigError(str(path), "not a unified diff", advice)
-    # git would pass over these, and apply the rest.
+    # git would silently skip these, and apply the rest.
     if left_out := re.search(rb"^(Only in .+: .+|Binary files .+ differ)$", content, re.MULTILINE):
-        problem = f'does not hold a change that it names: "{left_out[0].decode(errors="replace")}"'
+        problem = (
+            f'names a change that it does not contain: "{left_out[0].decode(errors="replace")}"'
+        )
         raise ConfigError(str(path), problem, "Make it with `diff -Nru` or `git diff --binary`.")
     lines = content.removesuffix(b"\n").split(b"\n")
     if start := _miscounted_hunk(lines):
-        problem = f"the hunk at line {start} has other lines than its header counts"
+        problem = f"the hunk at line {start} does not match the line counts in its header"
         raise ConfigError(str(path), problem, "Correct the counts, or make the patch again.")
     return Patch(path, b"\n".join([*lines, b""]))
 
 
 def _miscounted_hunk(lines: Sequence[bytes]) -> int | None:
-    """git drops the lines that follow the counted ones, without a word."""
+    """Return the line of a hunk with wrong counts. git would silently drop its extra lines."""
     start = old = new = 0
     for number, line in enumerate(lines, 1):
         if line.startswith(b"\\"):  # No newline at the end of the file.
@@ -69,33 +71,33 @@ def _miscounted_hunk(lines: Sequence[bytes]) -> int | None:
 
 
 def apply(series: Sequence[Patch], folder: Path, target: str, sample_path: str) -> None:
-    """`target` names the folder for the user, and `sample_path` is a file in it."""
+    """For error messages, `target` names the folder and `sample_path` is a file in it."""
     for patch in series:
         done = subprocess.run(
             ["git", "apply", "--reject", "--unidiff-zero", "--whitespace=nowarn", "-"],
             input=patch.content,
             cwd=folder,
-            env={"PATH": os.environ.get("PATH", os.defpath), **_NO_REPOSITORY_OR_CONFIG},
+            env={"PATH": os.environ.get("PATH", os.defpath), **_ISOLATED_GIT_ENV},
             capture_output=True,
             check=False,
         )
         if done.returncode != 0:
             raise ToolchainError(
                 f"{patch.path} does not apply to {target}:\n"
-                + "\n".join(_faults(done.stderr.decode(errors="replace"), folder)),
+                + "\n".join(_git_errors(done.stderr.decode(errors="replace"), folder)),
                 f"Context must match exactly, and paths look like a/{sample_path}.",
             )
 
 
-def _faults(report: str, folder: Path) -> list[str]:
-    """Each rejected hunk with its number and its text, and what else git objects to."""
-    faults = re.findall(r"^error: (?!while searching|patch failed)(.*)", report, re.MULTILINE)
+def _git_errors(report: str, folder: Path) -> list[str]:
+    """List git's errors, and each rejected hunk with its number and text."""
+    errors = re.findall(r"^error: (?!while searching|patch failed)(.*)", report, re.MULTILINE)
     by_file = re.findall(
         r"^Applying patch (.+) with \d+ reject.*((?:\n(?:Hunk|Rej).*)+)", report, re.M
     )
-    for name, verdicts in by_file:
-        numbers = ", ".join(re.findall(r"Rejected hunk (#\d+)", verdicts))
-        faults.append(f"{name}: hunk {numbers} does not match")
+    for name, results in by_file:
+        numbers = ", ".join(re.findall(r"Rejected hunk (#\d+)", results))
+        errors.append(f"{name}: hunk {numbers} does not match")
         if (rejects := folder / f"{name}.rej").is_file():
-            faults += rejects.read_text("utf-8", "replace").splitlines()[1:40]
-    return faults or report.splitlines()
+            errors += rejects.read_text("utf-8", "replace").splitlines()[1:40]
+    return errors or report.splitlines()

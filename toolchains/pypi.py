@@ -1,4 +1,4 @@
-"""Resolves and installs Python packages for another Python and platform, with uv."""
+"""Resolve and install Python packages for another Python and platform with uv."""
 
 import os
 import sys
@@ -16,10 +16,8 @@ from wheelyard.core.errors import ToolchainError, WheelyardError
 from wheelyard.core.platforms import Arch
 from wheelyard.toolchains.lockfile import Pin
 
-CHANNEL = "pypi"
-
 _PIP_VARIABLES = {"PIP_INDEX_URL": "UV_DEFAULT_INDEX", "PIP_EXTRA_INDEX_URL": "UV_INDEX"}
-_index_is_down = threading.Event()  # Spares each later call uv's retries.
+_index_is_down = threading.Event()  # Lets later calls skip uv's retries.
 
 
 def cache_folder() -> Path:
@@ -34,9 +32,7 @@ def uv_pip(
     constraints: Sequence[str] = (),
 ) -> str:
     """Run `uv pip`, with a file of the requirements as its last argument."""
-    from_pip = {
-        ours: os.environ[pips] for pips, ours in _PIP_VARIABLES.items() if pips in os.environ
-    }
+    from_pip = {uv: os.environ[pip] for pip, uv in _PIP_VARIABLES.items() if pip in os.environ}
     env = {**from_pip, "UV_CACHE_DIR": str(cache_folder()), **os.environ}
     # Source distributions would be compiled for this machine, not for the target.
     options = ["--only-binary=:all:", "--no-python-downloads", "--color=never"]
@@ -57,29 +53,31 @@ def uv_pip(
         try:
             return run()
         except error:
-            # Any other fault stays one, because the attempt has refreshed uv's cache.
+            # Only a network failure passes offline: any other attempt has refreshed uv's cache.
             with suppress(error):
                 output = run("--offline")
                 _index_is_down.set()
-                console.say("warning: the package index fails, so packages come from the cache")
+                console.say(
+                    "warning: the package index is unavailable, so packages come from the cache"
+                )
                 return output
             raise
 
 
 def solve(project: str, version: str, arch: Arch) -> Pin:
     failure = f"cannot lock {project} {version} for {arch}"
-    arguments = ["compile", *_target(arch), "--format=pylock.toml"]
+    arguments = ["compile", *_target_options(arch), "--format=pylock.toml"]
     resolved = tomllib.loads(uv_pip(arguments, [f"{project}=={version}"], ToolchainError, failure))
     wheel = resolved["packages"][0]["wheels"][0]
     name = wheel.get("name") or wheel["url"].rpartition("/")[2]
-    return Pin(CHANNEL, project, name, wheel["hashes"]["sha256"])
+    return Pin("pypi", project, name, wheel["hashes"]["sha256"])
 
 
 def install(pin: Pin, arch: Arch, folder: Path) -> None:
     requirement = f"{pin.subdir}=={pin.file.split('-')[1]} --hash=sha256:{pin.sha256}"
-    arguments = ["install", *_target(arch), "--require-hashes", f"--target={folder}", "-r"]
+    arguments = ["install", *_target_options(arch), "--require-hashes", f"--target={folder}", "-r"]
     uv_pip(arguments, [requirement], ToolchainError, f"cannot install {pin.file}")
 
 
-def _target(arch: Arch) -> list[str]:
+def _target_options(arch: Arch) -> list[str]:
     return ["--no-deps", f"--python={sys.executable}", f"--python-platform={arch}-manylinux_2_28"]

@@ -1,14 +1,15 @@
-"""The files that give the locked Pythons to rules_python."""
+"""Generate the files that expose the locked Pythons to rules_python."""
 
 import json
 import os
 from pathlib import Path
 
 from wheelyard.core import files
-from wheelyard.core.platforms import Arch
+from wheelyard.core.platforms import Build
+from wheelyard.toolchains import generated
 from wheelyard.toolchains.rule_sets import RuleSets, Target, repository_of
 
-# The store can be moved, so its Pythons do not know where their own data lies.
+# The store can be moved, so these variables tell its Pythons where their data files are.
 DATA_OF_PYTHON = {
     "OPENSSL_MODULES": "lib/ossl-modules",
     "PYTHONTZPATH": "share/zoneinfo",
@@ -16,7 +17,7 @@ DATA_OF_PYTHON = {
     "TERMINFO_DIRS": "share/terminfo",
 }
 
-# Python finds its virtual environment by the name that it was started with, so that is passed on.
+# Python finds its virtual environment from argv[0], so the script passes on its own.
 _LAUNCHER = """#!/usr/bin/env bash
 prefix=$(readlink -f "$0") && prefix=${{prefix%/bin/*}}
 installed=$(readlink -f "$prefix/bin/python{python}") && installed=${{installed%/bin/*}}
@@ -24,8 +25,9 @@ installed=$(readlink -f "$prefix/bin/python{python}") && installed=${{installed%
 export PYTHONDONTWRITEBYTECODE=1
 exec {start} "$prefix/bin/python{python}" -X utf8 "$@"
 """
+_UNDER_QEMU = '"$prefix/../{qemu}/bin/qemu-execve-{arch}" -L "$prefix/../{sysroot}" -0 "$0"'
 
-# rules_python's own names for what is in the repository of a downloaded Python.
+# The targets that rules_python expects in a downloaded Python's repository.
 _ALIASES = {
     "files": "{name}_files",
     "libpython": "{name}_libpython",
@@ -37,37 +39,29 @@ _ALIASES = {
 }
 
 
-def launcher(python: str, emulator: tuple[Arch, str, str] | None) -> str:
-    """`emulator` is the architecture, and the links to qemu and the sysroot."""
-    start = '-a "$0"'
-    if emulator:
-        arch, qemu, sysroot = emulator
-        start = f'"$prefix/../{qemu}/bin/qemu-execve-{arch}" -L "$prefix/../{sysroot}" -0 "$0"'
+def launcher(build: Build, emulator: dict[str, str]) -> str:
+    """The script that starts Python. `emulator` has the symlink names of qemu and the sysroot."""
+    start = _UNDER_QEMU.format(arch=build.platform.arch, **emulator) if emulator else '-a "$0"'
     data = (
         f'export {name}="${{{name}-$installed/{inner}}}"' for name, inner in DATA_OF_PYTHON.items()
     )
-    return _LAUNCHER.format(data="\n".join(data), start=start, python=python)
+    return _LAUNCHER.format(data="\n".join(data), start=start, python=build.python)
 
 
-def rules(found: RuleSets) -> str:
-    """`rules_python.bzl`, which loads what this release of rules_python has."""
+def rules_python_bzl(found: RuleSets) -> str:
+    """Generate `rules_python.bzl`, which loads only what this release of rules_python has."""
     runtime_type = found[Target.PYTHON_RUNTIME_TYPE]
     repository = repository_of(runtime_type)
+    package = "//python" if Target.PYTHON_EXEC_TOOLS in found else "//python/private"
+    exec_tools_file = f"{package}:py_exec_tools_toolchain.bzl"
+    cc_file = "//python/cc:py_cc_toolchain.bzl"
+    # By field of the struct: the file, its symbol, and the target that shows that they exist.
     symbols = {
-        "runtime": ("//python:defs.bzl", "py_runtime", True),
-        "runtime_pair": ("//python:defs.bzl", "py_runtime_pair", True),
-        "features": ("//python:features.bzl", "features", Target.PYTHON_FEATURES in found),
-        "cc_toolchain": (
-            "//python/cc:py_cc_toolchain.bzl",
-            "py_cc_toolchain",
-            Target.PYTHON_CC_TYPE in found,
-        ),
-        "exec_tools": (
-            f"//python{'' if Target.PYTHON_EXEC_TOOLS in found else '/private'}"
-            ":py_exec_tools_toolchain.bzl",
-            "py_exec_tools_toolchain",
-            Target.PYTHON_EXEC_TOOLS_TYPE in found,
-        ),
+        "runtime": ("//python:defs.bzl", "py_runtime", Target.PYTHON_RUNTIME_TYPE),
+        "runtime_pair": ("//python:defs.bzl", "py_runtime_pair", Target.PYTHON_RUNTIME_TYPE),
+        "features": ("//python:features.bzl", "features", Target.PYTHON_FEATURES),
+        "cc_toolchain": (cc_file, "py_cc_toolchain", Target.PYTHON_CC_TYPE),
+        "exec_tools": (exec_tools_file, "py_exec_tools_toolchain", Target.PYTHON_EXEC_TOOLS_TYPE),
     }
     labels = {
         "runtime_type": runtime_type,
@@ -77,32 +71,24 @@ def rules(found: RuleSets) -> str:
     }
     loads, fields = [], [f"{name} = {json.dumps(label)}" for name, label in labels.items()]
     fields.append(f"has_libs = {Target.PYTHON_CC_LIBS in found}")
-    for name, (file, symbol, exists) in symbols.items():
-        if exists:
+    for name, (file, symbol, target) in symbols.items():
+        if target in found:
             loads.append(f'load({json.dumps(repository + file)}, "{symbol}")\n')
-        fields.append(f"{name} = {symbol if exists else None}")
+        fields.append(f"{name} = {symbol if target in found else None}")
     return f"{''.join(loads)}\nrules_python = struct({', '.join(fields)})\n"
 
 
-def replacement(package: Path, name: str, folder: str) -> Path:
-    """Takes the place of the repository into which rules_python would download this Python.
-
-    `name` and `folder` are the toolchain's, in the presented `package`.
-    """
+def write_repository(package: Path, name: str, folder: str) -> Path:
+    """Write a repository of aliases to the toolchain `name`, whose Python is `package/folder`."""
     build = 'package(default_visibility = ["//visibility:public"])\n'
     build += 'exports_files(["python", "python3", "bin/python3"])\n'
-    for alias, actual in _ALIASES.items():
-        build += (
-            f'alias(name = "{alias}", actual = "@@//{package.name}:{actual.format(name=name)}")\n'
-        )
+    for alias, template in _ALIASES.items():
+        actual = f"@@//{package.name}:{template.format(name=name)}"
+        build += f'alias(name = "{alias}", actual = "{actual}")\n'
     root = package.parents[1] / files.digest(package.parent.name, name, build)[:20]
-
-    def fill(new: Path) -> None:
-        (new / "bin").mkdir()
-        for link in ("python", "python3", "bin/python3"):
-            target = os.path.relpath(package / folder / "bin/python3", (root / link).parent)
-            (new / link).symlink_to(target)
-        (new / "BUILD.bazel").write_text(build, encoding="utf-8")
-        (new / "WORKSPACE").touch()
-
-    return files.make_once(root, fill)
+    links = {
+        link: os.path.relpath(package / folder / "bin/python3", (root / link).parent)
+        for link in ("python", "python3", "bin/python3")
+    }
+    texts = {"BUILD.bazel": build, "WORKSPACE": ""}
+    return files.make_once(root, lambda new: generated.write(new, texts, links))

@@ -1,4 +1,4 @@
-"""Turns each kind of component's packages into a folder that is ready for use.
+"""Install each kind of component into a folder that is ready for use.
 
 Installed files are hard links into the package cache: replace them, never edit them.
 """
@@ -14,12 +14,12 @@ from pathlib import Path
 
 from wheelyard.core import console, files
 from wheelyard.core.errors import ToolchainError
-from wheelyard.toolchains import linker, sysroots
+from wheelyard.toolchains import generated, linker, sysroots
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
 _REVISIONS = {Kind.BAZEL: 3, Kind.CROSS_CUDART: 3}
-_INPUTS_OF_ACTIONS = (Kind.GCC, Kind.SYSROOT, Kind.CUDA)
+_ACTION_INPUTS = (Kind.GCC, Kind.SYSROOT, Kind.CUDA)
 _YEAR = 365 * 24 * 3600
 
 _UNUSED = {
@@ -35,7 +35,7 @@ _UNUSED = {
     Kind.CUDA: ("targets/*/lib/libnvptxcompiler_static.a", "share"),
 }
 
-# conda-forge's own wrapper splits arguments at spaces. bazelisk runs this through a link.
+# conda-forge's own wrapper splits arguments at spaces. bazelisk runs this one through a symlink.
 _BAZEL_WRAPPER = """#!/bin/sh
 prefix=$(dirname "$(readlink -f "$0")")
 [ "$1" = --version ] && exec "$prefix/bin/bazel-real" --version
@@ -47,11 +47,11 @@ exec "$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "$@"
 
 
 def revision_of(kind: Kind) -> int:
-    """Part of each digest. Raise a kind's in `_REVISIONS` when its recipe gives other files."""
+    """Part of each digest. Raise a kind's `_REVISIONS` entry when its recipe's output changes."""
     return _REVISIONS.get(kind, 2)
 
 
-def prepare(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
+def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
     from wheelyard.toolchains import bazelisk, conda, pypi
 
     if component.kind == Kind.BAZELISK:
@@ -73,27 +73,26 @@ def prepare(component: Component, pins: Sequence[Pin], folder: Path, step: conso
         for unused in list(folder.glob(pattern)):
             _remove(unused)
     if component.kind == Kind.GCC:
-        linker.add_to(folder)
+        linker.install_wrapper(folder)
     elif component.kind == Kind.SYSROOT:
-        _lift(next(folder.glob("*/sysroot")), folder)
+        _keep_only(next(folder.glob("*/sysroot")), folder)
         sysroots.strip_folders_from_linker_scripts(folder)
     elif component.kind == Kind.CUDA:
         runtime = next(folder.glob("targets/*/lib/libcudart_static.a"))
         (folder / runtime.name).symlink_to(runtime.relative_to(folder))
     elif component.kind == Kind.PYTHON:
-        _revive_bytecode(folder)
+        _mark_bytecode_unchecked(folder)
     elif component.kind == Kind.BAZEL:
         _compile_latin1_locale(folder)
-        (folder / "bazel").write_text(_BAZEL_WRAPPER, encoding="utf-8")
-        (folder / "bazel").chmod(0o755)
-    if component.kind in _INPUTS_OF_ACTIONS:
+        generated.write(folder, {"bazel": _BAZEL_WRAPPER})
+    if component.kind in _ACTION_INPUTS:
         sysroots.keep_links_inside(folder)
 
 
 def postdate_bazel(folder: Path) -> None:
-    """Bazel calls its installation corrupt unless each file is dated nine years ahead.
+    """Date Bazel's files ten years ahead: it reports corruption if they are under nine.
 
-    A restored cache can lose those dates, and time wears them out.
+    A restored cache can lose those dates, and they also expire.
     """
     now = time.time()
     marker = next(folder.glob("share/bazel/install/*/A-server.jar"))
@@ -102,9 +101,9 @@ def postdate_bazel(folder: Path) -> None:
             os.utime(path, (now, now + 10 * _YEAR))
 
 
-def _lift(inner: Path, folder: Path) -> None:
-    """Make `inner` the whole of `folder`."""
-    kept = inner.rename(folder / ".kept")
+def _keep_only(subfolder: Path, folder: Path) -> None:
+    """Replace the contents of `folder` with those of `subfolder`."""
+    kept = subfolder.rename(folder / ".kept")
     for other in set(folder.iterdir()) - {kept}:
         _remove(other)
     for entry in list(kept.iterdir()):
@@ -112,27 +111,27 @@ def _lift(inner: Path, folder: Path) -> None:
     kept.rmdir()
 
 
-def _revive_bytecode(prefix: Path) -> None:
-    """Packaging changed the sources' times, so Python would compile them at each start.
+def _mark_bytecode_unchecked(prefix: Path) -> None:
+    """Set PEP 552's "unchecked" flag, so that Python uses the .pyc files.
 
-    Under qemu that takes most of a trial. PEP 552's "unchecked" flag makes it trust the files.
+    Packaging changed the sources' times. Recompiling under qemu would take most of a wheel test.
     """
     for compiled in prefix.glob("lib/python3.??*/**/__pycache__/*.pyc"):
         source = compiled.parent.with_name(compiled.name.partition(".")[0] + ".py")
         content = compiled.read_bytes()
         magic, flags, _time, size = struct.unpack_from("<4sIII", content)
-        # A source of another size had the prefix written into it.
+        # A different size means that the install prefix was written into the source.
         if flags == 0 and source.is_file() and source.stat().st_size == size:
             files.replace_file(compiled, struct.pack("<4sIQ", magic, 1, 0) + content[16:])
 
 
 def _compile_latin1_locale(prefix: Path) -> None:
-    """Bazel 7 keeps paths as bytes. In any other locale its JVM cannot open an accented one."""
+    """Bazel 7 keeps paths as bytes, so its JVM can open non-ASCII paths only in Latin-1."""
     sysroot, locale = next(prefix.glob("*/sysroot")), prefix / "locales/latin1"
     locale.mkdir(parents=True)
     loader = [str(next(sysroot.glob("lib64/ld-linux-*"))), "--library-path", "lib64"]
     charmap = (sysroot / "usr/share/i18n/charmaps/ISO-8859-1.gz").read_bytes()
-    # It exits with a warning, because the POSIX source leaves out some categories.
+    # localedef exits with a warning, because the POSIX locale omits some categories.
     done = subprocess.run(
         [*loader, "usr/bin/localedef", "-c", "-i", "POSIX", "-f", "/dev/stdin", locale],
         input=gzip.decompress(charmap),

@@ -1,10 +1,10 @@
-"""The targets of outside rule sets that wheelyard's toolchains and flags refer to."""
+"""The targets of external rule sets that wheelyard's toolchains and flags refer to."""
 
 from enum import StrEnum
 
 
 class Target(StrEnum):
-    """A label without its `@`. Older releases of a rule set lack some."""
+    """A label without its `@`. Older releases of a rule set lack some of these."""
 
     CC_COMMON = "rules_cc//cc/common:cc_common.bzl"
     TEST_TYPE = "bazel_tools//tools/test:default_test_toolchain_type"
@@ -35,9 +35,9 @@ class Target(StrEnum):
 BUILT_IN_RUNTIME_TYPE = "@@bazel_tools//tools/python:toolchain_type"
 
 RuleSets = dict[Target, str]
-"""The canonical label of each one that a workspace has."""
+"""The canonical label of each `Target` that exists in a workspace."""
 
 
 def repository_of(label: str) -> str:
-    """Such as `@@rules_python+`."""
+    """The label's repository, such as `@@rules_python+`."""
     return label.partition("//")[0]

@@ -1,4 +1,4 @@
-"""Installed components, each in a folder named by the digest of its inputs."""
+"""Install components into the store, each in a folder named by the digest of its inputs."""
 
 import functools
 import hashlib
@@ -21,44 +21,36 @@ from wheelyard.toolchains import (
     sysroots,
     usage,
 )
-from wheelyard.toolchains.components import Component, Components, Kind, of_project, tools_build
-from wheelyard.toolchains.lockfile import Pin
+from wheelyard.toolchains.components import Component, Components, Kind, all_components
 
 
 class Store:
     """A project's locked components on this host."""
 
     def __init__(
-        self,
-        project: Project,
-        config: Config | None = None,
-        pins: dict[str, list[Pin]] | None = None,
+        self, project: Project, config: Config | None = None, pins: lockfile.Pins | None = None
     ) -> None:
-        """`config` is one distribution's. `pins` replace the lock file, and may be incomplete."""
+        """`config` selects a distribution. `pins` replace the lock file, and may be incomplete."""
         config = config or project.config
         self.components = Components(config, host_arch())
         self._project = project
         self._pins = pins or lockfile.read(project.lock_path).get(self.components.host, {})
-        names = (name.partition("-") for name in self._pins)
-        self.bazels = {
-            version: self.components.bazel(version)
-            for kind, _, version in names
-            if kind == Kind.BAZEL
-        }
-        # A patch is read once, so that the one that is applied is the one that was hashed.
+        bazels = (name.partition("-")[2] for name in self._pins if name.startswith("bazel-"))
+        self.bazels = {version: self.components.bazel(version) for version in bazels}
+        # Read each patch once, so that the hashed content is the content that is applied.
         self._read_patch = functools.cache(patches.read)
         self._digest_of = functools.cache(self._hash_inputs)
-        needed = of_project(project.config, self.components.host, with_extras=False)
+        needed = all_components(project.config, self.components.host, with_optional=False)
         unpinned = [one.name for one in needed if not self.is_pinned(one)]
         if unpinned and not pins:
-            lacking = f"does not pin {', '.join(unpinned)} for {self.components.host} hosts"
+            problem = f"does not pin {', '.join(unpinned)} for {self.components.host} hosts"
             raise ConfigError(
                 str(project.lock_path),
-                lacking if project.lock_path.exists() else "missing",
+                problem if project.lock_path.exists() else "missing",
                 "Run `wheelyard toolchains.lock`, and commit the file.",
             )
         if config.cuda:
-            compatibility.require_gpus(config.cuda)
+            compatibility.check_gpus(config.cuda)
 
     def digest(self, *components: Component) -> str:
         return files.digest(sorted(set(map(self._digest_of, components))))
@@ -67,23 +59,23 @@ class Store:
         return usage.store_folder() / f"{component.kind}-{self._digest_of(component)[:20]}"
 
     def version_of(self, component: Component) -> str:
-        """The locked version of its main package, such as 8.7.0 for `bazel-8.x`."""
+        """The locked version of the main package, such as 8.7.0 for `bazel-8.x`."""
         names = (pin.file.rsplit("-", 2) for pin in self._pins[component.name])
         return next(version for name, version, _ in names if name == component.kind)
 
     def tools_build(self, build: Build) -> Build:
-        """A lock file that has no Python for this machine leaves tools with the emulated one."""
-        native = tools_build(self.components, build)
+        """The Python for build tools: the host's if it is pinned, or else the emulated one."""
+        native = self.components.tools_build(build)
         return native if self.is_pinned(self.components.python(native)) else build
 
     def install(self, components: Iterable[Component]) -> None:
-        self.declare_use()
+        self.record_use()
         for component in dict.fromkeys(components):
             self._install(component)
 
-    def declare_use(self, user: str = "tasks") -> None:
-        """Keep all that the project could ask for from being cleared, until `user` calls again."""
-        known = of_project(self._project.config, self.components.host, with_extras=True)
+    def record_use(self, purpose: str = "tasks") -> None:
+        """Protect the project's components from clearing, until the next call for `purpose`."""
+        known = all_components(self._project.config, self.components.host, with_optional=True)
         everything = [*filter(self.is_pinned, known), *self.bazels.values()]
         packages = {
             f"{component.subdir}/{pin.file.removesuffix('.conda').removesuffix('.tar.bz2')}"
@@ -91,7 +83,7 @@ class Store:
             for pin in self._pins.get(component.name, ())
         }
         names = {self.folder(component).name: component.name for component in reversed(everything)}
-        usage.declare(self._project.root, user, names, packages)
+        usage.record(self._project.root, purpose, names, packages)
 
     def is_pinned(self, component: Component) -> bool:
         return not component.specs or bool(self._pins.get(component.name))
@@ -99,31 +91,32 @@ class Store:
     def _install(self, component: Component) -> None:
         folder = self.folder(component)
         if not folder.is_dir():
-            for ingredient in component.made_from:
-                self._install(ingredient)
+            for dependency in component.made_from:
+                self._install(dependency)
             with console.step(f"Install {component.name}") as step:
                 files.make_once(folder, lambda new: self._fill(component, new, step))
         if component.kind == Kind.BAZEL:
             recipes.postdate_bazel(folder)
 
     def _fill(self, component: Component, folder: Path, step: console.Step) -> None:
-        ingredients = [self.folder(ingredient) for ingredient in component.made_from]
-        series = self._series(component)
+        inputs = [self.folder(one) for one in component.made_from]
+        series = self._patches_of(component)
         if component.kind == Kind.GLIBC_SOURCE:
-            glibc_source.fetch(component.settings, self._project.root, folder, step)
+            glibc_source.fetch(component.glibc_config, self._project.root, folder, step)
         elif component.kind == Kind.BUILT_SYSROOT:
             files.make_output_folder(self._project.artifacts)
             log = self._project.artifacts / f"{component.name}.log"
-            glibc_build.build(component, ingredients, series, folder, log, step)
+            glibc_build.build(component, inputs, series, folder, log, step)
         elif component.kind == Kind.PATCHED_SYSROOT:
-            shutil.copytree(ingredients[0], folder, symlinks=True, dirs_exist_ok=True)
+            shutil.copytree(inputs[0], folder, symlinks=True, dirs_exist_ok=True)
             patches.apply(series, folder, component.made_from[0].name, "usr/include/stdio.h")
             sysroots.keep_links_inside(folder)
         else:
-            recipes.prepare(component, self._pins[component.name], folder, step)
+            recipes.install(component, self._pins[component.name], folder, step)
 
-    def _series(self, component: Component) -> list[patches.Patch]:
-        return [self._read_patch(self._project.root / name) for name in component.settings.series]
+    def _patches_of(self, component: Component) -> list[patches.Patch]:
+        names = component.glibc_config.series
+        return [self._read_patch(self._project.root / name) for name in names]
 
     def _hash_inputs(self, component: Component) -> str:
         if not self.is_pinned(component):
@@ -141,8 +134,8 @@ class Store:
             revision,
             component.kind,
             component.glibc,
-            component.settings.sha256.lower(),
-            component.settings.configure,
-            [hashlib.sha256(patch.content).hexdigest() for patch in self._series(component)],
-            [self._digest_of(ingredient) for ingredient in component.made_from],
+            component.glibc_config.sha256.lower(),
+            component.glibc_config.configure,
+            [hashlib.sha256(patch.content).hexdigest() for patch in self._patches_of(component)],
+            [self._digest_of(one) for one in component.made_from],
         )

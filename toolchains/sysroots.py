@@ -1,4 +1,4 @@
-"""Makes a folder self-contained, so that it works from anywhere and reaches nothing of the host."""
+"""Make a sysroot relocatable, and independent of the host's files."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from wheelyard.core.errors import ToolchainError
 
 
 def keep_links_inside(root: Path) -> None:
-    """Absolute links become relative to `root`. Dangling ones go, because Bazel refuses them."""
+    """Make absolute symlinks relative to `root`, and remove dangling ones, which Bazel refuses."""
     root = root.resolve()
     links = [path for path in root.rglob("*") if path.is_symlink()]
     for link in links:
@@ -27,7 +27,7 @@ def keep_links_inside(root: Path) -> None:
 
 
 def strip_folders_from_linker_scripts(sysroot: Path) -> None:
-    """libc.so says "/lib64/libc.so.6". Through a sandbox's links, ld takes that as the host's."""
+    """In a symlinked sandbox, ld would resolve libc.so's "/lib64/libc.so.6" on the host."""
     for library in sysroot.glob("*/lib*/lib*"):
         if library.is_file() and not library.is_symlink():
             content = library.read_bytes()

@@ -1,5 +1,6 @@
-"""Which projects use which folders of the store, so that the rest can be cleared."""
+"""Track which projects use each folder of the store, and clear the unused ones."""
 
+import itertools
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -20,7 +21,7 @@ class _Use(msgspec.Struct, frozen=True):
     format: int
     root: bytes
     folders: dict[str, str]
-    """Each folder's name in the store, and its component's."""
+    """Component names, by folder name."""
     packages: list[str]
 
 
@@ -38,7 +39,7 @@ class Listing(msgspec.Struct, frozen=True):
 
     toolchains: list[Entry]
     size: int
-    """With the downloaded packages. Files that are linked several times count once."""
+    """Includes the downloaded packages. Hard-linked files count once."""
     cleared: list[Entry]
     freed: int
 
@@ -47,9 +48,9 @@ def store_folder() -> Path:
     return files.cache_folder() / "toolchains"
 
 
-def declare(root: Path, user: str, folders: Mapping[str, str], packages: Collection[str]) -> None:
+def record(root: Path, purpose: str, folders: Mapping[str, str], packages: Collection[str]) -> None:
     use = _Use(_FORMAT, os.fsencode(root), dict(folders), sorted(packages))
-    path = _uses_folder() / f"{files.digest(use.root, user)[:20]}.json"
+    path = _uses_folder() / f"{files.digest(use.root, purpose)[:20]}.json"
     content = tables.encode_stored(use)
     if not path.exists() or path.read_bytes() != content:
         with _lock():
@@ -57,17 +58,18 @@ def declare(root: Path, user: str, folders: Mapping[str, str], packages: Collect
 
 
 def list_store(*, clear_unused: bool) -> Listing:
-    with _lock():  # No project can declare a use between the verdict and the deletion.
-        uses = list(_living_uses())
+    roots = (store_folder(), files.cache_folder() / "packages")
+    with _lock():  # No project can record a use between the check and the deletion.
+        uses = list(_uses_of_existing_projects())
         entries = [_entry(folder, uses) for folder in _subfolders(store_folder())]
-        before = _size_of_store()
+        before = _size_of(*roots)
         if not clear_unused:
             return Listing(entries, before, [], 0)
         unused = [entry for entry in entries if not entry.used_by]
         for entry in unused:
             files.discard(Path(entry.path))
         _clear_leftovers({package for use in uses for package in use.packages})
-        after = _size_of_store()
+        after = _size_of(*roots)
     return Listing([entry for entry in entries if entry.used_by], after, unused, before - after)
 
 
@@ -79,7 +81,7 @@ def _lock() -> FileLock:
     return FileLock(_uses_folder() / ".lock")
 
 
-def _living_uses() -> Iterator[_Use]:
+def _uses_of_existing_projects() -> Iterator[_Use]:
     for path in sorted(_uses_folder().glob("*.json")):
         try:
             use = tables.decode_stored(path.read_bytes(), _Use, _FORMAT, str(path), ToolchainError)
@@ -98,29 +100,25 @@ def _entry(folder: Path, uses: list[_Use]) -> Entry:
 
 
 def _clear_leftovers(used_packages: Collection[str]) -> None:
-    """Packages that no project pins, installs that were killed, and links to what is gone."""
+    """Remove unpinned downloads, killed installs, and Bazel packages with dangling symlinks."""
     cache = files.cache_folder()
     for subdir in _subfolders(cache / "packages"):
         for package in _subfolders(subdir):
             if f"{subdir.name}/{package.name}" not in used_packages:
                 files.discard(package)
     files.remove_partial_folders(store_folder())
-    for presented in _subfolders(cache / "presented"):
-        if not all(link.exists() for link in presented.glob("*/*")):
-            files.discard(presented)
+    for package_path in _subfolders(cache / "presented"):
+        if not all(link.exists() for link in package_path.glob("*/*")):
+            files.discard(package_path)
 
 
 def _subfolders(parent: Path) -> list[Path]:
     return sorted(path for path in parent.glob("[!.]*") if path.is_dir())
 
 
-def _size_of_store() -> int:
-    return _size_of(store_folder(), files.cache_folder() / "packages")
-
-
 def _size_of(*roots: Path) -> int:
     sizes = {}
-    for folder, _, names in (found for root in roots for found in os.walk(root)):
+    for folder, _, names in itertools.chain.from_iterable(map(os.walk, roots)):
         for name in names:
             with suppress(FileNotFoundError):  # Another process is installing.
                 status = os.lstat(f"{folder}/{name}")

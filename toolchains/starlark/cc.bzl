@@ -1,4 +1,4 @@
-"""The C++ rules that are built into Bazel 7 and 8. For Bazel 9 this file loads rules_cc's."""
+"""The native C++ rules of Bazel 7 and 8. On Bazel 9 a generated file that loads rules_cc replaces this."""
 
 def _library(**attributes):
     native.cc_library(**attributes)

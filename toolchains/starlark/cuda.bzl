@@ -8,14 +8,14 @@ _PYTHON_HEADERS = Label(":python_headers")
 _HEADERS = [".cuh", ".h", ".hh", ".hpp", ".inc", ".inl"]
 
 def _split_host_flags(flags):
-    """Gives nvcc the flags that device code must see too, and the host compiler the rest."""
+    """Pass -std, -D and -U to nvcc, because device code needs them, and the rest to the host compiler."""
     for_nvcc = []
     standard = []
     for flag in flags:
         if flag.startswith("-std="):
             standard = [flag.replace("gnu++", "c++")]
         elif flag.startswith(("-D", "-U")) and len(flag) > 2:
-            if "redacted" not in flag:
+            if "redacted" not in flag:  # Skips _FIXED_TIME of platforms.bzl.
                 for_nvcc.append(flag)
         elif not flag.startswith(("-W", "-pedantic")):  # nvcc's generated code would trip them.
             for_nvcc.append("-Xcompiler=" + flag.replace(",", "\\,"))
@@ -39,14 +39,8 @@ def _compile(ctx, source, context, headers, cc_toolchain, features):
     args.add("-ccbin", host_compiler)
     args.add_all(cuda.flags)
     args.add_all(_split_host_flags(host_flags))
-
-    # nvcc makes symbol names from temporary files, the source's absolute path and the clock.
     seed = "object{}".format(hash(output.short_path))
-    args.add("--objdir-as-tempdir")
-    args.add("-Xcudafe=--orig_src_path_name=" + seed)
-    args.add("-Xcicc=--orig_src_path_name," + seed)
-    if cuda.takes_seed:
-        args.add("--frandom-seed=" + seed)
+    args.add_all([flag.replace("$seed", seed) for flag in cuda.seed_flags])
     args.add_all(context.defines, format_each = "-D%s")
     args.add_all(context.quote_includes, format_each = "-Xcompiler=-iquote,%s")
     args.add_all(context.includes, format_each = "-I%s")
@@ -66,7 +60,7 @@ def _compile(ctx, source, context, headers, cc_toolchain, features):
     return output
 
 def _visible_headers(ctx, context):
-    """Leaves out Python's headers unless they are a direct dependency.
+    """Omit Python's headers unless they are a direct dependency.
 
     Otherwise each Python version would compile the kernels again.
     """
@@ -77,7 +71,7 @@ def _visible_headers(ctx, context):
 def _cuda_library_impl(ctx):
     cuda = ctx.toolchains[_CUDA]
     if cuda == None:
-        if "wheelyard_check" in ctx.var:  # It can show the path to a target only if that analyses.
+        if "wheelyard_check" in ctx.var:  # `check` can trace a target only if its analysis succeeds.
             return [cc.Info()]
         fail(
             "cuda_library needs `cuda` and wheelyard's compiler in [tool.wheelyard], and cannot " +

@@ -14,7 +14,7 @@ def _toolkit_impl(ctx):
         programs = depset(ctx.files.programs),
         flags = ["--target-directory", ctx.attr.target_directory] + architectures,
         runtime = ctx.attr.runtime[cc.Info],
-        takes_seed = [int(number) for number in ctx.attr.version.split(".")] >= [12, 9],
+        seed_flags = ctx.attr.seed_flags,
     )]
 
 _toolkit = rule(
@@ -24,14 +24,14 @@ _toolkit = rule(
         "programs": attr.label_list(allow_files = True),
         "ptx_capability": attr.string(),
         "runtime": attr.label(providers = [cc.Info]),
+        "seed_flags": attr.string_list(),
         "target_directory": attr.string(),
         "toolkit": attr.string(),
-        "version": attr.string(),
     },
 )
 
 def cuda_toolchain(platform, toolkit, target_directory, runtime, **settings):
-    """The static runtime lets a wheel load on a machine that has no NVIDIA driver."""
+    """Declare one platform's toolchain. Its static runtime lets a wheel load without an NVIDIA driver."""
     name = platform + "_cuda"
     include = "{}/targets/{}/include".format(toolkit, target_directory)
     cc.library(

@@ -3,23 +3,12 @@
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 load(":cc.bzl", "cc")
 
-_TOOLS = {
-    "ar": "ar",
-    "cpp": "cpp",
-    "dwp": "dwp",
-    "gcc": "gcc",
-    "gcov": "gcov",
-    "ld": "ld",
-    "llvm-cov": "gcov",
-    "nm": "nm",
-    "objcopy": "objcopy",
-    "objdump": "objdump",
-    "strip": "strip",
-}
+_TOOL_NAMES = ["ar", "cpp", "dwp", "gcc", "gcov", "ld", "llvm-cov", "nm", "objcopy", "objdump", "strip"]
+_TOOLS = {name: "gcov" if name == "llvm-cov" else name for name in _TOOL_NAMES}
 
 _PROGRAMS = ["/**/bin/*", "/lib/*.so*", "/libexec/gcc/*/*/*"]
 
-# Without these GCC reports headers by their real paths, which name the machine.
+# Without these GCC reports headers by their absolute paths, which differ between machines.
 _RELATIVE_PATHS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
 
 _FIXED_TIME = ["-Wno-builtin-macro-redefined"] + [
@@ -33,7 +22,7 @@ def glibc_constraints(versions):
         native.constraint_value(name = "glibc_" + version, constraint_setting = ":glibc")
 
 def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
-    """A platform and its toolchain. With no `glibc`, the toolchain for a build's own tools."""
+    """Declare a platform and its toolchain, or with no `glibc` only the toolchain for build tools."""
     constraints = ["@@platforms//os:linux", "@@platforms//cpu:" + constraint]
     if glibc:
         constraints.append(":glibc_" + glibc)
@@ -76,7 +65,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
         unfiltered_compile_flags = _RELATIVE_PATHS + _FIXED_TIME,
     )
 
-    # A sandbox links each input of each action, so an action gets only what it can use.
+    # The sandbox symlinks every input of every action, so each action gets only the files it needs.
     headers = native.glob([gcc + "/**/include*/**", sysroot + "/usr/include/**", "include/*"])
     programs = native.glob([gcc + path for path in _PROGRAMS])
     libraries = native.glob(
@@ -110,7 +99,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
     )
 
 def test_toolchain(platform, toolchain_type):
-    """Bazel 9 runs a test only on a platform like its target, unless a toolchain allows another."""
+    """Let Bazel 9 run tests on an execution platform that differs from the target platform."""
     native.toolchain(
         name = platform + "_test_toolchain",
         target_settings = [":is_" + platform],
@@ -130,5 +119,5 @@ _emulator = rule(
 )
 
 def emulator(name, files):
-    """For a test's --run_under."""
+    """Declare the program that tests get as --run_under."""
     _emulator(name = name, data = native.glob(files), script = name + ".sh")

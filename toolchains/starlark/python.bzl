@@ -1,10 +1,10 @@
-"""The headers of the Python that is being built for."""
+"""The headers of the target Python."""
 
 load(":cc.bzl", "cc")
 load(":settings.bzl", "TextInfo", "text_flag")
 
-# The audit sees only symbols, and without this a macro may read a struct of one Python inline.
-_LIMIT = """ && rm "$2/Python.h" && {
+# Forces Py_LIMITED_API. Otherwise a macro could inline one Python's struct layout, which the audit cannot see.
+_DEFINE_LIMITED_API = """ && rm "$2/Python.h" && {
   printf '#ifndef Py_LIMITED_API\\n#define Py_LIMITED_API 0x03%02x0000\\n#endif\\n' "$3"
   cat "$1/Python.h"
 } >"$2/Python.h"
@@ -15,12 +15,12 @@ def _headers_impl(ctx):
     source = "{}/{}".format(ctx.label.package, ctx.attr.folders[version])
 
     # One path for every version keeps command lines the same. Bazel then recompiles only the
-    # files that did include one of these headers.
+    # files that include one of these headers.
     copy = ctx.actions.declare_directory(ctx.label.name)
     ctx.actions.run_shell(
         inputs = [file for file in ctx.files.srcs if file.path.startswith(source + "/")],
         outputs = [copy],
-        command = 'cp -RL "$1"/. "$2"' + (_LIMIT if version in ctx.attr.limited else ""),
+        command = 'cp -RL "$1"/. "$2"' + (_DEFINE_LIMITED_API if version in ctx.attr.limited else ""),
         arguments = [source, copy.path, version.removeprefix("3.")],
         mnemonic = "PythonHeaders",
         progress_message = "Selecting the headers of Python " + version,
@@ -44,9 +44,9 @@ _headers = rule(
 )
 
 def python_headers(name, by_platform, for_tools, limited):
-    """`by_platform` gives, for each platform and Python version, the folder of headers.
+    """`by_platform` maps each platform and Python version to a folder of headers.
 
-    `for_tools` gives the same for this machine. The versions in `limited` offer only the stable ABI.
+    `for_tools` maps versions to the host's folders. The versions in `limited` offer only the stable ABI.
     """
     text_flag(name = "python", build_setting_default = "")
     choices = {":is_" + platform: folders for platform, folders in by_platform.items()}

@@ -5,14 +5,14 @@ load(":rules_python.bzl", "rules_python")
 
 _UNUSED = ["**/__pycache__/**", "**/config-*/**", "**/idlelib/**", "**/test/**"]
 
-def _define(name, rule, toolchain_type, conditions, **attributes):
+def _declare_toolchain(name, rule, toolchain_type, conditions, **attributes):
     rule(name = name, tags = ["manual"], **attributes)
     native.toolchain(name = name + "_toolchain", toolchain = name, toolchain_type = toolchain_type, **conditions)
 
 def python_toolchain(name, python, constraint, platform, folder, emulator):
-    """The toolchains of one Python. With no `platform` they serve a build's own tools.
+    """Declare the toolchains of one Python, or with no `platform` those for build tools.
 
-    Bazel takes the first match in name order, so those must have the last names.
+    Bazel takes the first match in name order, so the names of the latter must sort last.
     """
     version = python.removesuffix("t")
     major, minor = version.split(".")
@@ -30,7 +30,7 @@ def python_toolchain(name, python, constraint, platform, folder, emulator):
         tags = ["manual"],
     )
 
-    # rules_python states its features from the release on which these attributes came.
+    # features.bzl arrived in the same release of rules_python as this attribute.
     features = rules_python.features
     details = {"interpreter_version_info": {"major": major, "minor": minor}} if features else {}
     rules_python.runtime(
@@ -41,7 +41,7 @@ def python_toolchain(name, python, constraint, platform, folder, emulator):
         tags = ["manual"],
         **details
     )
-    _define(name, rules_python.runtime_pair, rules_python.runtime_type, conditions, py3_runtime = name + "_runtime")
+    _declare_toolchain(name, rules_python.runtime_pair, rules_python.runtime_type, conditions, py3_runtime = name + "_runtime")
 
     if rules_python.cc_toolchain:
         cc.library(
@@ -50,24 +50,24 @@ def python_toolchain(name, python, constraint, platform, folder, emulator):
             tags = ["manual"],
             deps = [":python_headers"],
         )
-        newer = {"libs": name + "_libpython"} if rules_python.has_libs else {}
+        optional = {"libs": name + "_libpython"} if rules_python.has_libs else {}
         if getattr(features, "headers_abi3", False):
-            newer["headers_abi3"] = ":python_headers"
+            optional["headers_abi3"] = ":python_headers"
 
-        # They came with py_extension. Their defaults need a bazel_dep on platforms in the workspace.
+        # These attributes arrived with py_extension. Their defaults would need a bazel_dep on platforms.
         if "//python/cc:py_extension.bzl" in getattr(features, "loadable_symbols", {}):
-            newer |= {"platform_machine": constraint, "sys_platform": "linux"}
-        _define(
+            optional |= {"platform_machine": constraint, "sys_platform": "linux"}
+        _declare_toolchain(
             name + "_cc",
             rules_python.cc_toolchain,
             rules_python.cc_type,
             conditions,
             headers = ":python_headers",
             python_version = version,
-            **newer
+            **optional
         )
 
 def python_exec_tools(name):
-    """It runs whichever Python the toolchains above give to tools."""
+    """Declare the exec tools toolchain, which runs the Python for build tools."""
     if rules_python.exec_tools:
-        _define(name, rules_python.exec_tools, rules_python.exec_tools_type, {}, precompiler = rules_python.precompiler)
+        _declare_toolchain(name, rules_python.exec_tools, rules_python.exec_tools_type, {}, precompiler = rules_python.precompiler)

@@ -1,4 +1,4 @@
-"""The Python rules that are built into Bazel 7. With rules_python, this file loads its rules."""
+"""The native Python rules of Bazel 7. With rules_python, a generated file that loads it replaces this."""
 
 def _runtime(**attributes):
     native.py_runtime(**attributes)

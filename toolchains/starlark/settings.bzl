@@ -1,4 +1,4 @@
-"""Flags, and the conditions that a select() can read from them."""
+"""Build settings, and the config_settings for select() that read them."""
 
 TextInfo = provider("The value of a flag.", fields = ["value"])
 
@@ -12,7 +12,7 @@ def cuda_setting(name, enabled):
     native.config_setting(name = name, flag_values = {name + "_flag": "yes"})
 
 def platforms_by_flag(name, platforms):
-    """A project with its own compiler has its own platforms too, so none of ours is selected."""
+    """Select the platform by a flag, for a project that has its own compiler and platforms."""
     text_flag(name = name, build_setting_default = "")
     for platform in platforms:
         native.config_setting(name = "is_" + platform, flag_values = {name: platform})

@@ -1,4 +1,4 @@
-"""The version that is being built, in files. Only what reads one is built again for a new version."""
+"""Files that hold the version being built. A new version rebuilds only the targets that read them."""
 
 load(":cc.bzl", "cc")
 load(":settings.bzl", "TextInfo", "text_flag")
@@ -12,7 +12,7 @@ _stamped = rule(
 )
 
 def version_files(name):
-    """The flag `name`, and the targets `version.txt`, `version.py` and `version_header`."""
+    """Declare the flag `name`, and the targets `version.txt`, `version.py` and `version_header`."""
     text_flag(name = name, build_setting_default = "0")
     for suffix, template in {
         "h": '#pragma once\n#define WHEELYARD_VERSION "%s"\n',

@@ -1,1 +1,1 @@
-"""Runs Bazel with a toolchain, and reads what it reports."""
+"""Run Bazel with the locked toolchains, and read its results."""

@@ -1,4 +1,4 @@
-"""The two bazelrc files: the one of wheelyard's own commands, and the fragment for plain Bazel."""
+"""Render the bazelrc for wheelyard's own commands, and the fragment for plain Bazel."""
 
 import os
 import re
@@ -15,24 +15,23 @@ from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Build, Platform, first_of_each_platform, host_arch
 from wheelyard.toolchains.bazel_package import PACKAGE
 
-# Ours imports these two files, so that they come after its defaults and override them.
+# wheelyard's bazelrc imports these two files after its defaults, so that they override them.
 STARTUP_FLAGS = ("--noworkspace_rc", "--nohome_rc")
 
-_FOR_RELEASES = (
+_RELEASE_FLAGS = (
     "--compilation_mode=opt",
     "--strip=never",  # Binaries are stripped as they are packed, and their symbols kept.
     "--experimental_convenience_symlinks=ignore",
 )
-# A compile has 2,300 inputs from the toolchain. This spares walking them in each reused sandbox.
-_TUNING = ("--experimental_inmemory_sandbox_stashes",)
 # A shared library that a wheel needs may be neither an output nor a runfile of its targets.
-_DOWNLOADS = (
+_DOWNLOAD_FLAGS = (
     "--remote_download_toplevel",
     r"--remote_download_regex=.*\.so(\.[0-9.]+)?$",
-    "--experimental_remote_cache_eviction_retries=3",  # A cache may drop what was left in it.
+    "--experimental_remote_cache_eviction_retries=3",  # A cache may evict outputs.
 )
-_ALL_DOWNLOADS = ("--remote_download_outputs=all",)  # Bazel 6 cannot choose them by name.
-_FOR_OUR_COMPILER = (
+_DOWNLOAD_ALL_FLAGS = ("--remote_download_outputs=all",)  # Bazel 6 cannot select by name.
+_LOADING_FLAGS = ("--override_repository=", "--repo_env=")
+_COMPILER_FLAGS = (
     "--incompatible_enable_cc_toolchain_resolution",
     "--repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1",
     "--experimental_platform_in_output_dir",  # Keeps each platform's outputs apart.
@@ -42,98 +41,98 @@ _FOR_OUR_COMPILER = (
 
 
 @dataclass(frozen=True)
-class Setting:
-    """What both files are made from."""
+class Settings:
+    """The inputs of both bazelrc files."""
 
-    presented: Path
+    package_path: Path
     builds: Sequence[Build]
     launcher: Launcher
-    stand_ins: Sequence[str]
+    stand_in_flags: Sequence[str]
     remote: Remote
     uses_project_compiler: bool
     rule_flags: rule_sets.Flags | None = None
 
     @property
     def defaults(self) -> list[str]:
-        is_tuned = self.launcher.locked and not self.launcher.is_before(7, 3)
-        return [
-            "--incompatible_strict_action_env",
-            *(_TUNING if is_tuned else ()),
-            *_disk_cache(self.launcher),
-            *self.remote.defaults(os.environ),
-            *self.stand_ins,
-        ]
+        flags = ["--incompatible_strict_action_env"]
+        # A compile has 2,300 toolchain inputs. This avoids walking them in each reused sandbox.
+        if self.launcher.locked and not self.launcher.is_before(7, 3):
+            flags.append("--experimental_inmemory_sandbox_stashes")
+        # Pythons share output paths, so the disk cache saves a recompile on switching back.
+        # Before 7.4 Bazel cannot limit its size, so it is left to the user.
+        if not self.launcher.is_before(7, 4):
+            flags.append(f"--disk_cache={files.cache_folder() / 'actions'}")
+            flags.append("--experimental_disk_cache_gc_max_size=20G")
+        return [*flags, *self.remote.defaults(os.environ), *self.stand_in_flags]
 
     @property
     def required(self) -> list[str]:
-        package = (
-            f"--package_path=%workspace%:{self.presented}",
-            f"--extra_toolchains=//{PACKAGE}:all",
-        )
-        compiler = () if self.uses_project_compiler else _FOR_OUR_COMPILER
-        downloads = _ALL_DOWNLOADS if self.launcher.is_before(7) else _DOWNLOADS
+        package_path = f"--package_path=%workspace%:{self.package_path}"
+        package = (package_path, f"--extra_toolchains=//{PACKAGE}:all")
+        compiler = () if self.uses_project_compiler else _COMPILER_FLAGS
+        downloads = _DOWNLOAD_ALL_FLAGS if self.launcher.is_before(7) else _DOWNLOAD_FLAGS
         return [*package, *compiler, *downloads, *self.remote.required(os.environ)]
 
     def platform_flags(self, build: Build) -> list[str]:
-        platform, of_rules = (
-            build.platform,
-            self.rule_flags.of_platform(build) if self.rule_flags else [],
-        )
+        rule_flags = self.rule_flags.platform_flags(build) if self.rule_flags else []
         if self.uses_project_compiler:
-            return [f"--//{PACKAGE}:platform={platform}", *of_rules]
-        cpu = f"--cpu={platform.arch.spelled.bazel_cpu}"  # Many a select() still reads it.
-        return [f"--platforms=//{PACKAGE}:{platform}", cpu, *of_rules]
+            return [f"--//{PACKAGE}:platform={build.platform}", *rule_flags]
+        cpu = f"--cpu={build.platform.arch.spelled.bazel_cpu}"  # Many select()s still read it.
+        return [f"--platforms=//{PACKAGE}:{build.platform}", cpu, *rule_flags]
 
     def python_flags(self, build: Build) -> list[str]:
-        of_rules = self.rule_flags.of_python(build) if self.rule_flags else []
-        return [f"--//{PACKAGE}:python={build.python}", *of_rules]
+        rule_flags = self.rule_flags.python_flags(build) if self.rule_flags else []
+        return [f"--//{PACKAGE}:python={build.python}", *rule_flags]
+
+    def split_flags(self, build: Build) -> tuple[list[str], list[str]]:
+        """Split a build's flags into those that set up repositories, and the rest."""
+        flags = [*self.platform_flags(build), *self.python_flags(build)]
+        loading = [flag for flag in flags if flag.startswith(_LOADING_FLAGS)]
+        return loading, [flag for flag in flags if flag not in loading]
 
 
-def render(workspace: Path, setting: Setting, build_defaults: Sequence[str] = ()) -> str:
-    """wheelyard's defaults, the user's own files, then a `--config` for each build."""
-    text = _lines("common", (*_FOR_RELEASES, *setting.defaults)) + _lines("build", build_defaults)
-    for users_own in (workspace / ".bazelrc", Path.home() / ".bazelrc"):
-        require_no_byte_order_mark(users_own)
-        text += _lines("try-import", [str(users_own)])
-    text += _lines(f"common:{PACKAGE}", setting.required)
-    for build in setting.builds:
-        flags = [*setting.platform_flags(build), *setting.python_flags(build)]
-        loading = config_for_loading(build)
-        text += _lines(
-            f"common:{loading}", [f"--config={PACKAGE}", *filter(_is_for_loading, flags)]
-        )
-        others = (flag for flag in flags if not _is_for_loading(flag))
-        text += _lines(f"build:{build}", (f"--config={loading}", *others))
-        text += _emulator_lines(f":{build}", build.platform, setting.presented)
+def render(workspace: Path, settings: Settings, build_defaults: Sequence[str] = ()) -> str:
+    """Render wheelyard's defaults, imports of the user's files, then a `--config` per build."""
+    text = _lines("common", (*_RELEASE_FLAGS, *settings.defaults)) + _lines("build", build_defaults)
+    for user_bazelrc in (workspace / ".bazelrc", Path.home() / ".bazelrc"):
+        require_no_byte_order_mark(user_bazelrc)
+        text += _lines("try-import", [str(user_bazelrc)])
+    text += _lines(f"common:{PACKAGE}", settings.required)
+    for build in settings.builds:
+        loading, building = settings.split_flags(build)
+        config = config_for_loading(build)
+        text += _lines(f"common:{config}", [f"--config={PACKAGE}", *loading])
+        text += _lines(f"build:{build}", [f"--config={config}", *building])
+        text += _emulator_lines(f":{build}", build.platform, settings.package_path)
     return text
 
 
 def config_for_loading(build: Build) -> str:
-    """The part of a build's config that sets repositories up, and that every command takes."""
+    """Name the part of a build's config that sets up repositories. Every command accepts it."""
     return f"{build}-loading"
 
 
-def render_for_commands(ours: Path, build: Build, flags: Sequence[str]) -> str:
-    """Turns one build's config on, for a script that knows nothing of it and reads bazel-bin."""
-    text = _lines("import", [str(ours)])
+def render_for_shim(main_bazelrc: Path, build: Build, flags: Sequence[str]) -> str:
+    """Enable one build's config for a project's script, which runs Bazel and reads bazel-bin."""
+    text = _lines("import", [str(main_bazelrc)])
     for command in ("fetch", "mod", "query", "sync"):
         text += _lines(command, [f"--config={config_for_loading(build)}"])
     own = ("--experimental_convenience_symlinks=normal", f"--config={build}", *flags)
     return text + _lines("build", own)
 
 
-def render_fragment(setting: Setting) -> str:
-    """Nothing applies without a `--config`, and no name is one that `render` uses."""
+def render_fragment(settings: Settings) -> str:
+    """Render the fragment. Nothing applies without a `--config`; no name clashes with `render`."""
     shared = f"{PACKAGE}_toolchains"
-    text = _lines(f"common:{shared}", (*setting.defaults, *setting.required))
-    for first in first_of_each_platform(setting.builds):
-        flags = [*setting.platform_flags(first), *setting.python_flags(first)]
+    text = _lines(f"common:{shared}", (*settings.defaults, *settings.required))
+    for first in first_of_each_platform(settings.builds):
+        loading, building = settings.split_flags(first)
         for tag in first.platform.tags:
-            text += _lines(f"common:{tag}", [f"--config={shared}", *filter(_is_for_loading, flags)])
-            text += _lines(f"build:{tag}", (flag for flag in flags if not _is_for_loading(flag)))
-            text += _emulator_lines(f":{tag}", first.platform, setting.presented)
-    for tag, build in {one.python_tag: one for one in setting.builds}.items():
-        text += _lines(f"build:{tag}", setting.python_flags(build))
+            text += _lines(f"common:{tag}", [f"--config={shared}", *loading])
+            text += _lines(f"build:{tag}", building)
+            text += _emulator_lines(f":{tag}", first.platform, settings.package_path)
+    for tag, build in {one.python_tag: one for one in settings.builds}.items():
+        text += _lines(f"build:{tag}", settings.python_flags(build))
     return text
 
 
@@ -152,25 +151,10 @@ def _lines(command: str, words: Iterable[str]) -> str:
     return "".join(f"{command} {quote(word)}\n" for word in words)
 
 
-def _emulator_lines(config: str, platform: Platform, presented: Path) -> str:
-    """`bazel run` gives the path of a label to the shell unquoted, so it gets a command."""
+def _emulator_lines(config: str, platform: Platform, package_path: Path) -> str:
+    """`bazel run` gets a quoted path, because it would pass a label's to the shell unquoted."""
     if platform.arch == host_arch():
         return ""
-    script = shlex.quote(str(presented / PACKAGE / f"{platform}_emulator.sh"))
+    script = shlex.quote(str(package_path / PACKAGE / f"{platform}_emulator.sh"))
     running = _lines(f"run{config}", [f"--run_under={script}"])
     return running + _lines(f"test{config}", [f"--run_under=//{PACKAGE}:{platform}_emulator"])
-
-
-def _is_for_loading(flag: str) -> bool:
-    return flag.startswith(("--override_repository=", "--repo_env="))
-
-
-def _disk_cache(launcher: Launcher) -> list[str]:
-    """Pythons share output paths; the cache spares a recompile when a build switches back.
-
-    Before 7.4 Bazel cannot bound its size, so there it is left to the user.
-    """
-    if launcher.is_before(7, 4):
-        return []
-    folder = files.cache_folder() / "actions"
-    return [f"--disk_cache={folder}", "--experimental_disk_cache_gc_max_size=20G"]

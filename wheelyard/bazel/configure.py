@@ -1,4 +1,4 @@
-"""Sets a workspace up so that plain bazelisk builds with the locked toolchains."""
+"""Set a workspace up so that plain bazelisk builds with the locked toolchains."""
 
 import os
 import shlex
@@ -29,7 +29,7 @@ exit 2
 
 @dataclass(frozen=True)
 class Configured:
-    """What was written, and how to use it."""
+    """The files that were written, and the command to build with."""
 
     fragment: Path
     edited: Path | None
@@ -46,45 +46,45 @@ def configure(project: Project, builds: Sequence[Build]) -> Configured:
     bazel = Bazel(distribution, store, builds)
     bazelrc.require_no_byte_order_mark(workspace / ".bazelrc")
     store.install([*bazel.needs(), *store.components.host_compiler])
-    store.declare_use("fragment")  # It names these folders even after the config has changed.
+    store.record_use("fragment")  # The fragment uses these folders even after the config changes.
     files.make_output_folder(project.artifacts)
     with console.step("Find the rule sets") as step:
         bazel.find_rule_sets(Job(builds[0], None, distribution.logs("configure")), step)
     fragment = project.root / _FOLDER / "bazelrc"
     files.make_output_folder(fragment.parent)
-    files.replace_file(fragment, bazelrc.render_fragment(bazel.setting()).encode())
-    edited = _import_from(workspace / ".bazelrc", fragment)
+    files.replace_file(fragment, bazelrc.render_fragment(bazel.settings()).encode())
+    edited = _add_import(workspace / ".bazelrc", fragment)
 
     words = [str(bazel.launcher.bazelisk), "build", f"--config={builds[-1].platform}", "//..."]
-    bazeliskrc, variable = workspace / ".bazeliskrc", ""
-    is_ours = bazel_version.is_our_bazeliskrc(bazeliskrc)
+    bazeliskrc, command = workspace / ".bazeliskrc", shlex.join(words)
+    is_generated = bazel_version.is_generated_bazeliskrc(bazeliskrc)
     if (locked := bazel.launcher.locked) is None:
-        if is_ours:
+        if is_generated:
             bazeliskrc.unlink()
-    elif is_ours or not bazeliskrc.exists():
-        setting = (
-            f"{bazel_version.VARIABLE}={_write_wrapper(project, store.folder(locked), fragment)}"
-        )
-        files.replace_file(bazeliskrc, f"{bazel_version.OUR_HEADING}\n{setting}\n".encode())
+        return Configured(fragment, edited, command)
+    wrapper = _write_wrapper(project, store.folder(locked), fragment)
+    if is_generated or not bazeliskrc.exists():
+        text = f"{bazel_version.BAZELISKRC_HEADING}\n{bazel_version.VARIABLE}={wrapper}\n"
+        files.replace_file(bazeliskrc, text.encode())
         git.exclude(bazeliskrc)
     else:
         console.say(f"{bazeliskrc} has settings of your own, so it is left alone.")
-        wrapper = _write_wrapper(project, store.folder(locked), fragment)
-        variable = f"{bazel_version.VARIABLE}={shlex.quote(str(wrapper))} "
-    return Configured(fragment, edited, variable + shlex.join(words))
+        command = f"{bazel_version.VARIABLE}={shlex.quote(str(wrapper))} {command}"
+    return Configured(fragment, edited, command)
 
 
-def _import_from(users_own: Path, fragment: Path) -> Path | None:
-    line = f"try-import {bazelrc.quote(f'%workspace%/{fragment.relative_to(users_own.parent)}')}"
-    before = tables.read_bytes(users_own) if users_own.exists() else b""
+def _add_import(bazelrc_path: Path, fragment: Path) -> Path | None:
+    relative = fragment.relative_to(bazelrc_path.parent)
+    line = f"try-import {bazelrc.quote(f'%workspace%/{relative}')}"
+    before = tables.read_bytes(bazelrc_path) if bazelrc_path.exists() else b""
     if os.fsencode(line) in map(bytes.strip, before.splitlines()):
         return None
-    files.append_lines(users_own, f"{line}\n")
-    return users_own
+    files.append_lines(bazelrc_path, f"{line}\n")
+    return bazelrc_path
 
 
 def _write_wrapper(project: Project, bazel: Path, fragment: Path) -> Path:
-    """Bazel cannot know that the fragment is out of date, so this tells the user."""
+    """Write a script that warns if the fragment is out of date, then runs the locked Bazel."""
     patches = [name for glibc in project.config.glibc.values() for name in glibc.series]
     inputs = [project.lock_path, *(project.root / name for name in ("pyproject.toml", *patches))]
     text = _WRAPPER.format(

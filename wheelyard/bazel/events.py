@@ -1,4 +1,4 @@
-"""Reads outputs and test results from Bazel's build events."""
+"""Read outputs and test results from Bazel's build events."""
 
 import json
 import re
@@ -15,10 +15,10 @@ _Event = dict[str, Any]
 
 @dataclass(frozen=True)
 class Output:
-    """A file that a target made."""
+    """An output file of a target."""
 
     name: str
-    """Its path below the target's package, or below the directory."""
+    """The path relative to the target's package, or to its output directory."""
     path: Path
     is_in_directory: bool = False
     """Whether the target's one output is a directory."""
@@ -46,9 +46,9 @@ class Events:
 
     tests: list[TestRun] = field(default_factory=list)
     kinds: dict[str, str] = field(default_factory=dict)
-    """Such as "cc_test rule", for each target that was asked for."""
+    """The kind of each requested target, such as "cc_test rule"."""
     matched: list[str] = field(default_factory=list)
-    """The labels that the command's target patterns stand for."""
+    """The labels that the command's target patterns expand to."""
     _file_sets: dict[str, _Event] = field(default_factory=dict)
     _targets: dict[str, _Event] = field(default_factory=dict)
 
@@ -56,7 +56,7 @@ class Events:
     def parse(cls, lines: Iterable[str]) -> "Events":
         events = cls()
         attempts: dict[tuple[str, int, int], tuple[int, TestRun]] = {}
-        # A Bazel that died leaves its last line unfinished.
+        # If Bazel crashed, the last line is incomplete.
         for event in (json.loads(line) for line in lines if line.endswith("\n")):
             ((kind, identity),) = event["id"].items()
             if kind == "namedSet":
@@ -77,10 +77,10 @@ class Events:
         return events
 
     def outputs_of(self, label: str) -> list[Output]:
-        repository, package, target = _split(label)
-        built = [known for known in self._targets if _split(known)[1:] == (package, target)]
-        # Events name an outside repository canonically: @zlib is @@zlib~ there.
-        exact = [known for known in built if _split(known)[0].rstrip("~+") == repository]
+        repository, package, target = _split_label(label)
+        built = [known for known in self._targets if _split_label(known)[1:] == (package, target)]
+        # Events use an external repository's canonical name, such as @@zlib~ for @zlib.
+        exact = [known for known in built if _split_label(known)[0].rstrip("~+") == repository]
         matching = exact or (built if repository else [])
         if len(matching) != 1:
             raise BuildError(
@@ -93,12 +93,11 @@ class Events:
             if path is None:
                 raise BuildError(f"Bazel did not download {file['name']}, an output of {label}")
             paths[as_utf8(file["name"])] = path
-        for directory in (
-            as_utf8(one["name"]) + "/" for one in completed.get("directoryOutput", [])
-        ):
+        for output in completed.get("directoryOutput", []):
+            directory = as_utf8(output["name"]) + "/"
             if all(name.startswith(directory) for name in paths):
                 return [Output(name[len(directory) :], paths[name], True) for name in sorted(paths)]
-        return [Output(_below(package, name), paths[name]) for name in sorted(paths)]
+        return [Output(_relative_name(package, name), paths[name]) for name in sorted(paths)]
 
     def _files(self, completed: _Event) -> Iterator[_Event]:
         groups = (group for group in completed.get("outputGroup", []) if group["name"] == "default")
@@ -112,8 +111,8 @@ class Events:
             pending += nested
 
 
-def _split(label: str) -> tuple[str, str, str]:
-    """The repository, package and name."""
+def _split_label(label: str) -> tuple[str, str, str]:
+    """Split a label into its repository, package and name."""
     repository, slashes, target = label.partition("//")
     if not slashes:
         target = f":{label.lstrip('@')}"  # @zlib is short for @zlib//:zlib.
@@ -133,13 +132,13 @@ def _local_path(file: _Event) -> Path | None:
     return Path(as_utf8(unquote(uri.path))) if uri.scheme == "file" else None
 
 
-def _below(package: str, name: str) -> str:
-    """A file of another package keeps its path in the repository."""
+def _relative_name(package: str, name: str) -> str:
+    """Make `name` relative to `package`. Another package's file keeps its repository path."""
     return re.sub(r"^(?:external|\.\.)/[^/]+/", "", name).removeprefix(f"{package}/")
 
 
 def as_utf8(text: str) -> str:
-    """Bazel 7 reports each byte of a UTF-8 name as a character of its own."""
+    """Decode a UTF-8 name that Bazel 7 reported as one character per byte."""
     try:
         return text.encode("latin-1").decode()
     except UnicodeError:

@@ -1,9 +1,9 @@
-"""Describes failed tests: how each ended, and one log for each cause."""
+"""Summarise failed Bazel tests, with one log excerpt for each cause."""
 
 import re
 import signal
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from wheelyard.bazel.events import TestRun
 from wheelyard.core import process
 
 _CAUSES_SHOWN, _NAMES_SHOWN, _LINES_SHOWN = 3, 3, 20
-_KILLED = 128  # A shell adds this to the signal's number.
+_SIGNAL_OFFSET = 128  # A shell's exit status for a signal is this plus its number.
 _HEADER = re.compile(r"\Aexec \$\{PAGER.*\nExecuting tests from .*\n-+\n?")
 _EXIT_IN_REPORT = re.compile(r'<error message="exited with error code (\d{1,3})"')
 # Paths, labels, times and addresses differ from test to test.
@@ -24,27 +24,28 @@ class Failure:
     """One failed test."""
 
     label: str
-    ending: str
-    """Such as "failed on PLATFORM with exit status 1"."""
+    status: str
+    where: str
+    exit_code: int | None
     output: str
     log: Path | None
 
     def __str__(self) -> str:
-        output = self.output or "It wrote nothing."
-        return f"{self.label} {self.ending}:\n{output}" + (
-            f"\nIts log is {self.log}" if self.log else ""
-        )
+        heading = f"{self.label} {self.status.lower()} on {self.where}{_exit_text(self.exit_code)}"
+        text = f"{heading}:\n{self.output or 'It wrote nothing.'}"
+        return f"{text}\nIts log is {self.log}" if self.log else text
 
     @property
-    def cause(self) -> tuple[str, str]:
+    def cause(self) -> Hashable:
+        """Equal for tests that ended in the same way, with the same last lines of output."""
         last = "\n".join(self.output.splitlines()[-3:]).replace(self.label.rpartition(":")[2], "")
-        return self.ending, _INCIDENTAL.sub("", last)
+        return self.status, self.where, self.exit_code, _INCIDENTAL.sub("", last)
 
 
 def describe(test: TestRun, where: str, log: Path | None) -> Failure:
     output = _HEADER.sub("", process.tail(log)) if log else ""
     shown = "\n".join(output.splitlines()[-_LINES_SHOWN:])
-    return Failure(test.label, f"{test.status.lower()} on {where}{_exit_of(test)}", shown, log)
+    return Failure(test.label, test.status, where, _exit_code(test), shown, log)
 
 
 def summarise(failures: Sequence[Failure]) -> str:
@@ -66,13 +67,17 @@ def _names(failures: Sequence[Failure]) -> str:
     return f"{names}, ..." if len(failures) > _NAMES_SHOWN else names
 
 
-def _exit_of(test: TestRun) -> str:
+def _exit_code(test: TestRun) -> int | None:
     code = test.exit_code
     if code is None and test.report and test.report.is_file():
         found = _EXIT_IN_REPORT.search(test.report.read_text(encoding="utf-8", errors="replace"))
         code = int(found[1]) if found else None
-    if not code or test.status == "TIMEOUT":
+    return code if code and test.status != "TIMEOUT" else None
+
+
+def _exit_text(code: int | None) -> str:
+    if code is None:
         return ""
     with suppress(ValueError):
-        return f" with signal {signal.Signals(code - _KILLED).name} (exit status {code})"
+        return f" with signal {signal.Signals(code - _SIGNAL_OFFSET).name} (exit status {code})"
     return f" with exit status {code}"

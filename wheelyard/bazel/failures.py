@@ -5,11 +5,12 @@ import re
 from wheelyard.core.config import KEY
 from wheelyard.toolchains.bazel_package import PACKAGE
 
+# The stand-in find_cc_toolchain.bzl fails with the first message too, as rules_cc does.
 NO_COMPILER = re.compile(
     r"Unable to find a CC toolchain|No matching toolchains [\s\S]{0,200}cpp:toolchain_type"
 )
 
-# The first that matches is given.
+# By pattern in the output. The first match wins.
 _ADVICE = {
     r"could not download Bazel|could not resolve the version": (
         "Run `wheelyard toolchains.lock`, which locks each Bazel that conda-forge has, "
@@ -61,5 +62,5 @@ _ADVICE = {
 
 
 def advice(errors: str) -> str:
-    """A line with its newline, or nothing."""
-    return next((f"{line}\n" for sign, line in _ADVICE.items() if re.search(sign, errors)), "")
+    """Return one line with its newline, or "" if no pattern matches."""
+    return next((f"{line}\n" for regex, line in _ADVICE.items() if re.search(regex, errors)), "")

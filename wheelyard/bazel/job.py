@@ -1,4 +1,4 @@
-"""One Bazel command's build, version, flags and logs."""
+"""The build, version, flags and log folder of a Bazel command."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,5 +25,5 @@ class Job:
 
     @property
     def stdout(self) -> Path:
-        """Takes a query's standard output, because Bazel 7.4 has no --output_file."""
+        """The file that captures a query's output. Bazel 7.4 has no --output_file."""
         return self.logs / "answer.txt"

@@ -1,4 +1,4 @@
-"""Chooses the bazelisk to run, and the Bazel to hand to it."""
+"""Choose the bazelisk to run, and the Bazel that it starts."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from wheelyard.toolchains import bazel_version
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.store import Store
 
-_NUMBER = re.compile(r"(?:[\w-]+/)?(\d{1,4})\.(\d{1,4})?")
+_MAJOR_MINOR = re.compile(r"(?:[\w-]+/)?(\d{1,4})\.(\d{1,4})?")
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,16 @@ class Launcher:
     variables: dict[str, str]
     needs: list[Component]
     locked: Component | None = None
-    """None where bazelisk fetches Bazel itself."""
+    """None if bazelisk downloads Bazel itself."""
 
     @property
     def major(self) -> int | None:
-        found = _NUMBER.match(self.version)
+        found = _MAJOR_MINOR.match(self.version)
         return int(found[1]) if found else None
 
     def is_before(self, major: int, minor: int = 0) -> bool:
-        """What has no number, such as `latest` or the x of `8.x`, stands for the newest."""
-        found = _NUMBER.match(self.version)
+        """A part that is not a number, such as `latest` or the x of `8.x`, counts as the newest."""
+        found = _MAJOR_MINOR.match(self.version)
         return found is not None and (int(found[1]), int(found[2] or minor)) < (major, minor)
 
 

@@ -1,4 +1,4 @@
-"""Chooses what of Bazel's output is shown: progress while it runs, then its error."""
+"""Filter Bazel's output: show progress while it runs, and an excerpt if it fails."""
 
 import itertools
 import re
@@ -30,7 +30,7 @@ _DIAGNOSTIC = re.compile(r"\b(?:error|Error)\b.{0,20}:|undefined reference")
 
 
 def progress(step: console.Step) -> Callable[[str], None]:
-    """A terminal overwrites each line. A CI log gets a sign of life, and the rest by `replay`."""
+    """Show each line if the step is live. Otherwise show a heartbeat, and `replay` the rest."""
     if step.is_live:
         return step.show
     shown = time.monotonic()
@@ -45,26 +45,27 @@ def progress(step: console.Step) -> Callable[[str], None]:
 
 
 def replay(log: Path, step: console.Step) -> None:
-    """Show what a command that succeeded has said."""
-    for line in () if step.is_live else _without_progress(log):
-        step.show(line)
+    """Show the output of a command that succeeded, unless it was shown live."""
+    if not step.is_live:
+        for line in _without_progress(log):
+            step.show(line)
 
 
 def excerpt(log: Path) -> str:
-    """Bazel's first error, or else the last words of the program that failed."""
-    said = (line for line in _without_progress(log) if not _NOISE.match(line))
-    return first_error(log) or "\n".join(deque(said, _LINES_SHOWN))
+    """Return Bazel's first error, or else the last lines of the log."""
+    relevant = (line for line in _without_progress(log) if not _NOISE.match(line))
+    return first_error(log) or "\n".join(deque(relevant, _LINES_SHOWN))
 
 
 def first_error(log: Path) -> str:
-    """Bazel's first error with the tool's own message, or "" if the log has none."""
+    """Return Bazel's first error with the failed tool's message, or "" if there is none."""
     lines = itertools.dropwhile(lambda line: not _ERROR.match(line), _without_progress(log))
-    said = [line for line in lines if not _NOISE.match(line)]
-    if not said:
+    relevant = [line for line in lines if not _NOISE.match(line)]
+    if not relevant:
         return ""
-    first, *rest = said
+    first, *rest = relevant
     if _COMMAND.search(first):
-        # One failed action is enough, and its warnings must not push its error out of view.
+        # Show only the first failed action, and skip the warnings before its error.
         rest = list(itertools.takewhile(lambda line: not _ERROR.match(line), rest))
         at = next((number for number, line in enumerate(rest) if _DIAGNOSTIC.search(line)), 0)
         rest = rest[max(at - _LINES_OF_CONTEXT, 0) :]

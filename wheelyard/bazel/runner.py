@@ -1,4 +1,4 @@
-"""Runs Bazel for the builds of a matrix."""
+"""Run Bazel for the builds of a matrix."""
 
 import os
 import shlex
@@ -22,8 +22,7 @@ from wheelyard.toolchains.rule_sets import RuleSets
 from wheelyard.toolchains.store import Store
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
-_NONE = standins.StandIns()
-_FOR_RUN = 'for word; do [ "$word" = run ] && export PYTHONPATH={}; done\n'
+_PYTHONPATH_FOR_RUN = 'for word; do [ "$word" = run ] && export PYTHONPATH={}; done\n'
 _SHIM = """#!/bin/sh
 [ "$1" = --version ] && exec {bazelisk} --version
 {packages}exec {bazelisk} {startup} "$@"
@@ -40,76 +39,63 @@ class Bazel:
         builds: Sequence[Build],
         arguments: Sequence[str] = (),
     ) -> None:
+        config = distribution.config
+        self._workspace = distribution.project.workspace
         self._distribution = distribution
         self._store = store
         self._builds = builds
         self._arguments = arguments
-        self._remote = Remote(
-            distribution.config.remote_cache, distribution.config.remote_execution
-        )
+        self._remote = Remote(config.remote_cache, config.remote_execution)
         self._rule_sets: RuleSets | None = None
-        self.launcher = launcher.choose(distribution.project.workspace, store)
-        may_stand_in = standins.can_serve(self.launcher) and distribution.config.stand_ins
-        self._stand_ins = (
-            standins.suiting(distribution.project.workspace) if may_stand_in else _NONE
-        )
+        self.launcher = launcher.choose(self._workspace, store)
+        self._stand_ins = standins.StandIns()
+        if config.stand_ins and standins.supports(self.launcher):
+            self._stand_ins = standins.choose(self._workspace)
         for name in ("BUILD", "BUILD.bazel"):
-            if (taken := distribution.project.workspace / bazel_package.PACKAGE / name).is_file():
+            if (taken := self._workspace / bazel_package.PACKAGE / name).is_file():
                 problem = f"hides the package //{bazel_package.PACKAGE}, which holds the toolchains"
                 raise ConfigError(str(taken), problem, "Rename its folder.")
 
     def needs(self) -> list[Component]:
-        """What must be installed before Bazel runs."""
-        parts = self._store.components
+        """The components that must be installed before Bazel runs."""
+        components = self._store.components
         needed = list(self.launcher.needs)
         for build in self._builds:
-            needed += parts.to_compile(build) + parts.to_emulate(build.platform)
-            needed.append(parts.python(self._store.tools_build(build)))
+            needed += components.to_compile(build) + components.to_emulate(build.platform)
+            needed.append(components.python(self._store.tools_build(build)))
         return needed
 
-    def setting(self) -> bazelrc.Setting:
-        distribution, store, stand_ins = self._distribution, self._store, self._stand_ins
-        flags = standins.system_flags(distribution.project.workspace, stand_ins, self.launcher)
-        if stand_ins and self.launcher.locked:
-            flags += standins.flags(stand_ins, self.launcher, store.folder(self.launcher.locked))
-        known = stand_ins.rule_sets(self.launcher) | rule_sets.of_bazel(self.launcher)
-        if not stand_ins.are_all_rule_sets:
-            known |= (
-                rule_sets.remembered(distribution) if self._rule_sets is None else self._rule_sets
-            )
-        found = {
-            one: known[one] for one in rule_sets.wanted(distribution, self.launcher) if one in known
-        }
+    def settings(self) -> bazelrc.Settings:
+        """Write the `//wheelyard` package and the stand-ins, and return the bazelrc's inputs."""
+        distribution, store, bazel = self._distribution, self._store, self.launcher
+        flags = standins.dependency_system_flags(self._workspace, self._stand_ins, bazel)
+        if self._stand_ins and bazel.locked:
+            flags += standins.flags(self._stand_ins, bazel, store.folder(bazel.locked))
+        known = self._stand_ins.rule_sets(bazel) | rule_sets.built_in(bazel)
+        has_own_rules = not self._stand_ins.covers_all_rule_sets
+        if has_own_rules:
+            looked_up = self._rule_sets
+            known |= rule_sets.read_cached(distribution) if looked_up is None else looked_up
+        relevant = rule_sets.relevant_targets(distribution, bazel)
+        found = {target: known[target] for target in relevant if target in known}
         tools = bool(self._builds) and self._has_host_tools()
-        presented = bazel_package.present(store, self._builds, found, with_host_tools=tools)
-        return bazelrc.Setting(
-            presented,
-            self._builds,
-            self.launcher,
-            flags,
-            self._remote,
-            distribution.config.uses_project_compiler,
-            rule_sets.Flags(
-                distribution,
-                store,
-                self.launcher,
-                found,
-                presented,
-                not stand_ins.are_all_rule_sets,
-            ),
+        package_path = bazel_package.write(store, self._builds, found, with_host_tools=tools)
+        rule_flags = rule_sets.Flags(distribution, store, bazel, found, package_path, has_own_rules)
+        own_compiler = distribution.config.uses_project_compiler
+        return bazelrc.Settings(
+            package_path, self._builds, bazel, flags, self._remote, own_compiler, rule_flags
         )
 
     def toolchain_digest(self, build: Build) -> str:
-        parts = self._store.components
         bazel = [self.launcher.locked] if self.launcher.locked else []
-        compiling = self._store.digest(*parts.to_compile(build), *bazel)
+        compiling = self._store.digest(*self._store.components.to_compile(build), *bazel)
         return files.digest(compiling, self.launcher.version)
 
     def build(self, job: Job, labels: Sequence[str], step: console.Step) -> Events:
         return self._run(["build"], job, labels, step)
 
     def test(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
-        """A failed test is in the events. Any other failure is raised."""
+        """Failed tests are reported in the events. Any other failure is raised."""
         return self._run(["test", "--build_tests_only"], job, patterns, step)
 
     def run(self, job: Job, label: str, step: console.Step) -> Events:
@@ -119,15 +105,14 @@ class Bazel:
         return self._run(["build", "--nobuild", "--keep_going"], job, patterns, step)
 
     def query(self, job: Job, expression: str, options: Sequence[str], step: console.Step) -> str:
-        """The answer of `cquery`, which follows each select() as the build would."""
-        # Bazel joins the words again. One may be too long, and --query_file garbles accents.
+        """Run `cquery`, which resolves each select() as the build would, and return its output."""
+        # Bazel rejoins the words. A single argument may be too long; --query_file garbles accents.
         self._run(["cquery", *options], job, expression.split(" "), step)
         return job.stdout.read_text(encoding="utf-8", errors="replace")
 
     def run_plain(self, words: Sequence[str], job: Job, step: console.Step) -> int:
         """Run a command that builds nothing, such as `query`, with its output in `job.stdout`."""
-        job.logs.mkdir(parents=True, exist_ok=True)
-        status = self._execute(words, job, step, has_answer=True)
+        status = self._execute(words, job, step, capture=True)
         if status != 0 and self.give_up_stand_ins(job.log.read_text(encoding="utf-8")):
             return self.run_plain(words, job, step)
         return status
@@ -139,62 +124,59 @@ class Bazel:
             raise BuildError(f"bazel clean failed:\n{excerpt}", f"The whole log is {job.log}")
 
     def find_rule_sets(self, job: Job, step: console.Step) -> None:
-        """Ask Bazel, once, which of the rule sets that take our toolchains the workspace has."""
-        if self._rule_sets is not None or self._stand_ins.are_all_rule_sets:
+        """Look up, once, which of the supported rule sets the workspace has."""
+        if self._rule_sets is not None or self._stand_ins.covers_all_rule_sets:
             return
-        wanted = rule_sets.wanted(self._distribution, self.launcher)
+        wanted = rule_sets.relevant_targets(self._distribution, self.launcher)
         # `build` takes all of the project's flags, and without analysis it discards no cache.
         command = ["build", "--nobuild", "--noanalyze", "--keep_going"]
         command.append(f"--config={bazelrc.config_for_loading(job.build)}")
-        asking = replace(job, logs=job.logs / "rule-sets")
-        found = rule_sets.find(
-            wanted,
-            self._distribution.project.workspace,
-            self.launcher,
-            lambda labels: self._launch(command, asking, labels, step)[1].matched,
-        )
-        if rule_sets.remembered(self._distribution) not in ({}, found):
-            # The flags of the last answer, such as another Bazel's, may have spoiled this one.
-            rule_sets.remember(self._distribution, {})
+        lookup = replace(job, logs=job.logs / "rule-sets")
+
+        def existing(labels: list[str]) -> list[str]:
+            return self._launch(command, lookup, labels, step)[1].matched
+
+        found = rule_sets.find(wanted, self._workspace, self.launcher, existing)
+        if rule_sets.read_cached(self._distribution) not in ({}, found):
+            # Flags from a stale result, such as another Bazel's, may have spoiled this lookup.
+            rule_sets.write_cached(self._distribution, {})
             self.find_rule_sets(job, step)
             return
         self._rule_sets = found
-        rule_sets.remember(self._distribution, found)
+        rule_sets.write_cached(self._distribution, found)
 
     def forget_rule_sets(self) -> None:
-        """For after a command that may have changed the workspace."""
+        """Call this after a command that may have changed the workspace."""
         self._rule_sets = None
 
     def write_shim(
         self, job: Job, folder: Path, step: console.Step, packages: Path | None = None
     ) -> None:
-        """Put a `bazel` and a `bazelisk` that carry the job's flags into `folder`.
+        """Write `bazel` and `bazelisk` scripts in `folder` that add the job's flags.
 
-        A Python program that they run can import the `packages`.
+        A Python program that they start with `run` can import from `packages`.
         """
         self.find_rule_sets(job, step)
-        flags = [*_stamp(job), *job.flags, *self._arguments]
-        own = folder / "bazelrc"
-        own.write_text(
-            bazelrc.render_for_commands(self._write_bazelrc(job), job.build, flags), "utf-8"
-        )
-        # A script may start it with an environment of its own.
+        flags = [*_version_flags(job), *job.flags, *self._arguments]
+        text = bazelrc.render_for_shim(self._write_bazelrc(job), job.build, flags)
+        (folder / "bazelrc").write_text(text, "utf-8")
+        # The shim sets the variables itself, because its caller may replace the environment.
         variables = (f"{name}={value}" for name, value in self.launcher.variables.items())
         script = _SHIM.format(
-            packages=_FOR_RUN.format(shlex.quote(str(packages))) if packages else "",
+            packages=_PYTHONPATH_FOR_RUN.format(shlex.quote(str(packages))) if packages else "",
             bazelisk=shlex.join(["/usr/bin/env", *variables, str(self.launcher.bazelisk)]),
-            startup=shlex.join([*bazelrc.STARTUP_FLAGS, f"--bazelrc={own}"]),
+            startup=shlex.join([*bazelrc.STARTUP_FLAGS, f"--bazelrc={folder / 'bazelrc'}"]),
         )
         for name in ("bazel", "bazelisk"):
             (folder / name).write_bytes(os.fsencode(script))
             (folder / name).chmod(0o755)
 
     def give_up_stand_ins(self, errors: str) -> bool:
-        """True if they are the cause of these errors, so that another attempt may succeed."""
-        if not (self._stand_ins and standins.fell_short(errors)):
+        """Stop using the stand-ins if they caused `errors`. Return whether to try again."""
+        if not (self._stand_ins and standins.caused(errors)):
             return False
-        console.say("note    the project needs more than the stand-ins have, so Bazel will fetch")
-        self._stand_ins = _NONE
+        console.say("note    the stand-ins are not enough, so Bazel will fetch the real modules")
+        self._stand_ins = standins.StandIns()
         self.forget_rule_sets()
         return True
 
@@ -202,12 +184,12 @@ class Bazel:
         self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
     ) -> Events:
         self.find_rule_sets(job, step)
-        words = [*command, *_stamp(job), f"--config={job.build}"]
+        words = [*command, *_version_flags(job), f"--config={job.build}"]
         status, events = self._launch(words, job, targets, step)
         if not self._remote.is_usable(status, job.log):
             self._remote = Remote()
             if status != 0:
-                self.forget_rule_sets()  # That question failed too.
+                self.forget_rule_sets()  # Their lookup failed too.
                 return self._run(command, job, targets, step)
         if status in (0, _NO_TESTS):
             output.replay(job.log, step)
@@ -216,7 +198,7 @@ class Bazel:
             return events
         excerpt = output.excerpt(job.log)
         if failures.NO_COMPILER.search(excerpt) and not self._has_host_tools():
-            # Only now is it known that this cross build compiles a tool of its own.
+            # Only this failure reveals that a cross build also compiles a host tool.
             self._store.install(self._store.components.host_compiler)
             return self._run(command, job, targets, step)
         if self.give_up_stand_ins(excerpt):
@@ -228,8 +210,7 @@ class Bazel:
     def _launch(
         self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
     ) -> tuple[int, Events]:
-        job.logs.mkdir(parents=True, exist_ok=True)
-        # The events hold the whole environment, secrets included, so they are not kept.
+        # The events include the whole environment, secrets included, so they are not kept.
         with tempfile.TemporaryDirectory() as scratch:
             event_file = Path(scratch, "events.json")
             event_file.touch()
@@ -243,13 +224,12 @@ class Bazel:
                 "--",
                 *targets,
             ]
-            status = self._execute(words, job, step, has_answer=command[0] == "cquery")
+            status = self._execute(words, job, step, capture=command[0] == "cquery")
             with event_file.open(encoding="utf-8", errors="replace") as lines:
                 return status, Events.parse(lines)
 
-    def _execute(
-        self, words: Sequence[str], job: Job, step: console.Step, *, has_answer: bool
-    ) -> int:
+    def _execute(self, words: Sequence[str], job: Job, step: console.Step, *, capture: bool) -> int:
+        job.logs.mkdir(parents=True, exist_ok=True)
         job.log.unlink(missing_ok=True)
         command: process.Command = [
             self.launcher.bazelisk,
@@ -261,26 +241,24 @@ class Bazel:
             *words[1:],
         ]
         env, show = {**os.environ, **self.launcher.variables, **job.env}, output.progress(step)
-        with job.stdout.open("wb") if has_answer else nullcontext() as results:
-            workspace = self._distribution.project.workspace
+        with job.stdout.open("wb") if capture else nullcontext() as results:
             return process.run_logged(
-                command, job.log, show, cwd=workspace, env=env, results=results
+                command, job.log, show, cwd=self._workspace, env=env, results=results
             )
 
     def _has_host_tools(self) -> bool:
-        return all(
-            self._store.folder(part).is_dir() for part in self._store.components.host_compiler
-        )
+        compiler = self._store.components.host_compiler
+        return all(self._store.folder(component).is_dir() for component in compiler)
 
     def _write_bazelrc(self, job: Job) -> Path:
         for_py_wheel = []
         if self._distribution.config.target and job.version is not None:
             for_py_wheel = [f"--define=VERSION={job.version}", f"--embed_label={job.version}"]
-        text = bazelrc.render(self._distribution.project.workspace, self.setting(), for_py_wheel)
+        text = bazelrc.render(self._workspace, self.settings(), for_py_wheel)
         path = self._distribution.project.artifacts / "bazelrc"
         files.replace_file(path, text.encode())
         return path
 
 
-def _stamp(job: Job) -> list[str]:
-    return [f"--//{bazel_package.PACKAGE}:version={job.version}"] * (job.version is not None)
+def _version_flags(job: Job) -> list[str]:
+    return [] if job.version is None else [f"--//{bazel_package.PACKAGE}:version={job.version}"]

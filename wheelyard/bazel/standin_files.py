@@ -1,6 +1,6 @@
 """The files of the stand-in modules.
 
-Before Bazel 9 the C++ rules are built in, and rules_cc only forwards to them. So does ours.
+Before Bazel 9 the C++ rules are built in, and rules_cc only forwards to them, as its stand-in does.
 """
 
 from collections.abc import Iterable
@@ -19,12 +19,12 @@ _PYTHON_RULES = ("py_binary", "py_library", "py_runtime", "py_test")
 _PUBLIC = 'visibility = ["//visibility:public"]'
 
 
-def _forwarding(rules: Iterable[str]) -> str:
+def _forward(rules: Iterable[str]) -> str:
     return "".join(f"def {rule}(**given):\n    native.{rule}(**given)\n" for rule in rules)
 
 
-def _exporting(*names: str) -> str:
-    """A file cannot assign a built-in to its own name, so another one holds it."""
+def _reexport(*names: str) -> str:
+    """Re-export built-ins through a struct, because a file cannot assign one to its own name."""
     return 'load("//:built_in.bzl", "built_in")\n' + "".join(f"{n} = built_in.{n}\n" for n in names)
 
 
@@ -35,15 +35,15 @@ FOR_BAZEL_7 = {
     **dict.fromkeys(("rules_cc/BUILD", "rules_cc/cc/BUILD", "rules_python/python/BUILD"), ""),
     **dict.fromkeys(("rules_cc/cc/common/BUILD", "rules_cc/cc/toolchains/BUILD"), ""),
     "rules_cc/built_in.bzl": "built_in = struct(cc_common = cc_common, CcInfo = CcInfo)\n",
-    "rules_cc/cc/defs.bzl": _exporting("cc_common", "CcInfo")
-    + _forwarding((*_CC_RULES, *_CC_TOOLCHAINS)),
-    **{f"rules_cc/cc/{rule}.bzl": _forwarding([rule]) for rule in _CC_RULES},
-    **{f"rules_cc/cc/toolchains/{rule}.bzl": _forwarding([rule]) for rule in _CC_TOOLCHAINS},
-    "rules_cc/cc/common/cc_common.bzl": _exporting("cc_common"),
-    "rules_cc/cc/common/cc_info.bzl": _exporting("CcInfo"),
+    "rules_cc/cc/defs.bzl": _reexport("cc_common", "CcInfo")
+    + _forward((*_CC_RULES, *_CC_TOOLCHAINS)),
+    **{f"rules_cc/cc/{rule}.bzl": _forward([rule]) for rule in _CC_RULES},
+    **{f"rules_cc/cc/toolchains/{rule}.bzl": _forward([rule]) for rule in _CC_TOOLCHAINS},
+    "rules_cc/cc/common/cc_common.bzl": _reexport("cc_common"),
+    "rules_cc/cc/common/cc_info.bzl": _reexport("CcInfo"),
     "rules_python/MODULE.bazel": 'module(name = "rules_python")\n'
     'register_toolchains("@bazel_tools//tools/python:autodetecting_toolchain")\n',
-    "rules_python/python/defs.bzl": _forwarding(_PYTHON_RULES)
+    "rules_python/python/defs.bzl": _forward(_PYTHON_RULES)
     + """def _pair(ctx):
     runtime = ctx.attr.py3_runtime[PyRuntimeInfo]
     return [platform_common.ToolchainInfo(py2_runtime = None, py3_runtime = runtime)]
@@ -56,7 +56,7 @@ py_runtime_pair = rule(_pair, attrs = {"py2_runtime": attr.label(), "py3_runtime
 }
 
 
-def _doing_nothing(*names: str) -> str:
+def _empty_macros(*names: str) -> str:
     return "".join(f"def {name}(*_, **__):\n    pass\n" for name in names)
 
 
@@ -70,10 +70,10 @@ def for_bazel_8() -> dict[str, str]:
         "tools()\n",
         "rules_cc/cc/private/toolchain/unused": "",
         "com_google_protobuf/MODULE.bazel": "",
-        "com_google_protobuf/protobuf_deps.bzl": _doing_nothing("protobuf_deps"),
-        "bazel_features/deps.bzl": _doing_nothing("bazel_features_deps"),
-        "rules_java/java/rules_java_deps.bzl": _doing_nothing("rules_java_dependencies"),
-        "rules_java/java/repositories.bzl": _doing_nothing("rules_java_toolchains"),
+        "com_google_protobuf/protobuf_deps.bzl": _empty_macros("protobuf_deps"),
+        "bazel_features/deps.bzl": _empty_macros("bazel_features_deps"),
+        "rules_java/java/rules_java_deps.bzl": _empty_macros("rules_java_dependencies"),
+        "rules_java/java/repositories.bzl": _empty_macros("rules_java_toolchains"),
         "rules_python/MODULE.bazel": 'module(name = "rules_python")\n',
         "rules_python/python/BUILD": 'toolchain_type(name = "unused")\n'
         'toolchain(name = "autodetecting_toolchain", toolchain = "unused", '
@@ -81,15 +81,15 @@ def for_bazel_8() -> dict[str, str]:
         "rules_cc/cc/BUILD": f'cc_toolchain_alias(name = "current_cc_toolchain", {_PUBLIC})\n'
         'cc_toolchain_alias(name = "optional_current_cc_toolchain", mandatory = False, '
         f"{_PUBLIC})\n",
-        "rules_python/python/repositories.bzl": _doing_nothing("py_repositories"),
+        "rules_python/python/repositories.bzl": _empty_macros("py_repositories"),
         **{
             f"rules_shell/shell/{rule}.bzl": f'load(":sh_rules.bzl", _rule = "{rule}")\n'
             f"{rule} = _rule\n"
             for rule in SHELL_RULES
         },
-        "rules_cc/cc/private/toolchain/cc_configure.bzl": _doing_nothing("cc_configure"),
+        "rules_cc/cc/private/toolchain/cc_configure.bzl": _empty_macros("cc_configure"),
         "rules_cc/cc/toolchains/toolchain_config_utils.bzl": "MSVC_ENVVARS = []\n"
-        + _doing_nothing("escape_string"),
+        + _empty_macros("escape_string"),
         **{
             place: (starlark / Path(place).name).read_text(encoding="utf-8")
             for place in (

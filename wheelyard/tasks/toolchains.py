@@ -1,4 +1,4 @@
-"""The tasks that look after the toolchains."""
+"""The `toolchains.*` tasks."""
 
 # pylint: disable=redefined-builtin  # An option's name is its parameter's.
 
@@ -42,14 +42,14 @@ def list_store(context: Context, clear_unused: bool = False, format: str = "text
     from wheelyard.toolchains.store import Store
 
     try:
-        Store(project_of(context)).declare_use()
+        Store(project_of(context)).record_use()
     except NoProjectError:
         pass
     except ConfigError as error:
-        if clear_unused:  # It could delete what this project needs.
+        if clear_unused:  # Clearing could delete what this project needs.
             raise
-        console.say(f"warning: what this project needs is not known: {error}")
-    toolchains_report.listing(usage.list_store(clear_unused=clear_unused), format)
+        console.say(f"warning: cannot determine this project's toolchains: {error}")
+    toolchains_report.print_listing(usage.list_store(clear_unused=clear_unused), format)
 
 
 @task("configure")
@@ -61,9 +61,8 @@ def configure(context: Context, only: Sequence[str] | None = None) -> None:
     from wheelyard.core.platforms import select
     from wheelyard.tasks import toolchains_report
 
-    toolchains_report.configured(
-        configure.configure(project, select(project.config.matrix, only or ()))
-    )
+    builds = select(project.config.matrix, only or ())
+    toolchains_report.print_configured(configure.configure(project, builds))
 
 
 TASKS = (lock, install, list_store, configure)

@@ -1,4 +1,4 @@
-"""What the toolchain tasks print."""
+"""Print the results of the `toolchains.*` tasks."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from wheelyard.bazel.configure import Configured
 
 
-def listing(found: Listing, form: str) -> None:
+def print_listing(found: Listing, form: str) -> None:
     if form == "json":
         print_json(found)
         return
@@ -31,6 +31,6 @@ def listing(found: Listing, form: str) -> None:
     print_lines(lines)
 
 
-def configured(done: "Configured") -> None:
-    edited = [f"Added a line that imports it to {done.edited}. Commit that."] * bool(done.edited)
+def print_configured(done: "Configured") -> None:
+    edited = [f"Added a line that imports it to {done.edited}. Commit that."] if done.edited else []
     print_lines([f"Wrote {done.fragment}.", *edited, "Build with:", done.command])

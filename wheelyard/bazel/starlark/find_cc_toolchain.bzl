@@ -1,4 +1,4 @@
-"""Stands in for the file of this name in rules_cc, and declares the targets that Bazel 8 expects of it."""
+"""A stand-in for this file of rules_cc, with the targets that Bazel 8 expects from that module."""
 
 CC_TOOLCHAIN_TYPE = Label("@bazel_tools//tools/cpp:toolchain_type")
 

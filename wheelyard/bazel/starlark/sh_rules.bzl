@@ -1,4 +1,4 @@
-"""Stands in for the three rules of rules_shell."""
+"""Stand-ins for the three rules of rules_shell."""
 
 def _impl(ctx, is_program):
     outputs = ctx.files.srcs
