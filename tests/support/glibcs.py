@@ -24,7 +24,7 @@ def settings_for(tarball, **more):
 
 
 def write_miniature(path, version="2.28", makefile=""):
-    """A source that builds in a moment: its libc has one function, which returns 1."""
+    """Write a source tarball that builds quickly. Its libc has one function, which returns 1."""
     files = {
         "version.h": f'#define VERSION "{version}"\n',
         "answer.c": "int answer(void) {\n  return 1;\n}\n",
@@ -53,13 +53,16 @@ install:
     return path
 
 
-def fetch_debians(folder):
-    """The tarball in the glibc-source package of this machine's Debian. It needs no root."""
+def fetch_debian_source(folder):
+    """Download and extract the tarball in Debian's glibc-source package, without root."""
     for name in ("sources", "lists/partial", "cache"):
         (folder / name).mkdir(parents=True)
-    for debians in (*Path("/etc/apt").glob("sources.list"), *Path("/etc/apt").glob("*/debian.*")):
-        if debians.suffix in (".list", ".sources"):
-            shutil.copy(debians, folder / "sources")
+    for source_list in (
+        *Path("/etc/apt").glob("sources.list"),
+        *Path("/etc/apt").glob("*/debian.*"),
+    ):
+        if source_list.suffix in (".list", ".sources"):
+            shutil.copy(source_list, folder / "sources")
     places = {"Etc::SourceList": "none", "Etc::SourceParts": "sources", "State::Lists": "lists"}
     places["Cache"] = "cache"
     apt = ["apt-get", "-qq", *(f"-oDir::{key}={folder / name}" for key, name in places.items())]

@@ -1,4 +1,4 @@
-"""Servers on loopback that hold files or run actions: BuildGrid, BuildBox and plain HTTP."""
+"""Remote cache and execution servers on loopback: BuildGrid, BuildBox and plain HTTP."""
 
 import socket
 import subprocess
@@ -42,7 +42,7 @@ def _accepts(port):
 
 @contextmanager
 def buildgrid(folder):
-    """Yields the config's table. The server has an environment of its own, for its many needs."""
+    """Run BuildGrid in a virtual environment of its own, and yield the `remote-cache` table."""
     python, port = folder / "bin/python", free_port()
     cli.run("venv", f"--python={sys.executable}", folder, cwd=folder.parent, program="uv")
     cli.run("pip", "install", f"--python={python}", "buildgrid==0.4.4", cwd=folder, program="uv")
@@ -54,7 +54,7 @@ def buildgrid(folder):
 
 @contextmanager
 def worker(folder):
-    """Yields the config's table for BuildBox, whose sandbox has only the system's programs."""
+    """Run BuildBox with only the system's programs, and yield the `remote-execution` table."""
     python, port = folder / "bin/python", free_port()
     cli.run("venv", f"--python={sys.executable}", folder, cwd=folder.parent, program="uv")
     # Later releases need a newer protocol than Bazel 7 speaks.
@@ -121,7 +121,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def http_server():
-    """GET and PUT by path, which is all that Bazel asks of a bucket."""
+    """Serve GET and PUT by path, which is all that Bazel needs from a bucket."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.objects, server.url = {}, f"http://127.0.0.1:{server.server_port}"
         server.logins = set()

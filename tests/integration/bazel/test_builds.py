@@ -1,4 +1,4 @@
-"""Real Bazel, on a project of one C file."""
+"""Run real Bazel on a project with one C file."""
 
 import gzip
 import json
@@ -62,7 +62,7 @@ def test_a_bazelrc_with_a_byte_order_mark_is_refused(workspace):
     assert "byte-order mark" in cli.error_of("build", cwd=workspace, status=2)
 
 
-def test_words_after_the_dashes_reach_bazel_unchanged(workspace):
+def test_arguments_after_the_dashes_reach_bazel_unchanged(workspace):
     write_tiny(workspace, wheel_test=expecting(3))
     cli.run("build", "--", "--copt=-DANSWER=(1 + 2)", cwd=workspace)
     assert "--nonsense" in cli.error_of("build", "--", "--nonsense", cwd=workspace, status=2)
@@ -150,7 +150,7 @@ def test_an_interrupt_stops_bazel_and_leaves_nothing_half_made(workspace, number
         cwd=workspace,
         stderr=subprocess.PIPE,
         text=True,
-        # A shell's background job ignores SIGINT, and would hand that down.
+        # A shell's background job ignores SIGINT, and its children inherit that.
         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as release:
         try:
@@ -181,7 +181,7 @@ def test_a_cuda_header_is_a_dependency_and_python_is_not(workspace):
     assert "AssertionError" in cli.error_of("build", "--only=cp313-*", cwd=workspace)
 
 
-def test_an_architecture_that_is_not_inside_fails_the_audit(workspace):
+def test_a_missing_gpu_architecture_fails_the_audit(workspace):
     write_tiny(workspace, cuda=CUDA)
     assert "lacks sm_80, PTX for sm_80; it has no GPU code" in cli.error_of("build", cwd=workspace)
 
@@ -216,7 +216,7 @@ genrule(name = "made", outs = ["made.py"], tools = [":generate"],
     assert only_wheel(workspace).read("tiny/made.py") == b"MADE = 1\n"
 
 
-def test_a_newcomers_slips_each_get_their_cure(workspace):
+def test_common_first_mistakes_get_advice(workspace):
     contents = {"tiny": "tiny", "tiny/_ext": "//:ext"}
     write_tiny(workspace, {"tiny/__init__.py": ""}, contents=contents)
     error = cli.error_of("build", cwd=workspace)

@@ -15,7 +15,7 @@ from support.projects import AARCH64, CUDA, X86_64, add_kernel, edit, write_file
 
 @pytest.fixture
 def configure(workspace, cache):
-    """Returns a function that runs bazelisk as the printed command does."""
+    """Run `toolchains.configure`, and return a function that runs the printed bazelisk."""
 
     def configure():
         command = cli.run("toolchains.configure", cwd=workspace).stdout.splitlines()[-1]
@@ -68,16 +68,16 @@ def test_the_users_files_are_kept(workspace, configure):
     assert (workspace / ".bazelrc").read_bytes().decode() == theirs[".bazelrc"] + added
 
 
-def test_what_the_fragment_names_stays_in_use(workspace, configure):
+def test_the_fragments_toolchains_stay_in_use_after_a_config_change(workspace, configure):
     write_tiny(
         workspace,
-        {"a.patch": diff("usr/daily", "", "a\n")},
+        {"a.patch": diff("usr/configured", "", "a\n")},
         glibc={X86_64: {"patches": ["a.patch"]}},
     )
     configure()
     edit(workspace / "a.patch", "+a", "+b")
     entries = cli.run_json("toolchains.list", cwd=workspace)["toolchains"]
-    (ours,) = (entry for entry in entries if Path(entry["path"], "usr/daily").exists())
+    (ours,) = (entry for entry in entries if Path(entry["path"], "usr/configured").exists())
     assert ours["used_by"] == [str(workspace)]
 
 

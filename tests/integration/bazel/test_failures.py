@@ -29,11 +29,11 @@ cc_test(name = "crash", srcs = ["crash.c"])
 """
     crash = "#include <stdlib.h>\nint main(void) { abort(); }"
     write_tiny(workspace, {"main.c": source, "crash.c": crash, "BUILD.bazel": rules})
-    said = cli.run("test", cwd=workspace, status=1).stderr.partition("start   Test")[2]
-    assert f"//:crash failed on {X86_64} with signal SIGABRT (exit status 134):" in said
-    assert f"//:t0 failed on {X86_64} with exit status 3:\nno /" in said
-    assert "11 more ended in the same way: //:t1, //:t10, //:t11, ..." in said
-    assert len(said.splitlines()) < 12
+    printed = cli.run("test", cwd=workspace, status=1).stderr.partition("start   Test")[2]
+    assert f"//:crash failed on {X86_64} with signal SIGABRT (exit status 134):" in printed
+    assert f"//:t0 failed on {X86_64} with exit status 3:\nno /" in printed
+    assert "11 more ended in the same way: //:t1, //:t10, //:t11, ..." in printed
+    assert len(printed.splitlines()) < 12
     assert len(list(workspace.glob("*/*/failed-test-*.log"))) == 13
 
 

@@ -1,4 +1,4 @@
-"""What may reach a build, and what may not."""
+"""Builds are isolated from the host's variables, programs, headers and libraries."""
 
 import os
 import shutil
@@ -85,7 +85,7 @@ def test_the_toolchains_work_in_a_sandbox_that_holds_only_declared_inputs(worksp
 
 
 def restore(source, target):
-    """Like many a CI cache, it loses the dates that Bazel checks. The rest is only linked."""
+    """Lose the file dates that Bazel checks, as many CI caches do. Hard-link the rest."""
     (shutil.copy if "/share/bazel/" in source else os.link)(source, target)
 
 

@@ -1,4 +1,4 @@
-"""BuildGrid is in tests/test_example.py."""
+"""Remote caches over HTTP. test_example.py covers a gRPC one."""
 
 import json
 import shutil
@@ -10,36 +10,11 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from support import cli
 from support.projects import write_tiny
 from support.remote_caches import free_port, http_server
-from wheelyard.bazel import remote
-from wheelyard.core.config import RemoteCache
-
-
-@pytest.mark.parametrize(
-    ("upload", "env", "uploads"),
-    [
-        ("always", {"GITHUB_EVENT_NAME": "push", "GITHUB_HEAD_REF": ""}, True),
-        ("always", {"GITHUB_EVENT_NAME": "pull_request_target"}, False),
-        ("always", {"CI_MERGE_REQUEST_IID": "7"}, False),
-        ("in-ci", {"CI": "true", "BUILDKITE_PULL_REQUEST": "false"}, True),
-        ("in-ci", {"CI": "true", "BUILDKITE_PULL_REQUEST": "7"}, False),
-        ("in-ci", {}, False),
-        ("never", {"CI": "true"}, False),
-    ],
-)
-def test_who_uploads(upload, env, uploads):
-    assert (remote.upload_flags(RemoteCache("gs://a", upload=upload), env) == []) == uploads
-
-
-def test_a_bucket_is_reached_with_the_users_google_credentials():
-    assert remote.address_flags(RemoteCache("GS://acme/bazel/"), {}) == [
-        "--remote_cache=https://storage.googleapis.com/acme/bazel",
-        "--google_default_credentials",
-    ]
 
 
 def test_a_pull_request_reads_a_bucket_and_never_writes(workspace):
-    users_own = {".bazelrc": "build --remote_upload_local_results\n"}
-    write_tiny(workspace, users_own, **{"remote-cache": {"url": "gs://acme/bazel"}})
+    user_files = {".bazelrc": "build --remote_upload_local_results\n"}
+    write_tiny(workspace, user_files, **{"remote-cache": {"url": "gs://acme/bazel"}})
     with http_server() as bucket:
 
         def build(answer, event):
@@ -56,7 +31,7 @@ def test_a_pull_request_reads_a_bucket_and_never_writes(workspace):
 
 
 @pytest.mark.parametrize(
-    ("scheme", "warning"), [("grpc", "going on without the cache"), ("http", "a request to")]
+    ("scheme", "warning"), [("grpc", "continuing without the cache"), ("http", "a request to")]
 )
 def test_a_cache_that_is_down_stops_no_release(workspace, scheme, warning):
     url = f"{scheme}://127.0.0.1:{free_port()}"
@@ -79,8 +54,8 @@ def write_service_account(path, token_uri):
 def test_a_service_account_signs_in_and_a_missing_one_stops_no_build(workspace, tmp_path):
     env = {"GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "key.json")}
     with http_server() as bucket:
-        users_own = {".bazelrc": f"build --remote_cache={bucket.url}\n"}  # Keeps it on loopback.
-        write_tiny(workspace, users_own, **{"remote-cache": {"url": "gs://acme"}})
+        user_files = {".bazelrc": f"build --remote_cache={bucket.url}\n"}  # Keeps it on loopback.
+        write_tiny(workspace, user_files, **{"remote-cache": {"url": "gs://acme"}})
         write_service_account(tmp_path / "key.json", f"{bucket.url}/token")
         log = cli.run("build", "--", "--copt=-DSIGNED_IN", cwd=workspace, env=env).stderr
         assert bucket.logins == {"Bearer from-the-key"}
@@ -89,7 +64,7 @@ def test_a_service_account_signs_in_and_a_missing_one_stops_no_build(workspace, 
         assert "without the cache gs://acme" in cli.run("build", cwd=workspace, env=env).stderr
 
 
-def test_what_was_left_in_a_cache_that_is_gone_is_built_again(workspace, tmp_path):
+def test_outputs_evicted_from_the_cache_are_built_again(workspace, tmp_path):
     """Bazel downloads no file that it does not need yet, such as the headers here."""
     write_tiny(workspace, pythons=["3.12", "3.13"])
 

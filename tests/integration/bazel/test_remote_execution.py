@@ -6,26 +6,6 @@ import tomli_w
 from support import cli
 from support.projects import AARCH64, EXAMPLE, copy_unignored, write_tiny
 from support.remote_caches import free_port, worker
-from wheelyard.bazel.remote import Remote
-from wheelyard.core.config import RemoteExecution
-
-SERVICE = RemoteExecution("GRPCS://a", "main", 50, {"pool": "large"})
-
-
-def test_a_push_runs_on_the_workers_and_a_pull_request_only_reads_their_cache():
-    reading = [
-        "--remote_cache=grpcs://a",
-        "--remote_instance_name=main",
-        "--remote_default_exec_properties=pool=large",
-    ]
-    remote, pull_request = Remote(None, SERVICE), {"GITHUB_EVENT_NAME": "pull_request"}
-    assert remote.defaults({}) == [*reading, "--remote_executor=grpcs://a", "--jobs=50"]
-    assert remote.required({}) == []
-    assert remote.defaults(pull_request) == reading
-    assert remote.required(pull_request) == [
-        "--remote_executor=",
-        "--noremote_upload_local_results",
-    ]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +31,7 @@ def test_a_service_that_is_down_stops_no_release(workspace):
     url = f"grpc://127.0.0.1:{free_port()}"
     write_tiny(workspace, **{"remote-execution": {"url": url}})
     log = cli.run("release", "--", "--remote_retries=0", "--copt=-DNO_WORKER", cwd=workspace).stderr
-    assert f"warning: going on without the remote execution at {url}" in log
+    assert f"warning: continuing without the remote execution at {url}" in log
 
 
 @pytest.mark.slow

@@ -63,7 +63,7 @@ def test_the_limited_api_follows_abi_from_the_python_that_has_it(project):
     assert cli.checks_of(stable)["python-headers"]["detail"] == "Python 3.13 (limited API)"
 
 
-def test_an_old_rules_python_is_told_only_of_a_version_that_it_knows(project):
+def test_an_old_rules_python_gets_only_a_version_that_it_knows(project):
     flags = project / "rule_sets/rules_python/python/config_settings/BUILD"
     edit(flags, "py_freethreaded", "is_python_3.12")
     configure(project, pythons=["3.12", "3.13"], files=FILES)
@@ -169,7 +169,7 @@ def test_a_program_that_a_command_runs_can_import_its_requirements(workspace):
     assert "has six" in cli.run("test", cwd=workspace).stderr
 
 
-def test_what_was_found_under_another_bazel_does_not_hide_the_rule_sets(project):
+def test_a_lookup_cached_under_another_bazel_does_not_hide_the_rule_sets(project):
     stale = '{"rules_python//python:toolchain_type": "@@no good+//python:toolchain_type"}'
     write_files(project, {"wheelyard-artifacts/.rule-sets.json": stale})
     configure(project)

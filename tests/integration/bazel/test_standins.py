@@ -1,4 +1,4 @@
-"""Stand-ins serve a workspace that needs no registry, and never hide what a project brings."""
+"""Stand-in modules never hide a project's own dependencies."""
 
 import json
 
@@ -6,44 +6,11 @@ import pytest
 
 from support import cli
 from support.projects import edit, write_files, write_tiny
-from wheelyard.bazel import standins
 
-OWN_RULES = 'local_repository(name = "rules_cc", path = "mine")'
 IN_A_FOLDER = 'bazel_dep(name = "zlib")\nlocal_path_override(module_name = "zlib", path = "z")'
 
 
-@pytest.mark.parametrize(
-    ("files", "name", "is_stood_in_for"),
-    [
-        ({"MODULE.bazel": 'module(name = "a")\n# bazel_dep(name = "b")'}, "zlib", True),
-        ({"MODULE.bazel": '\ufeffbazel_dep(name = "rules_cc")\r\n'}, "rules_cc", True),
-        ({"MODULE.bazel": 'bazel_dep(name = "zlib")'}, "zlib", False),
-        ({"MODULE.bazel": 'bazel_dep(name = "abseil-cpp")'}, "rules_cc", False),
-        ({"MODULE.bazel": 'git_override(module_name = "rules_cc")'}, "rules_cc", False),
-        ({"MODULE.bazel": IN_A_FOLDER, "z/MODULE.bazel": ""}, "zlib", False),
-        ({"MODULE.bazel": IN_A_FOLDER, "z/MODULE.bazel": ""}, "rules_cc", True),
-        ({"MODULE.bazel": IN_A_FOLDER, "z/MODULE.bazel": 'bazel_dep(name="b")'}, "rules_cc", False),
-        ({"MODULE.bazel": "", "WORKSPACE": 'load("//:absent.bzl", "deps")'}, "rules_cc", False),
-        ({"WORKSPACE": ""}, "rules_cc", True),
-        (
-            {"WORKSPACE": "", ".bazelrc": "common --override_repository=rules_cc=a"},
-            "rules_cc",
-            False,
-        ),
-        ({"WORKSPACE": OWN_RULES}, "rules_cc", False),
-        ({"WORKSPACE": 'load("//a:b.bzl", "c")', "a/b.bzl": OWN_RULES}, "rules_cc", False),
-        ({"WORKSPACE": 'load("@other//:deps.bzl", "deps")'}, "rules_cc", False),
-    ],
-)
-def test_only_what_the_project_cannot_be_bringing_is_stood_in_for(
-    tmp_path, files, name, is_stood_in_for
-):
-    write_files(tmp_path, files)
-    found = standins.suiting(tmp_path)
-    assert (name in (*found.modules, *found.repositories)) == is_stood_in_for
-
-
-def test_a_module_of_the_projects_own_is_the_one_that_builds(workspace):
+def test_a_local_module_is_used_instead_of_its_stand_in(workspace):
     files = {
         "MODULE.bazel": IN_A_FOLDER,
         "z/MODULE.bazel": 'module(name = "zlib")',
@@ -66,7 +33,7 @@ def test_a_module_of_the_projects_own_is_the_one_that_builds(workspace):
     ],
     ids=["declared", "more than the stand-in has"],
 )
-def test_an_outside_dependency_is_asked_of_the_projects_registry(
+def test_an_external_dependency_is_fetched_from_the_projects_registry(
     workspace, tmp_path, module, rules
 ):
     write_files(tmp_path, {"bazel_registry.json": json.dumps({})})

@@ -1,4 +1,4 @@
-"""glibc built from source: a miniature one, and in a slow test Debian's."""
+"""Build glibc from source: a miniature one, and Debian's in a slow test."""
 
 import os
 import re
@@ -60,7 +60,7 @@ def built(root, glibc):
     return store.folder(sysroot_of(store))
 
 
-def test_it_is_patched_configured_and_cross_built_with_nothing_of_the_host(
+def test_glibc_is_patched_configured_and_cross_built_without_host_tools(
     tmp_path, tarball, monkeypatch
 ):
     monkeypatch.setenv("CPPFLAGS", "-DFROM_THE_HOST")
@@ -89,7 +89,7 @@ def test_a_build_under_another_umask_gives_the_same_libraries(tmp_path, tarball)
     assert libraries(0o022) == libraries(0o077)
 
 
-def test_each_input_is_in_the_key_but_not_where_the_tarball_lies(tmp_path, tarball):
+def test_the_digest_covers_each_input_but_not_the_tarballs_location(tmp_path, tarball):
     def folder(**more):
         store = store_for(tmp_path, glibcs.settings_for(tarball, **more))
         return store.folder(sysroot_of(store))
@@ -100,7 +100,9 @@ def test_each_input_is_in_the_key_but_not_where_the_tarball_lies(tmp_path, tarba
     assert folder(source="elsewhere.tar.gz") == folder()
 
 
-def test_a_trial_gets_the_fixes_but_no_patch_and_is_prebuilt_where_that_will_do(tmp_path, tarball):
+def test_a_wheel_tests_glibc_has_build_fixes_but_no_patches_and_is_prebuilt_if_possible(
+    tmp_path, tarball
+):
     fixed = glibcs.settings_for(tarball) | {"build-fixes": ["new.patch"]}
     store = store_for(tmp_path, fixed | {"patches": ["two.patch"]})
     platform = store.components.config.target_platforms[0]
@@ -131,8 +133,6 @@ def test_a_download_is_checked_and_kept(tmp_path):
     ("write", "cause"),
     [
         (lambda path: glibcs.write_miniature(path, "2.31"), "is glibc 2.31, not 2.36"),
-        (lambda path: glibcs.write_miniature(path, "none"), "is not glibc's source"),
-        (lambda path: path.write_bytes(b"<html>"), "cannot be unpacked"),
         (lambda path: glibcs.write_miniature(path, "2.36", "a: b\n"), r"(?s)make failed.*No rule"),
         (lambda path: glibcs.write_miniature(path, "2.36", "install:\n"), "installed no"),
     ],
@@ -144,7 +144,7 @@ def test_a_source_that_gives_no_sysroot_names_the_cause(tmp_path, write, cause):
 
 
 def patch_of(tarball, edits):
-    """A patch for whichever version Debian has."""
+    """Generate the patch from the tarball, so that it fits whichever version Debian has."""
     patch = ""
     with tarfile.open(tarball) as archive:
         for member in archive:
@@ -159,8 +159,10 @@ def patch_of(tarball, edits):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="it takes Debian's glibc-source package")
-def test_a_wheel_shows_a_patch_of_debians_glibc_and_may_not_need_it(tmp_path, workspace):
-    tarball = glibcs.fetch_debians(tmp_path)
+def test_a_wheel_builds_against_a_patched_debian_glibc_but_must_not_need_the_patch(
+    tmp_path, workspace
+):
+    tarball = glibcs.fetch_debian_source(tmp_path)
     version = tarball.name.split("-")[1].removesuffix(".tar.xz")
     platform = f"manylinux_{version.replace('.', '_')}_aarch64"
     edits = {

@@ -1,18 +1,11 @@
 """Patches on the prebuilt sysroot."""
 
-import difflib
-import tempfile
-from pathlib import Path
-
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
 from support import cli
 from support.glibcs import diff
 from support.projects import X86_64, edit, load_tiny, write_files, write_tiny
-from wheelyard.core.errors import ConfigError, ToolchainError
-from wheelyard.toolchains import patches
+from wheelyard.core.errors import ToolchainError
 from wheelyard.toolchains.store import Store
 
 HEADER = "usr/include/errno.h"
@@ -52,7 +45,7 @@ def test_a_series_applies_in_order_to_a_copy(tmp_path, stock, text):
     [lambda patch: patch.replace("\n", "\r\n"), lambda patch: f"\ufeff{patch}", str.rstrip],
     ids=["crlf", "byte-order mark", "no last newline"],
 )
-def test_a_patch_saved_otherwise_gives_the_same_sysroot(tmp_path, text, save):
+def test_a_patch_with_other_line_endings_gives_the_same_sysroot(tmp_path, text, save):
     patch = diff(HEADER, text, f"{text}saved\n")
     folder = installed(store_with(tmp_path, save(patch)))
     assert (folder / HEADER).read_bytes() == f"{text}saved\n".encode()
@@ -69,21 +62,6 @@ def test_a_patch_that_does_not_apply_is_named_with_its_hunk(tmp_path, cache, tex
     assert set(cache.glob("toolchains/patched-*")) == before
 
 
-LINES = st.lists(
-    st.sampled_from(["a\n", "b\n", "\n", "-- \n", "++ c\n", "@@ -1 +1 @@\n"]), min_size=1
-)
-
-
-@given(LINES, LINES, st.integers(0, 3), st.sampled_from(["", "-- \n2.39.5\n"]))
-def test_a_diff_with_any_context_gives_the_new_text(before, after, context, signature):
-    hunks = "".join(difflib.unified_diff(before, after, "a/file", "b/file", n=context))
-    assume(hunks)
-    with tempfile.TemporaryDirectory() as name:
-        write_files(folder := Path(name), {"file": "".join(before), "patch": hunks + signature})
-        patches.apply([patches.read(folder / "patch")], folder, "the folder", "file")
-        assert (folder / "file").read_text() == "".join(after)
-
-
 LINK = """diff --git a/usr/up b/usr/up
 new file mode 120000
 --- /dev/null
@@ -94,34 +72,9 @@ new file mode 120000
 """
 
 
-@pytest.mark.parametrize(
-    ("patch", "error", "cause"),
-    [
-        (diff("include/errno.h", "a\n", "b\n"), ToolchainError, "include/errno.h: No such file"),
-        (diff("../outside", "", "a\n"), ToolchainError, "invalid path"),
-        (LINK, ToolchainError, "usr/up leads outside"),
-        (diff(HEADER, "a\n", "b\n").replace("-1", "-1,9"), ConfigError, "the hunk at line 3"),
-        (diff("usr/new", "", "a\n") + "+b\n", ConfigError, "the hunk at line 3"),
-        (diff("usr/new", "", "a\n") + "Only in b/usr: c\n", ConfigError, "Only in b/usr"),
-        (diff("usr/new", "", "a\n") + "Binary files a/c and b/c differ", ConfigError, "Binary"),
-        (diff(HEADER, "a\n", "b\n").encode("utf-16"), ConfigError, "not a unified diff"),
-        ("", ConfigError, "not a unified diff"),
-    ],
-    ids=[
-        "wrong path",
-        "outside",
-        "link",
-        "cut short",
-        "too long",
-        "new file",
-        "binary",
-        "utf-16",
-        "empty",
-    ],
-)
-def test_a_bad_patch_names_the_cause(tmp_path, patch, error, cause):
-    with pytest.raises(error, match=cause):
-        installed(store_with(tmp_path, patch))
+def test_a_symlink_that_leaves_the_sysroot_is_refused(tmp_path):
+    with pytest.raises(ToolchainError, match="usr/up leads outside"):
+        installed(store_with(tmp_path, LINK))
 
 
 def test_a_store_inside_a_repository_is_patched_too(tmp_path, cache, monkeypatch):

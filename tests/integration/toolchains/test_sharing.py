@@ -1,4 +1,4 @@
-"""One store, and several processes and projects."""
+"""Several processes and projects that share one store."""
 
 import subprocess
 import sys
@@ -29,7 +29,7 @@ print(store.folder(sysroot).joinpath("usr/new").read_text(), end="")
 
 @pytest.fixture(autouse=True)
 def store(tmp_path, monkeypatch):
-    """It shares nothing, because clearing deletes downloads too."""
+    """A separate cache, because clearing deletes downloads too."""
     monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache/toolchains"
 

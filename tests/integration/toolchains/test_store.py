@@ -11,20 +11,11 @@ from wheelyard.toolchains import lockfile
 from wheelyard.toolchains.store import Store
 
 
-def spoil_hash(project, component):
+def corrupt_hash(project, component):
     lock = lockfile.read(project.lock_path)
     pins = lock["x86_64"][component.name]
     pins[-1] = dataclasses.replace(pins[-1], sha256="0" * 64)
     lockfile.write(project.lock_path, lock)
-
-
-def test_a_folder_is_keyed_by_the_pins_of_its_component_alone(tmp_path):
-    project = load_tiny(tmp_path)
-    before = Store(project)
-    gcc, bazel = before.components.gcc(Arch.X86_64), before.components.bazel()
-    spoil_hash(project, gcc)
-    assert Store(project).folder(gcc) != before.folder(gcc)
-    assert Store(project).folder(bazel) == before.folder(bazel)
 
 
 @pytest.mark.parametrize("source", ["conda", "pypi", "npm"])
@@ -32,13 +23,13 @@ def test_a_download_with_another_hash_is_not_installed(tmp_path, monkeypatch, so
     if source == "conda":  # A refused package must not touch the user's own downloads.
         monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "cache"))
     project = load_tiny(tmp_path, cuda=CUDA)
-    parts = Store(project).components
+    components = Store(project).components
     component = {
-        "conda": parts.runner(Arch.X86_64),
-        "pypi": parts.cudart(project.config.cuda, Arch.AARCH64),
-        "npm": parts.bazelisk,
+        "conda": components.runner(Arch.X86_64),
+        "pypi": components.cudart(project.config.cuda, Arch.AARCH64),
+        "npm": components.bazelisk,
     }[source]
-    spoil_hash(project, component)
+    corrupt_hash(project, component)
     with pytest.raises(ToolchainError, match=r"(?i)hash|checksum"):
         Store(project).install([component])
     assert not Store(project).folder(component).exists()

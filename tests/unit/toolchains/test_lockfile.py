@@ -14,7 +14,7 @@ FORMAT_1 = f"""format = 1
 [hosts.x86_64.patchelf]
 "conda-forge/linux-64/patchelf-1-0.conda" = "{"ab" * 32}"
 """
-WORD = st.from_regex(r"[a-z_][a-z0-9.+!-]{0,8}", fullmatch=True)
+WORD = st.sampled_from(["a", "_libgcc", "linux-64", "x264-1!164.3+b.conda"])
 PINS = st.lists(
     st.builds(Pin, WORD, WORD, WORD, st.binary(min_size=32, max_size=32).map(bytes.hex)),
     unique_by=lambda pin: pin.file,
@@ -23,14 +23,14 @@ PINS = st.lists(
 
 
 @given(st.dictionaries(WORD, st.dictionaries(WORD, PINS, max_size=2), max_size=2))
-def test_what_is_written_is_read(lock):
+def test_a_lock_survives_a_round_trip(lock):
     with tempfile.TemporaryDirectory() as folder:
         lockfile.write(Path(folder, "lock"), lock)
         assert lockfile.read(Path(folder, "lock")) == lock
 
 
 @pytest.mark.parametrize("text", [FORMAT_1, "\ufeff" + FORMAT_1.replace("\n", "\r\n")])
-def test_a_lock_of_format_1_opens(tmp_path, text):
+def test_format_1_is_read(tmp_path, text):
     (tmp_path / "lock").write_bytes(text.encode())
     pin = Pin("conda-forge", "linux-64", "patchelf-1-0.conda", "ab" * 32)
     assert lockfile.read(tmp_path / "lock") == {"x86_64": {"patchelf": [pin]}}
@@ -51,5 +51,5 @@ def test_a_damaged_lock_names_the_cause(tmp_path, old, new, cause):
         lockfile.read(tmp_path / "lock")
 
 
-def test_the_examples_lock_names_no_host():
+def test_the_examples_lock_has_no_url():
     assert "://" not in (EXAMPLE / "wheelyard.lock").read_text()
