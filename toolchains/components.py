@@ -240,21 +240,23 @@ class Components:
         is_native = build.platform.arch == self.host
         return build if is_native else Build(build.python, self.host_platform)
 
-    def required(self) -> list[Component]:
-        """The components that the lock file must pin."""
-        needed = [self.bazel(), self.bazelisk, *self.host_compiler]
-        for build in self.config.matrix:
-            needed += self.to_compile(build) + self.to_run(build)
-            needed += self.to_strip(build.platform) + self.to_emulate(build.platform)
-            needed.append(self.stock_sysroot(build.platform, build.platform.glibc))
-        return _with_inputs(needed)
 
-    def optional(self) -> list[Component]:
-        """The components that a lock file from an earlier release may lack."""
-        found = [self.patchelf]
-        for platform in self.config.target_platforms:
-            found += self.newer_sysroots(platform).values()
-        return found + [self.python(self.tools_build(build)) for build in self.config.matrix]
+def _required(components: Components) -> list[Component]:
+    """The components that the lock file must pin."""
+    needed = [components.bazel(), components.bazelisk, *components.host_compiler]
+    for build in components.config.matrix:
+        needed += components.to_compile(build) + components.to_run(build)
+        needed += components.to_strip(build.platform) + components.to_emulate(build.platform)
+        needed.append(components.stock_sysroot(build.platform, build.platform.glibc))
+    return _with_inputs(needed)
+
+
+def _optional(components: Components) -> list[Component]:
+    """The components that a lock file from an earlier release may lack."""
+    found, config = [components.patchelf], components.config
+    for platform in config.target_platforms:
+        found += components.newer_sysroots(platform).values()
+    return found + [components.python(components.tools_build(build)) for build in config.matrix]
 
 
 def all_components(config: Config, host: Arch, *, with_optional: bool) -> list[Component]:
@@ -262,7 +264,7 @@ def all_components(config: Config, host: Arch, *, with_optional: bool) -> list[C
     found = []
     for distribution in config.distributions.values():
         components = Components(distribution, host)
-        found += components.required()
+        found += _required(components)
         if with_optional:
-            found += components.optional()
+            found += _optional(components)
     return list(dict.fromkeys(found))

@@ -37,7 +37,7 @@ class Configured:
     command: str
 
 
-def configure(project: Project, builds: Sequence[Build]) -> Configured:
+def configure_workspace(project: Project, builds: Sequence[Build]) -> Configured:
     # Plain Bazel has one set of toolchains, so it gets CUDA if any distribution has it.
     distribution = max(project.distributions, key=lambda one: bool(one.config.cuda))
     matrix = distribution.config.matrix

@@ -110,7 +110,7 @@ class Flags:
         }
         if not self._accepts_python(build.python_version):
             del values[Target.PYTHON_VERSION]
-        flags = [f"--{self.found[one]}={values[one]}" for one in values if one in self.found]
+        flags = [f"--{self.found[key]}={text}" for key, text in values.items() if key in self.found]
         if self.may_download_python and self.distribution.config.python_toolchain == "wheelyard":
             flags.append(f"--repo_env=HERMETIC_PYTHON_VERSION={build.hermetic_python}")
             flags += self._python_overrides(build)

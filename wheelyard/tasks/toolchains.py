@@ -57,12 +57,12 @@ def configure(context: Context, only: Sequence[str] | None = None) -> None:
     """Set the workspace up for plain `bazelisk build --config=PLATFORM`."""
     project = project_of(context)
 
-    from wheelyard.bazel import configure
+    from wheelyard.bazel.configure import configure_workspace
     from wheelyard.core.platforms import select
     from wheelyard.tasks import toolchains_report
 
     builds = select(project.config.matrix, only or ())
-    toolchains_report.print_configured(configure.configure(project, builds))
+    toolchains_report.print_configured(configure_workspace(project, builds))
 
 
 TASKS = (lock, install, list_store, configure)

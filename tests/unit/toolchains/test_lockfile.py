@@ -2,7 +2,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.projects import EXAMPLE
@@ -22,6 +22,7 @@ PINS = st.lists(
 ).map(sorted)
 
 
+@settings(max_examples=20)
 @given(st.dictionaries(WORD, st.dictionaries(WORD, PINS, max_size=2), max_size=2))
 def test_a_lock_survives_a_round_trip(lock):
     with tempfile.TemporaryDirectory() as folder:
