@@ -76,12 +76,12 @@ def add_cuda(detected: Detection, draft: Draft) -> bool:
     if not uses_cuda(detected.closure):
         return False
     wanted = detected.settings.cuda_version()
-    version = compatibility.nearest_that_crosses(wanted or _DEFAULT_CUDA)
+    version = compatibility.nearest_cross_compiling_version(wanted or _DEFAULT_CUDA)
     if wanted not in (None, version):
         draft.notes.append(
             f"The project names CUDA {wanted}, and the nearest that cross-compiles is {version}."
         )
-    gpus = compatibility.supported(version, detected.settings.cuda_archs())
+    gpus = compatibility.supported_capabilities(version, detected.settings.cuda_archs())
     if not gpus:
         draft.notes.append("The project names no GPU that this CUDA supports. Check cuda.archs.")
     draft.set("cuda.version", version)

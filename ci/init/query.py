@@ -41,11 +41,11 @@ def load_targets(sources: Sources, pip_hubs: Collection[str]) -> Targets:
                 options.append("--lockfile_mode=off")
             # Bazel joins the words again. As one argument, the expression could be too long.
             words = " + ".join(f'"{one}"' for one in sorted(patterns)).split(" ")
-            status = bazel.ask(["query", *options, "--", *words], job, step)
+            status = bazel.run_plain(["query", *options, "--", *words], job, step)
             if status not in (0, _PARTIAL_SUCCESS):
                 raise BuildError(output.excerpt(job.log), f"The whole log is {job.log}")
             found.broken_packages |= set(_LOAD_ERROR.findall(job.log.read_text(encoding="utf-8")))
-            return list(targets.parse_query_xml(job.answer.read_bytes()))
+            return list(targets.parse_query_xml(job.stdout.read_bytes()))
 
         pending, queried = {sources.target_pattern}, {f"//{PACKAGE}:all"}
         while pending:

@@ -90,7 +90,7 @@ class Settings:
     @cached_property
     def _bazel_calls(self) -> list[tuple[str, dict[str, object]]]:
         paths = (self.sources.workspace / name for name in (declared.MODULE, *declared.WORKSPACES))
-        return [call for path in paths for call in declared.literal_calls(path)]
+        return [call for path in paths for call in workspace_files.literal_calls(path)]
 
     def bazel_arguments(self, function: str, argument: str) -> list[str]:
         """An argument's values in the MODULE.bazel and WORKSPACE calls that match a regex."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from wheelyard.bazel import declared, events
+from wheelyard.bazel import events, workspace_files
 from wheelyard.ci.init.sources import Sources
 
 _INPUT_ATTRIBUTES = ("actual", "data", "deps", "dynamic_deps", "hdrs", "module", "src", "srcs")
@@ -131,7 +131,7 @@ def parse_build_files(sources: Sources) -> Iterator[Rule]:
     """Treat each call with a `name` as a rule, keeping only its literal arguments."""
     for path in (one for one in sources.paths if one.name in ("BUILD", "BUILD.bazel")):
         package = "//" + "/".join(path.parent.parts)
-        for call, arguments in declared.literal_calls(sources.workspace / path):
+        for call, arguments in workspace_files.literal_calls(sources.workspace / path):
             if not isinstance(name := arguments.get("name"), str):
                 continue
             kind, label = call.rpartition(".")[2], f"{package}:{name}"

@@ -1,4 +1,4 @@
-"""One Bazel command's build, version, flags and logs."""
+"""The build, version, flags and log folder of a Bazel command."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +24,6 @@ class Job:
         return self.logs / "bazel.log"
 
     @property
-    def answer(self) -> Path:
-        """Takes a query's standard output, because Bazel 7.4 has no --output_file."""
+    def stdout(self) -> Path:
+        """The file that captures a query's output. Bazel 7.4 has no --output_file."""
         return self.logs / "answer.txt"
