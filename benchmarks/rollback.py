@@ -1,4 +1,4 @@
-"""Times `github.rollback` against `git log`. Times and scores `classify`. A miss exits with 1."""
+"""Time `github.rollback` against `git log`, and time and score `classify`. Exit 1 on a miss."""
 
 import json
 import random
@@ -14,7 +14,7 @@ from timing import Row, compare, report, timed
 from support import cli, projects
 from wheelyard.ci.rollback import classify
 
-EXAMPLES = projects.REPOSITORY / "tests/integration/ci/rollback/examples.jsonl"
+EXAMPLES = projects.REPOSITORY / "tests/unit/ci/rollback/examples.jsonl"
 MESSAGES = Path(__file__).with_name("rollback_messages.jsonl")  # Invented, and model-labelled.
 COMMITS = 50_000
 MEGABYTE = 1_000_000
@@ -23,7 +23,7 @@ BODY = (
     "The allocator kept each buffer until its stream ended, so a long job ran out of memory.\n"
     "It now returns a buffer to the pool as soon as the last kernel that reads it is done.\n\n"
 ) * 3 + "Signed-off-by: Test <test@example.invalid>\n"
-# Each is repeated to fill a message, to make one convention work as hard as it can.
+# Each is repeated to fill a message, as a worst case for example of the patterns.
 FILLERS = [
     *("a", " ", "\n", "#1", "1", "a/", "(", "[", "`", '"', "<!--", "```\n", "> ", "https://a/"),
     *("revert ", "Revert\n", 'Revert "', "reland ", "roll back the ", "reverts #1 ", "#1, "),
@@ -33,10 +33,10 @@ FILLERS = [
 
 
 def make_history(folder: Path) -> None:
-    """One commit in 50 reverts an earlier one, and one in 50 is a labelled example."""
+    """One commit in 50 reverts an earlier example, and example in 50 is a labelled example."""
     lines = EXAMPLES.read_text(encoding="utf-8").splitlines()
     examples = [json.loads(line)["message"] for line in lines]
-    chance = random.Random(0)
+    rng = random.Random(0)
     cli.git(folder, "init", "--initial-branch=main")
     command = ["git", "fast-import", "--quiet"]
     pipe = subprocess.PIPE
@@ -44,33 +44,33 @@ def make_history(folder: Path) -> None:
         for number in range(1, COMMITS + 1):
             message = f"Change part {number} (#{number})\n\n{BODY}"
             if number % 50 == 0:
-                target = number - chance.randrange(1, 20)
+                target = number - rng.randrange(1, 20)
                 git.stdin.write(b"get-mark :%d\n" % target)
                 sha = git.stdout.readline().decode().strip()
                 title = f'Revert "Change part {target} (#{target})" (#{number})'
                 message = f"{title}\n\nThis reverts commit {sha}.\n\n{BODY}"
             elif number % 50 == 25:
-                message = chance.choice(examples)
+                message = rng.choice(examples)
             head = f"commit refs/heads/main\nmark :{number}\n"
             head += f"committer Test <> {1_600_000_000 + number} +0000\n"
             git.stdin.write(f"{head}data {len(message.encode())}\n{message}\n".encode())
 
 
-def scan(folder: Path) -> Row:
+def time_scan(folder: Path) -> Row:
     def ours() -> None:
         words = ("--dry-run", "--since=2020-01-01", "--repo=acme/runtime")
         found = cli.run_json("github.rollback", *words, cwd=folder)
         assert sum(result["action"] == "found" for result in found) >= COMMITS // 50
 
-    def peer() -> None:
+    def git_log() -> None:
         subprocess.run(["git", "log"], cwd=folder, stdout=subprocess.DEVNULL, check=True)
 
-    our_time, bare, figure = compare(7, lambda: timed(ours), lambda: timed(peer))
-    target = f"`git log` + 2 s = {bare + 2:.1f} s"
-    return f"{COMMITS:,} commits", figure, target, our_time <= bare + 2
+    our_time, git_time, figure = compare(7, lambda: timed(ours), lambda: timed(git_log))
+    target = f"`git log` + 2 s = {git_time + 2:.1f} s"
+    return f"{COMMITS:,} commits", figure, target, our_time <= git_time + 2
 
 
-def growth() -> Row:
+def time_long_messages() -> Row:
     def seconds(start: str, filler: str, size: int) -> float:
         message = start + filler * (size // len(filler))
         return min(timed(lambda: classify(message, "acme/runtime")) for _ in range(2))
@@ -85,12 +85,12 @@ def growth() -> Row:
     return "`classify`, 1 MB against 0.1 MB", figure, "linear: 10x, or 20x with noise", ratio <= 20
 
 
-def accuracy() -> Row:
-    """A verdict is right if it names a target, and none but the labelled ones."""
+def score_accuracy() -> Row:
+    """A verdict is right if it names at least example target, and only labelled ones."""
     labelled = claimed = right = 0
-    for one in map(json.loads, MESSAGES.read_text(encoding="utf-8").splitlines()):
-        verdict = classify(one["message"], one["repo"])
-        expected, named = {*one["prs"], *one["commits"]}, {*verdict.prs, *verdict.commits}
+    for example in map(json.loads, MESSAGES.read_text(encoding="utf-8").splitlines()):
+        verdict = classify(example["message"], example["repo"])
+        expected, named = {*example["prs"], *example["commits"]}, {*verdict.prs, *verdict.commits}
         labelled += bool(expected)
         claimed += bool(named)
         right += bool(named) and named <= expected
@@ -102,7 +102,7 @@ def accuracy() -> Row:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         make_history(Path(scratch))
-        report([scan(Path(scratch)), growth(), accuracy()])
+        report([time_scan(Path(scratch)), time_long_messages(), score_accuracy()])
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Triages new issues and pull requests, and reminds those whom a pull request waits on."""
+"""Triage new issues and pull requests, and send reminders about stalled pull requests."""

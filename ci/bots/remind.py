@@ -1,4 +1,4 @@
-"""The whole job of `github.remind`."""
+"""The `github.remind` task: comment on pull requests that have waited too long."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,22 +8,21 @@ from typing import Annotated
 
 import msgspec
 
-from wheelyard.ci.bots import results, settings, texts, waits
-from wheelyard.ci.bots.results import Action, Result
+from wheelyard.ci.bots import results, settings, templates, waits
+from wheelyard.ci.bots.results import Action, Result, unchanged
 from wheelyard.ci.bots.waits import ANYONE, Side, Wait
-from wheelyard.ci.github import actions, posts
+from wheelyard.ci.github import actions, markers
 from wheelyard.ci.github.client import Client, Permission
-from wheelyard.ci.github.models import Proposal, Review, TimelineEvent
+from wheelyard.ci.github.models import Pull, Review, TimelineEvent
 from wheelyard.core.errors import GitHubError
 from wheelyard.core.github_config import Remind, duration_of
 
 _PERMISSION = Permission.PULL_REQUESTS
 
 
-class Reminder(msgspec.Struct, frozen=True, kw_only=True, tag="reminder", tag_field="marker"):
-    """`since` has the start of each wait, by the name of whom it was on."""
+class ReminderMarker(markers.Marker, frozen=True, kw_only=True, tag="reminder"):
+    """Marks a reminder. `since` maps each reminded name to the start of its wait."""
 
-    format: int = 1
     side: Side
     since: dict[str, Annotated[datetime, msgspec.Meta(tz=True)]]
 
@@ -33,50 +32,45 @@ class Reminder(msgspec.Struct, frozen=True, kw_only=True, tag="reminder", tag_fi
 
 
 def run(start: Path, repo: str | None, dry_run: bool) -> list[Result]:
-    """Failures of single pull requests are among the results."""
-    rules = settings.find(start).github.remind
+    """Check every open pull request. One that fails gives a failed result, and the rest go on."""
+    rules = settings.load(start).github.remind
     client = actions.require_client(repo)
-    listed = client.each(
-        "pulls", Proposal, _PERMISSION, state="open", sort="created", direction="asc"
-    )
-    found: list[Result] = []
+    pulls = client.items("pulls", Pull, _PERMISSION, state="open", sort="created", direction="asc")
+    outcomes: list[Result] = []
     try:
-        for pull in {pull.number: pull for pull in listed}.values():
+        for pull in {pull.number: pull for pull in pulls}.values():
             try:
                 result = _remind(client, pull, rules, dry_run)
             except GitHubError as error:
                 result = Result(pull.number, Action.FAILED, str(error))
-            found.append(replace(result, dry_run=dry_run))
-    finally:  # What was done before a fatal error is reported too.
-        if notable := [result for result in found if result.action != Action.UNCHANGED]:
+            outcomes.append(replace(result, dry_run=dry_run))
+    finally:  # Also report what was done before a fatal error.
+        if notable := [result for result in outcomes if result.action != Action.UNCHANGED]:
             actions.add_to_summary(results.summary("Reminders", notable))
-    return found
+    return outcomes
 
 
-def _remind(client: Client, pull: Proposal, rules: Remind, dry_run: bool) -> Result:
-    def unchanged(why: str) -> Result:
-        return Result(pull.number, Action.UNCHANGED, why)
-
+def _remind(client: Client, pull: Pull, rules: Remind, dry_run: bool) -> Result:
     now = datetime.now(UTC)
-    if why := _exemption(pull, rules, now):
-        return unchanged(why)
-    current = _waits(client, pull, now)
+    if reason := _skip_reason(pull, rules, now):
+        return unchanged(pull.number, reason)
+    current = _fetch_waits(client, pull, now)
     overdue = [wait for wait in current if _is_overdue(rules, wait.side, now - wait.since)]
     if not overdue:
-        return unchanged(_described(current, now) if current else "it waits on no person")
-    thread = posts.Thread(client, pull.number, _PERMISSION, client.account)
-    earlier = thread.markers(Reminder)
+        return unchanged(pull.number, _describe(current, now))
+    comments = markers.Comments(client, pull.number, _PERMISSION, client.account)
+    earlier = comments.markers(ReminderMarker)
     due = [wait for wait in overdue if not any(marker.covers(wait) for marker in earlier)]
     if not due:
-        return unchanged(f"{_described(overdue, now)}, and has its reminder")
-    text = texts.reminder(due, now)
+        return unchanged(pull.number, f"{_describe(overdue, now)}, and already has a reminder")
+    text = templates.reminder(due, now)
     if not dry_run:
-        thread.add(Reminder(side=due[0].side, since={one.name: one.since for one in due}), text)
-    return Result(pull.number, Action.REMINDED, _described(due, now), comment=text)
+        comments.add(ReminderMarker(side=due[0].side, since={w.name: w.since for w in due}), text)
+    return Result(pull.number, Action.REMINDED, _describe(due, now), comment=text)
 
 
-def _exemption(pull: Proposal, rules: Remind, now: datetime) -> str | None:
-    """What the listing alone shows, so that it costs no request."""
+def _skip_reason(pull: Pull, rules: Remind, now: datetime) -> str | None:
+    """Why the pull request needs no reminder, judged without a further request."""
     if pull.draft:
         return "it is a draft"
     if pull.locked:
@@ -89,12 +83,12 @@ def _exemption(pull: Proposal, rules: Remind, now: datetime) -> str | None:
     return None
 
 
-def _waits(client: Client, pull: Proposal, now: datetime) -> list[Wait]:
-    timeline = client.each(f"issues/{pull.number}/timeline", TimelineEvent, _PERMISSION)
-    # With a person's token, a reminder would pass for that person's own comment.
-    events = (event for event in timeline if not posts.is_marked(event.body))
-    reviews = client.each(f"pulls/{pull.number}/reviews", Review, _PERMISSION)
-    return waits.of_pull(pull, client.repo, events, reviews, now)
+def _fetch_waits(client: Client, pull: Pull, now: datetime) -> list[Wait]:
+    timeline = client.items(f"issues/{pull.number}/timeline", TimelineEvent, _PERMISSION)
+    # With a person's token, a reminder would look like that person's own comment.
+    events = [event for event in timeline if not markers.has_marker(event.body)]
+    reviews = list(client.items(f"pulls/{pull.number}/reviews", Review, _PERMISSION))
+    return waits.current_waits(pull, client.repo, events, reviews, now)
 
 
 def _is_overdue(rules: Remind, side: Side, waited: timedelta) -> bool:
@@ -102,6 +96,8 @@ def _is_overdue(rules: Remind, side: Side, waited: timedelta) -> bool:
     return limit is not None and waited > limit
 
 
-def _described(current: Sequence[Wait], now: datetime) -> str:
-    each = (f"{one.name or 'anyone'} for {texts.in_words(now - one.since)}" for one in current)
-    return f"it has waited on {current[0].side} {', '.join(each)}"
+def _describe(current: Sequence[Wait], now: datetime) -> str:
+    if not current:
+        return "it waits on no person"
+    parts = (f"{w.name or 'anyone'} for {templates.duration(now - w.since)}" for w in current)
+    return f"it has waited on {current[0].side} {', '.join(parts)}"

@@ -1,4 +1,4 @@
-"""What a bot did, for its output and for the job summary."""
+"""The results of the bots, as text, JSON and a job summary."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from wheelyard.core.errors import GitHubError
 
 
 class Action(StrEnum):
-    """What became of an issue or a pull request."""
+    """What a bot did to an issue or a pull request."""
 
     ROUTED = "routed"
     ANSWERED = "answered"
@@ -21,7 +21,7 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class Result:
-    """The last three fields hold what was added, or in a dry run would be."""
+    """One issue's or pull request's result. The last three fields are what was added."""
 
     number: int
     action: Action
@@ -33,28 +33,31 @@ class Result:
 
     @property
     def outcome(self) -> str:
-        would = self.dry_run and self.action not in (Action.UNCHANGED, Action.FAILED)
-        return f"{'would be ' * would}{self.action}"
+        if self.dry_run and self.action not in (Action.UNCHANGED, Action.FAILED):
+            return f"would be {self.action}"
+        return str(self.action)
 
     @property
-    def facts(self) -> str:
+    def description(self) -> str:
         added = {"labels": self.labels, "reviewers": self.reviewers}
         lists = (f"{what}: {', '.join(names)}" for what, names in added.items() if names)
         return "; ".join([self.detail, *lists])
 
     def __str__(self) -> str:
         preview = (self.comment or "").splitlines() if self.dry_run else []
-        return "\n    ".join([f"#{self.number} {self.outcome}: {self.facts}", *preview])
+        return "\n    ".join([f"#{self.number} {self.outcome}: {self.description}", *preview])
+
+
+def unchanged(number: int, reason: str) -> Result:
+    return Result(number, Action.UNCHANGED, reason)
 
 
 def summary(title: str, results: Sequence[Result]) -> str:
-    return markdown.listing(
-        title,
-        [
-            f"#{one.number} **{one.outcome}**: {markdown.code(console.redact(one.facts))}"
-            for one in results
-        ],
-    )
+    items = []
+    for result in results:
+        description = markdown.code(console.redact(result.description))
+        items.append(f"#{result.number} **{result.outcome}**: {description}")
+    return markdown.summary_list(title, items)
 
 
 def require_no_failure(results: Sequence[Result]) -> None:

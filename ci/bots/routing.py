@@ -1,67 +1,73 @@
-"""Gives a partner's pull request its labels and reviewers, each at most once."""
+"""Give a partner's pull request its labels and reviewers, each at most once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from wheelyard.ci.bots import partners as matching
-from wheelyard.ci.bots.results import Action, Result
-from wheelyard.ci.github.client import Client, Permission, Refused
-from wheelyard.ci.github.models import Profile, Proposal, Review, TimelineEvent, User
+from wheelyard.ci.bots.partners import match_partners
+from wheelyard.ci.bots.results import Action, Result, unchanged
+from wheelyard.ci.github.client import Client, Permission, RequestRejected
+from wheelyard.ci.github.models import Profile, Pull, Review, TimelineEvent, User
 from wheelyard.core.github_config import Partner
 
 _PERMISSION = Permission.PULL_REQUESTS
+_Partners = Mapping[str, Partner]
 
 
-def route(client: Client, pull: Proposal, partners: Mapping[str, Partner], dry_run: bool) -> Result:
+def route(client: Client, pull: Pull, partners: _Partners, dry_run: bool) -> Result:
     if pull.state != "open":
-        return Result(pull.number, Action.UNCHANGED, "it is closed")
+        return unchanged(pull.number, "it is closed")
     if not partners:
-        return Result(pull.number, Action.UNCHANGED, "the config lists no partner")
-    found = pull.user and matching.of_author(_profile(client, pull.user, partners), partners)
-    if not found:
-        return Result(pull.number, Action.UNCHANGED, "its author is no partner")
-    labels, reviewers = _missing(client, pull, [partners[name] for name in found])
-    detail = ", ".join(f"{name} (by {reason})" for name, reason in found.items())
+        return unchanged(pull.number, "the config lists no partner")
+    matches = pull.user and match_partners(_fetch_profile(client, pull.user, partners), partners)
+    if not matches:
+        return unchanged(pull.number, "its author is not a partner")
+    labels, reviewers = _missing_names(client, pull, [partners[name] for name in matches])
+    detail = ", ".join(f"{name} (by {reason})" for name, reason in matches.items())
     if pull.draft and reviewers:
         reviewers, detail = (), f"{detail}; a draft gets no reviewers"
     action = Action.ROUTED if labels or reviewers else Action.UNCHANGED
     planned = Result(pull.number, action, detail, labels=labels, reviewers=reviewers)
-    return planned if dry_run else _carry_out(client, planned)
+    return planned if dry_run else _apply(client, planned)
 
 
-def _profile(client: Client, author: User, partners: Mapping[str, Partner]) -> Profile:
-    matters = author.type == "User" and any(p.domains or p.companies for p in partners.values())
-    found = client.get(f"/users/{author.login}", Profile, _PERMISSION) if matters else None
-    return found or Profile(author.login)
+def _fetch_profile(client: Client, author: User, partners: _Partners) -> Profile:
+    is_needed = author.type == "User" and any(p.domains or p.companies for p in partners.values())
+    profile = client.get(f"/users/{author.login}", Profile, _PERMISSION) if is_needed else None
+    return profile or Profile(author.login)
 
 
-def _missing(
-    client: Client, pull: Proposal, partners: Sequence[Partner]
+def _missing_names(
+    client: Client, pull: Pull, partners: Sequence[Partner]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """What it has ever had is not missing, so that a maintainer's removal stands."""
-    events = list(client.each(f"issues/{pull.number}/timeline", TimelineEvent, _PERMISSION))
-    reviews = client.each(f"pulls/{pull.number}/reviews", Review, _PERMISSION)
-    labels = [*pull.labels, *(event.label for event in events if event.label)]
-    people = [pull.user, *(review.user for review in reviews)]
-    asked = [*pull.requested, *filter(None, (event.requested for event in events))]
-    involved = [one.name_in(client.repo) for one in (*filter(None, people), *asked)]
+    """The labels and reviewers that the pull request never had, so that a removal stands."""
+    events = list(client.items(f"issues/{pull.number}/timeline", TimelineEvent, _PERMISSION))
+    reviews = client.items(f"pulls/{pull.number}/reviews", Review, _PERMISSION)
+    had_labels = [*pull.labels, *(event.label for event in events if event.label)]
+    involved = [pull.user, *pull.requested, *(review.user for review in reviews)]
+    involved += [event.requested for event in events]
+    labels = (label for partner in partners for label in partner.labels)
+    reviewers = (name.removeprefix("@") for partner in partners for name in partner.reviewers)
     return (
-        matching.unlisted(
-            (label for partner in partners for label in partner.labels),
-            (label.name for label in labels),
-        ),
-        matching.unlisted(
-            (name.removeprefix("@") for partner in partners for name in partner.reviewers), involved
-        ),
+        _new_names(labels, (label.name for label in had_labels)),
+        _new_names(reviewers, (who.mention_name(client.repo) for who in involved if who)),
     )
 
 
-def _carry_out(client: Client, planned: Result) -> Result:
+def _new_names(names: Iterable[str], existing: Iterable[str]) -> tuple[str, ...]:
+    """Drop duplicates and existing names, ignoring letter case as GitHub does."""
+    unique: dict[str, str] = {}
+    for name in names:
+        unique.setdefault(name.casefold(), name)
+    known = set(map(str.casefold, existing))
+    return tuple(name for key, name in unique.items() if key not in known)
+
+
+def _apply(client: Client, planned: Result) -> Result:
     if planned.labels:
         path = f"issues/{planned.number}/labels"
-        client.change("POST", path, _PERMISSION, labels=planned.labels)
+        client.update("POST", path, _PERMISSION, labels=planned.labels)
     # One at a time, because GitHub refuses a whole request for one wrong name.
-    problems = {name: _request(client, planned.number, name) for name in planned.reviewers}
+    problems = {name: _request_review(client, planned.number, name) for name in planned.reviewers}
     refused = [f"{name} cannot be asked to review: {why}" for name, why in problems.items() if why]
     if not refused:
         return planned
@@ -69,14 +75,15 @@ def _carry_out(client: Client, planned: Result) -> Result:
     return replace(planned, action=Action.FAILED, detail="; ".join(refused), reviewers=asked)
 
 
-def _request(client: Client, number: int, reviewer: str) -> str | None:
-    """Returns what went wrong."""
+def _request_review(client: Client, number: int, reviewer: str) -> str | None:
+    """Request one review, and return the problem if that fails."""
     organization, _, name = reviewer.rpartition("/")
     if organization and organization.lower() != client.repo.partition("/")[0].lower():
         return f"{client.repo} does not belong to {organization}"
     fields = {"team_reviewers" if organization else "reviewers": [name]}
     try:
-        client.change("POST", f"pulls/{number}/requested_reviewers", _PERMISSION, **fields)
-    except Refused as refusal:
-        return f"{refusal}{' (the token must be able to read the team)' * bool(organization)}"
+        client.update("POST", f"pulls/{number}/requested_reviewers", _PERMISSION, **fields)
+    except RequestRejected as error:
+        hint = " (the token must be able to read the team)" if organization else ""
+        return f"{error}{hint}"
     return None

@@ -1,4 +1,4 @@
-"""Reads the two tables that the bots use, so that a repository needs no others."""
+"""Load the `github` and `publish` config tables. The bots need no other config."""
 
 import difflib
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from wheelyard.core.github_config import GitHub
 
 @dataclass(frozen=True)
 class Settings:
-    """`destination` is relative to `root`."""
+    """The bots' config. `destination` is relative to `root`."""
 
     github: GitHub
     destination: str
     root: Path
 
 
-def find(start: Path) -> Settings:
+def load(start: Path) -> Settings:
     nearest = project.nearest_pyproject(start)
     if nearest is None:
         return Settings(GitHub(), config.DEFAULT_DESTINATION, start.resolve())
@@ -33,7 +33,7 @@ def _parse(table: object, root: Path) -> Settings:
     if not isinstance(table, dict):
         raise ConfigError(config.KEY, "expected a table")
     for key in table.keys() - {"github", "publish"}:
-        # No other check sees these keys here, and a slip would turn the bots off in silence.
+        # Nothing else validates these keys here, and a typo would silently turn the bots off.
         if meant := difflib.get_close_matches(key.lower(), ["github", "publish"], cutoff=0.8):
             raise ConfigError(f"{config.KEY}.{key}", "unknown key", f'Did you mean "{meant[0]}"?')
     github = tables.convert(table.get("github", {}), GitHub, github_config.KEY)

@@ -1,4 +1,4 @@
-"""What an issue's text shows: failures to install, and a project's own keywords."""
+"""Search an issue's text for installation failures and for a project's own keywords."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ class Symptom(StrEnum):
 
 
 _CUDART = r"libcudart[\w.-]{0,30}\W{0,6}"
-_WORDINGS = {
+_PATTERNS = {
     Symptom.GLIBC: [r"glibc[_ ]2\.[\dx][\d.]{0,6}\W{1,8}(?:is |was )?not found"],
     Symptom.CUDART: [
         rf"{_CUDART}(?:is |was )?(?:cannot open|not found|missing|no such file)",
@@ -33,34 +33,34 @@ _WORDINGS = {
         r"source distribution or wheel for the current platform",
     ],
 }
-# An issue template's instructions, and its boxes that were left empty, are not the author's words.
+# An issue template's instructions and unticked boxes are not the author's words.
 _TEMPLATE = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|^[ \t]*[-*] \[ \].*", re.MULTILINE)
 
 
-def words_of(title: str, body: str | None) -> str:
-    """In lower case and on one line, since a terminal may have wrapped a message anywhere."""
-    return _folded(f"{title} {_TEMPLATE.sub(' ', body or '')}")
+def searchable_text(title: str, body: str | None) -> str:
+    """The issue's text in lower case on one line, since a terminal may wrap a message anywhere."""
+    return _fold(f"{title} {_TEMPLATE.sub(' ', body or '')}")
 
 
-def symptoms_in(words: str) -> list[Symptom]:
-    return [one for one, patterns in _WORDINGS.items() if re.search("|".join(patterns), words)]
+def detect(text: str) -> list[Symptom]:
+    return [one for one, patterns in _PATTERNS.items() if re.search("|".join(patterns), text)]
 
 
-def replies_to(words: str, replies: Mapping[str, Reply]) -> dict[str, str]:
-    """The text of each, by name."""
+def matching_replies(text: str, replies: Mapping[str, Reply]) -> dict[str, str]:
+    """Map the name of each reply that has a keyword in `text` to the reply's Markdown."""
     return {
         name: reply.text
         for name, reply in replies.items()
-        if any(re.search(_whole(_folded(keyword)), words) for keyword in reply.keywords)
+        if any(re.search(_whole_word(_fold(keyword)), text) for keyword in reply.keywords)
     }
 
 
-def _folded(text: str) -> str:
+def _fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _whole(keyword: str) -> str:
-    """`\\b` would never match "c++", nor a word of a script that has no spaces."""
+def _whole_word(keyword: str) -> str:
+    """A whole-word pattern. `\\b` would miss "c++", and words in scripts without spaces."""
     letter = "[a-z0-9_]"
     before = f"(?<!{letter})" if re.match(letter, keyword) else ""
     after = f"(?!{letter})" if re.match(letter, keyword[-1]) else ""

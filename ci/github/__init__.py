@@ -1,1 +1,1 @@
-"""Talks to GitHub, and to the Actions runner."""
+"""The GitHub API client, and access to the Actions environment."""

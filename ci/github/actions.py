@@ -1,31 +1,29 @@
-"""What the Actions runner, or a person's shell, tells a task."""
+"""Read the event, repository and token from the environment, and write the job summary."""
 
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import msgspec
 
-from wheelyard.ci.github.models import CommitText, Repository
+from wheelyard.ci.github.client import Client
+from wheelyard.ci.github.models import GitCommit, Repository
 from wheelyard.core import git
 from wheelyard.core.errors import UsageError
-
-if TYPE_CHECKING:
-    from wheelyard.ci.github.client import Client
 
 _REPO = r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+?"
 _Event = TypeVar("_Event")
 
 
-class PushedCommit(CommitText, frozen=True, kw_only=True):
-    """A commit, as a push event gives it."""
+class PushedCommit(GitCommit, frozen=True, kw_only=True):
+    """A commit in a push event."""
 
     id: str
 
 
-class Push(msgspec.Struct, frozen=True):
-    """The event of a push."""
+class PushEvent(msgspec.Struct, frozen=True):
+    """The payload of a `push` event."""
 
     ref: str
     before: str
@@ -35,47 +33,48 @@ class Push(msgspec.Struct, frozen=True):
     repository: Repository | None = None
 
 
-class Subject(msgspec.Struct, frozen=True):
-    """An issue or a pull request, as an event gives it."""
+class IssueOrPull(msgspec.Struct, frozen=True):
+    """An issue or pull request in an event's payload."""
 
     number: int
 
 
-class About(msgspec.Struct, frozen=True):
-    """Any event of an issue or a pull request."""
+class IssueOrPullEvent(msgspec.Struct, frozen=True):
+    """The payload of an `issues` or `pull_request_target` event."""
 
-    issue: Subject | None = None
-    pull_request: Subject | None = None
-
-
-def push() -> Push | None:
-    """The push that started this workflow, if one did."""
-    return event(Push, "push") if os.environ.get("GITHUB_EVENT_NAME", "push") == "push" else None
+    issue: IssueOrPull | None = None
+    pull_request: IssueOrPull | None = None
 
 
-def event(shape: type[_Event], name: str) -> _Event | None:
-    """What started this workflow, or None outside Actions."""
+def push_event() -> PushEvent | None:
+    """The push that started this workflow, or None if something else did."""
+    is_push = os.environ.get("GITHUB_EVENT_NAME", "push") == "push"
+    return event(PushEvent, "push") if is_push else None
+
+
+def event(payload_type: type[_Event], name: str) -> _Event | None:
+    """The payload of the event that started this workflow, or None outside Actions."""
     if not (path := os.environ.get("GITHUB_EVENT_PATH")):
         return None
     try:
-        return msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=shape)
+        return msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=payload_type)
     except (ValueError, OSError) as error:
         raise UsageError(f"GITHUB_EVENT_PATH holds no {name} event: {error}") from error
 
 
-def repository(chosen: str | None) -> str:
-    """`owner/name`, or nothing where it cannot be told."""
-    if named := chosen or os.environ.get("GITHUB_REPOSITORY"):
-        if not re.fullmatch(_REPO, named, re.ASCII):
-            raise UsageError(f'"{named}" is not a repository', "Write it like OWNER/NAME.")
-        return named
+def repository_name(repo_flag: str | None) -> str:
+    """`owner/name` from the flag, the environment or the git remote. Empty if unknown."""
+    if name := repo_flag or os.environ.get("GITHUB_REPOSITORY"):
+        if not re.fullmatch(_REPO, name, re.ASCII):
+            raise UsageError(f'"{name}" is not a repository', "Write it like OWNER/NAME.")
+        return name
     url = git.query(Path.cwd(), "remote", "get-url", "origin") or ""
     remote = re.fullmatch(rf"(?:\w+://[^/]+/|[^/]+:)({_REPO})(?:\.git)?/?", url, re.ASCII)
     return remote[1] if remote else ""
 
 
-def connect(repo: str) -> "Client | None":
-    """None without a token."""
+def connect(repo: str) -> Client | None:
+    """Create a client from the environment, or return None if there is no token."""
     token = os.environ.get("GITHUB_TOKEN", "").strip()
     api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
     if not token:
@@ -86,13 +85,11 @@ def connect(repo: str) -> "Client | None":
         raise UsageError("GITHUB_API_URL is not a URL", "Start it with https://.")
     if not repo:
         raise UsageError("the repository is not known", "Add --repo OWNER/NAME.")
-    from wheelyard.ci.github.client import Client
-
     return Client(repo, token, api_url)
 
 
-def require_client(chosen_repo: str | None) -> "Client":
-    if client := connect(repository(chosen_repo)):
+def require_client(repo_flag: str | None) -> Client:
+    if client := connect(repository_name(repo_flag)):
         return client
     raise UsageError("GITHUB_TOKEN is not set", "Set it. A dry run reads from GitHub too.")
 

@@ -1,20 +1,20 @@
-"""Puts other people's text into an issue so that it stays text."""
+"""Quote untrusted text in Markdown, so that it cannot mention, link or format anything."""
 
 import re
 from collections.abc import Iterable, Sequence
 
-_BREAK = "\N{ZERO WIDTH SPACE}"
+_ZWSP = "\N{ZERO WIDTH SPACE}"
 # Mentions, issue numbers and their URLs, and HTML comments such as our markers.
 _ACTIVE = re.compile(r"@|#(?=\d)|\bgh(?=-\d)|/(?:issues|pull)(?=/\d)|<(?=!--)", re.IGNORECASE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _NO_MARKUP = re.compile(r"(?:[A-Za-z0-9 .,+>=-]|(?<=[a-z0-9])_(?=[a-z0-9]))*")
-_CELL_LENGTH = 120
-_LISTED = 1000
+_MAX_CELL_LENGTH = 120
+_MAX_ITEMS = 1000
 
 
 def line(text: str, limit: int) -> str:
-    """For a title, which has no Markdown."""
-    return _defused(" ".join(text.split()), limit)
+    """Escape text for an issue title, which is one line and has no Markdown."""
+    return _escape(" ".join(text.split()), limit)
 
 
 def code(text: str, limit: int = 300) -> str:
@@ -23,7 +23,7 @@ def code(text: str, limit: int = 300) -> str:
 
 
 def block(text: str, limit: int) -> str:
-    inner = _defused(text.strip(), limit).replace("```", f"`{_BREAK}`{_BREAK}`{_BREAK}")
+    inner = _escape(text.strip(), limit).replace("```", f"`{_ZWSP}`{_ZWSP}`{_ZWSP}")
     return f"```text\n{inner}\n```"
 
 
@@ -32,18 +32,19 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(_cell, cells))} |" for cells in lines)
 
 
-def listing(title: str, items: Sequence[str]) -> str:
-    """For a job summary, whose size is limited. The items are Markdown."""
-    rest = [f"The log has {len(items) - _LISTED} more."] if len(items) > _LISTED else []
-    return "\n".join([f"### {title}", "", *(f"- {item}" for item in (*items[:_LISTED], *rest))])
+def summary_list(title: str, items: Sequence[str]) -> str:
+    """Format Markdown items as a titled list, truncated to fit in a job summary."""
+    if len(items) > _MAX_ITEMS:
+        items = [*items[:_MAX_ITEMS], f"The log has {len(items) - _MAX_ITEMS} more."]
+    return "\n".join([f"### {title}", "", *(f"- {item}" for item in items)])
 
 
 def _cell(text: str) -> str:
-    plain = line(text, _CELL_LENGTH)
+    plain = line(text, _MAX_CELL_LENGTH)
     # A bar ends a cell even inside code.
-    return plain if _NO_MARKUP.fullmatch(plain) else code(text, _CELL_LENGTH).replace("|", "¦")
+    return plain if _NO_MARKUP.fullmatch(plain) else code(text, _MAX_CELL_LENGTH).replace("|", "¦")
 
 
-def _defused(text: str, limit: int) -> str:
-    defused = _ACTIVE.sub(lambda match: match[0] + _BREAK, _UNPRINTABLE.sub("", text[: limit + 1]))
-    return defused if len(defused) <= limit else defused[: limit - 1] + "…"
+def _escape(text: str, limit: int) -> str:
+    escaped = _ACTIVE.sub(lambda match: match[0] + _ZWSP, _UNPRINTABLE.sub("", text[: limit + 1]))
+    return escaped if len(escaped) <= limit else escaped[: limit - 1] + "…"

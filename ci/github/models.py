@@ -1,4 +1,4 @@
-"""The fields of GitHub's replies that wheelyard reads."""
+"""The fields of GitHub's API responses that wheelyard reads."""
 
 import re
 from datetime import datetime
@@ -6,11 +6,11 @@ from datetime import datetime
 from msgspec import Struct
 
 _MACHINE_ACCOUNT = re.compile(r"\[bot\]$|(?:^|[-_]|merge)(?:ro)?bot$", re.IGNORECASE)
-_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+_MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 class User(Struct, frozen=True):
-    """An account."""
+    """The account of a person or an app."""
 
     login: str
     type: str = "User"
@@ -20,7 +20,7 @@ class User(Struct, frozen=True):
         is_deleted = self.login == "ghost"
         return self.type == "User" and not is_deleted and not _MACHINE_ACCOUNT.search(self.login)
 
-    def name_in(self, _repo: str) -> str:
+    def mention_name(self, _repo: str) -> str:
         return self.login
 
 
@@ -29,13 +29,13 @@ class Team(Struct, frozen=True):
 
     slug: str
 
-    def name_in(self, repo: str) -> str:
-        """As a mention spells it."""
+    def mention_name(self, repo: str) -> str:
+        """The name to mention: `organization/slug`."""
         return f"{repo.partition('/')[0]}/{self.slug}"
 
 
 class Profile(Struct, frozen=True):
-    """What an account shows in public."""
+    """A user's public profile."""
 
     login: str
     email: str | None = None
@@ -43,7 +43,7 @@ class Profile(Struct, frozen=True):
 
 
 class Post(Struct, frozen=True, kw_only=True):
-    """A comment, and what an issue has in common with one."""
+    """A comment, or the fields that an issue shares with one."""
 
     id: int
     body: str | None = None
@@ -51,10 +51,10 @@ class Post(Struct, frozen=True, kw_only=True):
     author_association: str = "NONE"
 
     @property
-    def is_from_insider(self) -> bool:
-        """Only an insider can install an app, such as Actions."""
+    def is_trusted(self) -> bool:
+        """Whether a maintainer or an app wrote it. Only maintainers can install apps."""
         is_app = self.user is not None and self.user.type == "Bot"
-        return is_app or self.author_association in _INSIDERS
+        return is_app or self.author_association in _MAINTAINERS
 
 
 class Label(Struct, frozen=True):
@@ -64,7 +64,7 @@ class Label(Struct, frozen=True):
 
 
 class Issue(Post, frozen=True, kw_only=True):
-    """GitHub lists pull requests as issues too."""
+    """An issue, or a pull request: GitHub lists those as issues too."""
 
     number: int
     state: str
@@ -87,14 +87,14 @@ class Repository(Struct, frozen=True):
 
 
 class Branch(Struct, frozen=True):
-    """One end of a pull request."""
+    """The base or head of a pull request."""
 
     ref: str
     repo: Repository | None = None
 
 
-class Pull(Struct, frozen=True):
-    """`merge_commit_sha` means nothing until it is merged."""
+class Pull(Struct, frozen=True, kw_only=True):
+    """A pull request. `merge_commit_sha` is meaningless until it is merged."""
 
     number: int
     title: str
@@ -105,11 +105,6 @@ class Pull(Struct, frozen=True):
     user: User | None = None
     merged_at: str | None = None
     merge_commit_sha: str | None = None
-
-
-class Proposal(Pull, frozen=True, kw_only=True):
-    """A pull request, with what matters while it is under review."""
-
     created_at: datetime
     draft: bool = False
     locked: bool = False
@@ -120,7 +115,7 @@ class Proposal(Pull, frozen=True, kw_only=True):
 
     @property
     def requested(self) -> list[User | Team]:
-        """Those who were asked to review, and have not yet."""
+        """The users and teams whose review request is still pending."""
         return [*filter(None, self.requested_reviewers or ()), *(self.requested_teams or ())]
 
 
@@ -133,20 +128,19 @@ class Review(Struct, frozen=True):
     submitted_at: datetime | None = None
 
     @property
-    def is_from_stranger(self) -> bool:
-        """A member who hides that they are one shows as a contributor."""
-        return self.author_association not in (*_INSIDERS, "CONTRIBUTOR")
+    def is_from_outsider(self) -> bool:
+        """Contributors are not outsiders, because a private member shows as a contributor."""
+        return self.author_association not in (*_MAINTAINERS, "CONTRIBUTOR")
 
 
 class IssueEvent(Struct, frozen=True):
-    """Something that happened to an issue or a pull request."""
+    """An event of an issue or a pull request, which may refer to a commit."""
 
-    event: str
     commit_id: str | None = None
 
 
 class Committer(Struct, frozen=True):
-    """`date` is whatever the commit says, so it may be no date."""
+    """A commit's committer. `date` comes from the commit, so it may be invalid."""
 
     date: str = ""
 
@@ -170,25 +164,29 @@ class TimelineEvent(Struct, frozen=True):
 
     @property
     def time(self) -> datetime | None:
+        if self.committer is None:
+            return self.created_at
         try:
-            return (
-                datetime.fromisoformat(self.committer.date) if self.committer else self.created_at
-            )
+            return datetime.fromisoformat(self.committer.date)
         except ValueError:
             return None
 
 
 class Author(Struct, frozen=True):
-    """Who wrote a commit, as git has it."""
+    """A commit's git author."""
 
     name: str = ""
 
 
-class CommitText(Struct, frozen=True):
+class GitCommit(Struct, frozen=True):
     """A commit's message and author."""
 
     message: str
     author: Author | None = None
+
+    @property
+    def author_name(self) -> str:
+        return self.author.name if self.author else ""
 
 
 class Parent(Struct, frozen=True):
@@ -197,16 +195,16 @@ class Parent(Struct, frozen=True):
     sha: str
 
 
-class StoredCommit(Struct, frozen=True):
-    """A commit, as the REST API gives it."""
+class ApiCommit(Struct, frozen=True):
+    """A commit in a REST API response."""
 
     sha: str
-    commit: CommitText
+    commit: GitCommit
     parents: tuple[Parent, ...] = ()
 
 
 class Comparison(Struct, frozen=True):
-    """How a head stands to a base."""
+    """The result of comparing `base...head`."""
 
     status: str
-    commits: tuple[StoredCommit, ...] = ()
+    commits: tuple[ApiCommit, ...] = ()

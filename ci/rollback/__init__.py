@@ -1,5 +1,5 @@
-"""Finds rollbacks in commit messages, and keeps one issue for each rolled-back pull request."""
+"""Find rollbacks in commit messages, and keep one issue for each rolled-back pull request."""
 
-from wheelyard.ci.rollback.reading import Verdict, classify
+from wheelyard.ci.rollback.classifier import Verdict, classify
 
 __all__ = ["Verdict", "classify"]

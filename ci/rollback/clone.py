@@ -1,4 +1,4 @@
-"""A branch's history and pull requests, as far as a local clone shows them."""
+"""Read a branch's history, and infer its pull requests, from a local git clone."""
 
 import bisect
 import re
@@ -14,14 +14,14 @@ from wheelyard.core import git, process
 from wheelyard.core.errors import UsageError
 
 
-class _Entry(NamedTuple):
+class _LogEntry(NamedTuple):
     commit: Commit
     parents: list[str]
     time: int
 
 
 class Clone:
-    """Implements `History` and `Pulls`. The log is read once, when it is first needed."""
+    """Implements `History` and `PullLookup`. The log is read once, on first use."""
 
     def __init__(self, head: str, repo: str) -> None:
         self._head = head
@@ -29,10 +29,10 @@ class Clone:
 
     @classmethod
     def open(cls, head: str, repo: str) -> "Clone | None":
-        """None unless the current folder is in a clone that has all of `head`'s history."""
+        """Open the current folder's clone, or return None if it lacks `head`'s full history."""
         if git.query(Path.cwd(), "rev-parse", "--is-shallow-repository") != "false":
             return None
-        return cls(sha, repo) if (sha := _sha_of(head)) else None
+        return cls(sha, repo) if (sha := _resolve_sha(head)) else None
 
     def commit(self, sha: str) -> Commit | None:
         if sha in self._log:
@@ -43,33 +43,33 @@ class Clone:
 
     def precedes(self, earlier: str, later: str) -> bool:
         first, second = self.commit(earlier), self.commit(later)
-        return bool(first and second and self._arrivals[first.sha] < self._arrivals[second.sha])
+        return bool(first and second and self._positions[first.sha] < self._positions[second.sha])
 
-    def after(self, start: str) -> list[Commit]:
+    def commits_after(self, start: str) -> list[Commit]:
         if not start:
-            return [self._log[sha].commit for sha in self._arrivals]
-        if (base := _sha_of(start)) is None:
+            return [self._log[sha].commit for sha in self._positions]
+        if (base := _resolve_sha(start)) is None:
             raise UsageError(f"the clone has no commit {start}", "Correct it, or run `git fetch`.")
         new = set(_git("rev-list", f"{base}..{self._head}").split())
-        return [self._log[sha].commit for sha in self._arrivals if sha in new]
+        return [self._log[sha].commit for sha in self._positions if sha in new]
 
-    def since(self, moment: datetime) -> list[Commit]:
-        # By the time of merging, because a merge brings in older commits.
+    def commits_since(self, moment: datetime) -> list[Commit]:
+        # Go by merge time, because a merge brings in older commits.
         start = int(moment.timestamp())
         older = (step for step, sha in enumerate(self._mainline) if self._log[sha].time < start)
         last = max(older, default=-1)
-        return [self._log[sha].commit for sha, (step, _) in self._arrivals.items() if step > last]
+        return [self._log[sha].commit for sha, (step, _) in self._positions.items() if step > last]
 
-    def origin(self, commit: Commit) -> int | None:
-        merge = self._mainline[self._arrivals[commit.sha][0]]
+    def pull_number(self, commit: Commit) -> int | None:
+        merge = self._mainline[self._positions[commit.sha][0]]
         for message in (commit.message, self._log[merge].commit.message):
-            if origin := origins.origin_of(message, self._repo):
+            if origin := origins.parse_origin(message, self._repo):
                 return origin.number
         return None
 
-    def landing(self, number: int, before: Commit) -> Commit | None:
-        earlier = (one for one in self._landings[number] if self.precedes(one.sha, before.sha))
-        return next(earlier, None)
+    def landing_commit(self, number: int, before: Commit) -> Commit | None:
+        commits = self._commits_by_pull[number]
+        return next((one for one in commits if self.precedes(one.sha, before.sha)), None)
 
     def description(self, _commit: Commit, /) -> str:
         return ""
@@ -78,13 +78,13 @@ class Clone:
         return ""
 
     @cached_property
-    def _log(self) -> dict[str, _Entry]:
+    def _log(self) -> dict[str, _LogEntry]:
         options = ("-z", "--encoding=UTF-8", "--no-show-signature", "--format=%H %ct %P%n%an%n%B")
         log = {}
         for entry in _git("log", *options, self._head, "--").split("\0")[:-1]:
             hashes, author, message = entry.split("\n", 2)
             sha, time, *parents = hashes.split()
-            log[sha] = _Entry(Commit(sha, message, author), parents, int(time))
+            log[sha] = _LogEntry(Commit(sha, message, author), parents, int(time))
         return log
 
     @cached_property
@@ -100,36 +100,36 @@ class Clone:
         return line[::-1]
 
     @cached_property
-    def _arrivals(self) -> dict[str, tuple[int, int]]:
-        """For each commit, oldest first: the step of the mainline that brought it, and its rank."""
-        arrivals: dict[str, tuple[int, int]] = {}
+    def _positions(self) -> dict[str, tuple[int, int]]:
+        """Map each commit, oldest first, to the mainline step that brought it in, and its rank."""
+        positions: dict[str, tuple[int, int]] = {}
         for step, tip in enumerate(self._mainline):
             pending = [tip]
             while pending:
-                waiting = [sha for sha in self._log[pending[-1]].parents if sha not in arrivals]
-                if waiting:
-                    pending.append(waiting[0])
+                unvisited = [sha for sha in self._log[pending[-1]].parents if sha not in positions]
+                if unvisited:
+                    pending.append(unvisited[0])
                 else:
-                    arrivals[pending.pop()] = (step, len(arrivals))
-        return arrivals
+                    positions[pending.pop()] = (step, len(positions))
+        return positions
 
     @cached_property
-    def _landings(self) -> dict[int, list[Commit]]:
-        landings = defaultdict(list)
-        for commit in self.after(""):
-            if origin := origins.origin_of(commit.message, self._repo):
-                landings[origin.number].append(commit)
-        return landings
+    def _commits_by_pull(self) -> dict[int, list[Commit]]:
+        commits = defaultdict(list)
+        for commit in self.commits_after(""):
+            if origin := origins.parse_origin(commit.message, self._repo):
+                commits[origin.number].append(commit)
+        return commits
 
 
-def branch_named(name: str) -> str:
-    """The branch that a name such as HEAD or origin/main stands for, if any."""
+def resolve_branch(name: str) -> str:
+    """Resolve a name such as HEAD or origin/main to its branch. Other names are unchanged."""
     options = ("--symbolic-full-name", "--verify", "--end-of-options")
     full = git.query(Path.cwd(), "rev-parse", *options, name) or name
     return re.sub(r"^refs/(heads|remotes/[^/]+)/", "", full)
 
 
-def _sha_of(name: str) -> str | None:
+def _resolve_sha(name: str) -> str | None:
     return git.query(Path.cwd(), "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
 

@@ -1,4 +1,4 @@
-"""What resolving needs to know about a branch. A clone can tell it, and so can GitHub."""
+"""The queries about a branch that the resolver needs. A clone or GitHub's API answers them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,36 +25,36 @@ def subject_of(message: str) -> str:
 
 
 Change = tuple[Kind, Commit]
-"""What a commit did to a pull request."""
+"""A rollback or reland of a pull request, and the commit that made it."""
 
 
 class History(Protocol):
     """The commits of one branch."""
 
     def commit(self, sha: str) -> Commit | None:
-        """By a hash, which may be short."""
+        """Look up a commit by its full or short hash."""
 
     def precedes(self, earlier: str, later: str) -> bool:
         """Whether one commit was on the branch before the other. Hashes may be short."""
 
-    def after(self, start: str) -> list[Commit]:
-        """`start..head`, oldest first. With no `start`, all of them."""
+    def commits_after(self, start: str) -> list[Commit]:
+        """List `start..head`, oldest first. With an empty `start`, list the whole branch."""
 
-    def since(self, moment: datetime) -> list[Commit]:
-        """Oldest first."""
+    def commits_since(self, moment: datetime) -> list[Commit]:
+        """List the commits that reached the branch since `moment`, oldest first."""
 
 
-class Pulls(Protocol):
-    """How commits and pull requests belong together."""
+class PullLookup(Protocol):
+    """Maps commits to pull requests, and back."""
 
-    def origin(self, commit: Commit) -> int | None:
+    def pull_number(self, commit: Commit) -> int | None:
         """The pull request that brought the commit in."""
 
-    def landing(self, number: int, before: Commit) -> Commit | None:
-        """The commit with which a pull request reached the branch, if it did before `before`."""
+    def landing_commit(self, number: int, before: Commit) -> Commit | None:
+        """The commit that put a pull request on the branch, if that is earlier than `before`."""
 
     def description(self, commit: Commit, /) -> str:
-        """The title and body of the commit's pull request, where they are known."""
+        """The title and body of the commit's pull request, or empty if unknown."""
 
     def why_not_landed(self, commit: Commit, /) -> str:
-        """Empty, unless the commit is only a proposal so far."""
+        """Why the commit does not count as landed yet, or empty if it does."""

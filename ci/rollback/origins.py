@@ -1,4 +1,4 @@
-"""Which pull request a commit's own message says that it came from."""
+"""Read from a commit's message which pull request it came from."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ MERGE = re.compile(
     rf"(?:Merge pull request|Auto merge of|Rollup merge of) #({NUMBER})\b(?: (?:from|-) (\S+))?"
 )
 COPYBARA_TITLE = re.compile(rf"PR #({NUMBER}): ")
-SQUASHED = re.compile(rf"\((?:#|GH-|gh-)({NUMBER})\)\.?$")
+NUMBER_SUFFIX = re.compile(rf"\((?:#|GH-|gh-)({NUMBER})\)\.?$")
 
 # Copybara, Meta's ShipIt, PyTorch's merge bot, and the scripts of Angular and Node.js.
 # A search for a line break is several times faster than one for `^`.
@@ -23,29 +23,29 @@ _IMPORT = re.compile(
 
 @dataclass(frozen=True)
 class Origin:
-    """An imported pull request is closed, but GitHub may not call it merged."""
+    """A commit's pull request. One that a tool imported may show as closed, not merged."""
 
     number: int
     imported: bool
 
 
-def import_in(message: str) -> Reference | None:
-    """The pull request that a tool imported, of whichever repository."""
+def imported_pull(message: str) -> Reference | None:
+    """The pull request that a tool imported the commit from, in any repository."""
     lines = f"\n{message}"
     for marker in _IMPORT.finditer(lines):
         if match := references.REFERENCE.match(lines, marker.end()):
-            return references.reference_of(match)
+            return references.from_match(match)
     return None
 
 
-def origin_of(message: str, repo: str) -> Origin | None:
+def parse_origin(message: str, repo: str) -> Origin | None:
     subject = subject_of(message)
-    if imported := import_in(message):
-        ours = references.is_in(imported, repo) and isinstance(imported.target, int)
+    if imported := imported_pull(message):
+        ours = references.belongs_to(imported, repo) and isinstance(imported.target, int)
         return Origin(int(imported.target), imported=True) if ours else None
     if match := COPYBARA_TITLE.match(subject):
         return Origin(int(match[1]), imported=True)
     if match := MERGE.match(subject):
         return Origin(int(match[1]), imported="PiperOrigin-RevId:" in message)
-    match = SQUASHED.search(subject)
+    match = NUMBER_SUFFIX.search(subject)
     return Origin(int(match[1]), imported=False) if match else None

@@ -1,4 +1,4 @@
-"""Finds the sentences in which a message says that it reverts, or relands, something.
+"""Find the sentences in which a commit message says that it reverts or relands something.
 
 Each pattern is bounded, and looks at a bounded window, so the time is linear in the text.
 """
@@ -20,23 +20,23 @@ VAGUE_REDO = (
     r"|introduc(?:e|es|ing)|instat(?:e|es|ing)))"
 )
 """These are everyday words too, so they count only with a target."""
-MANNER = (
+ADVERB = (
     r"(?:\w{3,14}ly|partial|temp(?:orary)?|automat(?:ed|ic)|auto|manual|clean|full|complete"
     r"|speculative|selective|straight|simple|pure|exact|direct|emergency|g4|git|also|just|now|only)"
 )
 
 _WINDOW = 240
-_LONGEST_LEAD = 70
+_MAX_LEAD_LENGTH = 70
 
 
-def _pattern(text: str) -> re.Pattern[str]:
+def regex(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE | re.VERBOSE)
 
 
-_VERB = _pattern(rf"(?<![\w/.])(?:(?P<undo>{UNDO})|(?P<redo>{REDO})|{VAGUE_REDO})(?![\w/]|-\w)")
+_VERB = regex(rf"(?<![\w/.])(?:(?P<undo>{UNDO})|(?P<redo>{REDO})|{VAGUE_REDO})(?![\w/]|-\w)")
 
 # Between the verb and its target: "(part of) commit", or "the timeout change made in".
-_NAMING = r"""(?:of|the|this|these|that|both|two|three|all|some|most|a|parts?|portions?|half|rest
+_FILLER = r"""(?:of|the|this|these|that|both|two|three|all|some|most|a|parts?|portions?|half|rest
     |following|previous|recent|original|merge|merged|git|github|commits?|changes?|changesets?|cl
     |patch(?:es)?|revisions?|prs?|pull|requests?|partially|partly|temporarily|for\snow)\b"""
 _OTHER_TOPIC = r"""(?:(?<!changes\s)(?<!change\s)to|due|because|until|since|as|after|before
@@ -44,19 +44,19 @@ _OTHER_TOPIC = r"""(?:(?<!changes\s)(?<!change\s)to|due|because|until|since|as|a
     |fixes|closes|reported|found|discussed|described|mentioned|noted|seen|observed|suggested
     |requested|explained|tracked|caused|causes|breaks|broke|broken|fails|failed|fixed|issue|bug
     |failures?|it|reverts?|reverted|rollback)\b"""
-_DIRECT = _pattern(
-    rf"""(?:[ \t:(\[-]|\n(?!\n)|(?<=:)\n\n|[*•](?=\ )|{_NAMING}){{0,24}}?
+_DIRECT_GAP = regex(
+    rf"""(?:[ \t:(\[-]|\n(?!\n)|(?<=:)\n\n|[*•](?=\ )|{_FILLER}){{0,24}}?
          (?=(?-x:{references.REFERENCE.pattern}))"""
 )
-_ANNOUNCED = _pattern(r"\sthe\sfollowing\b[^.:\n]{0,100}(?:\n[^.:\n]{1,100})?(?=:\n)")
-_DESCRIBED = _pattern(
+_LIST_INTRO = regex(r"\sthe\sfollowing\b[^.:\n]{0,100}(?:\n[^.:\n]{1,100})?(?=:\n)")
+_DESCRIPTION = regex(
     rf"""(?:\s(?!{_OTHER_TOPIC})[^\s,;#]{{1,60}}(?<![.:!?])){{1,12}}?
          (?:\s(?:in|from|of|by)(?=\s)|\s(?=\())"""
 )
 
 _SENTENCE_END = re.compile(r"[.!?]\s+|\n\s*\n|\n\s*(?=[-*•A-Z\[]|\d[.)])")
-_CLAUSE_END = _pattern(r"[,;:—]|\s-+\s|\b(?:so|therefore|thus|hence)\b")
-_HYPOTHESIS = _pattern(
+_CLAUSE_END = regex(r"[,;:—]|\s-+\s|\b(?:so|therefore|thus|hence)\b")
+_HYPOTHESIS = regex(
     r"""\b(?:should|could|can|may|might|would|if|unless|whether|once|when|until|without|instead\ of
            |rather|avoid\w*|not|never|no|cannot|want\w*|plan\w*|tr(?:y|ied)|consider\w*|either|or
            |(?<!this\ )(?<!pr\ )(?<!commit\ )(?<!change\ )will|easy|easier|able|allows?|possible
@@ -64,58 +64,56 @@ _HYPOTHESIS = _pattern(
            |reproduced)\b
         |n't\b"""
 )
-_HYPOTHETICAL_OPENING = _pattern(
+_HYPOTHETICAL_OPENING = regex(
     r"""\W*(?:if|once|when|unless|todo|fixme|alternativ\w+|to\ (?:test|reproduce|repro|verify)
            |(?:\w+\ )?(?:plan|steps?|options?|workaround)\b[^:]{0,20}:|e\.?g|next|after\ this)\b"""
 )
-_AFTERTHOUGHT = _pattern(
+_HYPOTHETICAL_ENDING = regex(
     r"""\)?,?\s(?:(?:locally|once|later|if|did|does|would|was|were|had)(?:n't)?\b
            |in\ a\ (?:follow|later|separate)
            |fixe[sd]\ (?!\#)|(?:made|makes|helps?|resolve[sd](?!\ \#)|is\ not|isn't|seems)\b)"""
 )
 
-_WAITS = _pattern(r"(?:\s(?:it|this))?\s(?:after\s(?!fixing)|when|is|will|can|should|pr\b(?!\s\#))")
+_DEFERRED = regex(r"(?:\s(?:it|this))?\s(?:after\s(?!fixing)|when|is|will|can|should|pr\b(?!\s\#))")
 
 _START = r"(?:^\W*|^\d+[.)]\s*|[,;:—(\[\]]\s*|\s-+\s*|\b(?:so|therefore|thus|hence|and|but)\s+)"
 _CHANGE = r"(?:pr|commit|change|cl|patch|diff|mr|pull\s+request)"
 _THIS = rf"(?:(?:this|the)\s+(?:\w+\s+)?{_CHANGE}|this|it)"
 _SPEAKER = r"(?:i|we|let'?s|let\s+us|please|for\s+now)"
 _NOW = r"(?:\s+(?:need|have|had|decided|am\s+going|are\s+going)\s+to|'(?:m|re)\s+going\s+to)"
-_ADVERBS = rf"(?:{MANNER}\s+){{0,3}}$"
+_ADVERBS = rf"(?:{ADVERB}\s+){{0,3}}$"
 
-# For each form of the verb, what must come before it for the sentence to be about this commit.
-_LEADS = {
-    "This reverts": (
-        _pattern(r"(?:rolls|backs|[\w-]+s$)"),
-        _pattern(rf"(?:{_START}|\b{_THIS}\s+(?:one\s+)?){_ADVERBS}"),
+# Each form of the verb, and what must precede it for the sentence to be about this commit.
+_LEADS = (
+    (  # "This reverts"
+        regex(r"(?:rolls|backs|[\w-]+s$)"),
+        regex(rf"(?:{_START}|\b{_THIS}\s+(?:one\s+)?){_ADVERBS}"),
     ),
-    "By reverting": (
-        _pattern(r"[\w-]+ing"),
-        _pattern(
-            rf"(?:{_START}|\b(?:by|(?:i|we|{_THIS})(?:'m|'re|\s+am|\s+are|\s+is))\s+){_ADVERBS}"
-        ),
+    (  # "By reverting"
+        regex(r"[\w-]+ing"),
+        regex(rf"(?:{_START}|\b(?:by|(?:i|we|{_THIS})(?:'m|'re|\s+am|\s+are|\s+is))\s+){_ADVERBS}"),
     ),
-    "Reverted": (
-        _pattern(r"(?:rolled|backed|[\w-]+ed$)"),
-        _pattern(rf"(?:^\W*|\b{_THIS}\s+){_ADVERBS}"),
+    (  # "Reverted"
+        regex(r"(?:rolled|backed|[\w-]+ed$)"),
+        regex(rf"(?:^\W*|\b{_THIS}\s+){_ADVERBS}"),
     ),
-    "Revert, or: this is a revert of": (
-        _pattern(r"\w+"),
-        _pattern(
-            rf"""(?: {_START}(?:(?:{MANNER}\s+)?an?\s+)?
+    (  # "Revert", or "This is a revert of"
+        regex(r"\w+"),
+        regex(
+            rf"""(?: {_START}(?:(?:{ADVERB}\s+)?an?\s+)?
                    | \b{_SPEAKER}{_NOW}?\s+ | ^\W*(?:need|have)\s+to\s+
                    | \b{_THIS}(?:\s+will|\s+(?:is|aims|attempts)\s+to|\s+does\s+an?)?\s+
-                   | \b{_THIS}(?:\s+is|'s)\s+(?:{MANNER}\s+){{0,2}}(?:an?\s+)? ){_ADVERBS}"""
+                   | \b{_THIS}(?:\s+is|'s)\s+(?:{ADVERB}\s+){{0,2}}(?:an?\s+)? ){_ADVERBS}"""
         ),
     ),
-}
-_PRONOUN = _pattern(
+)
+_PRONOUN = regex(
     r"""\b(?P<undo>revert(?:s|ing)?(?=\s(?:it|that\ (?:change|commit|pr))\b(?!\s(?:to|back)\b))
                   |back(?:s|ing)?(?=\sit\sout\b)|roll(?:s|ing)?(?=\sit\sback\b(?!\sto\b)))"""
 )
-_OBJECT = _pattern(r"\s(?:it(?:\s(?:out|back))?|that\s\w+)")
-_SUBJECT = _pattern(r"(?:the\s\w+\s(?:in|from)\s)?(?:commit\s|pr\s(?=\#))?")
-_PASSIVE_LIST = _pattern(
+_OBJECT = regex(r"\s(?:it(?:\s(?:out|back))?|that\s\w+)")
+_SUBJECT = regex(r"(?:the\s\w+\s(?:in|from)\s)?(?:commit\s|pr\s(?=\#))?")
+_PASSIVE_LIST = regex(
     r"""(?m:^)the\ following\ (?:commits|changes|prs)\ are\ (?:being\ )?(?:reverted|rolled\ back)
         [^.:]{0,100}:\n{1,2}[ \t]{0,8}(?:[-*•]\ )?"""
 )
@@ -124,13 +122,13 @@ _GIT_REVERT = re.compile(r"This\s(?=reverts\scommit\s[0-9a-f]{7})")
 
 @dataclass(frozen=True)
 class Statement:
-    """Only a reland can have no targets."""
+    """A sentence that announces a rollback or a reland. Only a reland can have no targets."""
 
     kind: Kind
     targets: tuple[Reference, ...]
 
 
-def statements(text: str) -> list[Statement]:
+def find_statements(text: str) -> list[Statement]:
     found, position = [], 0
     while verb := _VERB.search(text, position):
         position = verb.end()
@@ -142,22 +140,25 @@ def statements(text: str) -> list[Statement]:
 
 
 def implied_targets(text: str) -> list[Reference]:
-    """Named apart from the verb: "#12 broke the build, so revert it", or a list after a passive."""
+    """Find targets that do not follow their verb, as in "#12 broke the build, so revert it"."""
     if listed := _PASSIVE_LIST.search(text):
-        return references.list_at(text, listed.end())[0]
+        return references.parse_list(text, listed.end())[0]
     for paragraph in map(str.strip, text.split("\n\n")):
         lead = _SUBJECT.match(paragraph)
         subject = references.REFERENCE.match(paragraph, lead.end() if lead else 0)
         pronoun = subject and _PRONOUN.search(paragraph, subject.end(), subject.end() + 2 * _WINDOW)
-        if subject and pronoun and _is_asserted(paragraph, pronoun, _end_of_object(pronoun)):
-            between = references.all_in(paragraph[subject.end() : pronoun.start()])
-            if all(one.repo for one in between):  # Else "it" may be one of those.
-                return [references.reference_of(subject)]
+        if not (subject and pronoun):
+            continue
+        phrase = _OBJECT.match(paragraph, pronoun.end()) or pronoun
+        if _is_asserted(paragraph, pronoun, phrase.end()):
+            between = references.find_all(paragraph[subject.end() : pronoun.start()])
+            if all(one.repo for one in between):  # Otherwise "it" is ambiguous.
+                return [references.from_match(subject)]
     return []
 
 
-def targets(said: Iterable[Statement], kind: Kind) -> tuple[Reference, ...]:
-    return tuple(target for one in said if one.kind == kind for target in one.targets)
+def targets(statements: Iterable[Statement], kind: Kind) -> tuple[Reference, ...]:
+    return tuple(target for one in statements if one.kind == kind for target in one.targets)
 
 
 def is_hypothetical(text: str, position: int) -> bool:
@@ -169,32 +170,28 @@ def is_hypothetical(text: str, position: int) -> bool:
 
 def _targets_after(text: str, position: int) -> tuple[list[Reference], int]:
     limit = position + 2 * _WINDOW
-    gap = _DIRECT.match(text, position, limit)
-    for longer in (_ANNOUNCED, _DESCRIBED):
+    gap = _DIRECT_GAP.match(text, position, limit)
+    for longer in (_LIST_INTRO, _DESCRIPTION):
         if gap is None and (words := longer.match(text, position, limit)):
-            gap = None if "\n\n" in words[0] else _DIRECT.match(text, words.end(), limit)
-    return references.list_at(text, gap.end()) if gap else ([], position)
-
-
-def _end_of_object(verb: re.Match[str]) -> int:
-    words = _OBJECT.match(verb.string, verb.end())
-    return words.end() if words else verb.end()
+            gap = None if "\n\n" in words[0] else _DIRECT_GAP.match(text, words.end(), limit)
+    return references.parse_list(text, gap.end()) if gap else ([], position)
 
 
 def _is_asserted(text: str, verb: re.Match[str], end: int) -> bool:
+    """Whether the verb says what this commit does, and is not a quotation or a plan."""
     lead = _sentence_before(text, verb.start())
     if lead.endswith(('"', "'")) or lead.count('"') % 2:
         return False
     if _GIT_REVERT.match(text, max(verb.start() - 5, 0)):
         return True
-    if not verb["undo"] and "ing" not in verb[0] and _WAITS.match(text, verb.end()):
+    if not verb["undo"] and "ing" not in verb[0] and _DEFERRED.match(text, verb.end()):
         return False
-    expected = next(lead for form, lead in _LEADS.values() if form.match(verb[0]))
-    if not expected.search(lead, max(len(lead) - _LONGEST_LEAD, 0)):
+    expected = next(pattern for form, pattern in _LEADS if form.match(verb[0]))
+    if not expected.search(lead, max(len(lead) - _MAX_LEAD_LENGTH, 0)):
         return False
-    return not (is_hypothetical(text, verb.start()) or _AFTERTHOUGHT.match(text, end))
+    return not (is_hypothetical(text, verb.start()) or _HYPOTHETICAL_ENDING.match(text, end))
 
 
 def _sentence_before(text: str, position: int) -> str:
-    # With the verb's first letter, because a capital after a line break starts a sentence.
+    # Include the verb's first letter, because a capital after a line break starts a sentence.
     return _SENTENCE_END.split(text[max(position - _WINDOW, 0) : position + 1])[-1][:-1]

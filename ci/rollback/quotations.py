@@ -1,16 +1,8 @@
-"""Removes from a message what its author only quotes."""
+"""Normalize a commit message, and strip the text that its author only quotes."""
 
 import re
 
-_TYPOGRAPHY = str.maketrans(
-    {"\r": "\n", "\ufeff": "", "\xa0": " "}
-    | {
-        typographic: plain
-        for plain, kinds in (('"', "\u201c\u201d"), ("'", "\u2018\u2019"))
-        for typographic in kinds
-    }
-)
-
+_TYPOGRAPHY = str.maketrans("\r\xa0\u201c\u201d\u2018\u2019", "\n \"\"''", "\ufeff")
 _QUOTED_TO_THE_END = re.compile(
     r"""^[\W_]{0,8}(?:original\ (?:change(?:'s)?|commit|pr|cl)\ (?:description|message)
                     |original\ (?:description|message|summary)|changed\ paths)\b
@@ -26,18 +18,18 @@ _FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTED_LINE = re.compile(r"^[ \t]{0,8}>.*$", re.MULTILINE)
 
 
-def normalised(message: str) -> str:
-    """With Unix line ends, plain quotation marks, and links as bare URLs."""
+def normalize(message: str) -> str:
+    """Convert to Unix line ends and plain quotation marks, and turn links into bare URLs."""
     text = message.replace("\r\n", "\n").translate(_TYPOGRAPHY).replace("**", "")
     text = "\n".join(line.rstrip() for line in text.strip().split("\n"))
     return _LINK.sub(lambda link: link[1] or link[2], text)
 
 
-def own_words(body: str) -> str:
+def strip_quoted(body: str) -> str:
     if quoted := _QUOTED_TO_THE_END.search(body):
         body = body[: quoted.start()]
     for pattern in (_COMMENT, _FENCED, _QUOTED_LINE):
         body = pattern.sub("", body)
-    # One word in backticks is a name or a hash. More are an example.
+    # One word in backticks is a name or a hash. Several words are an example.
     body = _CODE.sub(lambda code: "code" if " " in code[1] else code[1], body)
     return "\n\n".join(part for part in body.split("\n\n") if not _QUOTED_PARAGRAPH.match(part))

@@ -1,4 +1,4 @@
-"""Pull request numbers and commit hashes, as people write them."""
+"""Parse references to pull requests and commits: numbers, hashes and URLs."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ class Kind(StrEnum):
 
     @property
     def opposite(self) -> "Kind":
-        """What undoing such a commit is."""
+        """The kind of a commit that reverts a commit of this kind."""
         return Kind.RELAND if self == Kind.ROLLBACK else Kind.ROLLBACK
 
 
@@ -25,7 +25,7 @@ class Reference:
 
     target: int | str
     repo: str = ""
-    """In lower case. Empty where the text names none."""
+    """In lower case. Empty if the text names no repository."""
 
 
 NUMBER = r"[1-9][0-9]{0,8}"
@@ -46,7 +46,7 @@ _HASH_FORMS = (1, 3, 5)
 REFERENCE = re.compile("|".join(_FORMS), re.IGNORECASE | re.ASCII)
 _AT_WORD_START = re.compile(rf"(?<![\w./-])(?:{REFERENCE.pattern})", REFERENCE.flags)
 
-# What may stand between two references of a list: a word such as "and", or a title.
+# The text between two references in a list: a word such as "and", or a title.
 _SEPARATOR = re.compile(
     r"""(?: [ ,;&+] | \n(?<=[,&]\n) | \n(?=and\b) | (?<=and)\n | (?<=commit)\n | /(?=\#)
           | \b(?:and|also|plus|as\ well\ as|along\ with|its|the|follow-?\ ?ups?)\b
@@ -61,32 +61,38 @@ _NEXT_ITEM = re.compile(
 _BARE_NUMBERS = re.compile(rf"(?:(?:,|,? and| &) {NUMBER}\b(?=[,.:)]| and| &| \(|\n|$)){{1,20}}")
 
 
-def reference_of(match: re.Match[str]) -> Reference:
+def from_match(match: re.Match[str]) -> Reference:
     last = match.lastindex or 0
     text = match[last]
     is_hash = last // 2 - 1 in _HASH_FORMS
     return Reference(text.lower() if is_hash else int(text), match[last - 1].lower())
 
 
-def all_in(text: str) -> list[Reference]:
-    return [reference_of(match) for match in _AT_WORD_START.finditer(text)]
+def find_all(text: str) -> list[Reference]:
+    return [from_match(match) for match in _AT_WORD_START.finditer(text)]
 
 
-def list_at(text: str, start: int) -> tuple[list[Reference], int]:
-    """The references of the list that begins at `start`, and where it ends."""
-    line = text[max(start - 12, 0) : start].rpartition("\n")
-    one_a_line = bool(line[1]) and not any(map(str.isalpha, line[2]))
+def parse_list(text: str, start: int) -> tuple[list[Reference], int]:
+    """Parse the list of references at `start`. Return them and the list's end position."""
+    _, line_break, prefix = text[max(start - 12, 0) : start].rpartition("\n")
+    one_per_line = bool(line_break) and not any(map(str.isalpha, prefix))
     found, end = [], start
     match = REFERENCE.match(text, start)
     while match:
-        found.append(reference_of(match))
+        found.append(from_match(match))
         end = match.end()
         if match[0].lower().startswith("prs") and (more := _BARE_NUMBERS.match(text, end)):
             found += [Reference(int(number)) for number in re.findall(NUMBER, more[0])]
             end = more.end()
-        gaps = [_SEPARATOR.match(text, end), _NEXT_ITEM.match(text, end) if one_a_line else None]
-        match = next(filter(None, (REFERENCE.match(text, gap.end()) for gap in gaps if gap)), None)
+        match = _reference_after(_SEPARATOR, text, end)
+        if match is None and one_per_line:
+            match = _reference_after(_NEXT_ITEM, text, end)
     return found, end
+
+
+def _reference_after(separator: re.Pattern[str], text: str, start: int) -> re.Match[str] | None:
+    gap = separator.match(text, start)
+    return REFERENCE.match(text, gap.end()) if gap else None
 
 
 @dataclass(frozen=True)
@@ -97,8 +103,9 @@ class Targets:
     commits: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, references: Iterable[Reference], repo: str) -> "Targets":
-        ours = dict.fromkeys(one.target for one in references if is_in(one, repo))
+    def in_repo(cls, references: Iterable[Reference], repo: str) -> "Targets":
+        """Keep the references to `repo`, without duplicates or shorter forms of a hash."""
+        ours = dict.fromkeys(one.target for one in references if belongs_to(one, repo))
         hashes = [target for target in ours if isinstance(target, str)]
         longest = {sha[:7]: sha for sha in sorted(hashes, key=len)}
         return cls(
@@ -110,6 +117,6 @@ class Targets:
         return len(self.prs) + len(self.commits)
 
 
-def is_in(reference: Reference, repo: str) -> bool:
-    """`name#1` counts where the name is the repository's or its owner's."""
+def belongs_to(reference: Reference, repo: str) -> bool:
+    """Whether a reference is to `repo`. `name#1` is, if `name` is the repository or its owner."""
     return reference.repo in ("", repo.lower(), *repo.lower().split("/"))

@@ -1,4 +1,4 @@
-"""What a run did, for its output and for the job summary."""
+"""The results of `github.rollback`, as text, JSON and a job summary."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,15 +11,14 @@ from wheelyard.core.errors import GitHubError
 
 
 class Action(StrEnum):
-    """What became of a commit."""
+    """What a run did about a commit."""
 
     FILED = "filed"
     REOPENED = "reopened"
     COMMENTED = "commented"
     CLOSED = "closed"
     UNCHANGED = "unchanged"
-    FOUND = "found"
-    """By git alone."""
+    FOUND = "found"  # A dry run without a token, which cannot look at issues.
     UNRESOLVED = "no pull request"
     FAILED = "failed"
 
@@ -38,17 +37,17 @@ class Result:
     dry_run: bool = False
 
     @property
-    def what(self) -> str:
+    def change(self) -> str:
         return f"{self.kind or 'commit'}{f' of #{self.pr}' if self.pr else ''}"
 
     @property
     def outcome(self) -> str:
-        would = self.dry_run and self.action != Action.UNCHANGED
-        return f"{'would be ' * would}{self.action}{f' #{self.issue}' if self.issue else ''}"
+        text = f"{self.action} #{self.issue}" if self.issue else str(self.action)
+        return f"would be {text}" if self.dry_run and self.action != Action.UNCHANGED else text
 
     def __str__(self) -> str:
-        lines = (f"{self.commit[:10]} {self.what}: {self.outcome}", self.subject[:200], self.detail)
-        return "\n    ".join(filter(None, lines))
+        heading = f"{self.commit[:10]} {self.change}: {self.outcome}"
+        return "\n    ".join(filter(None, (heading, self.subject[:200], self.detail)))
 
 
 def summary(results: Sequence[Result]) -> str:
@@ -56,8 +55,8 @@ def summary(results: Sequence[Result]) -> str:
     for result in results:
         detail = f" ({markdown.code(console.redact(result.detail))})" if result.detail else ""
         subject = markdown.code(result.subject)
-        items.append(f"{result.commit} {subject}, {result.what}: **{result.outcome}**{detail}")
-    return markdown.listing("Rollbacks", items)
+        items.append(f"{result.commit} {subject}, {result.change}: **{result.outcome}**{detail}")
+    return markdown.summary_list("Rollbacks", items)
 
 
 def require_no_failure(results: Sequence[Result]) -> None:

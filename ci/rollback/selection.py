@@ -1,23 +1,21 @@
-"""Chooses the commits to look at: those of a push, of a range, or since a time."""
+"""Select the commits to scan: those of a push, of a range, or since a time."""
 
 import os
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
-from wheelyard.ci.github import actions, models
+from wheelyard.ci.github import actions
+from wheelyard.ci.github.client import Client
 from wheelyard.ci.rollback import clone
+from wheelyard.ci.rollback.github_history import GitHubHistory
 from wheelyard.ci.rollback.history import Commit, History
 from wheelyard.core.errors import UsageError
 from wheelyard.core.github_config import duration_of
 
-if TYPE_CHECKING:
-    from wheelyard.ci.github.client import Client
-
-_MOST_IN_AN_EVENT = 2048
-# GitHub's Revert button and its merge queue push these, and they may never be merged.
-_PROPOSALS = re.compile(r"revert-\d+-|gh-readonly-queue/")
+_MAX_COMMITS_IN_EVENT = 2048
+# GitHub's Revert button and its merge queue push these branches, which may never be merged.
+_TEMPORARY_BRANCH = re.compile(r"revert-\d+-|gh-readonly-queue/")
 
 
 @dataclass(frozen=True)
@@ -27,54 +25,56 @@ class Selection:
     commits: list[Commit]
     history: History
     branch: str
-    pushed: str | None = None
-    """The head of the push, which the branch may have left behind by now."""
+    pushed_sha: str | None = None
+    """The head of the push, which may no longer be the head of the branch."""
 
 
-def of_push(repo: str, client: "Client | None") -> Selection | None:
-    """None where nothing landed on a branch."""
-    push = actions.push()
+def from_push(repo: str, client: Client | None) -> Selection | None:
+    """Select the push's commits, or return None if nothing landed on a branch."""
+    push = actions.push_event()
     if push is None:
         raise UsageError("there is no push event to read", "Add --range A..B, or --since DATE.")
     branch = push.ref.removeprefix("refs/heads/")
-    if branch == push.ref or not push.after.strip("0") or _PROPOSALS.match(branch):
+    if branch == push.ref or not push.after.strip("0") or _TEMPORARY_BRANCH.match(branch):
         return None
-    history = _history(push.after, repo, client)
-    if len(push.commits) >= _MOST_IN_AN_EVENT:
-        default = push.repository.default_branch if push.repository else ""
-        start = push.before if push.before.strip("0") else default * (default != branch)
+    history = _open_history(push.after, repo, client)
+    if len(push.commits) >= _MAX_COMMITS_IN_EVENT:
+        start = push.before
+        if not start.strip("0"):  # A new branch: compare it with the default branch.
+            default = push.repository.default_branch if push.repository else ""
+            start = "" if default == branch else default
         # After a forced push only GitHub still has the old commit.
-        lister = _hosted(client, push.after) if client else history
-        return Selection(lister.after(start), history, branch, push.after)
+        source = GitHubHistory(client, push.after) if client else history
+        return Selection(source.commits_after(start), history, branch, push.after)
     listed = {one.id: one for one in (*push.commits, push.head_commit) if one}.values()
-    commits = [Commit(one.id, one.message, (one.author or models.Author()).name) for one in listed]
+    commits = [Commit(one.id, one.message, one.author_name) for one in listed]
     return Selection(commits, history, branch, push.after)
 
 
-def after_push(chosen: Selection, client: "Client") -> Selection:
-    """What has reached the branch since."""
-    history = _hosted(client, chosen.branch)
-    tip = history.commit(chosen.branch) if chosen.pushed else None
-    later = history.after(chosen.pushed or "") if tip and tip.sha != chosen.pushed else []
-    return Selection(later, history, chosen.branch)
+def after_push(selected: Selection, client: Client) -> Selection:
+    """Select the commits that have reached the branch since the push."""
+    history, pushed = GitHubHistory(client, selected.branch), selected.pushed_sha
+    tip = history.commit(selected.branch) if pushed else None
+    later = history.commits_after(pushed) if pushed and tip and tip.sha != pushed else []
+    return Selection(later, history, selected.branch)
 
 
-def of_range(text: str, repo: str, client: "Client | None") -> Selection:
+def from_range(text: str, repo: str, client: Client | None) -> Selection:
     start, dots, end = text.strip().partition("..")
     if not dots or end.startswith("."):
         raise UsageError(f'--range "{text}" is not A..B', "Write it like v1.0..main.")
-    history, branch = _branch(end or "HEAD", repo, client)
-    return Selection(history.after(start), history, branch)
+    history, branch = _open_branch(end or "HEAD", repo, client)
+    return Selection(history.commits_after(start), history, branch)
 
 
-def since(text: str, repo: str, client: "Client | None") -> Selection:
-    moment = _moment(text.strip())
-    history, branch = _branch("HEAD", repo, client)
-    return Selection(history.since(moment), history, branch)
+def from_since(text: str, repo: str, client: Client | None) -> Selection:
+    moment = _parse_since(text.strip())
+    history, branch = _open_branch("HEAD", repo, client)
+    return Selection(history.commits_since(moment), history, branch)
 
 
-def _moment(text: str) -> datetime:
-    """git would read any mistake as "now", and find nothing."""
+def _parse_since(text: str) -> datetime:
+    """Parse `--since`. git would read a typo as "now", and find nothing."""
     if (age := duration_of(re.sub(r"(?i)[ .]ago$", "", text))) is not None:
         return datetime.now(UTC) - age
     try:
@@ -85,16 +85,16 @@ def _moment(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _branch(name: str, repo: str, client: "Client | None") -> tuple[History, str]:
+def _open_branch(name: str, repo: str, client: Client | None) -> tuple[History, str]:
+    branch = clone.resolve_branch(name)
     if local := clone.Clone.open(name, repo):
-        return local, clone.branch_named(name)
-    branch = clone.branch_named(name)
+        return local, branch
     if branch == "HEAD":
         branch = os.environ.get("GITHUB_REF_NAME", branch)
-    return _history(branch, repo, client), branch
+    return _open_history(branch, repo, client), branch
 
 
-def _history(head: str, repo: str, client: "Client | None") -> History:
+def _open_history(head: str, repo: str, client: Client | None) -> History:
     if local := clone.Clone.open(head, repo):
         return local
     if client is None:
@@ -102,10 +102,4 @@ def _history(head: str, repo: str, client: "Client | None") -> History:
             f"this folder is not a full clone that has {head}",
             "Run it in one (`git fetch --unshallow` completes a clone), or set GITHUB_TOKEN.",
         )
-    return _hosted(client, head)
-
-
-def _hosted(client: "Client", head: str) -> History:
-    from wheelyard.ci.rollback.hosted import HostedHistory
-
-    return HostedHistory(client, head)
+    return GitHubHistory(client, head)

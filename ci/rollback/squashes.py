@@ -1,7 +1,6 @@
-"""Reads the titles that a squashed commit lists in its body."""
+"""Parse the commit titles that a squashed commit lists in its body."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 from wheelyard.ci.rollback import origins, titles
@@ -21,38 +20,38 @@ _LISTED_HASH = re.compile(r"^\* (?i:revert)\w* (?:commit )?[0-9a-f]{7,40}\b", re
 
 @dataclass(frozen=True)
 class Squash:
-    """The listed reverts that reach outside the branch, and the body less the others."""
+    """The listed reverts of commits outside the branch, and the body without the other reverts."""
 
-    listed: list[Title]
+    reverts: list[Title]
     body: str
-    relands: bool
+    is_reland: bool
 
 
-def read(subject: str, body: str, *, is_rollback: bool) -> Squash:
-    lines = Counter(_key(line) for line in (subject, *body.split("\n")))
+def parse(subject: str, body: str, *, is_rollback: bool) -> Squash:
+    lines = {_key(line) for line in (subject, *body.split("\n"))}
     matches = list(_LISTED_REVERT.finditer(body))
-    read_titles = [titles.read(match["title"].replace("\n", " ")) for match in matches]
-    relands = [title for title in read_titles if title.kind == Kind.RELAND]
-    brought_back = {_key(title.quoted or f'Revert "{title.reapplied}"') for title in relands}
+    parsed_titles = [titles.parse(match["title"].replace("\n", " ")) for match in matches]
+    relands = [title for title in parsed_titles if title.kind == Kind.RELAND]
+    undone_reverts = {_key(t.reverted_title or f'Revert "{t.relanded_title}"') for t in relands}
     # Where pull requests are squashed, each title on the main branch ends in a number.
-    needs_number = not is_rollback and origins.SQUASHED.search(subject)
-    listed, kept, position = [], [], 0
-    for match, title in zip(matches, read_titles, strict=True):
-        is_listed = title.quoted and lines[_key(title.quoted)]
-        made_in_branch = is_listed or (needs_number and not title.undone)
-        # With a number of its own, it came from the main branch through a bad merge.
-        replayed = not is_rollback and origins.SQUASHED.search(match["title"])
-        cancelled = _key(match["title"]) in brought_back
+    needs_number = not is_rollback and origins.NUMBER_SUFFIX.search(subject)
+    reverts, kept, position = [], [], 0
+    for match, title in zip(matches, parsed_titles, strict=True):
+        is_listed = title.reverted_title and _key(title.reverted_title) in lines
+        made_in_branch = is_listed or (needs_number and not title.reverted)
+        # A revert with its own number came from the main branch through a bad merge.
+        replayed = not is_rollback and origins.NUMBER_SUFFIX.search(match["title"])
+        cancelled = _key(match["title"]) in undone_reverts
         kept.append(body[position : match.start()])
         position = match.end()
         if not (made_in_branch or replayed or cancelled or title.kind != Kind.ROLLBACK):
-            listed.append(title)
+            reverts.append(title)
             kept.append(match["sentence"] or "")
     rest = "".join([*kept, body[position:]])
-    only_relands = len(relands) == len(matches) and any(one.undone for one in relands)
-    return Squash(listed, rest if is_rollback else _LISTED_HASH.sub("*", rest), only_relands)
+    only_relands = len(relands) == len(matches) and any(one.reverted for one in relands)
+    return Squash(reverts, rest if is_rollback else _LISTED_HASH.sub("*", rest), only_relands)
 
 
 def _key(title: str) -> str:
-    """The start alone, because a listed title may be wrapped or cut short."""
-    return " ".join(origins.SQUASHED.sub("", title[:200].lstrip("*-+• ")).split())[:48]
+    """A title's start, for comparing, because a listed title may be wrapped or truncated."""
+    return " ".join(origins.NUMBER_SUFFIX.sub("", title[:200].lstrip("*-+• ")).split())[:48]

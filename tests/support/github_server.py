@@ -1,7 +1,8 @@
-"""GitHub's REST API on loopback, for one `Hub`. All traffic is held to GitHub's description."""
+"""GitHub's REST API on loopback, for one `FakeRepo`, validated against GitHub's OpenAPI spec."""
 
 import itertools
 import json
+import re
 import subprocess
 import threading
 from collections.abc import Callable
@@ -10,18 +11,20 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from support.hub import REPO
+from support.fake_repo import REPO
 from support.openapi import Operation
 
 TOKEN = "ghs_secret_for_tests"
 ACTIONS = "github-actions[bot]"
 DROP = "drop the connection"
 STALL = "answer nothing until the client gives up"
+ACTIVE_MARKUP = re.compile(r"@[\w-]|#\d|(?i:gh)-\d|/(?:issues|pull)/\d|<!--")
+"""What GitHub turns into a mention, a link to an issue, or hidden text."""
 
 
 @dataclass
 class Fault:
-    """Answers an operation with a status, DROP or STALL. With `stored` it takes effect first."""
+    """An injected status, DROP or STALL. With `stored`, the request takes effect first."""
 
     operation: str
     answer: int | str | None = None
@@ -34,8 +37,8 @@ class Fault:
     """Runs outside the server's lock, so that it can wait for another request."""
 
 
-class Refusal(Exception):
-    """Takes a status and a message."""
+class HttpError(Exception):
+    """An error response: its status and message."""
 
 
 def _user(login):
@@ -54,10 +57,10 @@ def days_ago(days):
 class GitHubServer(ThreadingHTTPServer):
     daemon_threads = True
 
-    def __init__(self, hub):
+    def __init__(self, repo):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/api/v3"
-        self.hub = hub
+        self.repo = repo
         self.issues = {}
         self.comments = []
         self.assignable = {"ada", "grace", "lin"}
@@ -74,7 +77,7 @@ class GitHubServer(ThreadingHTTPServer):
         self._lock = threading.Lock()
 
     def add_issue(self, title, body="", labels=(), by=None):
-        number = next(self.hub.numbers)
+        number = next(self.repo.numbers)
         fields = {"number": number, "title": title, "state": "open", "assignees": []}
         self.issues[number] = self._post(body, by) | fields | {"labels": [*labels]}
         return self.issues[number]
@@ -85,27 +88,28 @@ class GitHubServer(ThreadingHTTPServer):
 
     def add_event(self, number, event, by=None, days=0, **fields):
         described = {"event": event, "actor": _user(by or self.account)}
-        self.hub.pulls[number].timeline.append(described | {"created_at": days_ago(days)} | fields)
+        self.repo.pulls[number].timeline.append(described | {"created_at": days_ago(days)} | fields)
 
     def add_label(self, number, name):
-        self.hub.pulls[number].labels.append(name)
+        self.repo.pulls[number].labels.append(name)
         self.add_event(number, "labeled", label={"name": name})
 
     def assign(self, number, login, **when):
-        self.hub.pulls[number].assignees.append(login)
+        self.repo.pulls[number].assignees.append(login)
         self.add_event(number, "assigned", assignee=_user(login), **when)
 
     def request_review(self, number, name, **when):
-        requested = self.hub.pulls[number].requested
-        requested += [name] * (name not in requested)
+        requested = self.repo.pulls[number].requested
+        if name not in requested:
+            requested.append(name)
         self.add_event(number, "review_requested", **_reviewer(name), **when)
 
     def withdraw_request(self, number, name, **when):
-        self.hub.pulls[number].requested.remove(name)
+        self.repo.pulls[number].requested.remove(name)
         self.add_event(number, "review_request_removed", **_reviewer(name), **when)
 
     def add_review(self, number, login, state, days=0):
-        pull = self.hub.pulls[number]
+        pull = self.repo.pulls[number]
         pull.reviews.append((login, state, days_ago(days)))
         pull.requested = [name for name in pull.requested if name != login]
 
@@ -131,11 +135,11 @@ class GitHubServer(ThreadingHTTPServer):
             try:
                 with self._lock:
                     status, fields = self._serve(operation, headers["Authorization"])
-            except Refusal as refusal:
-                return refusal.args[0], {}, {"message": refusal.args[1]}
+            except HttpError as error:
+                return error.args[0], {}, {"message": error.args[1]}
         if fault.answer is not None:
             return fault.answer, fault.headers, {"message": fault.message}
-        page, has_more = _page_of(fields, operation.arguments)
+        page, has_more = _paginate(fields, operation.arguments)
         following = urlencode(query | {"page": operation.arguments.get("page", 1) + 1})
         links = {"Link": f'<{url.path}?{following}>; rel="next"'} if has_more else {}
         return status, links, operation.reply(status, page)
@@ -143,41 +147,43 @@ class GitHubServer(ThreadingHTTPServer):
     def _serve(self, operation, authorization):
         arguments = dict(operation.arguments)
         if authorization.split()[-1] != TOKEN:
-            raise Refusal(401, "Bad credentials")
+            raise HttpError(401, "Bad credentials")
         if operation.name == "users/get-authenticated":
             if self.account == ACTIONS:
-                raise Refusal(403, "Resource not accessible by integration")
+                raise HttpError(403, "Resource not accessible by integration")
             return 200, _user(self.account)
         if operation.name == "users/get-by-username":
             if (profile := self.profiles.get(arguments["username"], {})) is None:
-                raise Refusal(404, "Not Found")
+                raise HttpError(404, "Not Found")
             return 200, _user(arguments["username"]) | {"user_view_type": "public"} | profile
         if f"{arguments.pop('owner')}/{arguments.pop('repo')}".lower() != REPO:
-            raise Refusal(404, "Not Found")
-        is_pull = arguments.get("issue_number") in self.hub.pulls or "pull" in operation.name
+            raise HttpError(404, "Not Found")
+        is_pull = arguments.get("issue_number") in self.repo.pulls or "pull" in operation.name
         needed = "contents" if operation.name.startswith("repos/") else "issues"
         if ("pull-requests" if is_pull else needed) not in self.permissions:
-            raise Refusal(403, "Resource not accessible by integration")
+            raise HttpError(403, "Resource not accessible by integration")
         for name in ("page", "per_page"):
             arguments.pop(name, None)
         return getattr(self, "_" + operation.name.translate(str.maketrans("/-", "__")))(**arguments)
 
     def _post(self, body, by):
         if len(body) > 65536:
-            raise Refusal(422, "body is too long")
+            raise HttpError(422, "body is too long")
         user = by or self.account
-        return {"id": next(self._ids), "body": body, "created_at": days_ago(0)} | self._by(user)
+        return {"id": next(self._ids), "body": body, "created_at": days_ago(0)} | self._authorship(
+            user
+        )
 
-    def _by(self, login):
-        standing = "MEMBER" if login in self.assignable else "NONE"
-        return {"user": _user(login), "author_association": standing}
+    def _authorship(self, login):
+        association = "MEMBER" if login in self.assignable else "NONE"
+        return {"user": _user(login), "author_association": association}
 
     def _issue(self, number):
-        if pull := self.hub.pulls.get(number):
+        if pull := self.repo.pulls.get(number):
             fields = {"number": number, "state": pull.state, "body": pull.body, "pull_request": {}}
             return {"id": number, "user": _user(pull.author)} | fields
         if number not in self.issues:
-            raise Refusal(404, "Not Found")
+            raise HttpError(404, "Not Found")
         issue = self.issues[number]
         labels = [{"name": name} for name in issue["labels"]]
         assignees = [*map(_user, issue["assignees"])]
@@ -190,15 +196,16 @@ class GitHubServer(ThreadingHTTPServer):
         wanted = set(filter(None, labels.lower().split(",")))
         return 200, [
             issue
-            for issue in map(self._issue, sorted([*self.issues, *self.hub.pulls], reverse=True))
+            for issue in map(self._issue, sorted([*self.issues, *self.repo.pulls], reverse=True))
             if state in ("all", issue["state"])
             and wanted <= {label["name"].lower() for label in issue.get("labels", ())}
         ]
 
     def _issues_create(self, title, body, labels):
         if len(title) > 256:
-            raise Refusal(422, "title is too long")
-        return 201, self._issue(self.add_issue(title, body, labels * self.can_push)["number"])
+            raise HttpError(422, "title is too long")
+        issue = self.add_issue(title, body, labels if self.can_push else [])
+        return 201, self._issue(issue["number"])
 
     def _issues_update(self, issue_number, **fields):
         self.issues[issue_number] |= fields
@@ -208,13 +215,13 @@ class GitHubServer(ThreadingHTTPServer):
         issue = self.issues[issue_number]
         kept = [login for login in assignees if login in self.assignable and self.can_push]
         if len({*issue["assignees"], *kept}) > 10:
-            raise Refusal(422, "too many assignees")
+            raise HttpError(422, "too many assignees")
         issue["assignees"] = [*dict.fromkeys(issue["assignees"] + kept)]
         return 201, self._issue(issue_number)
 
     def _issues_check_user_can_be_assigned(self, assignee):
         if assignee not in self.assignable:
-            raise Refusal(404, "Not Found")
+            raise HttpError(404, "Not Found")
         return 204, None
 
     def _issues_list_comments(self, issue_number):
@@ -223,17 +230,17 @@ class GitHubServer(ThreadingHTTPServer):
 
     def _issues_create_comment(self, issue_number, body):
         if self._issue(issue_number)["number"] in self.locked:
-            raise Refusal(403, "Unable to create comment because issue is locked.")
+            raise HttpError(403, "Unable to create comment because issue is locked.")
         return 201, self.add_comment(issue_number, body)
 
     def _issues_delete_comment(self, comment_id):
         if comment_id not in (comment["id"] for _, comment in self.comments):
-            raise Refusal(404, "Not Found")
+            raise HttpError(404, "Not Found")
         self.comments = [pair for pair in self.comments if pair[1]["id"] != comment_id]
         return 204, None
 
     def _issues_list_events(self, issue_number):
-        naming = self.hub.log("--reverse", "--all", "-E", f"--grep=#{issue_number}([^0-9]|$)")
+        naming = self.repo.log("--reverse", "--all", "-E", f"--grep=#{issue_number}([^0-9]|$)")
         return 200, [{"event": "referenced", "commit_id": sha} for sha, _, _ in naming]
 
     def _issues_list_events_for_timeline(self, issue_number):
@@ -245,32 +252,32 @@ class GitHubServer(ThreadingHTTPServer):
             review | {"event": "reviewed", "state": review["state"].lower()}
             for review in self._pulls_list_reviews(issue_number)[1]
         ]
-        return 200, [*self.hub.pulls[issue_number].timeline, *comments, *reviews]
+        return 200, [*self.repo.pulls[issue_number].timeline, *comments, *reviews]
 
     def _issues_add_labels(self, issue_number, labels):
-        pull = self.hub.pulls[issue_number]
+        pull = self.repo.pulls[issue_number]
         for name in labels:
             if name.lower() not in map(str.lower, pull.labels):
                 self.add_label(issue_number, name)
         return 200, [{"name": name} for name in pull.labels]
 
     def _pulls_request_reviewers(self, pull_number, reviewers=(), team_reviewers=()):
-        if self.hub.pulls[pull_number].author in reviewers:
-            raise Refusal(422, "Review cannot be requested from pull request author.")
+        if self.repo.pulls[pull_number].author in reviewers:
+            raise HttpError(422, "Review cannot be requested from pull request author.")
         if {*reviewers} - self.assignable or {*team_reviewers} - self.teams:
-            raise Refusal(422, "Reviews may only be requested from collaborators.")
+            raise HttpError(422, "Reviews may only be requested from collaborators.")
         for name in [*reviewers, *(f"acme/{slug}" for slug in team_reviewers)]:
             self.request_review(pull_number, name)
         return 201, self._pulls_get(pull_number)[1]
 
     def _pulls_list(self, state, sort, direction):
         assert (sort, direction) == ("created", "asc")
-        pulls = self.hub.pulls.values()
+        pulls = self.repo.pulls.values()
         return 200, [self._pulls_get(pull.number)[1] for pull in pulls if pull.state == state]
 
     def _pulls_get(self, pull_number):
-        if (pull := self.hub.pulls.get(pull_number)) is None:
-            raise Refusal(404, "Not Found")
+        if (pull := self.repo.pulls.get(pull_number)) is None:
+            raise HttpError(404, "Not Found")
         return 200, {
             "number": pull.number,
             "title": pull.title,
@@ -278,7 +285,7 @@ class GitHubServer(ThreadingHTTPServer):
             "state": pull.state,
             "user": _user(pull.author),
             "merged_at": pull.merged_at,
-            "merge_commit_sha": pull.landed or "f" * 40,  # Before a merge, that of a trial merge.
+            "merge_commit_sha": pull.landed or "f" * 40,  # Before a merge, that of a test merge.
             "base": {"ref": pull.base, "repo": {"full_name": REPO}},
             "head": {"ref": pull.branch},
             "created_at": pull.created_at,
@@ -292,47 +299,52 @@ class GitHubServer(ThreadingHTTPServer):
 
     def _pulls_list_reviews(self, pull_number):
         return 200, [
-            self._by(login) | {"state": state} | ({"submitted_at": time[0]} if time else {})
-            for login, state, *time in self.hub.pulls[pull_number].reviews
+            self._authorship(login) | {"state": state} | ({"submitted_at": time[0]} if time else {})
+            for login, state, *time in self.repo.pulls[pull_number].reviews
         ]
 
     def _repos_get(self):
         return 200, {"full_name": REPO, "default_branch": "main"}
 
-    def _sha_of(self, name, status):
+    def _resolve_sha(self, name, status):
         try:
             branch = "main" if name == "HEAD" else name
-            return self.hub.git("rev-parse", "--verify", "--end-of-options", f"{branch}^{{commit}}")
+            return self.repo.git(
+                "rev-parse", "--verify", "--end-of-options", f"{branch}^{{commit}}"
+            )
         except subprocess.CalledProcessError:
-            raise Refusal(status, f"No commit found for SHA: {name}") from None
+            raise HttpError(status, f"No commit found for SHA: {name}") from None
 
-    def _commits(self, *words):
-        lines = self.hub.git("rev-list", "--parents", *words, "--").splitlines()
+    def _commits(self, *args):
+        lines = self.repo.git("rev-list", "--parents", *args, "--").splitlines()
         parents = {sha: [{"sha": one} for one in rest] for sha, *rest in map(str.split, lines)}
         return [
             {"sha": sha, "commit": {"message": message, "author": {"name": author}}}
             | {"parents": parents[sha]}
-            for sha, author, message in self.hub.log(*words)
+            for sha, author, message in self.repo.log(*args)
         ]
 
     def _repos_get_commit(self, ref):
-        return 200, self._commits("-1", self._sha_of(ref, 422))[0]
+        return 200, self._commits("-1", self._resolve_sha(ref, 422))[0]
 
     def _repos_list_commits(self, sha, since="1970-01-02T00:00:00Z"):
-        return 200, self._commits(f"--since={since}", self._sha_of(sha, 404))
+        return 200, self._commits(f"--since={since}", self._resolve_sha(sha, 404))
 
     def _repos_compare_commits_with_basehead(self, basehead):
-        base, head = (self._sha_of(name, 404) for name in basehead.split("..."))
+        base, head = (self._resolve_sha(name, 404) for name in basehead.split("..."))
         commits = self._commits("--reverse", "--topo-order", f"{base}..{head}")
-        is_behind = bool(self.hub.git("rev-list", "-1", f"{head}..{base}"))
-        status = ("identical", "behind", "ahead", "diverged")[2 * bool(commits) + is_behind]
+        is_behind = bool(self.repo.git("rev-list", "-1", f"{head}..{base}"))
+        if commits:
+            status = "diverged" if is_behind else "ahead"
+        else:
+            status = "behind" if is_behind else "identical"
         return 200, {"status": status, "commits": commits}
 
     def _repos_list_pull_requests_associated_with_commit(self, commit_sha):
-        sha = self._sha_of(commit_sha, 422)
+        sha = self._resolve_sha(commit_sha, 422)
         return 200, [
             self._pulls_get(pull.number)[1]
-            for pull in self.hub.pulls.values()
+            for pull in self.repo.pulls.values()
             if sha in (pull.landed, *pull.commits) and (pull.landed or pull.state == "open")
         ]
 
@@ -342,14 +354,14 @@ def _applies(fault, operation):
     return is_named and fault.times > 0 and fault.only.items() <= operation.arguments.items()
 
 
-def _page_of(fields, arguments):
+def _paginate(fields, arguments):
     """The page that was asked for, and whether another follows."""
     size = min(arguments.get("per_page", 30), 100)
     end = arguments.get("page", 1) * size
     if isinstance(fields, list):
         return fields[end - size : end], end < len(fields)
     if fields and "commits" in fields:
-        commits, has_more = _page_of(fields["commits"], arguments)
+        commits, has_more = _paginate(fields["commits"], arguments)
         return fields | {"commits": commits}, has_more
     return fields, False
 

@@ -24,9 +24,9 @@ def rollback(  # pylint: disable=too-many-arguments,too-many-positional-argument
     from wheelyard.ci.rollback import main, results
     from wheelyard.tasks.printing import print_result
 
-    found = main.run(main.Options(range, since, repo, label, pattern or (), dry_run))
-    print_result(found, [*map(str, found)] or ["No rollback was found."], format)
-    results.require_no_failure(found)
+    outcomes = main.run(main.Options(range, since, repo, label, pattern or (), dry_run))
+    print_result(outcomes, [*map(str, outcomes)] or ["No rollback was found."], format)
+    results.require_no_failure(outcomes)
 
 
 @task("triage")
@@ -40,13 +40,13 @@ def triage(
 ) -> None:
     """Give a partner's pull request its labels and reviewers, or answer a new issue."""
     from wheelyard.ci.bots import results
-    from wheelyard.ci.bots import triage as triaging
+    from wheelyard.ci.bots.triage import run
     from wheelyard.tasks.printing import print_result
 
-    chosen = number_of("number", number and number.removeprefix("#"), least=1)
-    found = triaging.run(start_of(context), triaging.Options(chosen, repo, at, dry_run))
-    print_result(found, [str(found)], format)
-    results.require_no_failure([found])
+    parsed_number = number_of("number", number and number.removeprefix("#"), least=1)
+    result = run(start_of(context), parsed_number, repo, at, dry_run)
+    print_result(result, [str(result)], format)
+    results.require_no_failure([result])
 
 
 @task("remind")
@@ -54,13 +54,13 @@ def remind(
     context: Context, repo: str | None = None, dry_run: bool = False, format: str = "text"
 ) -> None:
     """Remind the author or the reviewers of each pull request that has waited too long."""
-    from wheelyard.ci.bots import remind as reminding
     from wheelyard.ci.bots import results
+    from wheelyard.ci.bots.remind import run
     from wheelyard.tasks.printing import print_result
 
-    found = reminding.run(start_of(context), repo, dry_run)
-    print_result(found, [*map(str, found)] or ["No pull request is open."], format)
-    results.require_no_failure(found)
+    outcomes = run(start_of(context), repo, dry_run)
+    print_result(outcomes, [*map(str, outcomes)] or ["No pull request is open."], format)
+    results.require_no_failure(outcomes)
 
 
 TASKS = (rollback, triage, remind)

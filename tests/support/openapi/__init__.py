@@ -1,4 +1,4 @@
-"""Holds requests and replies to GitHub's OpenAPI description. `prune.py` credits its source."""
+"""Validate requests and replies against GitHub's OpenAPI spec. `prune.py` credits its source."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _BLANKS = {"array": [], "boolean": False, "integer": 0, "null": None, "number": 
 
 
 class Operation:
-    """Making one checks the request."""
+    """A request, validated on creation."""
 
     def __init__(self, method, path, query, body):
         self.name, self._described, arguments = _find(method, path)
@@ -22,7 +22,7 @@ class Operation:
             assert name in parameters, f"{self.name} has no parameter {name}"
             self.arguments[name] = int(text) if parameters[name]["type"] == "integer" else text
             _validate(self.arguments[name], parameters[name])
-        schema = _schema_of(self._described.get("requestBody", {}))
+        schema = _json_schema(self._described.get("requestBody", {}))
         assert schema or body is None, f"{self.name} takes no body"
         if schema:
             _validate(body, schema)
@@ -31,12 +31,12 @@ class Operation:
             self.arguments |= body
 
     def reply(self, status, fields):
-        """`fields`, with blanks for the other fields that the description requires."""
-        schema = _schema_of(self._described["responses"][str(status)])
+        """Build a valid reply from `fields`, with blanks for the other required fields."""
+        schema = _json_schema(self._described["responses"][str(status)])
         if schema is None:
             assert fields is None
             return None
-        whole = _completed(fields, schema)
+        whole = _fill_required(fields, schema)
         _validate(whole, schema)
         return whole
 
@@ -50,7 +50,7 @@ def _find(method, path):
     raise AssertionError(f"{method} {path} is not described")
 
 
-def _schema_of(message):
+def _json_schema(message):
     return message.get("content", {}).get("application/json", {}).get("schema")
 
 
@@ -58,7 +58,7 @@ def _validate(value, schema):
     Draft7Validator({"allOf": [schema], "components": _DESCRIPTION["components"]}).validate(value)
 
 
-def _resolved(schema):
+def _resolve(schema):
     name = schema.get("$ref", "").rpartition("/")[2]
     return _DESCRIPTION["components"]["schemas"][name] if name else schema
 
@@ -69,20 +69,20 @@ def _fits(value, schema):
     return not is_scalar and given.keys() <= schema.get("properties", given).keys()
 
 
-def _completed(value, schema):
-    """`...` stands for a value that was not given."""
-    schema = _resolved(schema)
+def _fill_required(value, schema):
+    """Add the required fields to `value`. `...` stands for a value that was not given."""
+    schema = _resolve(schema)
     if "allOf" in schema:
-        return _completed(value, schema["allOf"][0])
+        return _fill_required(value, schema["allOf"][0])
     if choices := schema.get("anyOf") or schema.get("oneOf"):
-        fitting = (one for one in choices if _fits(value, _resolved(one)))
-        return _completed(value, choices[0] if value is ... else next(fitting, choices[0]))
+        fitting = (one for one in choices if _fits(value, _resolve(one)))
+        return _fill_required(value, choices[0] if value is ... else next(fitting, choices[0]))
     if schema.get("type") == "object" and value is not None:
         given = dict.fromkeys(schema.get("required", ()), ...) | ({} if value is ... else value)
         # The description requires a few fields that it does not describe.
         fields = {name: {"type": "null"} for name in schema.get("required", ())}
         fields |= schema.get("properties", {})
-        return {name: _completed(one, fields[name]) for name, one in given.items()}
+        return {name: _fill_required(one, fields[name]) for name, one in given.items()}
     if isinstance(value, list):
-        return [_completed(item, schema["items"]) for item in value]
+        return [_fill_required(item, schema["items"]) for item in value]
     return schema.get("enum", [_BLANKS[schema["type"]]])[0] if value is ... else value

@@ -1,4 +1,4 @@
-"""Writes `github.json`: the part of GitHub's OpenAPI description that the loopback server serves.
+"""Write `github.json`: the part of GitHub's OpenAPI description that the loopback server serves.
 
 The source is `generated/api.github.com.json` of the npm package `@octokit/openapi` 24.0.0, which is
 made from GitHub's own description. `LICENSE` is that package's. Prose and examples are left out,
@@ -39,10 +39,10 @@ OPERATIONS = {
 PROSE = {"description", "example", "examples", "externalDocs", "summary", "tags", "title"}
 
 
-def prune(whole):
+def prune(spec):
     schemas = {}
 
-    def convert(node, holds_names=False):
+    def convert(node, keys_are_names=False):
         if isinstance(node, list):
             return [convert(item) for item in node]
         if not isinstance(node, dict):
@@ -50,21 +50,21 @@ def prune(whole):
         if "$ref" in node:
             _, _, section, name = node["$ref"].split("/")
             if section != "schemas":
-                return convert(whole["components"][section][name])
+                return convert(spec["components"][section][name])
             if name not in schemas:
                 schemas[name] = None
-                schemas[name] = convert(whole["components"][section][name])
+                schemas[name] = convert(spec["components"][section][name])
             return {"$ref": node["$ref"]}
         kept = {
-            key: convert(value, key == "properties" and not holds_names)
+            key: convert(value, key == "properties" and not keys_are_names)
             for key, value in node.items()
-            if holds_names or not (key in PROSE or key.startswith("x-"))
+            if keys_are_names or not (key in PROSE or key.startswith("x-"))
         }
         return {"anyOf": [{"type": "null"}, kept]} if kept.pop("nullable", False) else kept
 
     operations = {
         operation["operationId"]: {"method": method.upper(), "path": path} | convert(operation)
-        for path, methods in whole["paths"].items()
+        for path, methods in spec["paths"].items()
         for method, operation in methods.items()
         if operation["operationId"] in OPERATIONS
     }
@@ -72,7 +72,7 @@ def prune(whole):
     return {"operations": operations, "components": {"schemas": schemas}}
 
 
-def one_a_line(table):
+def one_entry_per_line(table):
     lines = (f"{json.dumps(key)}: {json.dumps(table[key])}" for key in sorted(table))
     return "{\n" + ",\n".join(lines) + "\n}"
 
@@ -80,6 +80,6 @@ def one_a_line(table):
 if __name__ == "__main__":
     part = prune(json.loads(Path(sys.argv[1]).read_bytes()))
     Path(__file__).with_name("github.json").write_text(
-        f'{{"operations": {one_a_line(part["operations"])},\n'
-        f'"components": {{"schemas": {one_a_line(part["components"]["schemas"])}}}}}\n'
+        f'{{"operations": {one_entry_per_line(part["operations"])},\n'
+        f'"components": {{"schemas": {one_entry_per_line(part["components"]["schemas"])}}}}}\n'
     )

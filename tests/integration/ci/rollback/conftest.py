@@ -1,18 +1,18 @@
 import pytest
 
 from support import cli
+from support.fake_repo import REPO
 from support.github_server import TOKEN
-from support.hub import REPO
 
 
 class Job:
     """Runs the task as a step of a workflow would."""
 
     def __init__(self, github, folder, *, has_clone):
-        self._hub = github.hub
+        self._repo = github.repo
         self._event = folder / "event.json"
         self.summary = folder / "summary.md"
-        self.cwd = self._hub.folder if has_clone else folder
+        self.cwd = self._repo.folder if has_clone else folder
         self.env = {
             "GITHUB_API_URL": github.url,
             "GITHUB_EVENT_NAME": "push",
@@ -23,14 +23,14 @@ class Job:
         }
 
     def receive_push(self, **options):
-        return self._hub.push(self._event, **options)
+        return self._repo.push(self._event, **options)
 
     def push(self, *words, status=0, **options):
         self.receive_push(**options)
         return self.run(*words, status=status)
 
     def run(self, *words, status=0):
-        """Each result's pull request and action."""
+        """Run the task, and return each result's pull request and action."""
         found = cli.run_json("github.rollback", *words, cwd=self.cwd, env=self.env, status=status)
         return [(result["pr"], result["action"]) for result in found]
 
@@ -47,5 +47,5 @@ def job(github, tmp_path):
 
 
 @pytest.fixture(params=["no clone", "clone"])
-def either_job(request, github, tmp_path):
+def any_job(request, github, tmp_path):
     return Job(github, tmp_path, has_clone=request.param == "clone")

@@ -1,4 +1,4 @@
-"""Each fault, injected."""
+"""Each issue and comment is written exactly once, whatever failure is injected."""
 
 import threading
 import time
@@ -13,8 +13,8 @@ WRITES = ("issues/create", "issues/add-assignees", "issues/create-comment", "iss
 
 
 @pytest.fixture(autouse=True)
-def rollback(hub, job):
-    sha = hub.revert(hub.land().landed)
+def rollback(repo, job):
+    sha = repo.revert(repo.land().landed)
     job.receive_push()
     return sha
 
@@ -25,10 +25,10 @@ def assert_filed_once(github):
     assert [number for number, _ in github.comments] == [1]
 
 
-def test_a_rerun_writes_nothing(hub, github, job, rollback):
+def test_a_rerun_writes_nothing(repo, github, job, rollback):
     job.run()
     assert_filed_once(github)
-    hub.revert(rollback)
+    repo.revert(rollback)
     job.push()
     github.requests.clear()
     assert job.run(f"--range={rollback}~1..{rollback}") == [(1, "unchanged")]
@@ -53,7 +53,7 @@ def test_a_timeout_after_the_issue_was_stored(github, job):
     assert_filed_once(github)
 
 
-def test_a_failed_read_is_never_taken_for_no_issue(github, job):
+def test_a_failed_listing_files_no_duplicate(github, job):
     job.run()
     github.comments.clear()
     github.faults.append(Fault("issues/list-for-repo", 502, times=4))
@@ -63,14 +63,14 @@ def test_a_failed_read_is_never_taken_for_no_issue(github, job):
     assert_filed_once(github)
 
 
-def test_a_closed_issue_on_page_3_is_found(hub, github, job, rollback):
+def test_a_closed_issue_on_page_3_is_found(repo, github, job, rollback):
     job.run()
-    reland = hub.revert(rollback)
+    reland = repo.revert(rollback)
     job.push()
     github.comments[:] = [pair for pair in github.comments if pair[0] != 1]
     for _ in range(230):
         github.add_issue("Another rollback", labels=["rollback"])
-    hub.revert(reland)
+    repo.revert(reland)
     assert job.push() == [(1, "reopened")]
     assert (len(github.issues), github.issues[2]["state"]) == (231, "open")
 
@@ -78,9 +78,9 @@ def test_a_closed_issue_on_page_3_is_found(hub, github, job, rollback):
 @pytest.mark.parametrize("stored", [False, True])
 @pytest.mark.parametrize("write", range(7))
 def test_a_run_that_dies_at_any_write_is_completed_by_the_next(
-    hub, github, job, rollback, write, stored
+    repo, github, job, rollback, write, stored
 ):
-    hub.revert(hub.revert(rollback))
+    repo.revert(repo.revert(rollback))
     job.receive_push(before=f"{rollback}~1")
     order = [*WRITES[:3], *["issues/update", "issues/create-comment"] * 2]
     github.faults += [Fault(operation) for operation in order[:write]]
@@ -95,8 +95,8 @@ def test_a_run_that_dies_at_any_write_is_completed_by_the_next(
 
 def test_two_runs_at_once_end_with_one_open_issue(github, job):
     for operation in ("issues/create", "issues/create-comment"):
-        meeting = threading.Barrier(2, timeout=60)
-        github.faults.append(Fault(operation, times=2, before=meeting.wait))
+        barrier = threading.Barrier(2, timeout=60)
+        github.faults.append(Fault(operation, times=2, before=barrier.wait))
     with ThreadPoolExecutor() as pool:
         for run in [pool.submit(job.run) for _ in range(2)]:
             run.result()
@@ -107,12 +107,12 @@ def test_two_runs_at_once_end_with_one_open_issue(github, job):
     assert [(number, "#2 " in one["body"]) for number, one in github.comments] == [(1, True)]
 
 
-def test_the_run_for_a_reland_overtakes_that_for_the_rollback(hub, github, job, rollback):
+def test_the_run_for_a_reland_overtakes_that_for_the_rollback(repo, github, job, rollback):
     event = Path(job.env["GITHUB_EVENT_PATH"])
     delayed = event.read_bytes()
-    hub.revert(rollback)
+    repo.revert(rollback)
     assert job.push() == [(1, "unchanged")]
-    hub.revert(hub.land("For a run of its own").landed)
+    repo.revert(repo.land("For a run of its own").landed)
     event.write_bytes(delayed)
     assert job.run() == [(1, "filed"), (1, "closed")]
     assert [issue["state"] for issue in github.issues.values()] == ["closed"]
@@ -138,8 +138,8 @@ def test_a_rate_limit_past_the_bound_fails_at_once(github, job):
 @pytest.mark.parametrize(
     "permission", ["contents: read", "issues: write", "pull-requests: write"], ids=str
 )
-def test_a_missing_permission_fails_at_once_by_name(hub, github, job, permission):
-    hub.revert(hub.land("Another").landed)
+def test_a_missing_permission_fails_at_once_by_name(repo, github, job, permission):
+    repo.revert(repo.land("Another").landed)
     github.permissions.remove(permission.partition(":")[0])
     assert f"`{permission}`" in job.error("--since=1 day")
     assert github.requests.count(github.requests[-1]) == 1
@@ -160,17 +160,17 @@ def test_a_refused_write_is_not_repeated(github, job, fault, advice):
 
 
 def test_an_account_without_push_access_is_told_and_files_once(github, job):
-    github.account, github.can_push = "visitor", False
+    github.account, github.can_push = "outsider", False
     assert "push access" in job.error()
     assert job.run() == [(1, "unchanged")]
     assert len(github.issues) == 1
 
 
-def test_one_bad_commit_does_not_stop_the_rest(hub, github, job):
-    hub.pushed = hub.head
-    pulls = [hub.land(title) for title in ("Unreadable", "Refused", "Fine")]
+def test_one_bad_commit_does_not_stop_the_rest(repo, github, job):
+    repo.pushed = repo.head
+    pulls = [repo.land(title) for title in ("Unreadable", "Refused", "Fine")]
     for pull in pulls:
-        hub.revert(pull.landed)
+        repo.revert(pull.landed)
     github.faults += [
         Fault("repos/get-commit", 500, times=4, only={"ref": pulls[0].landed}),
         Fault("issues/create", 422),

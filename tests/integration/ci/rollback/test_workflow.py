@@ -18,13 +18,13 @@ def test_the_workflow_has_just_the_permissions_and_inputs_that_exist():
 
 
 @pytest.mark.slow
-def test_the_workflows_own_steps_file_an_issue(hub, github, job, tmp_path):
+def test_the_workflows_own_steps_file_an_issue(repo, github, job, tmp_path):
     source = projects.copy_unignored(projects.REPOSITORY, tmp_path / "the action")
     token = job.env.pop("GITHUB_TOKEN")
     runner = Runner(None, tmp_path / "runners", job.env, {"token": token}, source)
-    hub.land("First")
-    hub.pushed = hub.commit("Yanks #1")
-    hub.revert(hub.land("Second").landed)
+    repo.land("First")
+    repo.pushed = repo.commit("Yanks #1")
+    repo.revert(repo.land("Second").landed)
     job.receive_push()
     runner.call(WORKFLOW, {"label": "$(false) it's"})
     assert runner.results == {"File rollback issues": "success"}, runner.log

@@ -1,4 +1,4 @@
-"""What the bots' comments say. None repeats a word of the issue or the pull request."""
+"""The text of the bots' comments. They never quote the issue or the pull request."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ from wheelyard.ci.bots.symptoms import Symptom
 from wheelyard.ci.bots.waits import ANYONE, Side, Wait
 from wheelyard.ci.github import markdown
 
-_TABLE_ROWS = 40
+_MAX_TABLE_ROWS = 40
 _HINTS = {
     Symptom.GLIBC: (
         "**`GLIBC_2.x not found`**: your system's glibc is older than a library needs. "
@@ -38,10 +38,10 @@ def install_help(
         "Thanks for the report. It looks as if a wheel does not fit your machine.",
         "\n".join(f"- {_HINTS[symptom]}" for symptom in symptoms),
         "This is what each release needs:",
-        markdown.table(headings, rows[:_TABLE_ROWS]),
+        markdown.table(headings, rows[:_MAX_TABLE_ROWS]),
     ]
-    if len(rows) > _TABLE_ROWS:
-        parts.append(f"Rows left out: {len(rows) - _TABLE_ROWS}.")
+    if len(rows) > _MAX_TABLE_ROWS:
+        parts.append(f"Rows left out: {len(rows) - _MAX_TABLE_ROWS}.")
     if page:
         parts.append(f"The [release page]({page}) has every release and how to install it.")
     parts.append(
@@ -52,10 +52,10 @@ def install_help(
 
 
 def reminder(waits: Sequence[Wait], now: datetime) -> str:
-    """The waits are of one side."""
+    """The reminder for `waits`, which are all on the author or all on reviewers."""
     mentions = ", ".join(f"@{wait.name}" for wait in waits if wait.name != ANYONE)
     opening = f"Hello {mentions}," if mentions else "Hello,"
-    length = in_words(now - max(wait.since for wait in waits))
+    length = duration(now - max(wait.since for wait in waits))
     if waits[0].side == Side.AUTHOR:
         return (
             f"{opening} a friendly reminder: feedback on this pull request has been waiting for "
@@ -68,6 +68,6 @@ def reminder(waits: Sequence[Wait], now: datetime) -> str:
     )
 
 
-def in_words(length: timedelta) -> str:
+def duration(length: timedelta) -> str:
     count, unit = (length.days, "day") if length.days else (length.seconds // 3600, "hour")
-    return f"{count} {unit}{'s' * (count != 1)}"
+    return f"1 {unit}" if count == 1 else f"{count} {unit}s"

@@ -1,4 +1,4 @@
-"""`examples.jsonl` holds invented messages, model-labelled. So are the cases below."""
+"""`classify`. The messages here and in `examples.jsonl` are invented, and model-labelled."""
 
 import json
 from pathlib import Path
@@ -18,14 +18,14 @@ A, B = "a1" * 20, "b2" * 20
 GIT = f"This reverts commit {A}."
 
 
-def judged(message, *patterns):
+def classified(message, *patterns):
     verdict = classify(message, REPO, patterns)
     assert classify("\ufeff" + message.replace("\n", " \r\n"), REPO, patterns) == verdict
     return verdict.kind, [*verdict.prs, *verdict.commits]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda one: f"{one['id']}-{one['convention']}")
-def test_each_example_however_it_was_saved(example):
+def test_each_example_also_with_a_bom_and_crlf(example):
     unix = example["message"].replace("\r\n", "\n")
     for message in (example["message"], "\ufeff" + unix.replace("\n", " \r\n") + "\r\n"):
         for repo in (example["repo"], example["repo"].upper()):
@@ -111,7 +111,7 @@ def test_each_example_however_it_was_saved(example):
     ],
 )
 def test_rollbacks(message, targets):
-    assert judged(message) == ("rollback", targets)
+    assert classified(message) == ("rollback", targets)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_rollbacks(message, targets):
     ],
 )
 def test_relands(message):
-    assert judged(message) == ("reland", [])
+    assert classified(message) == ("reland", [])
 
 
 @pytest.mark.parametrize(
@@ -180,17 +180,20 @@ def test_relands(message):
     ],
 )
 def test_neither(message):
-    assert judged(message) == ("none", [])
+    assert classified(message) == ("none", [])
 
 
 def test_a_project_adds_its_own_patterns():
     patterns = (r"^Yanks (?:#(?P<pr>\d+)|(?P<commit>\w+))$",)
-    assert judged("Fix\r\n\r\nYanks #7\r\nYanks ABC123F", *patterns) == ("rollback", [7, "abc123f"])
-    assert judged(f'Revert "Yanks #7"\n\n{GIT}', *patterns) == ("reland", [])
-    assert judged("Fix\n\n> Yanks #7", *patterns) == judged("Yanks #7") == ("none", [])
+    assert classified("Fix\r\n\r\nYanks #7\r\nYanks ABC123F", *patterns) == (
+        "rollback",
+        [7, "abc123f"],
+    )
+    assert classified(f'Revert "Yanks #7"\n\n{GIT}', *patterns) == ("reland", [])
+    assert classified("Fix\n\n> Yanks #7", *patterns) == classified("Yanks #7") == ("none", [])
     for pattern, problem in (("(", "not valid"), (r"Yanks (\d+)", "no group named")):
         with pytest.raises(UsageError, match=problem):
-            judged("", pattern)
+            classified("", pattern)
 
 
 @given(st.integers(1, 8), st.sampled_from(["Revert", "Back out"]))
@@ -198,7 +201,7 @@ def test_each_layer_flips_the_meaning(layers, verb):
     title = "A (#1)"
     for layer in range(layers):
         title = f'{verb} "{title}" (#{layer + 2})'
-    assert judged(title) == (("rollback", [layers]) if layers % 2 else ("reland", []))
+    assert classified(title) == (("rollback", [layers]) if layers % 2 else ("reland", []))
 
 
 WORDS = ["Revert", "reverts", "reland", "commit", '"', "(", ")", "#1", "#" + "9" * 5000, A, "…"]
@@ -206,6 +209,6 @@ WORDS = ["Revert", "reverts", "reland", "commit", '"', "(", ")", "#1", "#" + "9"
 
 @given(st.lists(st.sampled_from([*WORDS, " ", " ", "\n", "* ", ":", "`", "\ud800"])).map("".join))
 def test_any_text_gives_only_targets_that_it_holds(message):
-    kind, targets = judged(message)
+    kind, targets = classified(message)
     assert kind == "rollback" or not targets
     assert all(str(target) in message for target in targets)

@@ -1,4 +1,4 @@
-"""A repository as GitHub keeps it: a real git history, and the pull requests that made it."""
+"""A fake GitHub repository: a real git history, and the pull requests that made it."""
 
 import itertools
 import json
@@ -21,7 +21,7 @@ class Pull:
     commits: list
     body: str = ""
     reviews: list = field(default_factory=list)
-    """Each is a login, a state, and maybe a time."""
+    """Tuples of a login, a state and optionally a time."""
     state: str = "open"
     landed: str | None = None
     """The commit that GitHub's merge button made."""
@@ -36,7 +36,7 @@ class Pull:
     """Its events, apart from comments and reviews."""
 
 
-class Hub:
+class FakeRepo:
     def __init__(self, folder):
         self.folder = folder
         self.pulls = {}
@@ -47,8 +47,8 @@ class Hub:
         self.git("remote", "add", "origin", f"git@example.invalid:{REPO}.git")
         self.pushed = self.commit("Start")
 
-    def git(self, *words):
-        return git(self.folder, *words).strip()
+    def git(self, *args):
+        return git(self.folder, *args).strip()
 
     @property
     def head(self):
@@ -66,13 +66,14 @@ class Hub:
         subprocess.run(command, cwd=self.folder, input=script, text=True, check=True)
 
     def revert(self, sha, message=None):
-        """With git's own message, unless one is given."""
+        """Revert a commit, with git's own message unless one is given."""
         is_merge = len(self.git("log", "-1", "--format=%P", sha).split()) > 1
-        self.git("revert", "--no-edit", *["--mainline=1"] * is_merge, sha)
+        options = ["--mainline=1"] if is_merge else []
+        self.git("revert", "--no-edit", *options, sha)
         return self._commit(message, "--amend") if message else self.head
 
-    def propose(self, title, work=None, *, author="ada", branch=None, **fields):
-        """`work` makes the commits. The default is two."""
+    def open_pull(self, title, work=None, *, author="ada", branch=None, **fields):
+        """Open a pull request. `work` makes its commits; by default there are two."""
         number, base = next(self.numbers), self.git("branch", "--show-current")
         branch = branch or f"topic-{number}"
         self.git("switch", "--create", branch)
@@ -86,9 +87,9 @@ class Hub:
         self.pulls[number] = Pull(number, title, author, branch, base, commits, **fields)
         return self.pulls[number]
 
-    def propose_revert(self, pull):
-        """What the Revert button does."""
-        return self.propose(
+    def open_revert(self, pull):
+        """Open a pull request as GitHub's Revert button does."""
+        return self.open_pull(
             f'Revert "{pull.title}"',
             lambda: self.revert(pull.landed),
             author="grace",
@@ -99,23 +100,23 @@ class Hub:
     def merge(self, pull):
         message = f"Merge pull request #{pull.number} from acme/{pull.branch}\n\n{pull.title}"
         self.git("merge", "--no-ff", f"--message={message}", pull.branch)
-        return self._merged(pull)
+        return self._mark_merged(pull)
 
     def squash(self, pull, *, title_only=False):
         style = "* %B" if len(pull.commits) > 1 else "%b"
         body = self.git("log", "--reverse", f"--format={style}", f"..{pull.branch}")
         self.git("merge", "--squash", pull.branch)
         self._commit(f"{pull.title} (#{pull.number})\n\n{'' if title_only else body}")
-        return self._merged(pull)
+        return self._mark_merged(pull)
 
     def rebase(self, pull):
         before = self.commit("Move on, so that the hashes change")
         self.git("cherry-pick", *pull.commits)
         pull.commits = self.git("rev-list", "--reverse", f"{before}..").split()
-        return self._merged(pull)
+        return self._mark_merged(pull)
 
     def copybara(self, pull):
-        """GitHub shows such a pull request as closed, and links it to no commit."""
+        """Import a pull request. GitHub shows it as closed, and links it to no commit."""
         self.git("merge", "--squash", pull.branch)
         pull.state = "closed"
         return self._commit(
@@ -125,12 +126,12 @@ class Hub:
         )
 
     def land(self, title="Add a cache", **fields):
-        pull = self.propose(title, **fields)
+        pull = self.open_pull(title, **fields)
         self.squash(pull)
         return pull
 
     def push(self, path, *, before=None):
-        """Write the event of a push of all that is new, and return its path."""
+        """Write a push event for the commits since the last push, and return its path."""
         before, self.pushed = before or self.pushed, self.head
         old = ["main"] if before == NO_COMMIT else [before]
         listed = self.log("--reverse", "HEAD", "--not", *old)[:2048]
@@ -149,9 +150,9 @@ class Hub:
         path.write_text(json.dumps(event), encoding="utf-8")
         return path
 
-    def log(self, *words):
+    def log(self, *args):
         """The hash, author and message of each commit."""
-        entries = self.git("log", "-z", "--format=%H%n%an%n%B", *words, "--").split("\0")[:-1]
+        entries = self.git("log", "-z", "--format=%H%n%an%n%B", *args, "--").split("\0")[:-1]
         return [entry.rstrip("\n").split("\n", 2) for entry in entries]
 
     def _commit(self, message, *options):
@@ -160,7 +161,7 @@ class Hub:
         self.git("commit", "--allow-empty", "--cleanup=whitespace", f"--file={path}", *options)
         return self.head
 
-    def _merged(self, pull):
+    def _mark_merged(self, pull):
         pull.state, pull.landed = "closed", self.head
         pull.merged_at = f"{2000 + next(self._serials)}-01-01T00:00:00Z"
         return pull.landed

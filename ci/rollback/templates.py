@@ -1,4 +1,4 @@
-"""What the issue and the comments say."""
+"""The text of the rollback issue and its comments."""
 
 from collections.abc import Sequence
 
@@ -7,16 +7,16 @@ from wheelyard.ci.github.models import Pull
 from wheelyard.ci.rollback.history import Commit
 from wheelyard.ci.rollback.references import Kind
 
-_QUOTED_COMMITS = 5
-_MESSAGE_LENGTH = 5000
+_MAX_QUOTED_COMMITS = 5
+_MAX_MESSAGE_LENGTH = 5000
 
 
-def title(pull: Pull) -> str:
+def issue_title(pull: Pull) -> str:
     return f"PR #{pull.number} was rolled back: {markdown.line(pull.title, 200)}"
 
 
-def issue(pull: Pull, commits: Sequence[Commit], unassigned: Sequence[str]) -> str:
-    parts = [f"#{pull.number} ({markdown.code(pull.title)}) was rolled back.", _quoted(commits)]
+def issue_body(pull: Pull, commits: Sequence[Commit], unassigned: Sequence[str]) -> str:
+    parts = [f"#{pull.number} ({markdown.code(pull.title)}) was rolled back.", _quote(commits)]
     if unassigned:
         mentions = ", ".join(f"@{login}" for login in unassigned)
         parts.append(f"Also for {mentions}, who could not be assigned.")
@@ -24,21 +24,21 @@ def issue(pull: Pull, commits: Sequence[Commit], unassigned: Sequence[str]) -> s
     return "\n\n".join(parts)
 
 
-def update(number: int, kind: Kind, commits: Sequence[Commit]) -> str:
+def update_comment(number: int, kind: Kind, commits: Sequence[Commit]) -> str:
     what = "rolled back again" if kind == Kind.ROLLBACK else "relanded"
-    return f"#{number} was {what}.\n\n{_quoted(commits)}"
+    return f"#{number} was {what}.\n\n{_quote(commits)}"
 
 
-def link(issue_number: int) -> str:
+def link_comment(issue_number: int) -> str:
     return f"This pull request was rolled back. #{issue_number} tracks what comes next."
 
 
-def _quoted(commits: Sequence[Commit]) -> str:
+def _quote(commits: Sequence[Commit]) -> str:
     parts = [
         f"{commit.sha}, by {markdown.code(commit.author)}, says:\n\n"
-        + markdown.block(commit.message, _MESSAGE_LENGTH)
-        for commit in commits[:_QUOTED_COMMITS]
+        + markdown.block(commit.message, _MAX_MESSAGE_LENGTH)
+        for commit in commits[:_MAX_QUOTED_COMMITS]
     ]
-    if len(commits) > _QUOTED_COMMITS:
-        parts.append(f"{len(commits) - _QUOTED_COMMITS} more commits follow.")
+    if len(commits) > _MAX_QUOTED_COMMITS:
+        parts.append(f"{len(commits) - _MAX_QUOTED_COMMITS} more commits follow.")
     return "\n\n".join(parts)

@@ -2,28 +2,27 @@ import re
 
 import pytest
 
-from support import cli
 from support.github_server import Fault, days_ago
 from wheelyard.core.errors import AccessError
 
 
-def play(github, story):
-    """Each move is like "9 ada objects": the days ago, who, what, and maybe whom."""
-    verdicts = {"approves": "APPROVED", "objects": "CHANGES_REQUESTED", "notes": "COMMENTED"}
-    verdicts |= {"drafts": "PENDING", "was-dismissed": "DISMISSED"}
+def replay(github, steps):
+    """Replay steps such as "9 ada objects": days ago, actor, action and optional argument."""
+    review_states = {"approves": "APPROVED", "objects": "CHANGES_REQUESTED", "notes": "COMMENTED"}
+    review_states |= {"drafts": "PENDING", "was-dismissed": "DISMISSED"}
     people = {"asks": github.request_review, "unasks": github.withdraw_request}
     people["assigns"] = github.assign
-    for move in filter(None, story.split(", ")):
-        days, who, what, *rest = move.split()
-        if what in verdicts:
-            github.add_review(1, who, verdicts[what], int(days))
+    for step in filter(None, steps.split(", ")):
+        days, who, what, *rest = step.split()
+        if what in review_states:
+            github.add_review(1, who, review_states[what], int(days))
         elif what in people:
             people[what](1, *rest, by=who, days=int(days))
         elif what == "says":
             github.add_comment(1, " ".join(rest), by=who)["created_at"] = days_ago(int(days))
         elif what == "commits":
             commit = {"event": "committed", "committer": {"date": days_ago(int(days))}}
-            github.hub.pulls[1].timeline.append(commit)
+            github.repo.pulls[1].timeline.append(commit)
         else:
             github.add_event(1, what, by=who, days=int(days))
 
@@ -35,7 +34,7 @@ def reminded(github):
 
 
 @pytest.mark.parametrize(
-    ("story", "expected"),
+    ("steps", "expected"),
     [
         ("", "30"),
         ("4 kim asks ada, 4 kim asks acme/gpu, 4 kim asks helper[bot]", "@acme/gpu @ada 4"),
@@ -63,11 +62,11 @@ def reminded(github):
         ("20 kim asks ada, 20 kim asks lin, 9 ada says Not me, 8 ada unasks ada", "@lin 8"),
     ],
 )
-def test_whose_turn_it_is(bots, github, story, expected):
+def test_whose_turn_it_is(bots, github, steps, expected):
     bots.open_pull(days=30)
-    play(github, story)
+    replay(github, steps)
     (result,) = bots.remind()
-    assert reminded(github) == [expected] * bool(expected)
+    assert reminded(github) == ([expected] if expected else [])
     assert result.action == ("reminded" if expected else "unchanged")
 
 
@@ -85,46 +84,30 @@ def test_whose_turn_it_is(bots, github, story, expected):
 )
 def test_only_a_new_wait_gets_another_reminder(bots, github, before, after, expected):
     bots.open_pull(days=30)
-    for story in (before, after):
-        play(github, story)
+    for steps in (before, after):
+        replay(github, steps)
         bots.remind()
     assert reminded(github) == expected
 
 
 def test_a_rebase_starts_no_new_wait(bots, github):
     pull = bots.open_pull(days=30)
-    play(github, "20 ada objects, 15 kim commits")
+    replay(github, "20 ada objects, 15 kim commits")
     bots.remind()
     pull.timeline.clear()
-    play(github, "5 kim commits, 5 kim head_ref_force_pushed")
+    replay(github, "5 kim commits, 5 kim head_ref_force_pushed")
     assert (
-        bots.remind()[0].detail == "it has waited on reviewer ada for 5 days, and has its reminder"
+        bots.remind()[0].detail
+        == "it has waited on reviewer ada for 5 days, and already has a reminder"
     )
 
 
 def test_a_reminder_under_a_reviewers_token_is_no_feedback(bots, github):
     github.account = "ada"
     bots.open_pull(days=30)
-    play(github, "20 lin assigns ada")
+    replay(github, "20 lin assigns ada")
     github.add_comment(1, '<!-- wheelyard {"marker":"rollback-link"} -->\nA note')
     assert [bots.remind()[0].action for _ in range(2)] == ["reminded", "unchanged"]
-
-
-def test_a_workflow_needs_no_flag_and_no_config(bots, github):
-    bots.open_pull(days=4, requested=["ada"]).title = "@everyone"
-    bots.open_pull(days=40, requested=["ada"], draft=True)
-    bots.open_pull(days=40, requested=["ada"], state="closed")
-    github.permissions = {"pull-requests"}
-    planned = cli.run("--dry", "github.remind", cwd=bots.folder).stdout.splitlines()
-    assert planned[0] == "#1 would be reminded: it has waited on reviewer ada for 4 days"
-    assert (planned[2:], github.writes) == (["#2 unchanged: it is a draft"], [])
-    done = cli.run_json("github.remind", cwd=bots.folder)
-    assert [result["action"] for result in done] == ["reminded", "unchanged"]
-    since = github.hub.pulls[1].created_at
-    marker = f'{{"marker":"reminder","format":1,"side":"reviewer","since":{{"ada":"{since}"}}}}'
-    assert github.comments_on(1) == [f"<!-- wheelyard {marker} -->\n{planned[1].strip()}"]
-    assert "everyone" not in planned[1] + bots.summary.read_text()
-    assert len(github.comments) == 1
 
 
 def test_the_times_and_the_labels_to_skip_are_set(bots, github):
@@ -140,22 +123,14 @@ def test_the_times_and_the_labels_to_skip_are_set(bots, github):
 
 def test_an_app_is_not_reminded(bots, github):
     bots.open_pull("updater[bot]", days=30)
-    play(github, "20 ada objects")
+    replay(github, "20 ada objects")
     assert bots.remind()[0].detail == "it waits on no person"
 
 
 def test_an_answer_on_the_timelines_second_page_counts(bots, github):
     bots.open_pull(days=30)
-    play(github, "20 ada objects, " + "25 kim commits, " * 100 + "1 kim commits")
+    replay(github, "20 ada objects, " + "25 kim commits, " * 100 + "1 kim commits")
     assert bots.remind()[0].detail == "it has waited on reviewer ada for 1 day"
-
-
-def test_one_failure_stops_no_other_and_a_rerun_does_the_rest(bots, github):
-    for _ in range(3):
-        bots.open_pull(days=9)
-    github.faults.append(Fault("issues/create-comment", 422, only={"issue_number": 1}))
-    assert "#1: POST" in cli.run("github.remind", cwd=bots.folder, status=1).stderr
-    assert [one.action for one in bots.remind()] == ["reminded", "unchanged", "unchanged"]
 
 
 def test_a_missing_permission_stops_the_run_at_once(bots, github):

@@ -1,56 +1,58 @@
-"""Catching up, dry runs, and mistakes."""
+"""`--range`, `--since`, dry runs and usage errors."""
 
 import json
 
 import pytest
 
 from support import cli
-from support.hub import NO_COMMIT
+from support.fake_repo import NO_COMMIT
 
 
 @pytest.mark.parametrize("flag", ["--range=v1..main", "--range=v1..", "--since=2 Days ago"])
-def test_catching_up(hub, github, either_job, monkeypatch, flag):
+def test_catching_up(repo, github, any_job, monkeypatch, flag):
     with monkeypatch.context() as patch:
         patch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
-        hub.git("commit", "--amend", "--no-edit")
-        missed = hub.land("Missed")
-        hub.revert(hub.land("Long ago").landed)
-    hub.git("tag", "v1")
-    hub.revert(missed.landed)
-    either_job.env["GITHUB_EVENT_NAME"] = "workflow_dispatch"
-    assert either_job.run(flag) == [(1, "filed")]
-    assert either_job.run("--since=2019-12-31") == [(2, "filed"), (1, "unchanged")]
+        repo.git("commit", "--amend", "--no-edit")
+        missed = repo.land("Missed")
+        repo.revert(repo.land("Long ago").landed)
+    repo.git("tag", "v1")
+    repo.revert(missed.landed)
+    any_job.env["GITHUB_EVENT_NAME"] = "workflow_dispatch"
+    assert any_job.run(flag) == [(1, "filed")]
+    assert any_job.run("--since=2019-12-31") == [(2, "filed"), (1, "unchanged")]
 
 
-def test_since_covers_an_old_rollback_that_was_merged_lately(hub, either_job, monkeypatch):
+def test_since_covers_an_old_rollback_that_was_merged_lately(repo, any_job, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
-        hub.git("commit", "--amend", "--no-edit")
-        landed = hub.land().landed
-        waiting = hub.propose("Fix the build", lambda: hub.revert(landed))
-    hub.merge(waiting)
-    assert either_job.run("--since=1 day") == [(1, "filed")]
+        repo.git("commit", "--amend", "--no-edit")
+        landed = repo.land().landed
+        waiting = repo.open_pull("Fix the build", lambda: repo.revert(landed))
+    repo.merge(waiting)
+    assert any_job.run("--since=1 day") == [(1, "filed")]
 
 
 @pytest.mark.parametrize(("program", "words"), [("wheelyard", "--dry-run"), ("invoke", "-R")])
-def test_a_dry_run_says_what_it_would_do(hub, github, job, program, words):
-    hub.revert(hub.revert(hub.land().landed))
+def test_a_dry_run_says_what_it_would_do(repo, github, job, program, words):
+    repo.revert(repo.revert(repo.land().landed))
     job.receive_push()
     (job.cwd / "tasks.py").write_text("from wheelyard.tasks import namespace\n")
-    said = cli.run("github.rollback", words, cwd=job.cwd, env=job.env, program=program).stdout
-    assert "rollback of #1: would be filed" in said
-    assert "PR #1 was rolled back: Add a cache (for ada)" in said
-    assert "reland of #1: would be closed" in said
+    output = cli.run("github.rollback", words, cwd=job.cwd, env=job.env, program=program).stdout
+    assert "rollback of #1: would be filed" in output
+    assert "PR #1 was rolled back: Add a cache (for ada)" in output
+    assert "reland of #1: would be closed" in output
     assert github.writes == []
 
 
-def test_git_alone_lists_what_it_can_show(hub):
-    ways = (hub.merge, hub.squash, hub.copybara, hub.rebase)
-    reverts = [hub.revert(way(hub.propose(f"Land by {way.__name__}"))) for way in ways]
-    hub.revert(reverts[1])
-    hub.commit("Roll back acme/runtime#2 and other/project#1")
-    (hub.folder / "sub").mkdir()
-    found = cli.run_json("github.rollback", "--dry-run", "--since=1 day", cwd=hub.folder / "sub")
+def test_a_dry_run_without_a_token_uses_only_the_clone(repo):
+    methods = (repo.merge, repo.squash, repo.copybara, repo.rebase)
+    reverts = [
+        repo.revert(method(repo.open_pull(f"Land by {method.__name__}"))) for method in methods
+    ]
+    repo.revert(reverts[1])
+    repo.commit("Roll back acme/runtime#2 and other/project#1")
+    (repo.folder / "sub").mkdir()
+    found = cli.run_json("github.rollback", "--dry-run", "--since=1 day", cwd=repo.folder / "sub")
     assert [(one["kind"], one["pr"], one["action"]) for one in found] == [
         *[("rollback", number, "found") for number in (1, 2, 3)],
         ("rollback", None, "no pull request"),
@@ -59,9 +61,9 @@ def test_git_alone_lists_what_it_can_show(hub):
     ]
 
 
-def test_a_shallow_clone_needs_a_token_or_more_history(hub, job, tmp_path):
-    hub.revert(hub.land().landed)
-    hub.git("clone", "--depth=1", hub.folder.as_uri(), tmp_path / "shallow")
+def test_a_shallow_clone_needs_a_token_or_more_history(repo, job, tmp_path):
+    repo.revert(repo.land().landed)
+    repo.git("clone", "--depth=1", repo.folder.as_uri(), tmp_path / "shallow")
     job.cwd = tmp_path / "shallow"
     assert job.push() == [(1, "filed")]
     del job.env["GITHUB_TOKEN"]
@@ -69,8 +71,8 @@ def test_a_shallow_clone_needs_a_token_or_more_history(hub, job, tmp_path):
 
 
 @pytest.mark.parametrize("change", [{"ref": "refs/tags/v1"}, {"after": NO_COMMIT}])
-def test_a_tag_or_a_deleted_branch_is_a_quick_success(hub, github, job, change):
-    hub.revert(hub.land().landed)
+def test_a_tag_or_a_deleted_branch_is_a_quick_success(repo, github, job, change):
+    repo.revert(repo.land().landed)
     event = job.receive_push()
     event.write_text(json.dumps(json.loads(event.read_text()) | change), encoding="utf-8-sig")
     assert job.run() == github.requests == []
@@ -95,8 +97,8 @@ def test_a_tag_or_a_deleted_branch_is_a_quick_success(hub, github, job, change):
         (["--pattern=("], {}, 2, "not valid"),
     ],
 )
-def test_a_mistake_is_named(hub, github, job, words, env, status, cause):
-    hub.revert(hub.land().landed)
+def test_a_mistake_is_named(repo, github, job, words, env, status, cause):
+    repo.revert(repo.land().landed)
     job.receive_push()
     job.env |= env
     assert cause in job.error(*words, status=status)

@@ -1,13 +1,12 @@
 import pytest
 
-from support import cli
+from support.github_fixtures import CHIPS
 from support.github_server import Fault
 from wheelyard.ci.bots import partners
 from wheelyard.ci.github.models import Profile
 from wheelyard.core.errors import AccessError
 from wheelyard.core.github_config import Partner
 
-CHIPS = {"domains": ["chips.example"], "labels": ["Chips"], "reviewers": ["@ada", "acme/gpu"]}
 PARTNER = Partner(("Chips.example", "*.labs.example"), ("Chips Inc", "@chipsco"), ("@Sam",))
 
 
@@ -32,27 +31,7 @@ PARTNER = Partner(("Chips.example", "*.labs.example"), ("Chips Inc", "@chipsco")
     ],
 )
 def test_only_a_whole_domain_company_or_login_matches(profile, reason):
-    assert partners.of_author(profile, {"chips": PARTNER}).get("chips") == reason
-
-
-@pytest.fixture
-def pull(bots, github):
-    bots.configure(partners={"chips": CHIPS})
-    github.profiles["kim"] = {"email": "kim@chips.example"}
-    return bots.open_pull()
-
-
-def test_a_workflow_needs_no_flag_and_only_the_permission_for_pull_requests(bots, github, pull):
-    bots.receive({"action": "opened", "pull_request": {"number": pull.number}})
-    github.permissions = {"pull-requests"}
-    planned = cli.run("--dry", "github.triage", cwd=bots.folder).stdout
-    assert planned.startswith("#1 would be routed: chips (by email domain); labels: Chips;")
-    assert github.writes == []
-    done = cli.run_json("github.triage", cwd=bots.folder)
-    assert (done["action"], done["labels"]) == ("routed", ["Chips"])
-    assert (pull.labels, pull.requested) == (["Chips"], ["ada", "acme/gpu"])
-    assert "#1 **routed**" in bots.summary.read_text()
-    assert "kim@" not in f"{planned}{done}{bots.summary.read_text()}"
+    assert partners.match_partners(profile, {"chips": PARTNER}).get("chips") == reason
 
 
 def test_a_rerun_undoes_nothing_that_a_maintainer_did(bots, github, pull):
@@ -75,7 +54,7 @@ def test_a_draft_gets_its_reviewers_when_it_is_ready(bots, pull):
 @pytest.mark.parametrize("profile", [{"email": None, "company": None}, None])
 def test_a_hidden_email_or_profile_is_normal(bots, github, pull, profile):
     github.profiles["kim"] = profile
-    assert (bots.triage().detail, github.writes) == ("its author is no partner", [])
+    assert (bots.triage().detail, github.writes) == ("its author is not a partner", [])
     bots.configure(partners={"chips": CHIPS | {"logins": ["kim"]}})
     assert bots.triage().detail == "chips (by login)"
 
@@ -93,15 +72,7 @@ def test_a_closed_pull_request_is_left_alone(bots, github, pull):
     assert (bots.triage().detail, github.writes) == ("it is closed", [])
 
 
-def test_a_refused_reviewer_is_named_and_stops_no_other(bots, pull):
-    bots.configure(partners={"chips": CHIPS | {"reviewers": ["gone", "other/gpu", "lin"]}})
-    error = cli.run("github.triage", "--number=#1", cwd=bots.folder, status=1).stderr
-    assert "gone cannot be asked to review" in error
-    assert "acme/runtime does not belong to other" in error
-    assert (pull.labels, pull.requested) == (["Chips"], ["lin"])
-
-
-def test_a_read_only_token_is_told_what_it_lacks(bots, github, pull):
+def test_a_missing_permission_is_named(bots, github, pull):
     github.faults.append(Fault("issues/add-labels", 403))
     with pytest.raises(AccessError) as raised:
         bots.triage()

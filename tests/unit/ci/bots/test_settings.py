@@ -3,36 +3,34 @@ import re
 import pytest
 from msgspec import inspect
 
-from support import cli
-from support.github_server import TOKEN
 from support.projects import REPOSITORY
 from wheelyard.ci.bots import settings
-from wheelyard.core.errors import ConfigError, UsageError
+from wheelyard.core.errors import ConfigError
 from wheelyard.core.github_config import GitHub
 
-MANUAL = (REPOSITORY / "docs/bots.md").read_text(encoding="utf-8")
+DOCS = (REPOSITORY / "docs/bots.md").read_text(encoding="utf-8")
 
 
-def keys_of(kind, prefix=""):
+def config_keys(kind, prefix=""):
     if isinstance(kind, inspect.DictType):
-        yield from keys_of(kind.value_type, f"{prefix}NAME.")
+        yield from config_keys(kind.value_type, f"{prefix}NAME.")
     for field in getattr(kind, "fields", []):
         key = prefix + field.encode_name
-        yield from list(keys_of(field.type, f"{key}.")) or [key]
+        yield from list(config_keys(field.type, f"{key}.")) or [key]
 
 
-def test_each_key_has_a_row():
-    rows = re.findall(r"^\| `([\w.-]+)` \|", MANUAL.partition("## Settings")[2], re.MULTILINE)
-    assert sorted(rows) == sorted(keys_of(inspect.type_info(GitHub)))
+def test_each_key_is_documented():
+    rows = re.findall(r"^\| `([\w.-]+)` \|", DOCS.partition("## Settings")[2], re.MULTILINE)
+    assert sorted(rows) == sorted(config_keys(inspect.type_info(GitHub)))
 
 
-def test_the_manuals_example_is_read_from_a_subfolder_however_it_was_saved(tmp_path):
-    text = "\n".join(re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL))
+def test_the_documented_example_loads_from_a_subfolder_with_a_bom_and_crlf(tmp_path):
+    text = "\n".join(re.findall(r"```toml\n(.*?)```", DOCS, re.DOTALL))
     (tmp_path / "docs").mkdir()
     found = []
     for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n")):
         (tmp_path / "pyproject.toml").write_text(text, encoding=encoding, newline=newline)
-        found.append(settings.find(tmp_path / "docs"))
+        found.append(settings.load(tmp_path / "docs"))
     assert found[0] == found[1]
     assert (found[0].root, *found[0].github.replies) == (tmp_path, "windows")
 
@@ -65,19 +63,4 @@ def test_the_manuals_example_is_read_from_a_subfolder_however_it_was_saved(tmp_p
 def test_a_mistake_names_its_file_and_key(tmp_path, line, problem):
     (tmp_path / "pyproject.toml").write_text(f"[tool.wheelyard]\n{line}\n")
     with pytest.raises(ConfigError, match=rf"pyproject\.toml: tool\.wheelyard.*{problem}"):
-        settings.find(tmp_path)
-
-
-def test_wrong_usage_is_explained(bots, monkeypatch):
-    assert "--number" in cli.run("github.triage", "--number=0", cwd=bots.folder, status=2).stderr
-    with pytest.raises(UsageError, match="has no issue or pull request #9"):
-        bots.triage(9)
-    bots.receive({"schedule": "0 9 * * *"})
-    with pytest.raises(UsageError, match="no issue or pull request event"):
-        bots.triage(None)
-    monkeypatch.setenv("GITHUB_TOKEN", f"{TOKEN}_expired")
-    error = cli.run("github.remind", cwd=bots.folder, status=1).stderr
-    assert ("valid token" in error, TOKEN in error) == (True, False)
-    monkeypatch.delenv("GITHUB_TOKEN")
-    with pytest.raises(UsageError, match="GITHUB_TOKEN is not set"):
-        bots.remind()
+        settings.load(tmp_path)

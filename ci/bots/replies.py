@@ -1,0 +1,69 @@
+"""Reply to a new issue with installation help and the project's own replies, in one comment."""
+
+from wheelyard.ci.bots import symptoms, templates
+from wheelyard.ci.bots.results import Action, Result, unchanged
+from wheelyard.ci.bots.settings import Settings
+from wheelyard.ci.bots.symptoms import Symptom
+from wheelyard.ci.github import markers
+from wheelyard.ci.github.client import Client, Permission
+from wheelyard.ci.github.models import Issue
+from wheelyard.core import console
+
+
+class AnswerMarker(markers.Marker, frozen=True, tag="answer"):
+    """Marks the reply. It has no content, so that editing the issue never causes a second one."""
+
+
+def answer_issue(
+    client: Client, issue: Issue, settings: Settings, at: str | None, dry_run: bool
+) -> Result:
+    if reason := _skip_reason(issue):
+        return unchanged(issue.number, reason)
+    issue_text = symptoms.searchable_text(issue.title, issue.body)
+    detected = symptoms.detect(issue_text) if settings.github.install_help else []
+    replies = list(symptoms.matching_replies(issue_text, settings.github.replies).items())
+    if not (detected or replies):
+        return unchanged(issue.number, "no reply fits it")
+    comments = markers.Comments(client, issue.number, Permission.ISSUES, client.account)
+    if comments.markers(AnswerMarker):
+        return unchanged(issue.number, "it already has a reply")
+    if detected and (help_text := _install_help(detected, settings, at)):
+        replies.insert(0, (", ".join(detected), help_text))
+    if not replies:
+        reason = "it looks like a failure to install, but no release is published"
+        return unchanged(issue.number, reason)
+    text = "\n\n---\n\n".join(reply.strip() for _, reply in replies)
+    if not dry_run:
+        comments.add(AnswerMarker(), text)
+    detail = ", ".join(name for name, _ in replies)
+    return Result(issue.number, Action.ANSWERED, detail, comment=text)
+
+
+def _skip_reason(issue: Issue) -> str | None:
+    if issue.state != "open":
+        return "it is closed"
+    if issue.locked:
+        return "it is locked"
+    # A rollback issue may quote an installation error.
+    if markers.has_marker(issue.body) or (issue.user and issue.user.type == "Bot"):
+        return "a program filed it"
+    return None
+
+
+def _install_help(detected: list[Symptom], settings: Settings, at: str | None) -> str | None:
+    from wheelyard.release.publish import anonymous_reader, compatibility, yank
+
+    try:
+        published = (
+            anonymous_reader.read(at)
+            if at
+            else anonymous_reader.read(settings.destination, settings.root)
+        )
+    except yank.NothingPublished as error:
+        if at:
+            raise
+        console.say(f"note    {error}. Name the destination with publish.to, or with --at.")
+        return None
+    rows = compatibility.rows(published.catalog.served)
+    page = published.public_page
+    return templates.install_help(detected, compatibility.HEADINGS, rows, page) if rows else None

@@ -1,0 +1,1 @@
+from support.github_fixtures import github, repo  # noqa: F401
