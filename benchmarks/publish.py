@@ -1,6 +1,5 @@
-"""Measures `publish` against the tests' own Cloud Storage on loopback. A miss exits with 1."""
+"""Benchmark `publish` against the tests' Cloud Storage server. Exit with 1 on a missed target."""
 
-import itertools
 import os
 import random
 import subprocess
@@ -8,6 +7,7 @@ import sys
 import tempfile
 import threading
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -23,15 +23,14 @@ from wheelyard.release.publish.destination import open_destination
 
 WHEELS, MEGABYTE = 12, 10**6
 REAL_PAGE_SIZE = 1000
-# A child's peak starts at its parent's size, so a small process in between takes the measure.
-MEASURE = (
+# A child's peak memory starts at its parent's size, so a small process in between measures it.
+PRINT_PEAK_MEMORY = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=2); "
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
-buckets = (f"bucket-{number}" for number in itertools.count())
 
 
-def wheels_in(folder: Path, version: str, megabytes: int, count: int = WHEELS) -> Path:
+def make_wheels(folder: Path, version: str, megabytes: int, count: int = WHEELS) -> Path:
     noise = random.Random(0).randbytes(MEGABYTE)
     for number in range(count):
         tag = f"cp3{number + 10}-none-manylinux_2_17_x86_64"
@@ -42,27 +41,27 @@ def wheels_in(folder: Path, version: str, megabytes: int, count: int = WHEELS) -
     return folder
 
 
-def new_destination(server: GcsServer) -> str:
-    server.buckets = {(name := next(buckets)): {}}
-    return f"gs://{name}/wheels"
+def empty_destination(server: GcsServer) -> str:
+    server.buckets = {"bucket": {}}
+    return "gs://bucket/wheels"
 
 
-def publish(folder: Path, destination: str, *words: str) -> None:
-    cli.run("publish", ".", "--to", destination, *words, cwd=folder)
+def publish(folder: Path, destination: str, *arguments: str) -> None:
+    cli.run("publish", ".", "--to", destination, *arguments, cwd=folder)
 
 
-def bytes_sent(server: GcsServer, folder: Path) -> Row:
+def measure_bytes_sent(server: GcsServer, folder: Path) -> Row:
     server.bytes_received = 0
-    publish(folder, new_destination(server))
+    publish(folder, empty_destination(server))
     size = sum(path.stat().st_size for path in folder.iterdir())
     ratio = server.bytes_received / size
     figure = f"{server.bytes_received:,} against {size:,}: {ratio:.4f}x"
     return "Bytes sent, against the wheels' size", figure, "1.02x", ratio <= 1.02
 
 
-def with_latency(server: GcsServer, folder: Path) -> Row:
-    def run(*words: str) -> float:
-        return timed(lambda: publish(folder, new_destination(server), *words))
+def measure_parallelism(server: GcsServer, folder: Path) -> Row:
+    def run(*arguments: str) -> float:
+        return timed(lambda: publish(folder, empty_destination(server), *arguments))
 
     server.latency = 0.05
     ours, one, figure = compare(5, run, lambda: run("--connections=1"))
@@ -71,19 +70,19 @@ def with_latency(server: GcsServer, folder: Path) -> Row:
     return "With 50 ms of latency, against one connection", figure, "3 times", one >= 3 * ours
 
 
-def memory(server: GcsServer, what: str, folder: Path) -> Row:
-    words = [cli.SCRIPTS / "wheelyard", "publish", folder, "--to", new_destination(server)]
-    measured = subprocess.run(
-        [sys.executable, "-c", MEASURE, *words], capture_output=True, check=True
-    )
-    peak = int(measured.stdout) * 1024 / MEGABYTE
-    return f"Peak memory, {what}", f"{peak:.0f} MB", "300 MB", peak < 300
+def measure_memory(server: GcsServer, folder: Path) -> Iterator[Row]:
+    for what, megabytes, count in (("one wheel of 2 GB", 2000, 1), ("12 of 100 MB", 100, 12)):
+        wheels = make_wheels(folder / f"large-{count}", "1.0", megabytes, count)
+        task = [cli.SCRIPTS / "wheelyard", "publish", wheels, "--to", empty_destination(server)]
+        command = [sys.executable, "-c", PRINT_PEAK_MEMORY, *task]
+        peak = int(subprocess.check_output(command, stderr=subprocess.PIPE)) * 1024 / MEGABYTE
+        yield f"Peak memory, {what}", f"{peak:.0f} MB", "300 MB", peak < 300
 
 
-def requests_beside(server: GcsServer, folder: Path, releases: int) -> int:
-    """One real release is cloned in the bucket and its catalog, as publishing each takes long."""
-    destination = new_destination(server)
-    publish(wheels_in(folder / "first", "1.0", 0), destination)
+def count_requests(server: GcsServer, folder: Path, releases: int) -> int:
+    """Count a publish's requests beside this many releases, which are cloned from one for speed."""
+    destination = empty_destination(server)
+    publish(make_wheels(folder / "first", "1.0", 0), destination)
     storage, (objects,) = open_destination(destination, folder), server.buckets.values()
     (first,) = catalog.read(storage)[0].releases
     clones = []
@@ -93,15 +92,15 @@ def requests_beside(server: GcsServer, folder: Path, releases: int) -> int:
         for old, new in zip(first.files, files, strict=True):
             objects[f"wheels/{version}/{new.name}"] = objects[f"wheels/1.0/{old.name}"]
     catalog.update(storage, lambda old: replace(old, releases=(*clones, first)))
-    mirror.settle(storage)
+    mirror.sync(storage)
     server.requests.clear()
-    seconds = timed(lambda: publish(wheels_in(folder / "next", "2.0", 0), destination))
+    seconds = timed(lambda: publish(make_wheels(folder / "next", "2.0", 0), destination))
     print(f"Beside {releases} releases, a publish took {seconds:.1f} s.", file=sys.stderr)
     return len(server.requests)
 
 
-def requests(server: GcsServer, folder: Path) -> Row:
-    few, many = (requests_beside(server, folder, releases) for releases in (10, 1000))
+def measure_requests(server: GcsServer, folder: Path) -> Row:
+    few, many = (count_requests(server, folder, releases) for releases in (10, 1000))
     return "Requests, beside 1,000 releases and 10", f"{many} against {few}", "No more", many <= few
 
 
@@ -110,11 +109,9 @@ def main() -> None:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         os.environ.update(STORAGE_EMULATOR_HOST=server.url, NO_GCE_CHECK="true")
         server.page_size, folder = REAL_PAGE_SIZE, Path(scratch)
-        usual = wheels_in(folder / "usual", "1.0", 5)
-        rows = [bytes_sent(server, usual), with_latency(server, usual), requests(server, folder)]
-        rows.append(memory(server, "one wheel of 2 GB", wheels_in(folder / "one", "1.0", 2000, 1)))
-        rows.append(memory(server, "12 of 100 MB", wheels_in(folder / "many", "1.0", 100)))
-        report(rows)
+        usual = make_wheels(folder / "usual", "1.0", 5)
+        rows = [measure_bytes_sent(server, usual), measure_parallelism(server, usual)]
+        report([*rows, measure_requests(server, folder), *measure_memory(server, folder)])
 
 
 if __name__ == "__main__":

@@ -60,19 +60,18 @@ def _exemption(issue: Issue) -> str | None:
 def _install_help(
     seen: Sequence[symptoms.Symptom], settings: Settings, at: str | None
 ) -> str | None:
-    from wheelyard.release.publish import anonymous_reader, compatibility, yank
+    from wheelyard.release.publish import anonymous_reader, compatibility, lookup
 
     try:
-        published = (
+        catalog, page = (
             anonymous_reader.read(at)
             if at
             else anonymous_reader.read(settings.destination, settings.root)
         )
-    except yank.NothingPublished as error:
+    except lookup.NothingPublished as error:
         if at:
             raise
         console.say(f"note    {error}. Name the destination with publish.to, or with --at.")
         return None
-    rows = compatibility.rows(published.catalog.served)
-    page = published.public_page
+    rows = compatibility.rows(catalog.served)
     return texts.install_help(seen, compatibility.HEADINGS, rows, page) if rows else None

@@ -1,1 +1,1 @@
-"""Puts releases into a folder or a bucket."""
+"""Publish releases to a folder or a bucket, and maintain them there."""

@@ -1,4 +1,4 @@
-"""The files of a version's folder, made from its distributions or found in another destination."""
+"""Assemble the files of a version's folder, from wheels and sdists or from another destination."""
 
 import hashlib
 import uuid
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
-from packaging.metadata import RawMetadata, parse_email
+from packaging.metadata import parse_email
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from wheelyard.core import tables
@@ -15,73 +15,67 @@ from wheelyard.core.errors import CheckError, PublishError
 from wheelyard.release.dist_files import DistFile, checked_metadata
 from wheelyard.release.publish import dependencies, layout, manifest
 from wheelyard.release.publish.catalog import File, Release, State
-from wheelyard.release.publish.storage import Content, Local, Storage
-from wheelyard.release.record import Wheel
+from wheelyard.release.publish.storage import Content, LocalFile, Storage
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """A claim that has yet to be made, and the content of its files by sha256."""
+    """A release that is ready to claim, and the content of its files by sha256."""
 
     claim: Release
     contents: dict[str, Content]
 
 
-def file_of(name: str, content: bytes) -> File:
-    return File(name, len(content), hashlib.sha256(content).hexdigest())
-
-
-def make(distributions: Sequence[DistFile]) -> Bundle:
-    contents: dict[str, Content] = {}
-    files, of_wheels = [], {}
-    described = manifest.describe(distributions)
-
-    def add(name: str, content: bytes) -> None:
-        files.append(file_of(name, content))
-        contents[files[-1].sha256] = content
-
-    for distribution, listed in zip(distributions, described.files, strict=True):
-        metadata, record = checked_metadata(distribution), distribution.record
-        fields = parse_email(metadata)[0]
-        _require_agreement(distribution, fields)
-        files.append(listed.as_file(fields.get("requires_python")))
-        contents[record.sha256] = Local(distribution.path, record.sha256)
-        if isinstance(distribution, Wheel):
-            add(f"{record.wheel}.metadata", metadata)
-            of_wheels[record.wheel] = fields
-    add(layout.CHECKSUMS, manifest.checksums(described.files))
-    add(layout.MANIFEST, tables.encode_stored(described))
-    release = Release(
-        described.version,
-        State.CLAIMED,
-        "",
-        tuple(files),
-        commit=described.commit,
-        standalone=dependencies.standalone(of_wheels),
-    )
-    return Bundle(_new_claim(release), contents)
+def make(dist_files: Sequence[DistFile]) -> Bundle:
+    described = manifest.describe(dist_files)
+    encoded, metadata = tables.encode_stored(described), list(map(_read_metadata, dist_files))
+    generated = [*metadata, manifest.checksums(described.files), encoded]
+    contents: dict[str, Content] = {hashlib.sha256(one).hexdigest(): one for one in generated}
+    for dist_file in dist_files:
+        contents[dist_file.record.sha256] = LocalFile(dist_file.path, dist_file.record.sha256)
+    return Bundle(claim_for(described, File.of(layout.MANIFEST, encoded), metadata), contents)
 
 
 def of_stored(storage: Storage, release: Release) -> Bundle:
     stored, contents = storage.entries(f"{release.version}/"), dict[str, Content]()
     for file in release.files:
-        if not (found := storage.found(stored.get(release.path(file)), file.sha256)):
+        if not (source := storage.if_intact(stored.get(release.path(file)), file.sha256)):
             problem = f"{storage.location}/{release.path(file)} is missing or has changed"
             raise PublishError(problem, "Run `wheelyard releases.repair` there.")
-        contents[file.sha256] = found
-    return Bundle(_new_claim(release), contents)
+        contents[file.sha256] = source
+    return Bundle(_new_attempt(release), contents)
 
 
-def _new_claim(release: Release) -> Release:
+def claim_for(
+    described: manifest.Manifest, manifest_file: File, metadata: Sequence[bytes]
+) -> Release:
+    """Build a catalog entry from a manifest and the core metadata of each file that it lists."""
+    files, wheel_fields = [], {}
+    for listed, content in zip(described.files, metadata, strict=True):
+        fields = parse_email(content)[0]
+        files.append(listed.as_file(fields.get("requires_python")))
+        if content and listed.name.endswith(".whl"):
+            files.append(File.of(f"{listed.name}.metadata", content))
+            wheel_fields[listed.name] = fields
+    files += [File.of(layout.CHECKSUMS, manifest.checksums(described.files)), manifest_file]
+    release = Release(described.version, State.CLAIMED, "", tuple(files), commit=described.commit)
+    return _new_attempt(replace(release, standalone=dependencies.standalone(wheel_fields)))
+
+
+def _new_attempt(release: Release) -> Release:
     now = datetime.now(UTC).replace(microsecond=0)
     return replace(release, state=State.CLAIMED, attempt=uuid.uuid4().hex, published=now)
 
 
-def _require_agreement(distribution: DistFile, fields: RawMetadata) -> None:
+def _read_metadata(dist_file: DistFile) -> bytes:
+    """Read core metadata, and refuse it if it disagrees with the file's name."""
+    metadata = checked_metadata(dist_file)
+    fields = parse_email(metadata)[0]
     name, version = fields.get("name", ""), fields.get("version", "")
-    inside = (canonicalize_name(name), canonicalize_version(version))
-    if inside != (distribution.project, canonicalize_version(distribution.version)):
+    declared = (canonicalize_name(name), canonicalize_version(version))
+    if declared != (dist_file.project, canonicalize_version(dist_file.version)):
         raise CheckError(
-            f"{distribution.path.name} says in its metadata that it is {name} {version}",
+            f"{dist_file.path.name} says in its metadata that it is {name} {version}",
             "pip would refuse it. Build it with the right version; renaming is not enough.",
         )
+    return metadata

@@ -1,5 +1,6 @@
 """`catalog.json`: the one object that decides what a destination holds."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from enum import StrEnum
@@ -7,23 +8,22 @@ from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelyard.core import tables
 from wheelyard.core.errors import PublishError
-from wheelyard.release import dist_files
+from wheelyard.release.dist_files import SUFFIXES, identify
 from wheelyard.release.publish.layout import CATALOG
-from wheelyard.release.publish.storage import ABSENT, Conflict, Storage, Unsettled
+from wheelyard.release.publish.storage import ABSENT, Storage
 
-# Each format only adds fields. Its number keeps a wheelyard that would drop them from rewriting it.
+# Each format only adds fields. The number stops an older wheelyard from rewriting and losing them.
 _FORMAT = 3
-MAX_CONFLICTS = 100
 
 FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[^/\\]*$")]
 
 
 class State(StrEnum):
-    """Where a version stands."""
+    """The state of a version. The values appear in JSON."""
 
     CLAIMED = "claimed"
     LIVE = "live"
@@ -40,11 +40,15 @@ class File(msgspec.Struct, frozen=True, omit_defaults=True):
     requires_python: str | None = None
     cuda: str | None = None
     gpu_archs: tuple[str, ...] | None = None
-    """With `cuda`, as the manifest has them, so that a page needs no other object."""
+    """Copied from the manifest, like `cuda`, so that pages render from the catalog alone."""
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> "File":
+        return cls(name, len(content), hashlib.sha256(content).hexdigest())
 
 
 class Release(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A version, and the attempt whose staged files it is made of."""
+    """A version. `attempt` identifies the run that claimed it, and names its staging folder."""
 
     version: str
     state: State
@@ -58,10 +62,12 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     """The projects whose wheels depend on nothing outside this release."""
     yank_reason: str = ""
 
+    def __post_init__(self) -> None:
+        Version(self.version)  # Decoding reports an invalid version as damage.
+
     @property
-    def distributions(self) -> dict[str, File]:
-        """The wheels and sdists."""
-        return {file.name: file for file in self.files if file.name.endswith(dist_files.SUFFIXES)}
+    def dist_files(self) -> dict[str, File]:
+        return {file.name: file for file in self.files if file.name.endswith(SUFFIXES)}
 
     @property
     def is_served(self) -> bool:
@@ -83,10 +89,10 @@ class Catalog(msgspec.Struct, frozen=True):
     fenced: tuple[str, ...] = ()
     """Abandoned attempts, which may no longer claim, because their files are being deleted."""
     foreign: dict[str, str] = {}
-    """The generation of each file that was among the changing ones before the first claim."""
+    """The generation of each file that was in the mirror before the first claim."""
 
     def find(self, version: Version) -> Release | None:
-        """1.0 and 1.0.0 are one version, as they are to pip."""
+        """Find a release. As in pip, 1.0 and 1.0.0 are one version."""
         return next((known for known in self.releases if Version(known.version) == version), None)
 
     @property
@@ -102,56 +108,70 @@ class Catalog(msgspec.Struct, frozen=True):
         return [release for release in self.newest_first if release.is_served]
 
     @property
+    def open_claims(self) -> list[Release]:
+        return [release for release in self.releases if release.state == State.CLAIMED]
+
+    @property
+    def attempts(self) -> set[str]:
+        return {release.attempt for release in self.releases}
+
+    @property
+    def closed_attempts(self) -> set[str]:
+        """The finished and the fenced attempts, whose staged files are no longer needed."""
+        return {*self.fenced, *(one.attempt for one in self.releases if one.state != State.CLAIMED)}
+
+    @property
     def latest(self) -> Release | None:
-        """The highest version. As with pip, a pre-release counts only while there is no other."""
+        """The highest live version. As in pip, a pre-release counts only if there is no other."""
         live = self.live
-        final = [release for release in live if not Version(release.version).is_prerelease]
-        return next(iter(live if self.prereleases_can_be_latest else final or live), None)
+        for release in live:
+            if self.prereleases_can_be_latest or not Version(release.version).is_prerelease:
+                return release
+        return live[0] if live else None
 
-    def claiming(self, release: Release) -> "Catalog":
-        """The first claim of a version wins."""
-        if release.attempt in self.fenced or self.find(Version(release.version)):
+    @property
+    def latest_version(self) -> str | None:
+        return self.latest.version if self.latest else None
+
+    def with_claim(self, claim: Release) -> "Catalog":
+        """Add a claim, unless its version is taken or its attempt is fenced."""
+        if claim.attempt in self.fenced or self.find(Version(claim.version)):
             return self
-        return replace(self, releases=(*self.releases, release))
+        return replace(self, releases=(*self.releases, claim))
 
-    def finishing(self, claim: Release) -> "Catalog":
-        return self.replacing([replace(claim, state=State.LIVE)] * (claim in self.releases))
+    def with_finished(self, claim: Release) -> "Catalog":
+        """Mark a claim live, unless another run has finished it, and perhaps yanked it since."""
+        is_open = claim in self.releases
+        return self.with_updated([replace(claim, state=State.LIVE)]) if is_open else self
 
-    def replacing(self, changed: Iterable[Release]) -> "Catalog":
+    def with_updated(self, changed: Iterable[Release]) -> "Catalog":
         by_version = {release.version: release for release in changed}
         releases = (by_version.get(release.version, release) for release in self.releases)
         return replace(self, releases=tuple(releases))
 
 
 def projects_in(releases: Iterable[Release]) -> list[str]:
-    names = (name for release in releases for name in release.distributions)
-    return sorted({dist_files.identify(name)[0] for name in names})
+    names = (name for release in releases for name in release.dist_files)
+    return sorted({identify(name)[0] for name in names})
 
 
 def read(storage: Storage) -> tuple[Catalog, int]:
-    """The catalog and its generation."""
+    """Return the catalog and its generation, or an empty catalog and `ABSENT`."""
     content, generation = storage.read(CATALOG)
     if generation == ABSENT:
         return Catalog(), ABSENT
     where = f"{storage.location}/{CATALOG}"
     catalog = tables.decode_stored(content, Catalog, _FORMAT, where, PublishError)
-    try:
-        for release in catalog.releases:
-            Version(release.version)
-    except InvalidVersion as error:
-        raise PublishError(f"{where} is damaged: {error}", "Restore it from a copy.") from error
     return replace(catalog, format=_FORMAT), generation
 
 
 def update(storage: Storage, change: Callable[[Catalog], Catalog]) -> Catalog:
-    """Compare and swap. `change` must leave alone a catalog that already has its change."""
-    for _ in range(MAX_CONFLICTS):
+    """Change the catalog by compare-and-swap. `change` must be idempotent, as it may be retried."""
+
+    def attempt() -> Catalog:
         catalog, generation = read(storage)
-        changed = change(catalog)
-        try:
-            if changed != catalog:
-                storage.write(CATALOG, tables.encode_stored(changed), generation)
-            return changed
-        except Conflict:
-            continue
-    raise Unsettled(storage.location)
+        if (changed := change(catalog)) != catalog:
+            storage.write(CATALOG, tables.encode_stored(changed), generation)
+        return changed
+
+    return storage.retry_on_conflict(attempt)

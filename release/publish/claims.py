@@ -1,17 +1,17 @@
-"""Takes a claimed version from its staged files to a whole, live folder. Anyone may do that."""
+"""Finish claims: copy staged files into the version's folder, and mark it live. Any run may."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
+from functools import partial
 
 from packaging.version import Version
 
 from wheelyard.release.publish import catalog as catalogs
 from wheelyard.release.publish import layout
-from wheelyard.release.publish.catalog import Catalog, File, Release, State
-from wheelyard.release.publish.storage import ABSENT, Conflict, Content, Entry, Storage
+from wheelyard.release.publish.catalog import Catalog, File, Release
+from wheelyard.release.publish.storage import Content, Entry, Storage
 
 
-def staging_of(attempt: str) -> str:
+def staging_folder(attempt: str) -> str:
     return f"{layout.STAGING}{attempt}/"
 
 
@@ -19,65 +19,52 @@ def attempt_of(staged: Entry) -> str:
     return staged.name.removeprefix(layout.STAGING).partition("/")[0]
 
 
-def finish_all(storage: Storage, catalog: Catalog, spare: Mapping[str, Content]) -> list[str]:
-    """`spare` has content by sha256. Returns what keeps any claim from being finished."""
+def finish_all(storage: Storage, catalog: Catalog, fallback: Mapping[str, Content]) -> list[str]:
+    """Finish open claims, and describe each that fails. `fallback` stands in for staged files."""
     problems = []
-    for claim in catalog.releases:
-        if claim.state == State.CLAIMED and (lacking := _finish(storage, claim, spare)):
+    for claim in catalog.open_claims:
+        # Staging is listed before the folder: staged files vanish only once that is complete.
+        missing = fill_folder(storage, claim, {**fallback, **staged_files(storage, claim)})
+        if not missing:
+            catalogs.update(storage, partial(Catalog.with_finished, claim=claim))
+        elif catalogs.read(storage)[0].find(Version(claim.version)) == claim:  # It is still open.
             problems.append(
-                f"{claim.version} is claimed but unfinished: {claim.path(lacking[0])} "
+                f"{claim.version} is claimed but unfinished: {claim.path(missing[0])} "
                 "is missing or has other bytes"
             )
     return problems
 
 
-def fill(storage: Storage, release: Release, sources: Mapping[str, Content]) -> list[File]:
-    """Add what its folder lacks, from content by sha256. Returns what is still not right."""
+def fill_folder(storage: Storage, release: Release, sources: Mapping[str, Content]) -> list[File]:
+    """Write missing files from `sources`, keyed by sha256. Return those still missing or wrong."""
     stored = storage.entries(f"{release.version}/")
 
-    def is_whole(file: File) -> bool:
+    def ensure(file: File) -> bool:
         path = release.path(file)
-        if path not in stored and file.sha256 in sources:
-            with suppress(Conflict):
-                storage.write(path, sources[file.sha256], ABSENT)
-                return True
-            # Another publisher is finishing the same claim, or the reply was lost.
-            return bool(storage.found(storage.entries(path).get(path), file.sha256))
-        return bool(storage.found(stored.get(path), file.sha256))
+        if path in stored or file.sha256 not in sources:
+            return bool(storage.if_intact(stored.get(path), file.sha256))
+        if storage.create(path, sources[file.sha256]):
+            return True
+        # Another publisher is finishing the same claim, or the reply was lost.
+        return bool(storage.if_intact(storage.stat(path), file.sha256))
 
-    # The manifest says that the folder is whole, so it waits for the rest.
-    for is_last in (False, True):
-        files = [file for file in release.files if (file.name == layout.MANIFEST) == is_last]
-        whole = storage.each(is_whole, files)
-        if lacking := [file for file, is_there in zip(files, whole, strict=True) if not is_there]:
-            return lacking
+    # The manifest marks the folder as complete, so it is written last.
+    for is_manifest in (False, True):
+        files = [file for file in release.files if (file.name == layout.MANIFEST) == is_manifest]
+        results = storage.parallel(ensure, files)
+        if missing := [file for file, intact in zip(files, results, strict=True) if not intact]:
+            return missing
     return []
 
 
 def staged_files(storage: Storage, claim: Release) -> dict[str, Content]:
-    """By sha256, those that are there and right."""
-    folder = staging_of(claim.attempt)
+    """Return the claim's intact staged files, keyed by sha256."""
+    folder = staging_folder(claim.attempt)
     stored = storage.entries(folder)
-    found = (storage.found(stored.get(folder + file.name), file.sha256) for file in claim.files)
+    found = (storage.if_intact(stored.get(folder + file.name), file.sha256) for file in claim.files)
     return {one.sha256: one for one in found if one}
 
 
-def discard(storage: Storage, is_spent: Callable[[str], bool]) -> None:
-    """Delete the staged files of some attempts."""
+def delete_staged(storage: Storage, attempts: Collection[str]) -> None:
     staged = storage.entries(layout.STAGING).values()
-    storage.each(storage.delete, (entry for entry in staged if is_spent(attempt_of(entry))))
-
-
-def spent_attempts(catalog: Catalog) -> set[str]:
-    finished = (release for release in catalog.releases if release.state != State.CLAIMED)
-    return {*catalog.fenced, *(release.attempt for release in finished)}
-
-
-def _finish(storage: Storage, claim: Release, spare: Mapping[str, Content]) -> list[File]:
-    # Listed before the folder: staged files vanish only once the folder is whole.
-    sources = {**spare, **staged_files(storage, claim)}
-    if lacking := fill(storage, claim, sources):
-        is_open = catalogs.read(storage)[0].find(Version(claim.version)) == claim
-        return lacking if is_open else []
-    catalogs.update(storage, lambda catalog: catalog.finishing(claim))
-    return []
+    storage.parallel(storage.delete, (entry for entry in staged if attempt_of(entry) in attempts))

@@ -20,7 +20,7 @@ HEADINGS = ("Release", "Package", "Python", "Platform", "glibc", "CUDA", "GPU ar
 _NOT_RECORDED = "not recorded"
 
 
-class _Needs(NamedTuple):
+class _Row(NamedTuple):
     package: str
     python: str
     platform: str
@@ -30,56 +30,56 @@ class _Needs(NamedTuple):
 
 
 def rows(releases: Sequence[Release]) -> list[tuple[str, ...]]:
-    """Of the live ones among `releases`, which are newest first. The same needs share a row."""
-    places = defaultdict(list)
-    for place, release in enumerate(releases):
-        for needs in _needs_of_release(release) if release.state == State.LIVE else ():
-            places[needs].append(place)
-    return [(", ".join(_spans(releases, found)), *needs) for needs, found in places.items()]
+    """Tabulate the live releases, given newest first. Those with equal requirements share a row."""
+    positions = defaultdict(list)
+    for position, release in enumerate(releases):
+        if release.state == State.LIVE:
+            for row in _release_rows(release):
+                positions[row].append(position)
+    return [(", ".join(_version_ranges(releases, at)), *row) for row, at in positions.items()]
 
 
-def _spans(releases: Sequence[Release], places: list[int]) -> Iterator[str]:
-    """A span never covers a release that is yanked, or that needs something else."""
-    for _, run in itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0]):
-        versions = [releases[place].version for _, place in run]
+def _version_ranges(releases: Sequence[Release], positions: list[int]) -> Iterator[str]:
+    """Abbreviate runs of adjacent releases. A yanked or different release ends a run."""
+    for _, run in itertools.groupby(enumerate(positions), lambda pair: pair[1] - pair[0]):
+        versions = [releases[position].version for _, position in run]
         yield from [f"{versions[-1]} to {versions[0]}"] if len(versions) > 2 else versions
 
 
-def _needs_of_release(release: Release) -> list[_Needs]:
+def _release_rows(release: Release) -> list[_Row]:
     wheels = (file for file in release.files if file.name.endswith(".whl"))
-    each = (needs for wheel in wheels for needs in _needs_of_wheel(wheel))
-    return _joined(_joined(each, "python"), "platform")
+    table = (row for wheel in wheels for row in _wheel_rows(wheel))
+    return _merge_rows(_merge_rows(table, "python"), "platform")
 
 
-def _joined(table: Iterable[_Needs], column: str) -> list[_Needs]:
-    """Rows that differ in this column alone become one, so that no row promises a missing wheel."""
+def _merge_rows(table: Iterable[_Row], column: str) -> list[_Row]:
+    """Merge rows that differ only in this column. Merging more would imply a missing wheel."""
     values = defaultdict(set)
-    for needs in table:
-        values[needs._replace(**{column: ""})].add(getattr(needs, column))
+    for row in table:
+        values[row._replace(**{column: ""})].add(getattr(row, column))
     return sorted(
-        rest._replace(**{column: ", ".join(sorted(found, key=_in_natural_order))})
+        rest._replace(**{column: ", ".join(sorted(found, key=_natural_sort_key))})
         for rest, found in values.items()
     )
 
 
-def _in_natural_order(text: str) -> str:
+def _natural_sort_key(text: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(9), text)
 
 
 @cache
-def _needs_of_wheel(wheel: File) -> list[_Needs]:
+def _wheel_rows(wheel: File) -> list[_Row]:
     package, _, _, tags = parse_wheel_filename(wheel.name)
-    lacking = "none" if wheel.gpu_archs == () else _NOT_RECORDED
-    gpus = f"{', '.join(wheel.gpu_archs)} and later" if wheel.gpu_archs else lacking
-    return [
-        _Needs(package, _python(tag, wheel.requires_python), *system, wheel.cuda or lacking, gpus)
-        for tag in tags
-        for system in _systems({one.platform for one in tags})
-    ]
+    no_cuda = "none" if wheel.gpu_archs == () else _NOT_RECORDED
+    gpus = f"{', '.join(wheel.gpu_archs)} and later" if wheel.gpu_archs else no_cuda
+    systems = _platforms_and_glibcs({tag.platform for tag in tags})
+    pythons = {_python_range(tag, wheel.requires_python) for tag in tags}
+    cuda = wheel.cuda or no_cuda
+    return [_Row(package, python, *system, cuda, gpus) for system in systems for python in pythons]
 
 
-def _systems(platforms: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each platform, and the oldest glibc on which an installer accepts the wheel there."""
+def _platforms_and_glibcs(platforms: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield each platform, with the oldest glibc on which an installer accepts the wheel."""
     glibcs = defaultdict(list)
     for platform in platforms:
         if parts := parse_manylinux(platform):
@@ -91,17 +91,17 @@ def _systems(platforms: Iterable[str]) -> Iterator[tuple[str, str]]:
     yield from ((f"Linux {arch}", f">={min(found)}") for arch, found in glibcs.items())
 
 
-def _python(tag: Tag, requires_python: str | None) -> str:
+def _python_range(tag: Tag, requires_python: str | None) -> str:
     parts = re.fullmatch(r"(cp|py)(\d)(\d*)", tag.interpreter)
     if parts is None:
         return tag.interpreter
     version = f"{parts[2]}.{parts[3]}".rstrip(".")
     if parts[1] == "cp" and not tag.abi.startswith("abi3"):
-        return version + "t" * tag.abi.endswith("t")
+        return f"{version}t" if tag.abi.endswith("t") else version
     try:
         required = list(SpecifierSet(requires_python or ""))
     except InvalidSpecifier:
         required = []  # Installers ignore it too.
-    floors = [version, *(one.version for one in required if one.operator == ">=")]
+    minimums = [version, *(one.version for one in required if one.operator == ">=")]
     others = sorted(str(one) for one in required if one.operator != ">=")
-    return ",".join([f">={max(floors, key=Version)}", *others])
+    return ",".join([f">={max(minimums, key=Version)}", *others])

@@ -1,4 +1,4 @@
-"""Which projects of a release pip can install with no package index."""
+"""Find the projects of a release that pip can install with no package index."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,23 +12,24 @@ from wheelyard.release.dist_files import identify
 
 
 def standalone(wheels: Mapping[str, RawMetadata]) -> tuple[str, ...]:
-    """Those that need nothing, or only each other. `wheels` are by file name."""
+    """Return the projects that need nothing, or only each other. `wheels` is keyed by file name."""
     needs: dict[str, set[str | None]] = defaultdict(set)
     for name, fields in wheels.items():
         project, version = identify(name)
-        always = (line for line in fields.get("requires_dist", []) if "extra ==" not in line)
-        needs[project].update(_project_that_meets(line, version) for line in always)
-    kept = set(needs)
-    while lacking := {project for project in kept if not needs[project] <= kept}:
-        kept -= lacking
-    return tuple(sorted(kept))
+        required = (line for line in fields.get("requires_dist", []) if "extra ==" not in line)
+        needs[project].update(_required_project(line, version) for line in required)
+    candidates = set(needs)
+    while unmet := {project for project in candidates if not needs[project] <= candidates}:
+        candidates -= unmet
+    return tuple(sorted(candidates))
 
 
-def _project_that_meets(line: str, version: Version) -> str | None:
-    """None if no wheel of this version would be enough."""
+def _required_project(line: str, version: Version) -> str | None:
+    """Return the required project, or None if its wheel of `version` alone would not suffice."""
     try:
-        wanted = Requirement(line)
+        requirement = Requirement(line)
     except InvalidRequirement:
         return None
-    fits = wanted.specifier.contains(version, prereleases=True)
-    return canonicalize_name(wanted.name) if fits and not (wanted.extras or wanted.url) else None
+    is_plain = not (requirement.extras or requirement.url)
+    fits = is_plain and requirement.specifier.contains(version, prereleases=True)
+    return canonicalize_name(requirement.name) if fits else None

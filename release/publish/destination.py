@@ -1,4 +1,4 @@
-"""Opens the storage that a `DEST` names."""
+"""Open the storage that a `DEST` names."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from wheelyard.release.publish.storage import CONNECTIONS, Storage
 def open_destination(
     dest: str, relative_to: Path, connections: int = CONNECTIONS, *, anonymous: bool = False
 ) -> Storage:
-    # A slip in a URL must not become a local folder that nobody looks at.
+    # A mistyped URL must not become a local folder that nobody looks at.
     if not re.match(r"\s*[A-Za-z][\w+.-]+:", dest) and dest.strip():
         return FolderStorage((relative_to / files.expand_user(dest)).resolve(), connections)
     url = re.fullmatch(r"(?i:gs)://([a-z0-9][a-z0-9._-]+[a-z0-9])(/.*)?", dest.strip())

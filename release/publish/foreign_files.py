@@ -1,25 +1,23 @@
-"""Files that another tool left in a destination. They are kept, and the user is told."""
+"""Warnings about files that another tool left in a destination, which wheelyard keeps."""
 
 import shlex
 from collections.abc import Sequence
 
 from wheelyard.core import console
-from wheelyard.release.publish.mirror import View
+from wheelyard.release.publish.mirror import Snapshot
 from wheelyard.release.publish.storage import Storage
 
 _NAMES_SHOWN = 5
 
 
-def in_mirror(storage: Storage, view: View) -> list[str]:
-    others = sorted(view.foreign.keys() - view.wanted.keys())
-    return [
-        *kept(storage, view.blocked, "so wheelyard's own of that name is NOT served"),
-        *kept(storage, others, "although it is no part of the latest release"),
-    ]
+def mirror_warnings(storage: Storage, snapshot: Snapshot) -> list[str]:
+    extra = sorted(snapshot.foreign.keys() - snapshot.expected.keys())
+    blocked = warnings(storage, snapshot.blocked, "so wheelyard's file of that name is NOT served")
+    return blocked + warnings(storage, extra, "although it is not part of the latest release")
 
 
-def kept(storage: Storage, names: Sequence[str], consequence: str) -> list[str]:
-    """One warning, or none if there are no names."""
+def warnings(storage: Storage, names: Sequence[str], consequence: str) -> list[str]:
+    """Return one warning for all of `names`, or none if there are no names."""
     if not names:
         return []
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
@@ -33,6 +31,6 @@ def how_to_move(storage: Storage, name: str) -> str:
     if storage.is_bucket:
         command = shlex.join(["gcloud", "storage", "mv", old, new])
     else:
-        made = shlex.join(["mkdir", "-p", new.rpartition("/")[0]])
-        command = f"{made} && {shlex.join(['mv', old, new])}"
+        mkdir = shlex.join(["mkdir", "-p", new.rpartition("/")[0]])
+        command = f"{mkdir} && {shlex.join(['mv', old, new])}"
     return f"To move one: `{command}`. Then run the command again."

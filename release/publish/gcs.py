@@ -23,19 +23,18 @@ from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import layout
 from wheelyard.release.publish.storage import (
     ABSENT,
-    Changed,
+    AccessDenied,
     Conflict,
     Content,
-    Denied,
     Entry,
-    Local,
+    LocalFile,
     Sink,
     Storage,
-    Stored,
+    StoredFile,
 )
 
 _CHUNK_BYTES = 16 * 2**20
-_LARGE_BYTES, _LARGE_AT_ONCE = 2**20, 6  # Each holds a chunk or two in memory.
+_LARGE_BYTES, _MAX_LARGE_UPLOADS = 2**20, 6  # Each holds a chunk or two in memory.
 _UNCACHED, _IMMUTABLE = "no-cache", "public, max-age=31536000, immutable"
 _CONTENT_TYPES = {
     (".html", "/"): "text/html; charset=utf-8",
@@ -45,9 +44,9 @@ _CONTENT_TYPES = {
 
 
 class GcsStorage(Storage):
-    """It uses Application Default Credentials, unless it is `anonymous`.
+    """Storage in a bucket, with Application Default Credentials unless it is `anonymous`.
 
-    A request that stalls for `patience` seconds is sent again, for twice that time in all.
+    A request that stalls for `timeout` seconds is retried, for twice that time in all.
     """
 
     is_bucket = True
@@ -57,35 +56,32 @@ class GcsStorage(Storage):
         bucket: str,
         prefix: str,
         connections: int,
-        patience: float = 60,
+        timeout: float = 60,
         *,
         anonymous: bool = False,
     ) -> None:
         super().__init__(f"gs://{bucket}/{prefix}".rstrip("/"), connections)
         self._prefix = f"{prefix}/" if prefix else ""
-        with self._explained():
+        with self._translate_errors():
             # Objects belong to a bucket, so credentials that name no project will do.
             self._client = Client.create_anonymous_client() if anonymous else Client(project=None)
+            # The client has no public way to enlarge its pool of 10 connections.
             for adapter in self._client._http.adapters.values():
                 if type(adapter) is HTTPAdapter:  # pylint: disable=unidiomatic-typecheck
                     adapter.init_poolmanager(2, connections + 1)
         self._bucket = self._client.bucket(bucket)
-        retry = DEFAULT_RETRY.with_delay(patience / 120, patience / 4).with_timeout(2 * patience)
-        self._bounded: dict[str, Any] = {"timeout": patience, "retry": retry}
-        self._large_uploads = threading.Semaphore(_LARGE_AT_ONCE)
+        retry = DEFAULT_RETRY.with_delay(timeout / 120, timeout / 4).with_timeout(2 * timeout)
+        self._limits: dict[str, Any] = {"timeout": timeout, "retry": retry}
+        self._large_uploads = threading.Semaphore(_MAX_LARGE_UPLOADS)
 
     def link(self, name: str) -> str:
         endpoint = os.environ.get("STORAGE_EMULATOR_HOST") or self._client.api_endpoint
         return f"{endpoint.rstrip('/')}/{self._bucket.name}/{quote(self._prefix + name)}"
 
-    def index_names(self, folder: str) -> list[str]:
-        # A bucket's own URL serves no index.html, but it does serve a name that ends in a slash.
-        return [f"{folder}/index.html", f"{folder}/"]
-
     def entries(self, prefix: str) -> dict[str, Entry]:
-        with self._explained():
+        with self._translate_errors():
             blobs = self._client.list_blobs(
-                self._bucket, prefix=self._prefix + prefix, **self._bounded
+                self._bucket, prefix=self._prefix + prefix, **self._limits
             )
             found = [self._entry_of(blob) for blob in blobs]
         is_folder = not prefix or prefix.endswith("/")
@@ -93,65 +89,70 @@ class GcsStorage(Storage):
             entry.name: entry
             for entry in found
             if is_folder or entry.name == prefix
-            # The console's folder markers are nothing, unless they stand where a page must.
+            # Cloud Console's folder markers are skipped, unless one may have a page's name.
             if entry.size or not entry.name.endswith("/") or entry.name.startswith(layout.SIMPLE)
         }
 
     def read(self, name: str) -> tuple[bytes, int]:
-        with self._explained(), suppress(exceptions.NotFound):
+        with self._translate_errors(), suppress(exceptions.NotFound):
             blob = self.blob(name)
-            return blob.download_as_bytes(**self._bounded), int(blob.generation)
+            return blob.download_as_bytes(**self._limits), int(blob.generation)
         return b"", ABSENT
 
     def download(self, entry: Entry, sink: Sink) -> None:
-        with self._explained(), _needing(entry):
+        with self._translate_errors(), _conflict_if_missing(entry):
             self.blob(entry.name).download_to_file(
                 SimpleNamespace(write=sink),
                 raw_download=True,
                 if_generation_match=entry.generation,
-                **self._bounded,
+                **self._limits,
             )
 
     def write(self, name: str, content: Content, generation: int) -> None:
-        options = self._bounded | {"if_generation_match": generation}
-        with self._explained():
+        options = self._limits | {"if_generation_match": generation}
+        with self._translate_errors():
             if isinstance(content, bytes):
                 blob = self._new_blob(name, hashlib.sha256(content).hexdigest())
-                blob.crc32c = _encoded(google_crc32c.Checksum(content))
+                blob.crc32c = self._crc32c_of(content)
                 blob.upload_from_string(content, blob.content_type, checksum=None, **options)
-            elif isinstance(content, Local):
+            elif isinstance(content, LocalFile):
                 self._upload(name, content, options)
             else:
                 self._copy(name, content, options)
 
     def delete(self, entry: Entry) -> None:
-        with self._explained(), suppress(exceptions.NotFound):
-            self.blob(entry.name).delete(if_generation_match=entry.generation, **self._bounded)
+        with self._translate_errors(), suppress(exceptions.NotFound):
+            self.blob(entry.name).delete(if_generation_match=entry.generation, **self._limits)
 
     def blob(self, name: str) -> Blob:
         blob: Blob = self._bucket.blob(self._prefix + name)
         return blob
 
-    def _upload(self, name: str, file: Local, options: dict[str, Any]) -> None:
-        """The server gets the CRC of the bytes that have the sha256, and stores no others."""
+    def _upload(self, name: str, file: LocalFile, options: dict[str, Any]) -> None:
+        """Upload with the CRC of the checked bytes, so that the server refuses any others."""
         blob = self._new_blob(name, file.sha256)
         is_large = file.path.stat().st_size > _LARGE_BYTES
         with self._large_uploads if is_large else nullcontext():
-            blob.crc32c = _crc32c_of(file)
+            blob.crc32c = self._crc32c_of(file)
             blob.upload_from_filename(file.path, blob.content_type, checksum=None, **options)
 
-    def _copy(self, name: str, source: Stored, options: dict[str, Any]) -> None:
+    def _copy(self, name: str, source: StoredFile, options: dict[str, Any]) -> None:
         if not isinstance(source.storage, GcsStorage):
             path = Path(source.storage.link(source.entry.name))
-            self._upload(name, Local(path, source.sha256), options)
+            self._upload(name, LocalFile(path, source.sha256), options)
             return
         # Without metadata of its own, a copy would inherit its source's Cache-Control.
         blob, token = self._new_blob(name, source.sha256), None
         original = source.storage.blob(source.entry.name)
         options = options | {"if_source_generation_match": source.entry.generation}
-        with _needing(source.entry):
+        with _conflict_if_missing(source.entry):
             while token := blob.rewrite(original, token, **options)[0]:
                 pass
+
+    def _crc32c_of(self, content: Content) -> str:
+        crc32c = google_crc32c.Checksum()
+        self._stream_checked(content, crc32c.update)
+        return base64.b64encode(crc32c.digest()).decode()
 
     def _new_blob(self, name: str, sha256: str) -> Blob:
         blob = self.blob(name)
@@ -159,22 +160,22 @@ class GcsStorage(Storage):
         blob.metadata = {"sha256": sha256}
         types = (kind for endings, kind in _CONTENT_TYPES.items() if name.endswith(endings))
         blob.content_type = next(types, "application/octet-stream")
-        changes = name.startswith((*layout.CHANGING, layout.PRIVATE))
-        blob.cache_control = _UNCACHED if changes else _IMMUTABLE
+        is_mutable = name.startswith((*layout.MIRROR, layout.PRIVATE))
+        blob.cache_control = _UNCACHED if is_mutable else _IMMUTABLE
         return blob
 
     def _entry_of(self, blob: Blob) -> Entry:
-        is_ours = blob.cache_control in (_UNCACHED, _IMMUTABLE)
+        is_own = blob.cache_control in (_UNCACHED, _IMMUTABLE)
         return Entry(
             blob.name.removeprefix(self._prefix),
             blob.generation,
             blob.size,
             blob.time_created.timestamp(),
-            (blob.metadata or {}).get("sha256") if is_ours else None,
+            (blob.metadata or {}).get("sha256") if is_own else None,
         )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         failure = f"cannot use the destination {self.location}"
         try:
             yield
@@ -184,36 +185,21 @@ class GcsStorage(Storage):
             advice = (
                 "Set up Application Default Credentials, such as GOOGLE_APPLICATION_CREDENTIALS."
             )
-            raise Denied(f"{failure}: {error}", advice) from error
+            raise AccessDenied(f"{failure}: {error}", advice) from error
         except exceptions.Forbidden as error:
             advice = "The account needs roles/storage.objectUser on the bucket."
-            raise Denied(f"{failure}: {error.message}", advice) from error
+            raise AccessDenied(f"{failure}: {error.message}", advice) from error
         except exceptions.NotFound as error:
             advice = "Check its spelling, or create it."
             raise PublishError(f"{failure}: the bucket does not exist", advice) from error
         except (exceptions.GoogleAPIError, DataCorruption, InvalidResponse, OSError) as error:
-            advice = "Run the command again: it finishes what was begun."
+            advice = "Run the command again: it resumes where it stopped."
             raise PublishError(f"{failure}: {error}", advice) from error
 
 
 @contextmanager
-def _needing(entry: Entry) -> Iterator[None]:
+def _conflict_if_missing(entry: Entry) -> Iterator[None]:
     try:
         yield
     except exceptions.NotFound as error:
         raise Conflict(entry.name) from error
-
-
-def _crc32c_of(file: Local) -> str:
-    sha256, crc32c = hashlib.sha256(), google_crc32c.Checksum()
-    with file.path.open("rb") as source:
-        while piece := source.read(_LARGE_BYTES):
-            sha256.update(piece)
-            crc32c.update(piece)
-    if sha256.hexdigest() != file.sha256:
-        raise Changed(file.path)
-    return _encoded(crc32c)
-
-
-def _encoded(crc32c: google_crc32c.Checksum) -> str:
-    return base64.b64encode(crc32c.digest()).decode()

@@ -1,4 +1,4 @@
-"""The names in a destination."""
+"""The paths inside a destination."""
 
 PRIVATE = ".wheelyard/"
 CATALOG = PRIVATE + "catalog.json"
@@ -10,5 +10,5 @@ PAGE = "index.html"
 MANIFEST = "manifest.json"
 CHECKSUMS = "SHA256SUMS"
 
-CHANGING = (LATEST, SIMPLE, PAGE)
-"""What follows the catalog. Everything else that is public never changes."""
+MIRROR = (LATEST, SIMPLE, PAGE)
+"""The paths that are derived from the catalog. Every other public file is immutable."""

@@ -1,4 +1,4 @@
-"""Reads a package index's page as pip does."""
+"""Parse the links on a package index's page, as pip does."""
 
 from html.parser import HTMLParser
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 
 class Link(NamedTuple):
-    """What a page says of one file, or of one project."""
+    """A link to a file or a project, with the attributes that installers read."""
 
     href: str
     requires_python: str | None
@@ -23,19 +23,19 @@ class Link(NamedTuple):
         return digest if algorithm == "sha256" else None
 
 
-class _Anchors(HTMLParser):
+class _LinkParser(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.links: list[Link] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given = {name: value or "" for name, value in attrs}
-        if tag == "a" and "href" in given:
-            facts = (f"data-{name}" for name in ("requires-python", "core-metadata", "yanked"))
-            self.links.append(Link(given["href"], *map(given.get, facts)))
+        values = {name: value or "" for name, value in attrs}
+        if tag == "a" and "href" in values:
+            keys = (f"data-{name}" for name in ("requires-python", "core-metadata", "yanked"))
+            self.links.append(Link(values["href"], *map(values.get, keys)))
 
 
-def links_in(page: bytes) -> list[Link]:
-    parser = _Anchors()
+def parse(page: bytes) -> list[Link]:
+    parser = _LinkParser()
     parser.feed(page.decode(errors="replace"))
     return parser.links

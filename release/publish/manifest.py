@@ -1,4 +1,4 @@
-"""`manifest.json` and `SHA256SUMS`, with which a version's folder describes itself."""
+"""`manifest.json` and `SHA256SUMS`, which describe the files in a version's folder."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,14 +17,14 @@ from wheelyard.release.record import CHECKS, Record, Status
 _FORMAT = 1
 
 
-class Listed(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A wheel or an sdist."""
+class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A manifest's entry for a wheel or an sdist."""
 
     name: FileName
     size: int
     sha256: str
     url: str
-    """Right from latest/ too, whose own copies can lag for a moment."""
+    """Points into the version's folder even from `latest/`, whose copies can lag."""
     commit: str | None
     toolchain: str | None
     checks: dict[str, Status]
@@ -37,21 +37,21 @@ class Listed(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Manifest(msgspec.Struct, frozen=True):
-    """It holds no time and no place, so a promoted release keeps the same one."""
+    """A manifest. It has no timestamp or location, so that promotion does not change its bytes."""
 
     format: int
     version: str
-    files: tuple[Listed, ...]
+    files: tuple[ListedFile, ...]
 
     @property
     def commit(self) -> str | None:
         return next((file.commit for file in self.files if file.commit), None)
 
 
-def describe(distributions: Sequence[DistFile]) -> Manifest:
-    version = str(distributions[0].version)
+def describe(dist_files: Sequence[DistFile]) -> Manifest:
+    version = str(dist_files[0].version)
     listed = (
-        Listed(
+        ListedFile(
             record.wheel,
             record.size,
             record.sha256,
@@ -62,13 +62,13 @@ def describe(distributions: Sequence[DistFile]) -> Manifest:
             record.cuda,
             _gpu_archs_of(record),
         )
-        for record in (distribution.record for distribution in distributions)
+        for record in (dist_file.record for dist_file in dist_files)
     )
     return Manifest(_FORMAT, version, tuple(listed))
 
 
 def _gpu_archs_of(record: Record) -> tuple[str, ...] | None:
-    # A record that names no compiler is older than the CUDA fields, or is of another tool's wheel.
+    # A record that names no compiler is older than the CUDA fields, or another tool built it.
     uses_gpu = any(check.name == "cuda" for check in record.checks) or any(
         re.match(r"lib(cu(?!rl|ps)|nv|nccl)", glob) for glob in record.external_libraries
     )
@@ -76,7 +76,7 @@ def _gpu_archs_of(record: Record) -> tuple[str, ...] | None:
 
 
 def read(storage: Storage, folder: str) -> Manifest | None:
-    """None where the folder has none of wheelyard's."""
+    """Read a folder's manifest. Return None if it has none that wheelyard wrote."""
     with suppress(msgspec.DecodeError, UnicodeDecodeError, InvalidVersion):
         content = storage.read(f"{folder}/{layout.MANIFEST}")[0]
         found = msgspec.json.decode(content, type=Manifest)
@@ -86,5 +86,5 @@ def read(storage: Storage, folder: str) -> Manifest | None:
     return None
 
 
-def checksums(files: Iterable[File | Listed]) -> bytes:
+def checksums(files: Iterable[File | ListedFile]) -> bytes:
     return "".join(f"{file.sha256}  {file.name}\n" for file in files).encode()

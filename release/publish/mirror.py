@@ -1,4 +1,7 @@
-"""Brings `latest/` and the pages in line with the catalog, and touches nothing of others."""
+"""Keep the mirror (`latest/` and the pages) in sync with the catalog, sparing foreign files.
+
+A pointer is a file that names other files: a page, or the manifest or checksums in `latest/`.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -10,159 +13,139 @@ from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import catalog as catalogs
 from wheelyard.release.publish import layout, pages
 from wheelyard.release.publish.catalog import Catalog, File
-from wheelyard.release.publish.storage import ABSENT, Conflict, Content, Entry, Storage, Unsettled
+from wheelyard.release.publish.storage import ABSENT, Conflict, Content, Entry, Storage
 
-_POINTERS = (layout.LATEST + layout.MANIFEST, layout.LATEST + layout.CHECKSUMS)
+_LATEST_POINTERS = (layout.LATEST + layout.MANIFEST, layout.LATEST + layout.CHECKSUMS)
 
 
 @dataclass(frozen=True)
-class View:
-    """What the catalog calls for, beside what is there."""
+class Snapshot:
+    """What the mirror should hold, and what it does hold."""
 
     catalog: Catalog
-    generation: int
-    wanted: dict[str, File | bytes]
+    catalog_generation: int
+    expected: dict[str, File | bytes]
+    """Each file to copy from the latest release, and each rendered page."""
     stored: dict[str, Entry]
     own: dict[str, Entry]
     foreign: dict[str, Entry]
-    """What wheelyard did not write, in `latest/` or under the name of a page."""
+    """Files that wheelyard did not write, in `latest/` or under the name of a page."""
 
     @property
     def blocked(self) -> list[str]:
-        return sorted(self.foreign.keys() & self.wanted.keys())
+        """The expected names that a foreign file occupies."""
+        return sorted(self.foreign.keys() & self.expected.keys())
 
     @property
     def outdated(self) -> list[Entry]:
-        return [entry for name, entry in self.own.items() if name not in self.wanted]
+        return [entry for name, entry in self.own.items() if name not in self.expected]
 
 
-def look(storage: Storage, assuming: Callable[[Catalog], Catalog] = lambda same: same) -> View:
-    for _ in range(catalogs.MAX_CONFLICTS):
-        # Generations are read before the catalog, so an older view never overwrites a newer one.
-        listings = storage.each(storage.entries, layout.CHANGING)
+def inspect(storage: Storage, assume: Callable[[Catalog], Catalog] = lambda same: same) -> Snapshot:
+    """Compare the mirror with the catalog, as it would be after the change `assume`."""
+
+    def attempt() -> Snapshot:
+        # The mirror is listed first, so that an older catalog never overwrites a newer one's pages.
+        listings = storage.parallel(storage.entries, layout.MIRROR)
         stored = {name: entry for listing in listings for name, entry in listing.items()}
         catalog, generation = catalogs.read(storage)
-        try:
-            return _view(storage, stored, assuming(catalog), generation)
-        except Conflict:
-            continue
-    raise Unsettled(storage.location)
+        return _classify(storage, stored, assume(catalog), generation)
+
+    return storage.retry_on_conflict(attempt)
 
 
-def settle(storage: Storage, *, rewrite: bool = False) -> View:
-    """With `rewrite`, each pointer gets a new generation, which stops a slower run's write."""
-    for _ in range(catalogs.MAX_CONFLICTS):
-        view = look(storage)
-        try:
-            _apply(storage, view, rewrite)
-        except Conflict:
-            continue
-        if _is_current(storage, view):
-            return view
-    raise Unsettled(storage.location)
+def sync(storage: Storage, *, rewrite_pointers: bool = False) -> Snapshot:
+    """Update the mirror. Rewriting a correct pointer makes a slower run's write to it fail."""
+
+    def attempt() -> Snapshot:
+        snapshot = inspect(storage)
+        _update(storage, snapshot, rewrite_pointers)
+        _require_same_catalog(storage, snapshot)
+        return snapshot
+
+    return storage.retry_on_conflict(attempt)
 
 
 def generations(entries: Iterable[Entry]) -> dict[str, str]:
     return {console.sanitize(entry.name): str(entry.generation) for entry in entries}
 
 
-def sha256_of(wanted: File | bytes) -> str:
-    return wanted.sha256 if isinstance(wanted, File) else hashlib.sha256(wanted).hexdigest()
+def sha256_of(expected: File | bytes) -> str:
+    return expected.sha256 if isinstance(expected, File) else hashlib.sha256(expected).hexdigest()
 
 
-def _is_current(storage: Storage, view: View) -> bool:
-    entry = storage.entries(layout.CATALOG).get(layout.CATALOG)
-    return (entry.generation if entry else ABSENT) == view.generation
+def _require_same_catalog(storage: Storage, snapshot: Snapshot) -> None:
+    entry = storage.stat(layout.CATALOG)
+    if (entry.generation if entry else ABSENT) != snapshot.catalog_generation:
+        raise Conflict(layout.CATALOG)
 
 
-def _view(storage: Storage, stored: dict[str, Entry], catalog: Catalog, generation: int) -> View:
-    latest = catalog.latest
-    wanted: dict[str, File | bytes] = dict(_pages(storage, catalog))
-    wanted |= {layout.LATEST + file.name: file for file in (latest.files if latest else ())}
-    released = defaultdict(set)
+def _classify(
+    storage: Storage, stored: dict[str, Entry], catalog: Catalog, generation: int
+) -> Snapshot:
+    expected: dict[str, File | bytes] = dict(pages.render_all(catalog, is_bucket=storage.is_bucket))
+    if latest := catalog.latest:
+        expected |= {layout.LATEST + file.name: file for file in latest.files}
+    released_hashes = defaultdict(set)
     for release in catalog.releases:
         for file in release.files:
-            released[layout.LATEST + file.name].add(file.sha256)
+            released_hashes[layout.LATEST + file.name].add(file.sha256)
 
     def is_own(entry: Entry) -> bool:
         if generations([entry]).items() <= catalog.foreign.items():
             return False
-        if entry.name in released:
-            return storage.sha256_of(entry) in released[entry.name]
-        if entry.name not in wanted:
+        if entry.name in released_hashes:
+            return storage.sha256_of(entry) in released_hashes[entry.name]
+        if entry.name not in expected:
             return False
-        if entry.stamp or not entry.size:  # An empty one is the console's folder marker.
-            return bool(entry.stamp)
+        if entry.recorded_sha256 or not entry.size:  # Cloud Console's folder markers are empty.
+            return bool(entry.recorded_sha256)
         content, current = storage.read(entry.name)
         if current != entry.generation:
             raise Conflict(entry.name)
         return content.startswith(pages.SIGNATURE)
 
-    near = [one for name, one in stored.items() if name in wanted or name.startswith(layout.LATEST)]
-    owned = dict(zip(near, storage.each(is_own, near), strict=True))
-    own, foreign = ({one.name: one for one in near if owned[one] == side} for side in (True, False))
-    return View(catalog, generation, wanted, stored, own, foreign)
+    entries = [e for e in stored.values() if e.name in expected or e.name.startswith(layout.LATEST)]
+    results = zip(entries, storage.parallel(is_own, entries), strict=True)
+    own = {entry.name: entry for entry, owned in results if owned}
+    foreign = {entry.name: entry for entry in entries if entry.name not in own}
+    return Snapshot(catalog, generation, expected, stored, own, foreign)
 
 
-def _apply(storage: Storage, view: View, rewrite: bool) -> None:
+def _update(storage: Storage, snapshot: Snapshot, rewrite_pointers: bool) -> None:
+    expected, own, latest = snapshot.expected, snapshot.own, snapshot.catalog.latest
+
     def is_pointer(name: str) -> bool:
-        return name in _POINTERS or isinstance(view.wanted[name], bytes)
+        return name in _LATEST_POINTERS or isinstance(expected[name], bytes)
 
-    def is_due(name: str) -> bool:
-        if name not in view.own:
-            return name not in view.foreign
-        is_right = storage.sha256_of(view.own[name]) == sha256_of(view.wanted[name])
-        return not is_right or (rewrite and is_pointer(name))
-
-    due = list(filter(is_due, view.wanted))
-    contents = _contents(storage, view, due)
+    def needs_write(name: str) -> bool:
+        if name not in own:
+            return name not in snapshot.foreign
+        is_correct = storage.sha256_of(own[name]) == sha256_of(expected[name])
+        return not is_correct or (rewrite_pointers and is_pointer(name))
 
     def write(name: str) -> None:
-        generation = view.own[name].generation if name in view.own else ABSENT
-        storage.write(name, contents[name], generation)
+        storage.write(name, contents[name], own[name].generation if name in own else ABSENT)
 
-    if lacking := [name.removeprefix(layout.LATEST) for name in due if name not in contents]:
-        if not (view.catalog.latest and _is_current(storage, view)):
-            raise Conflict(lacking[0])
-        # A yank must reach the pages even so.
-        storage.each(write, (name for name in due if isinstance(view.wanted[name], bytes)))
-        raise PublishError(
-            f"the pages are up to date, but {layout.LATEST} is not: {storage.location}/"
-            f"{view.catalog.latest.version}/{lacking[0]} is missing or has changed",
-            "Run `wheelyard releases.repair`, or yank that version.",
-        )
-    storage.each(write, (name for name in contents if not is_pointer(name)))
-    storage.each(write, filter(is_pointer, contents))
-    # The manifest goes before the files that it names.
+    pending = {name: value for name, value in expected.items() if needs_write(name)}
+    copies = {name: value for name, value in pending.items() if isinstance(value, File)}
+    contents: dict[str, Content] = {n: one for n, one in pending.items() if isinstance(one, bytes)}
+    if latest and copies:
+        sources = storage.entries(f"{latest.version}/")
+        for name, file in copies.items():
+            if not (source := storage.if_intact(sources.get(latest.path(file)), file.sha256)):
+                _require_same_catalog(storage, snapshot)
+                # A yank must still reach the pages.
+                storage.parallel(write, (page for page in pending if page not in copies))
+                raise PublishError(
+                    f"the pages are up to date, but {layout.LATEST} is not: "
+                    f"{storage.location}/{latest.path(file)} is missing or has changed",
+                    "Run `wheelyard releases.repair`, or yank that version.",
+                )
+            contents[name] = source
+    # A pointer is written after the files that it names, and deleted before them.
+    storage.parallel(write, (name for name in contents if not is_pointer(name)))
+    storage.parallel(write, filter(is_pointer, contents))
     for pointers in (True, False):
-        storage.each(
-            storage.delete, (e for e in view.outdated if (e.name in _POINTERS) == pointers)
-        )
-
-
-def _contents(storage: Storage, view: View, names: list[str]) -> dict[str, Content]:
-    latest = view.catalog.latest
-    copies = any(isinstance(view.wanted[name], File) for name in names)
-    folder = f"{latest.version}/" if latest else ""
-    sources = storage.entries(folder) if copies else {}
-
-    found = {
-        name: wanted
-        if isinstance(wanted := view.wanted[name], bytes)
-        else storage.found(sources.get(folder + wanted.name), wanted.sha256)
-        for name in names
-    }
-    return {name: content for name, content in found.items() if content}
-
-
-def _pages(storage: Storage, catalog: Catalog) -> dict[str, bytes]:
-    written = {
-        layout.PAGE: pages.all_releases(catalog),
-        layout.LATEST + layout.PAGE: pages.latest(catalog),
-    }
-    # A project keeps its page for good, so that the page always has a generation to match.
-    for project in catalogs.projects_in(catalog.releases):
-        names = storage.index_names(layout.SIMPLE + project)
-        written |= dict.fromkeys(names, pages.project(catalog, project))
-    names = storage.index_names(layout.SIMPLE.rstrip("/"))
-    return written | dict.fromkeys(names, pages.project_list(catalog))
+        outdated = (one for one in snapshot.outdated if (one.name in _LATEST_POINTERS) == pointers)
+        storage.parallel(storage.delete, outdated)

@@ -1,4 +1,4 @@
-"""The few operations that a destination offers. Each is atomic, on one object."""
+"""The interface to a destination's objects. Each operation is atomic, on one object."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -14,6 +14,8 @@ from wheelyard.core.errors import PublishError
 ABSENT = 0
 """The generation of an object that does not exist."""
 CONNECTIONS = 16
+RUN_AGAIN = "Run the command again."
+_MAX_CONFLICTS = 100
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -27,116 +29,135 @@ class Conflict(PublishError):
     """
 
     def __init__(self, what: str) -> None:
-        super().__init__(f"{what} was changed by another run", "Run the command again.")
+        super().__init__(f"{what} was changed by another run", RUN_AGAIN)
 
 
-class Unsettled(PublishError):
-    """Each attempt met a conflict."""
-
-    def __init__(self, what: str) -> None:
-        super().__init__(f"{what} keeps changing", "Run the command again.")
-
-
-class Changed(PublishError):
-    """A source no longer has the hash that it was chosen for."""
-
-    def __init__(self, what: object) -> None:
-        super().__init__(f"{what} changed while it was copied", "Run the command again.")
-
-
-class Denied(PublishError):
-    """Credentials are missing, or do not allow it."""
+class AccessDenied(PublishError):
+    """Credentials are missing, or lack a permission."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One state of a stored object."""
+    """One generation of a stored object, as a listing shows it."""
 
     name: str
     generation: int
     size: int
-    written: float
-    """In seconds since 1970."""
-    stamp: str | None = None
-    """The sha256 that wheelyard gave it when it wrote it, where objects can carry one."""
+    mtime: float
+    recorded_sha256: str | None = None
+    """The hash that wheelyard put in the object's metadata. Only a bucket stores one."""
 
 
 @dataclass(frozen=True)
-class Local:
-    """A file of this machine. Writing it fails if it no longer has this hash."""
+class LocalFile:
+    """A file on this machine. Writing it fails if it no longer has this hash."""
 
     path: Path
     sha256: str
 
 
 @dataclass(frozen=True)
-class Stored:
-    """An object, of this destination or another, that was found to have this hash."""
+class StoredFile:
+    """An object, in this destination or another, that was found to have this hash."""
 
     storage: "Storage"
     entry: Entry
     sha256: str
 
 
-Content = bytes | Local | Stored
+Content = bytes | LocalFile | StoredFile
 
 
 class Storage(ABC):
-    """Objects by name. Every change names the generation that it replaces."""
+    """A store of named objects. Every change names the generation that it replaces."""
 
     is_bucket = False
 
     def __init__(self, location: str, connections: int) -> None:
         self.location = location
         self._connections = connections
-        self._digests: dict[tuple[str, int], str] = {}
+        self._hashes: dict[tuple[str, int], str] = {}
 
     @abstractmethod
     def link(self, name: str) -> str:
-        """Where pip finds an object."""
-
-    @abstractmethod
-    def index_names(self, folder: str) -> list[str]:
-        """The objects that must hold a page for it to be served at `folder/`."""
+        """Return the URL or path at which pip finds an object."""
 
     @abstractmethod
     def entries(self, prefix: str) -> dict[str, Entry]:
-        """Those below a prefix that is empty or ends in a slash; otherwise the one of that name."""
+        """List objects by name. A prefix other than "" or "folder/" matches one exact name."""
 
     @abstractmethod
     def read(self, name: str) -> tuple[bytes, int]:
-        """The content and its generation, or nothing and `ABSENT`."""
+        """Return an object's content and generation, or no bytes and `ABSENT`."""
 
     @abstractmethod
     def download(self, entry: Entry, sink: Sink) -> None:
-        """Pass on the content of just that generation, piece by piece."""
+        """Stream exactly this generation to `sink`, or raise `Conflict`."""
 
     @abstractmethod
     def write(self, name: str, content: Content, generation: int) -> None:
-        """Store an object, whole or not at all."""
+        """Replace this generation of an object atomically, or raise `Conflict`."""
 
     @abstractmethod
     def delete(self, entry: Entry) -> None:
-        """Remove an object, if it is still there."""
+        """Delete an object, if it still exists."""
 
-    def each(self, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    def stat(self, name: str) -> Entry | None:
+        return self.entries(name).get(name)
+
+    def create(self, name: str, content: Content) -> bool:
+        """Write a new object. Return False after a conflict, as when the name is taken."""
+        with suppress(Conflict):
+            self.write(name, content, ABSENT)
+            return True
+        return False
+
+    def parallel(self, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
         return threads.parallel_map(work, list(items), self._connections)
 
-    def digest(self, entry: Entry) -> str:
-        """The sha256 of the bytes themselves."""
+    def retry_on_conflict(self, attempt: Callable[[], _Result]) -> _Result:
+        for _ in range(_MAX_CONFLICTS):
+            with suppress(Conflict):
+                return attempt()
+        raise PublishError(f"{self.location} keeps changing", RUN_AGAIN)
+
+    def compute_sha256(self, entry: Entry) -> str:
+        """Hash an object's bytes, ignoring its recorded hash."""
         key = entry.name, entry.generation
-        if key not in self._digests:
+        if key not in self._hashes:
             digest = hashlib.sha256()
             self.download(entry, digest.update)
-            self._digests[key] = digest.hexdigest()
-        return self._digests[key]
+            self._hashes[key] = digest.hexdigest()
+        return self._hashes[key]
 
     def sha256_of(self, entry: Entry) -> str:
-        return entry.stamp or self.digest(entry)
+        return entry.recorded_sha256 or self.compute_sha256(entry)
 
-    def found(self, entry: Entry | None, sha256: str) -> Stored | None:
-        """The object, if it is there and has that hash."""
+    def if_intact(self, entry: Entry | None, sha256: str) -> StoredFile | None:
+        """Return the object if it exists and has this hash."""
         with suppress(Conflict):
             if entry and self.sha256_of(entry) == sha256:
-                return Stored(self, entry, sha256)
+                return StoredFile(self, entry, sha256)
         return None
+
+    @staticmethod
+    def _stream_checked(content: Content, sink: Sink) -> str:
+        """Stream content to `sink` and return its sha256. Fail if a source file has changed."""
+        digest = hashlib.sha256()
+
+        def hash_and_forward(chunk: bytes) -> None:
+            digest.update(chunk)
+            sink(chunk)
+
+        if isinstance(content, bytes):
+            hash_and_forward(content)
+        elif isinstance(content, LocalFile):
+            with content.path.open("rb") as file:
+                while chunk := file.read(2**20):
+                    hash_and_forward(chunk)
+        else:
+            content.storage.download(content.entry, hash_and_forward)
+        if not isinstance(content, bytes) and digest.hexdigest() != content.sha256:
+            source = content.path if isinstance(content, LocalFile) else content.entry.name
+            raise PublishError(f"{source} changed while it was copied", RUN_AGAIN)
+        return digest.hexdigest()

@@ -1,70 +1,68 @@
-"""Reads a whole destination, and compares it with its catalog."""
+"""Read every file of a destination, and compare it with the catalog."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wheelyard.core import console
 from wheelyard.release.dist_files import SUFFIXES
-from wheelyard.release.publish import foreign_files, links, mirror, yank
-from wheelyard.release.publish.catalog import File, Release, State
+from wheelyard.release.publish import foreign_files, links, lookup, mirror
+from wheelyard.release.publish.catalog import File
 from wheelyard.release.publish.storage import Conflict, Entry, Storage
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """`checked` counts the objects that were read."""
+class VerifyResult:
+    """The JSON of `releases.verify`. `checked` counts the objects that were read."""
 
     checked: int
     problems: list[str]
     warnings: list[str]
 
 
-def verify(storage: Storage, version: str | None) -> Verdict:
-    """With a version, no other version's folder is read."""
-    yank.catalog_of(storage)
-    view = mirror.look(storage)
-    releases = [yank.find(storage, view.catalog, version)] if version else view.catalog.served
+def verify(storage: Storage, version: str | None) -> VerifyResult:
+    """Check the mirror, and the folder of `version` or else of every version."""
+    lookup.require_catalog(storage)
+    snapshot = mirror.inspect(storage)
+    catalog = snapshot.catalog
+    releases = [lookup.require_release(storage, catalog, version)] if version else catalog.served
     stored = storage.entries(f"{releases[0].version}/" if version else "")
-    pairs = [(release.path(file), file) for release in releases for file in release.files]
-    expected = [(name, stored.get(name), file) for name, file in pairs]
-    mirrored = view.own | view.foreign
+    files = {release.path(file): file for release in releases for file in release.files}
     with console.step(f"Verify {storage.location}"):
-        found = storage.each(
-            lambda three: _problem(storage, *three),
-            expected + [(name, mirrored.get(name), one) for name, one in view.wanted.items()],
-        )
-        problems = [problem for problem in found if problem]
-        problems += [f"{entry.name} is left from an earlier latest" for entry in view.outdated]
-        for claim in view.catalog.releases:
-            if claim.state == State.CLAIMED:
-                problems += _unfinished(storage, claim)
-    return Verdict(len(found), problems, foreign_files.in_mirror(storage, view))
+        problems = _check_all(storage, stored, files)
+        problems += _check_all(storage, snapshot.stored, snapshot.expected)
+        problems += [f"{one.name} is left from an earlier latest" for one in snapshot.outdated]
+        for claim in catalog.open_claims:
+            problems.append(f"{claim.version} is claimed, but not finished")
+            claimed = {claim.path(file): file for file in claim.files}
+            problems += _check_all(storage, storage.entries(f"{claim.version}/"), claimed)
+    checked = len(files) + len(snapshot.expected)
+    return VerifyResult(checked, problems, foreign_files.mirror_warnings(storage, snapshot))
 
 
-def _problem(storage: Storage, name: str, entry: Entry | None, wanted: File | bytes) -> str | None:
+def _check_all(
+    storage: Storage, stored: Mapping[str, Entry], expected: Mapping[str, File | bytes]
+) -> list[str]:
+    found = storage.parallel(lambda n: _check(storage, n, stored.get(n), expected[n]), expected)
+    return [problem for problem in found if problem]
+
+
+def _check(storage: Storage, name: str, entry: Entry | None, expected: File | bytes) -> str | None:
     if entry is None:
         return f"{name} is missing"
     try:
-        sha256 = storage.digest(entry)
+        sha256 = storage.compute_sha256(entry)
     except Conflict:
         return f"{name} changed while it was read"
-    if sha256 == mirror.sha256_of(wanted):
+    if sha256 == mirror.sha256_of(expected):
         return None
-    if isinstance(wanted, File):
-        return f"{name} has sha256 {sha256}, and should have {wanted.sha256}"
-    # Another release of wheelyard may have laid it out differently.
+    if isinstance(expected, File):
+        return f"{name} has sha256 {sha256}, and should have {expected.sha256}"
+    # Another release of wheelyard may have laid the page out differently.
     page = storage.read(name)[0]
-    is_right = page.endswith(b"</html>\n") and _offers(page) == _offers(wanted)
-    return None if is_right else f"{name} does not offer what the catalog lists"
+    if page.endswith(b"</html>\n") and _installer_links(page) == _installer_links(expected):
+        return None
+    return f"{name} does not offer what the catalog lists"
 
 
-def _offers(page: bytes) -> set[links.Link]:
-    return {link for link in links.links_in(page) if not link.name or link.name.endswith(SUFFIXES)}
-
-
-def _unfinished(storage: Storage, claim: Release) -> Iterator[str]:
-    yield f"{claim.version} is claimed, but not finished"
-    stored = storage.entries(f"{claim.version}/")
-    for file in claim.files:
-        if problem := _problem(storage, claim.path(file), stored.get(claim.path(file)), file):
-            yield problem
+def _installer_links(page: bytes) -> set[links.Link]:
+    return {link for link in links.parse(page) if not link.name or link.name.endswith(SUFFIXES)}

@@ -1,4 +1,4 @@
-"""A strict Cloud Storage on loopback: the JSON API's preconditions, checksums, pages and tokens."""
+"""A Cloud Storage server on loopback, with preconditions, checksums, paging and injected faults."""
 
 import base64
 import itertools
@@ -22,9 +22,9 @@ import google_crc32c
 LOST_REPLY = "lost reply"
 """The request takes effect, and then the connection drops."""
 STALL = "stall"
-"""Nothing happens, and no answer comes."""
-GARBLED = "garbled"
-"""The word `intact` changes on its way, in the request and in the reply."""
+"""The request has no effect, and gets no reply."""
+CORRUPTED = "corrupted"
+"""The word `intact` is changed in transit, in the request and in the reply."""
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Request:
 
 @dataclass
 class Fault:
-    """Answers matching requests with a status, or with one of the mishaps above."""
+    """Answers the next `times` matching requests with an HTTP status, or one of the above."""
 
     matches: Callable[[Request], bool]
     answer: int | str
@@ -49,7 +49,7 @@ class Fault:
 
 
 @dataclass
-class Stored:
+class StoredObject:
     content: bytes
     generation: int
     fields: dict = field(default_factory=dict)
@@ -59,11 +59,8 @@ class Stored:
     def checksum(self):
         return crc32c(self.content)
 
-    def holding(self, content):
-        return replace(self, content=content)
 
-
-class Refusal(Exception):
+class HttpError(Exception):
     pass
 
 
@@ -90,32 +87,32 @@ class GcsServer(ThreadingHTTPServer):
         self._lock = threading.Lock()
 
     def answer(self, request):
-        """The status, headers and body; or None, to drop the connection."""
+        """Return the status, headers and body; or STALL; or None, to drop the connection."""
         time.sleep(self.latency)
         with self._lock:
             self.requests.append(replace(request, body=request.body[:1000]))
             self.bytes_received += len(request.body)
             fault = next((f for f in self.faults if f.times and f.matches(request)), None)
-            mishap = fault and fault.answer
+            injected = fault and fault.answer
             if fault:
                 fault.times -= 1
-            if mishap == STALL:
+            if injected == STALL:
                 return STALL
-            if mishap == GARBLED:
+            if injected == CORRUPTED:
                 request.body = request.body.replace(b"intact", b"broken")
             try:
-                if isinstance(mishap, int):
-                    raise Refusal(mishap)
+                if isinstance(injected, int):
+                    raise HttpError(injected)
                 reply = self._route(request)
-            except Refusal as refusal:
-                (status,) = refusal.args
+            except HttpError as error:
+                (status,) = error.args
                 reply = _json({"error": {"code": status, "message": f"refused: {status}"}}, status)
-            if mishap == GARBLED:
+            if injected == CORRUPTED:
                 return *reply[:2], reply[2].replace(b"intact", b"broken")
-            return None if mishap == LOST_REPLY else reply
+            return None if injected == LOST_REPLY else reply
 
     def wait_until_idle(self):
-        """A request that a killed client had sent in full still takes effect."""
+        """Wait for requests that a killed client sent in full, which still take effect."""
         while any(handler.is_busy() for handler in list(self.connections)):
             time.sleep(0.002)
 
@@ -140,16 +137,16 @@ class GcsServer(ThreadingHTTPServer):
         for pattern, handler in routes.items():
             if match := re.fullmatch(pattern, f"{request.method} {request.path}"):
                 return handler(request, *map(unquote, match.groups()))
-        raise Refusal(400)
+        raise HttpError(400)
 
     def _objects(self, bucket):
         if bucket not in self.buckets:
-            raise Refusal(404)
+            raise HttpError(404)
         return self.buckets[bucket]
 
     def _object(self, bucket, name):
         if name not in self._objects(bucket):
-            raise Refusal(404)
+            raise HttpError(404)
         return self.buckets[bucket][name]
 
     def _resource(self, bucket, name):
@@ -167,14 +164,14 @@ class GcsServer(ThreadingHTTPServer):
         stored = self._objects(bucket).get(name)
         current = str(stored.generation if stored else 0)
         if query.get("ifGenerationMatch", current) != current:
-            raise Refusal(412)
+            raise HttpError(412)
 
     def _commit(self, query, bucket, name, fields, content):
         self._require_generation(query, bucket, name)
         if "crc32c" in fields and fields["crc32c"] != crc32c(content):
-            raise Refusal(400)
+            raise HttpError(400)
         kept = {k: v for k, v in fields.items() if k in ("metadata", "contentType", "cacheControl")}
-        self.buckets[bucket][name] = Stored(content, next(self._generations), kept)
+        self.buckets[bucket][name] = StoredObject(content, next(self._generations), kept)
         return self._resource(bucket, name)
 
     def _create_bucket(self, request):
@@ -234,7 +231,7 @@ class GcsServer(ThreadingHTTPServer):
         stored = self._object(source_bucket, source)
         size, generation = str(len(stored.content)), str(stored.generation)
         if request.query.get("ifSourceGenerationMatch", generation) != generation:
-            raise Refusal(412)
+            raise HttpError(412)
         if "rewriteToken" not in request.query:
             unfinished = {"done": False, "rewriteToken": "more", "totalBytesRewritten": "0"}
             return _json(unfinished | {"objectSize": size})

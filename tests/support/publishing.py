@@ -1,4 +1,4 @@
-"""Publishers in this process and in ones that get killed, and the promises that must hold."""
+"""Publish in this process or in one that gets killed, and check a destination's guarantees."""
 
 import hashlib
 import itertools
@@ -6,6 +6,7 @@ import json
 import multiprocessing
 import os
 import posixpath
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -13,27 +14,44 @@ from urllib.parse import unquote
 
 from packaging.version import Version
 
+from support.projects import REPOSITORY
+from support.wheels import make_sdist, make_wheel, with_record
 from wheelyard.core.errors import PublishError
 from wheelyard.release import publishing
 from wheelyard.release.dist_files import identify
 from wheelyard.release.publish import bundle, links, prune, verify, yank
 from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.publisher import Publisher
+from wheelyard.release.publish.publisher import Publisher, VersionTaken
 
+VERSION_TAKEN, OTHER_ERROR = 1, 3
+"""The exit statuses of a process from `start`."""
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["wheelyard.release.publishing", "wheelyard.release.publish.gcs"])
 
 
-def publish(storage, *distributions, **options):
-    return Publisher(storage, **options).publish(bundle.make(distributions))
+def publish(storage, *dist_files, **options):
+    return Publisher(storage, **options).publish(bundle.make(dist_files))
+
+
+def publish_versions(storage, scratch, *versions):
+    """Publish a wheel and an sdist for each version. The same version gives the same bytes."""
+    for version in versions:
+        wheel = make_wheel(scratch, version, fields="Requires-Python: >=3\n")
+        publish(storage, with_record(wheel, commit="c0ffee"), make_sdist(scratch, version))
+
+
+def copy_stored_format(number, folder):
+    """Open a copy of a destination that an earlier wheelyard wrote in this catalog format."""
+    shutil.copytree(REPOSITORY / f"tests/integration/release/publish/format_{number}", folder)
+    return open_destination(str(folder), Path())
 
 
 def remove(storage, name):
-    storage.delete(storage.entries(name)[name])
+    storage.delete(storage.stat(name))
 
 
 def overwrite(storage, name, content):
-    """As another tool would: without wheelyard's stamp."""
+    """Write as another tool would, without wheelyard's metadata."""
     if storage.is_bucket:
         storage.blob(name).upload_from_string(content)
     else:
@@ -41,7 +59,7 @@ def overwrite(storage, name, content):
         Path(storage.link(name)).write_bytes(content)
 
 
-def everything_in(storage):
+def read_all(storage):
     return {
         name: storage.read(name)[0] for name in storage.entries("") if name != ".wheelyard/lock"
     }
@@ -53,22 +71,22 @@ def publish_folder(folder, destination, connections=1):
     )
 
 
-def pruning(storage):
-    prune.execute(storage, prune.plan(storage, prune.Retention(keep=1, days=None)))
+def prune_to_one_nightly(storage):
+    prune.execute(storage, prune.make_plan(storage, prune.Retention(keep=1, days=None)))
 
 
-def yanking(storage):
+def yank_version_2(storage):
     yank.yank(storage, "2.0", "", dry_run=False)
 
 
-def on_storage(work, destination, *arguments):
+def run_on_storage(work, destination, *arguments):
     work(open_destination(destination, Path(), 1), *arguments)
 
 
-def start(work, *arguments, dies_at=None, reads_count=False, together=None):
-    """A process that exits with 1 if it is refused, and is killed at that storage operation."""
-    given = dict(os.environ), dies_at, reads_count, together, work, arguments
-    process = _PROCESSES.Process(target=_run, args=given)
+def start(work, *arguments, kill_at=None, count_reads=False, start_barrier=None):
+    """Run `work` in a process, which is killed at its storage operation number `kill_at`."""
+    settings = dict(os.environ), kill_at, count_reads, start_barrier, work, arguments
+    process = _PROCESSES.Process(target=_run, args=settings)
     process.start()
     return process
 
@@ -77,51 +95,51 @@ def barrier(parties):
     return _PROCESSES.Barrier(parties)
 
 
-def status_of(process):
+def wait_for_exit(process):
     process.join()
     return process.exitcode
 
 
-def _run(environment, dies_at, reads_count, together, work, arguments):
+def _run(environment, kill_at, count_reads, start_barrier, work, arguments):
     os.environ.clear()
     os.environ.update(environment)
     operations = itertools.count()
     folders = [word for word in arguments if isinstance(word, str) and word.startswith("/")]
 
-    def watch(event, given):
+    def count_and_kill(event, details):
         if event == "http.client.send":  # Once for the headers, and once for a body.
-            counts = reads_count or bytes(given[1][:4]) in (b"POST", b"PUT ", b"DELE")
+            counts = count_reads or bytes(details[1][:4]) in (b"POST", b"PUT ", b"DELE")
         else:
-            reads = ("open", "os.scandir") * reads_count
+            reads = ("open", "os.scandir") if count_reads else ()
             touches = event in ("os.rename", "os.remove", "os.rmdir", *reads)
-            counts = touches and str(given[0]).startswith(tuple(folders))
-        if counts and next(operations) == dies_at:
+            counts = touches and str(details[0]).startswith(tuple(folders))
+        if counts and next(operations) == kill_at:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    sys.addaudithook(watch)
-    if together:
-        together.wait()
+    sys.addaudithook(count_and_kill)
+    if start_barrier:
+        start_barrier.wait()
     try:
         work(*arguments)
     except PublishError as error:
         print(error, file=sys.stderr)
-        sys.exit(1 if "never changes" in str(error) else 3)
+        sys.exit(VERSION_TAKEN if isinstance(error, VersionTaken) else OTHER_ERROR)
 
 
-def follow_pointers(read, pages):
-    """As a user would. Each file must be there, with its hash. Returns the latest's version."""
+def check_pointers(read, pages):
+    """Check that each linked file exists with its hash. Return the version in `latest/`."""
 
     def fetch(page, href, sha256):
         name = posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(href)))
         assert hashlib.sha256(read(name)).hexdigest() == sha256, f"{page} leads to a wrong {name}"
         return name
 
-    def whole(page, manifest):
+    def fetch_listed(page, manifest):
         return {fetch(page, file["url"], file["sha256"]) for file in manifest["files"]}
 
     for page in pages:
         found = set()
-        for link in links.links_in(read(page)):
+        for link in links.parse(read(page)):
             if link.sha256:
                 href = link.href.partition("#")[0]
                 found.add(fetch(page, href, link.sha256))
@@ -129,30 +147,30 @@ def follow_pointers(read, pages):
                     fetch(page, f"{href}.metadata", link.metadata.removeprefix("sha256="))
         for folder in {posixpath.dirname(name) for name in found}:
             manifest = f"{folder}/manifest.json"
-            listed = whole(manifest, json.loads(read(manifest)))
+            listed = fetch_listed(manifest, json.loads(read(manifest)))
             if page.startswith("simple/"):
                 project = page.split("/")[1]
                 listed = {one for one in listed if identify(posixpath.basename(one))[0] == project}
             assert listed <= found
     if content := read("latest/manifest.json"):
-        whole("latest/manifest.json", json.loads(content))
+        fetch_listed("latest/manifest.json", json.loads(content))
         return Version(json.loads(content)["version"])
     return None
 
 
-def follow_all(files):
+def check_all_pointers(files):
     pages = [name for name in files if name.endswith(("index.html", "/"))]
-    return follow_pointers(lambda name: files.get(name, b""), pages)
+    return check_pointers(lambda name: files.get(name, b""), pages)
 
 
-def assert_settled(storage, latest):
-    files = everything_in(storage)
-    assert follow_all(files) == Version(latest)
+def assert_consistent(storage, latest):
+    files = read_all(storage)
+    assert check_all_pointers(files) == Version(latest)
 
-    def below(folder):
+    def files_in(folder):
         return {n.removeprefix(folder): files[n] for n in files if n.startswith(folder)}
 
-    mirrored = below("latest/")
+    mirrored = files_in("latest/")
     assert mirrored.pop("index.html")
-    assert mirrored == below(f"{latest}/")
+    assert mirrored == files_in(f"{latest}/")
     assert verify.verify(storage, None).problems == []

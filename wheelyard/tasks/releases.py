@@ -1,4 +1,4 @@
-"""The tasks that look after a destination."""
+"""The `releases.*` tasks, which maintain a destination."""
 
 # pylint: disable=redefined-builtin  # Invoke names the --format flag after the parameter.
 
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 @task("list")
 def list_(context: Context, at: str | None = None, format: str = "text") -> None:
     """List a destination's versions."""
-    from wheelyard.release.publish import yank
+    from wheelyard.release.publish import lookup
     from wheelyard.tasks import releases_report
 
-    releases_report.versions(yank.catalog_of(_storage(context, at)), format)
+    releases_report.print_versions(lookup.require_catalog(_open_storage(context, at)), format)
 
 
 @task("verify")
@@ -30,15 +30,15 @@ def verify(
     context: Context, at: str | None = None, version: str | None = None, format: str = "text"
 ) -> None:
     """Read every file, pointer and page, and compare them with the catalog."""
-    from wheelyard.release.publish import verify as verifying
+    from wheelyard.release.publish.verify import verify as verify_destination
     from wheelyard.tasks import releases_report
 
-    storage = _storage(context, at)
-    verdict = verifying.verify(storage, version)
-    releases_report.verdict(verdict, format)
-    if verdict.problems:
+    storage = _open_storage(context, at)
+    result = verify_destination(storage, version)
+    releases_report.print_verification(result, format)
+    if result.problems:
         advice = "Run `wheelyard releases.repair`, unless a publish is under way."
-        raise PublishError(f"{storage.location} is not whole", advice)
+        raise PublishError(f"{storage.location} does not match its catalog", advice)
 
 
 @task("yank")
@@ -55,12 +55,13 @@ def yank(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     if undo and reason:
         raise UsageError("--reason does not go with --undo")
 
-    from wheelyard.release.publish import yank
+    from wheelyard.release.publish import lookup, yank
     from wheelyard.tasks import releases_report
 
-    storage = _storage(context, at)
+    storage = _open_storage(context, at)
     catalog = yank.yank(storage, version, None if undo else reason or "", dry_run=dry_run)
-    releases_report.yanked(catalog, yank.find(storage, catalog, version), dry_run, format)
+    release = lookup.require_release(storage, catalog, version)
+    releases_report.print_yank(catalog, release, dry_run, format)
 
 
 @task("prune")
@@ -79,26 +80,26 @@ def prune(  # pylint: disable=too-many-arguments,too-many-positional-arguments
 
     days = older_than and re.sub(r"(?i)\s*d(ays?)?$", "", older_than)
     retention = pruning.Retention(number_of("keep", keep), number_of("older-than", days))
-    storage = _storage(context, at)
-    plan, deleted = pruning.plan(storage, retention), None
-    releases_report.plan(plan, format)
-    if not dry_run and (plan.versions or plan.abandoned_uploads) and (yes or _confirmed()):
+    storage = _open_storage(context, at)
+    plan, deleted = pruning.make_plan(storage, retention), None
+    releases_report.print_prune_plan(plan, format)
+    if not dry_run and not plan.is_empty and (yes or _confirm_deletion()):
         deleted = pruning.execute(storage, plan)
-    releases_report.pruned(plan, deleted, format)
+    releases_report.print_prune_result(plan, deleted, format)
 
 
 @task("repair")
 def repair(context: Context, at: str | None = None, format: str = "text") -> None:
-    """Finish open claims, and rebuild all that the manifests and the catalog imply."""
-    from wheelyard.release.publish import repair as repairing
+    """Finish open claims, and rebuild whatever is derived from the manifests and the catalog."""
+    from wheelyard.release.publish.repair import repair as repair_destination
     from wheelyard.tasks import releases_report
 
-    storage = _storage(context, at)
-    repairs = repairing.repair(storage)
-    releases_report.repairs(repairs, format)
-    if repairs.problems:
+    storage = _open_storage(context, at)
+    result = repair_destination(storage)
+    releases_report.print_repairs(result, format)
+    if result.problems:
         advice = "Move a wrong file away. To put a lost one back, publish the same files again."
-        raise PublishError(f"{storage.location} is still not whole", advice)
+        raise PublishError(f"{storage.location} still does not match its catalog", advice)
 
 
 @task("promote")
@@ -116,7 +117,7 @@ def promote(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     from wheelyard.tasks import report
 
     target = publishing.Target(required("to", to), dry_run, index)
-    report.shipped(publishing.promote(_storage(context, at), version, target), format)
+    report.shipped(publishing.promote(_open_storage(context, at), version, target), format)
 
 
 @task("upload")
@@ -133,10 +134,10 @@ def upload(
     from wheelyard.tasks import report
 
     target = publishing.Target(None, dry_run, required("index", index))
-    report.uploaded(publishing.upload(_storage(context, at), version, target), dry_run, format)
+    report.uploaded(publishing.upload(_open_storage(context, at), version, target), dry_run, format)
 
 
-def _storage(context: Context, at: str | None) -> "Storage":
+def _open_storage(context: Context, at: str | None) -> "Storage":
     from wheelyard.release.publish.destination import open_destination
 
     if at:
@@ -148,10 +149,10 @@ def _storage(context: Context, at: str | None) -> "Storage":
     return open_destination(project.config.publish.to, project.root)
 
 
-def _confirmed() -> bool:
+def _confirm_deletion() -> bool:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
-    print("Delete them for good? [y/N] ", end="", file=sys.stderr, flush=True)
+    print("Delete them permanently? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 

@@ -1,4 +1,4 @@
-"""What wheelyard did not write stays as it is."""
+"""Files that wheelyard did not write are kept."""
 
 import hashlib
 import os
@@ -8,14 +8,15 @@ import subprocess
 import pytest
 
 from support import cli
-from support.publishing import assert_settled, everything_in, overwrite, publish, remove
+from support.publishing import assert_consistent, overwrite, publish, read_all, remove
 from support.wheels import make_wheel, pip_install
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import prune, repair, verify, yank
 from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.publisher import Result
 
 
-def test_an_older_scripts_uploads_outlive_every_task(storage, tmp_path):
+def test_every_task_keeps_an_older_scripts_uploads(storage, tmp_path):
     same = make_wheel(tmp_path, "1.0")
     theirs = {
         "0.9/tiny-0.9-py3-none-any.whl": b"old",
@@ -39,13 +40,15 @@ def test_an_older_scripts_uploads_outlive_every_task(storage, tmp_path):
     assert "1.1.dev1/notes.txt" in publish(storage, make_wheel(tmp_path, "1.1.dev1")).warnings[0]
     publish(storage, make_wheel(tmp_path, "2.0"))
     yank.yank(storage, "2.0", "", dry_run=False)
-    assert prune.execute(storage, prune.plan(storage, prune.Retention(0, None))) == ["1.1.dev1"]
+    assert prune.execute(storage, prune.make_plan(storage, prune.Retention(0, None))) == [
+        "1.1.dev1"
+    ]
     assert "index.html is another tool's file" in repair.repair(storage).problems
     assert verify.verify(storage, None).problems
-    assert theirs.items() <= everything_in(storage).items()
+    assert theirs.items() <= read_all(storage).items()
 
 
-def test_the_warning_says_how_to_make_way(storage, tmp_path):
+def test_the_warning_gives_a_command_that_moves_the_file(storage, tmp_path):
     overwrite(storage, "latest/manifest.json", b"theirs")
     wheel = make_wheel(tmp_path)
     command = publish(storage, wheel).warnings[0].split("`")[1]
@@ -56,11 +59,11 @@ def test_the_warning_says_how_to_make_way(storage, tmp_path):
         subprocess.run(["sh", "-c", command], check=True)
         assert storage.read("older/latest/manifest.json")[0] == b"theirs"
     assert publish(storage, wheel).warnings == []
-    assert_settled(storage, "1.0")
+    assert_consistent(storage, "1.0")
 
 
 @pytest.mark.parametrize("name", ["latest/NOTICE", "index.html", "latest/manifest.json"])
-def test_what_is_put_there_later_stays_too(storage, tmp_path, name):
+def test_a_foreign_file_added_later_is_kept(storage, tmp_path, name):
     publish(storage, make_wheel(tmp_path))
     overwrite(storage, name, b"mine")
     assert name in publish(storage, make_wheel(tmp_path, "2.0")).warnings[0]
@@ -70,11 +73,11 @@ def test_what_is_put_there_later_stays_too(storage, tmp_path, name):
 def test_other_bytes_under_a_files_name_are_refused_with_both_hashes(storage, tmp_path):
     wheel = make_wheel(tmp_path)
     overwrite(storage, f"1.0/{wheel.path.name}", b"theirs")
-    before = everything_in(storage)
+    before = read_all(storage)
     both = f"{hashlib.sha256(b'theirs').hexdigest()}.*{wheel.record.sha256}"
     with pytest.raises(PublishError, match=both):
         publish(storage, wheel)
-    assert everything_in(storage) == before
+    assert read_all(storage) == before
 
 
 @pytest.mark.parametrize("kind", ["link", "file"])
@@ -83,13 +86,16 @@ def test_a_link_or_a_file_in_place_of_a_folder_is_refused(tmp_path, name, kind):
     storage, wheel = open_destination("out", tmp_path), make_wheel(tmp_path)
     overwrite(storage, "0.9/SHA256SUMS", b"theirs")
     path = tmp_path / "out" / name
-    path.symlink_to("0.9") if kind == "link" else path.write_text("0.9")
-    before = everything_in(storage)
+    if kind == "link":
+        path.symlink_to("0.9")
+    else:
+        path.write_text("0.9")
+    before = read_all(storage)
     with pytest.raises(PublishError, match=f"{name} is a {kind}") as raised:
         publish(storage, wheel)
-    assert everything_in(storage) == before
+    assert read_all(storage) == before
     subprocess.run(["sh", "-c", raised.value.advice.split("`")[1]], check=True)
-    assert publish(storage, wheel).result == "published"
+    assert publish(storage, wheel).result is Result.PUBLISHED
 
 
 def test_a_name_that_is_not_utf_8_is_kept_too(tmp_path):

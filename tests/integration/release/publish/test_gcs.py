@@ -1,4 +1,4 @@
-"""What only Cloud Storage does: caching, refusals and lost replies."""
+"""Behaviour specific to Cloud Storage: caching, HTTP errors and lost replies."""
 
 import hashlib
 import urllib.request
@@ -6,15 +6,15 @@ import urllib.request
 import pytest
 
 from support import cli
-from support.gcs_server import GARBLED, LOST_REPLY, STALL, Fault
-from support.publishing import assert_settled, publish
+from support.gcs_server import CORRUPTED, LOST_REPLY, STALL, Fault
+from support.publishing import assert_consistent, publish
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import bundle, catalog
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.gcs import GcsStorage
-from wheelyard.release.publish.publisher import Publisher
-from wheelyard.release.publish.storage import ABSENT, Local
+from wheelyard.release.publish.publisher import Publisher, Result
+from wheelyard.release.publish.storage import ABSENT, LocalFile
 
 
 @pytest.fixture
@@ -23,8 +23,8 @@ def publisher(bucket, tmp_path):
 
 
 @pytest.fixture
-def impatient(bucket):
-    return GcsStorage(*bucket.removeprefix("gs://").split("/"), connections=4, patience=1)
+def short_timeout(bucket):
+    return GcsStorage(*bucket.removeprefix("gs://").split("/"), connections=4, timeout=1)
 
 
 def is_write(request):
@@ -35,7 +35,7 @@ def writes(text):
     return lambda request: is_write(request) and request.mentions(text)
 
 
-def test_only_what_never_changes_may_be_cached(publisher, tmp_path):
+def test_only_immutable_files_may_be_cached(publisher, tmp_path):
     wheel = make_wheel(tmp_path)
     publish(publisher.storage, wheel)
 
@@ -72,50 +72,53 @@ STEPS = {
 
 @pytest.mark.parametrize("answer", [LOST_REPLY, STALL, 429, 503])
 @pytest.mark.parametrize("step", STEPS)
-def test_a_passing_fault_is_ridden_out(impatient, gcs_server, tmp_path, step, answer):
+def test_a_transient_error_is_retried(short_timeout, gcs_server, tmp_path, step, answer):
     fault = Fault(STEPS[step], answer)
     gcs_server.faults.append(fault)
-    assert (publish(impatient, make_wheel(tmp_path)).result, fault.times) == ("published", 0)
-    assert_settled(impatient, "1.0")
-    assert impatient.entries(".wheelyard/staging/") == {}
+    assert publish(short_timeout, make_wheel(tmp_path)).result is Result.PUBLISHED
+    assert fault.times == 0
+    assert_consistent(short_timeout, "1.0")
+    assert short_timeout.entries(".wheelyard/staging/") == {}
 
 
 @pytest.mark.parametrize("answer", [LOST_REPLY, STALL, 503])
-def test_a_large_upload_resumes_after_a_fault(impatient, gcs_server, tmp_path, answer):
+def test_a_large_upload_resumes_after_an_error(short_timeout, gcs_server, tmp_path, answer):
     content = bytes(range(256)) * (70 * 2**10)
     (tmp_path / "large").write_bytes(content)
     fault = Fault(lambda request: request.method == "PUT", answer)
     gcs_server.faults.append(fault)
-    impatient.write("large", Local(tmp_path / "large", hashlib.sha256(content).hexdigest()), ABSENT)
-    assert (fault.times, impatient.read("large")[0]) == (0, content)
+    short_timeout.write(
+        "large", LocalFile(tmp_path / "large", hashlib.sha256(content).hexdigest()), ABSENT
+    )
+    assert (fault.times, short_timeout.read("large")[0]) == (0, content)
 
 
 @pytest.mark.parametrize("answer", [STALL, 429])
 @pytest.mark.parametrize("step", ["upload", "copy"])
-def test_a_lasting_fault_ends_the_run(impatient, gcs_server, tmp_path, step, answer):
+def test_a_persistent_error_fails_the_run(short_timeout, gcs_server, tmp_path, step, answer):
     gcs_server.faults.append(Fault(STEPS[step], answer, times=10**6))
     with pytest.raises(PublishError, match="cannot use the destination") as raised:
-        publish(impatient, make_wheel(tmp_path))
+        publish(short_timeout, make_wheel(tmp_path))
     assert "Run the command again" in raised.value.advice
     gcs_server.faults.clear()
-    publish(impatient, make_wheel(tmp_path))
-    assert_settled(impatient, "1.0")
+    publish(short_timeout, make_wheel(tmp_path))
+    assert_consistent(short_timeout, "1.0")
 
 
 @pytest.mark.parametrize("padding", [0, 9 * 2**20])
-def test_a_garbled_transfer_is_never_taken(impatient, gcs_server, tmp_path, padding):
+def test_a_corrupted_transfer_is_rejected(short_timeout, gcs_server, tmp_path, padding):
     content = b"intact" + bytes(padding)
     (tmp_path / "file").write_bytes(content)
-    impatient.write("kept", content, ABSENT)
-    gcs_server.faults.append(Fault(lambda _: True, GARBLED, times=10**6))
-    for sent in (content, Local(tmp_path / "file", hashlib.sha256(content).hexdigest())):
+    short_timeout.write("kept", content, ABSENT)
+    gcs_server.faults.append(Fault(lambda _: True, CORRUPTED, times=10**6))
+    for sent in (content, LocalFile(tmp_path / "file", hashlib.sha256(content).hexdigest())):
         with pytest.raises(PublishError):
-            impatient.write("sent", sent, ABSENT)
-    assert list(impatient.entries("")) == ["kept"]
+            short_timeout.write("sent", sent, ABSENT)
+    assert list(short_timeout.entries("")) == ["kept"]
     with pytest.raises(PublishError, match="hecksum"):
-        impatient.read("kept")
+        short_timeout.read("kept")
     with pytest.raises(PublishError, match="hecksum"):
-        impatient.digest(impatient.entries("")["kept"])
+        short_timeout.compute_sha256(short_timeout.entries("")["kept"])
 
 
 def test_a_wheel_is_sent_once_and_copied_on_the_server(publisher, gcs_server, tmp_path):
@@ -125,7 +128,7 @@ def test_a_wheel_is_sent_once_and_copied_on_the_server(publisher, gcs_server, tm
     staged = catalog.read(publisher.storage)[0].latest
     Publisher(final).publish(bundle.of_stored(publisher.storage, staged))
     assert gcs_server.bytes_received < 1.1 * wheel.record.size
-    assert_settled(final, "1.0")
+    assert_consistent(final, "1.0")
 
 
 def test_an_account_that_cannot_write_is_told_the_role(publisher, gcs_server):
@@ -140,8 +143,9 @@ def test_a_missing_bucket_is_named(bucket, tmp_path):
         Publisher(open_destination("gs://absent", tmp_path)).check_destination({"tiny"})
 
 
-def test_missing_credentials_are_explained(tmp_path):
+def test_missing_credentials_are_explained(gcs_server, tmp_path):
     make_wheel(tmp_path)
     env = {"GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "absent.json")}
+    env["API_ENDPOINT_OVERRIDE"] = gcs_server.url  # Unlike an emulator, this needs credentials.
     done = cli.run("publish", ".", "--to=gs://some-bucket", cwd=tmp_path, env=env, status=1)
     assert "Set up Application Default Credentials" in done.stderr

@@ -12,14 +12,13 @@ from support import cli
 from support.publishing import overwrite, publish
 from support.wheels import make_sdist, make_wheel, pip_install
 from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.index import simple_url_of
 
 SECRET = "sesame-4242"
 
 
 @pytest.fixture
 def index(tmp_path, monkeypatch, request):
-    """Its URL. It keeps its files in packages/, and wants the password for reading too."""
+    """The URL of an index that stores files in packages/, and needs the password even to read."""
     (tmp_path / "packages").mkdir()
     hashed = base64.b64encode(hashlib.sha1(SECRET.encode()).digest()).decode()
     (tmp_path / "passwords").write_text(f"team:{{SHA}}{hashed}\n")
@@ -28,14 +27,14 @@ def index(tmp_path, monkeypatch, request):
     monkeypatch.setenv("TWINE_USERNAME", "team")
     monkeypatch.setenv("TWINE_PASSWORD", SECRET)
     options = "-P passwords -a update,list,download --disable-fallback --hash-algo"
-    with serving(
+    with run_pypiserver(
         tmp_path, *options.split(), getattr(request, "param", "sha256"), "packages"
     ) as url:
         yield url
 
 
 @contextmanager
-def serving(folder, *options):
+def run_pypiserver(folder, *options):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 
@@ -52,7 +51,7 @@ def serving(folder, *options):
             server.kill()
 
 
-def held(tmp_path):
+def files_on_index(tmp_path):
     return {path.name: path.read_bytes() for path in tmp_path.glob("packages/*")}
 
 
@@ -60,10 +59,10 @@ def test_publish_ends_with_the_upload(index, destination, tmp_path):
     files = make_wheel(tmp_path / "dist"), make_sdist(tmp_path / "dist")
     words = "publish", "dist", "--to", destination, "--index", index
     assert "would upload tiny-1.0.tar.gz" in cli.run(*words, "--dry-run", cwd=tmp_path).stdout
-    assert held(tmp_path) == {}
+    assert files_on_index(tmp_path) == {}
     names = [file.path.name for file in files]
     assert cli.run_json(*words, cwd=tmp_path)["index"]["uploaded"] == names
-    assert held(tmp_path) == {file.path.name: file.path.read_bytes() for file in files}
+    assert files_on_index(tmp_path) == {file.path.name: file.path.read_bytes() for file in files}
     assert cli.run_json(*words, cwd=tmp_path)["index"]["already_there"] == names
     simple = index.replace("//", f"//team:{SECRET}@") + "simple/"
     pip_install(tmp_path / "site", "--index-url", simple, "tiny")
@@ -79,21 +78,23 @@ def test_an_upload_resumes_and_compares_what_is_there(index, tmp_path):
     words = "releases.upload", "1.0", "--at=out", "--index=own"
     (tmp_path / "packages" / second.path.name).write_bytes(b"other")
     assert f"and {second.record.sha256} here" in cli.error_of(*words, cwd=tmp_path)
-    assert list(held(tmp_path)) == [second.path.name]
+    assert list(files_on_index(tmp_path)) == [second.path.name]
     (tmp_path / "packages" / second.path.name).write_bytes(second.path.read_bytes())
     done = cli.run_json(*words, cwd=tmp_path)
     assert (done["uploaded"], done["already_there"]) == ([first.path.name], [second.path.name])
 
 
 @pytest.mark.usefixtures("index")
-def test_what_an_indexs_fallback_has_does_not_count(tmp_path):
+def test_a_file_on_the_fallback_index_is_still_uploaded(tmp_path):
     wheel = make_wheel(tmp_path / "dist")
     with (
-        serving(tmp_path, "--disable-fallback", "dist") as upstream,
-        serving(tmp_path, "-Ppasswords", f"--fallback-url={upstream}simple/", "packages") as own,
+        run_pypiserver(tmp_path, "--disable-fallback", "dist") as upstream,
+        run_pypiserver(
+            tmp_path, "-Ppasswords", f"--fallback-url={upstream}simple/", "packages"
+        ) as own,
     ):
         cli.run("publish", "dist", "--to=out", "--index", own, cwd=tmp_path)
-    assert list(held(tmp_path)) == [wheel.path.name]
+    assert list(files_on_index(tmp_path)) == [wheel.path.name]
 
 
 def test_failures_name_their_cause_and_no_secret(index, tmp_path, monkeypatch):
@@ -110,16 +111,4 @@ def test_failures_name_their_cause_and_no_secret(index, tmp_path, monkeypatch):
     overwrite(open_destination("out", tmp_path), f"1.0/{wheel.path.name}", b"tampered")
     again = "releases.upload", "1.0", "--at=out", "--index", index
     assert "missing or has changed" in cli.error_of(*again, cwd=tmp_path)
-    assert held(tmp_path) == {}
-
-
-@pytest.mark.parametrize(
-    ("upload", "simple"),
-    [
-        ("https://upload.example.invalid/legacy/", "https://example.invalid/simple/"),
-        ("https://test.example.invalid/legacy", "https://test.example.invalid/simple/"),
-        ("https://upload.example.invalid/team", "https://upload.example.invalid/team/simple/"),
-    ],
-)
-def test_where_an_index_lists_its_files(upload, simple):
-    assert simple_url_of(upload) == simple
+    assert files_on_index(tmp_path) == {}

@@ -13,11 +13,11 @@ import pytest
 from support import cli
 from support.publishing import publish
 from support.wheels import make_sdist, make_wheel, pip_install
-from wheelyard.release.publish import links, yank
+from wheelyard.release.publish import yank
 
 
 @pytest.fixture
-def base(storage):
+def base_url(storage):
     if storage.is_bucket:
         yield storage.link("")
         return
@@ -35,36 +35,29 @@ def uv_install(target, *words):
 
 
 @pytest.mark.parametrize("install", [pip_install, uv_install])
-def test_an_installer_honours_every_page(storage, base, tmp_path, install):
+def test_an_installer_honours_every_page(storage, base_url, tmp_path, install):
     for version in ("1.0", "1.2.0+cu129", "2.0"):
         wheel = make_wheel(tmp_path, version)
         plugin = make_wheel(tmp_path, version, name="tiny_plugin", fields="Requires-Dist: tiny\n")
         publish(storage, wheel, plugin, make_sdist(tmp_path, version))
     yank.yank(storage, "2.0", 'It "crashes"', dry_run=False)
-    index, listed = ["--index-url", f"{base}simple/"], ["--no-index", "-f", f"{base}index.html"]
-    ways = [(["--no-index", "-f", f"{base}latest/index.html", "tiny-plugin"], "1.2.0+cu129")]
+    index, listed = (
+        ["--index-url", f"{base_url}simple/"],
+        ["--no-index", "-f", f"{base_url}index.html"],
+    )
+    cases = [(["--no-index", "-f", f"{base_url}latest/index.html", "tiny-plugin"], "1.2.0+cu129")]
     for source in (index, listed):
-        ways += [
+        cases += [
             ([*source, "tiny-plugin"], "1.2.0+cu129"),
             ([*source, "tiny==1.2.0+cu129"], "1.2.0+cu129"),
         ]
-    ways.append(([*index, "tiny==2.0"], "2.0"))
-    for number, (words, version) in enumerate(ways):
+    cases.append(([*index, "tiny==2.0"], "2.0"))
+    for number, (words, version) in enumerate(cases):
         install(tmp_path / str(number), *words)
         assert (tmp_path / f"{number}/tiny.py").read_text() == f"VERSION = '{version}'\n", words
 
 
-def test_the_index_has_what_spares_an_installer_a_download(storage, tmp_path):
-    wheel = make_wheel(tmp_path, fields="Requires-Python: >=3.11\n")
-    publish(storage, wheel, make_sdist(tmp_path, fields="Requires-Python: <4\n"))
-    page = storage.read("simple/tiny/index.html")[0]
-    built, source = links.links_in(page)
-    assert (built.sha256, built.requires_python) == (wheel.record.sha256, ">=3.11")
-    assert f'data-dist-info-metadata="{built.metadata}"'.encode() in page
-    assert (source.name, source.requires_python, source.metadata) == ("tiny-1.0.tar.gz", "<4", None)
-
-
-def test_the_printed_line_installs(storage, tmp_path):
+def test_the_printed_pip_command_installs_that_version(storage, tmp_path):
     printed = publish(storage, make_wheel(tmp_path, "1.0+cu12")).install
     publish(storage, make_wheel(tmp_path, "2.0"))
     pip_install(tmp_path / "site", *shlex.split(printed)[2:])

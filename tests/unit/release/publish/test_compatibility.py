@@ -3,12 +3,10 @@
 import html
 import json
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
-from support.publishing import publish, remove
+from support.publishing import copy_stored_format, publish, remove
 from support.wheels import make_sdist, make_wheel, with_record
 from wheelyard.release.publish import bundle, catalog, compatibility, repair, yank
 from wheelyard.release.publish.destination import open_destination
@@ -20,12 +18,7 @@ CUDA = {"compiler": "wheelyard", "cuda": "12.9", "gpu_archs": ("sm_80", "sm_90")
 UNRECORDED = ("not recorded", "not recorded")
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return open_destination("releases", tmp_path)
-
-
-def table_on(storage, page="index.html"):
+def read_table(storage, page="index.html"):
     table = storage.read(page)[0].decode().partition("</caption>")[2].partition("</table>")[0]
     rows = [re.split("<t[dh]>", html_row)[1:] for html_row in table.split("\n")]
     headings, *rest = (tuple(map(html.unescape, row)) for row in rows if row)
@@ -43,7 +36,9 @@ def test_cuda_goes_from_the_record_to_the_manifest_and_the_pages(storage, tmp_pa
     assert [(one["cuda"], one["gpu_archs"]) for one in listed] == [("12.9", ["sm_80", "sm_90"])] * 3
     assert "gpu_archs" not in sdist
     needs = ("3.9, 3.12, 3.14t", "Linux x86_64", ">=2.17", "12.9", "sm_80, sm_90 and later")
-    assert table_on(storage) == table_on(storage, "latest/index.html") == [("1.0", "tiny", *needs)]
+    assert (
+        read_table(storage) == read_table(storage, "latest/index.html") == [("1.0", "tiny", *needs)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -57,9 +52,9 @@ def test_cuda_goes_from_the_record_to_the_manifest_and_the_pages(storage, tmp_pa
         ("pp310-pypy310_pp73-win_amd64", "", ("pp310", "win_amd64", "none")),
     ],
 )
-def test_each_kind_of_tag(folder, tmp_path, tag, requires, expected):
+def test_each_kind_of_tag_gives_its_row(folder, tmp_path, tag, requires, expected):
     publish(folder, make_wheel(tmp_path, tag=tag, fields=f"Requires-Python: {requires}\n"))
-    assert table_on(folder) == [("1.0", "tiny", *expected, *UNRECORDED)]
+    assert read_table(folder) == [("1.0", "tiny", *expected, *UNRECORDED)]
 
 
 @pytest.mark.parametrize(
@@ -73,46 +68,46 @@ def test_each_kind_of_tag(folder, tmp_path, tag, requires, expected):
 )
 def test_no_cuda_is_claimed_only_where_a_record_shows_it(folder, tmp_path, record, expected):
     publish(folder, with_record(make_wheel(tmp_path), **record))
-    assert table_on(folder)[0][-2:] == expected
+    assert read_table(folder)[0][-2:] == expected
 
 
-def test_no_row_promises_a_wheel_that_is_not_there(folder, tmp_path):
+def test_no_row_implies_a_missing_wheel(folder, tmp_path):
     tags = [f"cp312-cp312-manylinux_2_28_{arch}" for arch in ("x86_64", "aarch64")]
     publish(folder, *(make_wheel(tmp_path, tag=tag) for tag in tags))
     tags.append("cp313-cp313-manylinux_2_28_x86_64")
     publish(folder, *(make_wheel(tmp_path, "2.0", tag=tag) for tag in tags))
-    assert [(row[0], *row[2:4]) for row in table_on(folder)] == [
+    assert [(row[0], *row[2:4]) for row in read_table(folder)] == [
         ("2.0", "3.12", "Linux aarch64"),
         ("2.0", "3.12, 3.13", "Linux x86_64"),
         ("1.0", "3.12", "Linux aarch64, Linux x86_64"),
     ]
 
 
-def test_a_span_of_releases_leaves_out_a_yanked_one(folder, tmp_path):
+def test_a_range_of_releases_leaves_out_a_yanked_one(folder, tmp_path):
     for minor in range(6):
         publish(folder, make_wheel(tmp_path, f"1.{minor}"))
-    assert [row[0] for row in table_on(folder)] == ["1.0 to 1.5"]
+    assert [row[0] for row in read_table(folder)] == ["1.0 to 1.5"]
     yank.yank(folder, "1.3", "", dry_run=False)
-    assert [row[0] for row in table_on(folder)] == ["1.5, 1.4, 1.0 to 1.2"]
-    assert [row[0] for row in table_on(folder, "latest/index.html")] == ["1.5"]
+    assert [row[0] for row in read_table(folder)] == ["1.5, 1.4, 1.0 to 1.2"]
+    assert [row[0] for row in read_table(folder, "latest/index.html")] == ["1.5"]
 
 
 def test_the_manifests_alone_restore_the_table_and_a_promotion_keeps_it(folder, tmp_path):
     publish(folder, with_record(make_wheel(tmp_path), **CUDA))
-    before, final = table_on(folder), open_destination("final", tmp_path)
+    before, final = read_table(folder), open_destination("final", tmp_path)
     for name in (".wheelyard/catalog.json", "index.html"):
         remove(folder, name)
     repair.repair(folder)
     Publisher(final).publish(bundle.of_stored(folder, catalog.read(folder)[0].latest))
-    assert table_on(folder) == table_on(final) == before
+    assert read_table(folder) == read_table(final) == before
     assert "12.9" in before[0]
 
 
 @pytest.mark.parametrize("number", [1, 2])
-def test_an_earlier_formats_releases_are_not_recorded(folder, tmp_path, number):
-    shutil.copytree(Path(__file__).with_name(f"format_{number}"), folder.location)
+def test_cuda_is_not_recorded_for_releases_of_earlier_formats(tmp_path, number):
+    folder = copy_stored_format(number, tmp_path / "copy")
     publish(folder, with_record(make_wheel(tmp_path, "3.0"), **CUDA))
-    assert [(row[0], row[-2]) for row in table_on(folder)] == [
+    assert [(row[0], row[-2]) for row in read_table(folder)] == [
         ("3.0", "12.9"),
         ("1.0", "not recorded"),
     ]

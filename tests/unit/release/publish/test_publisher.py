@@ -7,11 +7,12 @@ from support import publishing
 from support.wheels import make_wheel
 from wheelyard.core.errors import CheckError, PublishError
 from wheelyard.release.publish import bundle, catalog
-from wheelyard.release.publish.publisher import Publisher
+from wheelyard.release.publish.publisher import Publisher, Result, VersionTaken
 from wheelyard.release.publish.storage import ABSENT
 from wheelyard.release.record import Wheel
 
 WHEEL = "tiny-1.0-py3-none-any.whl"
+FOLDER_ONLY = pytest.mark.parametrize("destination", ["folder"], indirect=True)
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def state_of(storage):
 
 
 def test_a_release_has_the_documented_layout(storage, publish):
-    assert publish("1.0").result == "published"
+    assert publish("1.0").result is Result.PUBLISHED
     own = {WHEEL, f"{WHEEL}.metadata", "SHA256SUMS", "manifest.json"}
     assert names_in(storage, "1.0/") == own
     assert names_in(storage, "latest/") == own | {"index.html"}
@@ -46,6 +47,7 @@ def test_a_release_has_the_documented_layout(storage, publish):
     assert storage.read("1.0/SHA256SUMS")[0].decode() == f"{sha256}  {WHEEL}\n"
 
 
+@FOLDER_ONLY
 def test_latest_is_the_highest_final_version(storage, publish):
     latests = [publish(version).latest for version in ("1.0rc1", "1.9", "1.10", "1.2", "2.0a1")]
     assert latests == ["1.0rc1", "1.9", "1.10", "1.10", "1.10"]
@@ -54,10 +56,10 @@ def test_latest_is_the_highest_final_version(storage, publish):
     assert json.loads(storage.read("latest/manifest.json")[0])["version"] == "1.10"
 
 
-def test_the_same_release_again_writes_nothing(storage, publish):
+def test_republishing_the_same_release_writes_nothing(storage, publish):
     publish("1.0")
     before = state_of(storage)
-    assert publish("1.0").result == "already published"
+    assert publish("1.0").result is Result.ALREADY_PUBLISHED
     assert state_of(storage) == before
 
 
@@ -65,15 +67,15 @@ def test_the_same_release_again_writes_nothing(storage, publish):
 def test_a_published_version_never_changes(storage, publish, version, files):
     publish("1.0")
     before = state_of(storage)
-    with pytest.raises(PublishError, match="published with other wheels"):
+    with pytest.raises(VersionTaken, match="published with other wheels"):
         publish(version, files=files)
     assert state_of(storage) == before
 
 
-def test_a_refusal_has_both_hashes_and_a_part_of_the_release_is_no_conflict(storage, tmp_path):
+def test_a_subset_of_a_release_is_accepted_and_a_conflict_shows_both_hashes(storage, tmp_path):
     first, second = (make_wheel(tmp_path, tag=f"py{n}-none-any") for n in (2, 3))
     publishing.publish(storage, first, second)
-    assert publishing.publish(storage, first).result == "already published"
+    assert publishing.publish(storage, first).result is Result.ALREADY_PUBLISHED
     other = make_wheel(tmp_path, files={"more.py": ""})
     with pytest.raises(
         PublishError, match=f"{second.record.sha256} there, and {other.record.sha256}"
@@ -86,17 +88,17 @@ def test_a_wheel_that_changes_after_its_checks_is_not_published(storage, tmp_pat
     make_wheel(tmp_path, files={"more.py": ""})
     with pytest.raises(PublishError, match="changed while it was copied"):
         Publisher(storage).publish(checked)
-    assert publishing.everything_in(storage) == {}
+    assert publishing.read_all(storage) == {}
 
 
-def test_a_claim_that_lost_its_files_blocks_no_other_and_its_own_rerun_ends_it(
+def test_a_claim_without_staged_files_blocks_no_other_and_a_rerun_finishes_it(
     storage, publish, tmp_path
 ):
     claim = bundle.make([make_wheel(tmp_path, "2.0")]).claim
-    catalog.update(storage, lambda old: old.claiming(claim))
+    catalog.update(storage, lambda old: old.with_claim(claim))
     assert "2.0 is claimed but unfinished" in publish("1.0").warnings[0]
     publish("2.0")
-    publishing.assert_settled(storage, "2.0")
+    publishing.assert_consistent(storage, "2.0")
 
 
 def test_a_dry_run_writes_nothing_and_still_finds_a_conflict(storage, publish, tmp_path):
@@ -104,13 +106,14 @@ def test_a_dry_run_writes_nothing_and_still_finds_a_conflict(storage, publish, t
     before, dry = state_of(storage), Publisher(storage, dry_run=True)
     dry.check_destination({"tiny"})
     outcome = dry.publish(bundle.make([make_wheel(tmp_path, "2.0")]))
-    assert (outcome.result, outcome.latest, outcome.install) == ("dry run", "2.0", None)
+    assert (outcome.result, outcome.latest, outcome.install) == (Result.DRY_RUN, "2.0", None)
     with pytest.raises(PublishError, match="other wheels"):
         dry.publish(bundle.make([make_wheel(tmp_path, "1.0", files={"more.py": ""})]))
     assert state_of(storage) == before
     assert storage.entries("2.0/") == {}
 
 
+@FOLDER_ONLY
 def test_another_projects_destination_is_refused(storage, publish):
     publish("1.0")
     with pytest.raises(PublishError, match="holds the releases of tiny"):
@@ -135,19 +138,22 @@ def test_an_unreadable_catalog_is_left_alone(storage, publish, content, problem)
     assert storage.read(".wheelyard/catalog.json")[0] == content
 
 
+@FOLDER_ONLY
 def test_a_renamed_wheel_is_refused(storage, tmp_path):
     renamed = make_wheel(tmp_path, "0.9").path.rename(tmp_path / WHEEL)
     with pytest.raises(CheckError, match=r"that it is tiny 0\.9"):
         publishing.publish(storage, Wheel.load(renamed))
 
 
-def test_metadata_stays_text_in_pages(storage, publish):
+@FOLDER_ONLY
+def test_metadata_is_escaped_in_pages(storage, publish):
     publish("1.0", fields='Requires-Python: >=3"><script>\n')
     page = storage.read("index.html")[0].decode()
     assert '"><script>' not in page
     assert "&gt;=3&quot;&gt;&lt;script&gt;" in page
 
 
+@FOLDER_ONLY
 def test_the_install_line_uses_an_index_only_for_dependencies(publish):
     assert "--no-index" in publish("1.0", fields='Requires-Dist: a; extra == "x"\n').install
     assert "--no-index" not in publish("2.0", fields="Requires-Dist: numpy\n").install
