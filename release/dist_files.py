@@ -58,7 +58,7 @@ def find_sdists(path: Path) -> list[Sdist]:
                 record = Record(wheel=file.name, sha256=files.sha256_of(file), size=size)
                 found.append(Sdist(file.absolute(), record))
                 continue
-            console.say(f"warning: {file} is left out, as it is not named like an sdist")
+            console.warn(f"{file} is left out, as it is not named like an sdist")
     return found
 
 

@@ -116,7 +116,7 @@ def _send(
     claim, storage = to_send.claim, publisher.storage
     is_dirty = (claim.commit or "").endswith(git.DIRTY)
     if is_dirty and storage.is_bucket and not Version(claim.version).is_prerelease:
-        console.say(f"warning: {claim.version} was built from files that no commit has")
+        console.warn(f"{claim.version} was built from files that no commit has")
     outcome = publisher.publish(to_send)
     if index is None:
         return PublishResult(dist_files, outcome, None)

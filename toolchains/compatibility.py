@@ -54,7 +54,7 @@ def check(config: Config, host: Arch, can_lock: Callable[[str], bool]) -> None:
     if (cuda := config.cuda) is None:
         return
     if _number(cuda.version) > _number(_TOOLKITS[-1].version):
-        console.say(f"warning: CUDA {cuda.version} is newer than wheelyard's compatibility table")
+        console.warn(f"CUDA {cuda.version} is newer than wheelyard's compatibility table")
         return
     chosen = _BY_VERSION.get(cuda.version)
     if chosen and can_lock(cuda.version):

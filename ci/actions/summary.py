@@ -22,7 +22,7 @@ def add(published: PublishResult) -> None:
     try:
         actions.add_to_summary("\n".join(lines))
     except OSError as error:  # A container may have the variable, and not its folder.
-        console.say(f"warning: the job summary cannot be written: {error}")
+        console.warn(f"the job summary cannot be written: {error}")
 
 
 def _row(record: Record) -> str:

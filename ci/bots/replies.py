@@ -1,5 +1,7 @@
 """Reply to a new issue with installation help and the project's own replies, in one comment."""
 
+from pathlib import Path
+
 from wheelyard.ci.bots import symptoms, templates
 from wheelyard.ci.bots.results import Action, Result, unchanged
 from wheelyard.ci.bots.settings import Settings
@@ -51,19 +53,15 @@ def _skip_reason(issue: Issue) -> str | None:
 
 
 def _install_help(detected: list[Symptom], settings: Settings, at: str | None) -> str | None:
-    from wheelyard.release.publish import anonymous_reader, compatibility, yank
+    from wheelyard.release.publish import anonymous_reader, compatibility, lookup
 
+    source = (at, Path()) if at else (settings.destination, settings.root)
     try:
-        published = (
-            anonymous_reader.read(at)
-            if at
-            else anonymous_reader.read(settings.destination, settings.root)
-        )
-    except yank.NothingPublished as error:
+        catalog, page = anonymous_reader.read(*source)
+    except lookup.NothingPublished as error:
         if at:
             raise
-        console.say(f"note    {error}. Name the destination with publish.to, or with --at.")
+        console.note(f"{error}. Name the destination with publish.to, or with --at.")
         return None
-    rows = compatibility.rows(published.catalog.served)
-    page = published.public_page
+    rows = compatibility.rows(catalog.served)
     return templates.install_help(detected, compatibility.HEADINGS, rows, page) if rows else None

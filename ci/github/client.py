@@ -182,7 +182,7 @@ class Client:
                 f"and a run waits {_MAX_RATE_LIMIT_SECONDS} s at most",
                 "Run it again later: it does only what is left.",
             )
-        console.say(f"note    waiting {seconds:.0f} s for GitHub's rate limit")
+        console.note(f"waiting {seconds:.0f} s for GitHub's rate limit")
         time.sleep(seconds)
 
 

@@ -68,7 +68,7 @@ def _config_addition(root: Path, *, use_bazel: bool) -> tuple[str, list[str]]:
         try:
             found = query.load_targets(sources, settings.pip_hubs)
         except WheelyardError as error:
-            console.say(f"warning: cannot query Bazel: {error}\n{error.advice}".rstrip())
+            console.warn(f"cannot query Bazel: {error}\n{error.advice}".rstrip())
     found.add(
         rule
         for rule in targets.parse_build_files(sources)

@@ -15,7 +15,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from wheelyard.bazel import declared
+from wheelyard.bazel import workspace_files
 from wheelyard.ci.init.sources import Sources, parse_python
 from wheelyard.core import git, metadata
 from wheelyard.core.config import VersionSource
@@ -55,12 +55,13 @@ class Settings:
 
     @cached_property
     def setup(self) -> dict[str, object]:
-        """The arguments of setup(), and setup.cfg's metadata. A computed value is None."""
+        """The arguments of setup(), and setup.cfg's settings. A computed value is None."""
         found: dict[str, object] = {}
         config = configparser.ConfigParser(interpolation=None)
         with suppress(configparser.Error):
             config.read_string(self.read("setup.cfg"))
-            found |= config["metadata"] if config.has_section("metadata") else {}
+            for section in filter(config.has_section, ("metadata", "options")):
+                found |= config[section]
         nodes, constants = list(ast.walk(parse_python(self.read("setup.py")))), {}
         for node in nodes:
             match node:
@@ -89,7 +90,10 @@ class Settings:
 
     @cached_property
     def _bazel_calls(self) -> list[tuple[str, dict[str, object]]]:
-        paths = (self.sources.workspace / name for name in (declared.MODULE, *declared.WORKSPACES))
+        paths = (
+            self.sources.workspace / name
+            for name in (workspace_files.MODULE, *workspace_files.WORKSPACES)
+        )
         return [call for path in paths for call in workspace_files.literal_calls(path)]
 
     def bazel_arguments(self, function: str, argument: str) -> list[str]:
@@ -107,7 +111,11 @@ class Settings:
     def dependencies(self) -> list[str]:
         listed = self.table("project").get("dependencies") or self.setup.get("install_requires")
         if listed is None and "install_requires" in self.setup:
-            listed = self.read("requirements.txt").splitlines()
+            listed = self.read("requirements.txt")
+        if isinstance(listed, str):
+            if listed.startswith("file:"):
+                listed = "\n".join(self.read(name.strip()) for name in listed[5:].split(","))
+            listed = listed.splitlines()
         return valid_requirements(as_list(listed or ()))
 
     @property
@@ -142,7 +150,7 @@ class Settings:
             yield from map(VersionSource, (name, relative(name)))
         if "version" in self.table("tool", "poetry"):
             yield VersionSource("pyproject.toml", r"""(?m)^version\s*=\s*["']([^"']+)""")
-        yield VersionSource(relative(declared.MODULE), _MODULE_VERSION)
+        yield VersionSource(relative(workspace_files.MODULE), _MODULE_VERSION)
         yield VersionSource(relative("CMakeLists.txt"), _CMAKE_VERSION)
 
     def listed_pythons(self, classifiers: Sequence[str]) -> list[str]:

@@ -51,7 +51,7 @@ class Analyser:
             plan, snapshot = _make_plan(pool, store, invocation, files)
             serial = self.jobs == 1 and not self.cache_folder
             if not serial and (reason := _why_serial(plan)):
-                console.say(f"Using one worker and no cache, because {reason}.")
+                console.note(f"Using one worker and no cache, because {reason}.")
                 serial, store = True, Cache(None, "")
             results = _cached_results(store, snapshot, plan)
             cache_hits = len(results)

@@ -74,7 +74,7 @@ def _base_of_push(repository: Repository, push: _Event) -> Base:
     if push.before.strip("0"):
         if repository.find_commit(push.before) or _is_shallow(repository):
             return _merge_base(repository, [push.before])
-        console.say("The push replaced commits that this clone lacks.")
+        console.note("The push replaced commits that this clone lacks.")
     # The default branch has no other branch to be compared with.
     ref = push.ref or repository.query("symbolic-ref", "HEAD") or ""
     pushed = ref.removeprefix("refs/heads/")

@@ -65,7 +65,7 @@ class Cache:
                 self._disable(error)
 
     def _disable(self, error: OSError) -> None:
-        console.say(f"warning: results are not cached: {error}")
+        console.warn(f"results are not cached: {error}")
         self.folder = None
 
 

@@ -122,7 +122,7 @@ class Tracker:
         except RequestRejected as error:
             if error.status != 403:
                 raise
-            console.say(f"note    #{self._pull.number} is locked, so it gets no comment")
+            console.note(f"#{self._pull.number} is locked, so it gets no comment")
 
     def _comments(self, issue: Issue) -> markers.Comments:
         return markers.Comments(self._client, issue.number, Permission.ISSUES, issue.user)

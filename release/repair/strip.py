@@ -9,7 +9,7 @@ from wheelyard.release.elf.reader import Binary
 
 def can_strip(binary: Binary) -> bool:
     if binary.has_debug_symbols and binary.is_edited_after_linking:
-        console.say(f"note    {binary.name} was edited after linking, so it is not stripped")
+        console.note(f"{binary.name} was edited after linking, so it is not stripped")
         return False
     return binary.has_debug_symbols
 

@@ -68,7 +68,7 @@ def configure_workspace(project: Project, builds: Sequence[Build]) -> Configured
         files.replace_file(bazeliskrc, text.encode())
         git.exclude(bazeliskrc)
     else:
-        console.say(f"{bazeliskrc} has settings of your own, so it is left alone.")
+        console.note(f"{bazeliskrc} has settings of your own, so it is left alone.")
         command = f"{bazel_version.VARIABLE}={shlex.quote(str(wrapper))} {command}"
     return Configured(fragment, edited, command)
 

@@ -68,11 +68,11 @@ class Remote:
             errors = [one.rstrip() for one in lines if one.startswith(("ERROR", _FAILED_REQUEST))]
         if status == _REMOTE_ERROR_STATUS or any(map(_UNUSABLE.match, errors)):
             name = "the remote execution at" if self.execution else "the cache"
-            console.say(f"warning: continuing without {name} {server.url}: {''.join(errors[:1])}")
+            console.warn(f"continuing without {name} {server.url}: {''.join(errors[:1])}")
             return False
         if failed := next((line for line in errors if line.startswith(_FAILED_REQUEST)), None):
             why = failed.removeprefix(_FAILED_REQUEST)
-            console.say(f"warning: a request to {server.url} failed:{why}")
+            console.warn(f"a request to {server.url} failed:{why}")
         return True
 
 

@@ -175,7 +175,7 @@ class Bazel:
         """Stop using the stand-ins if they caused `errors`. Return whether to try again."""
         if not (self._stand_ins and standins.caused(errors)):
             return False
-        console.say("note    the stand-ins are not enough, so Bazel will fetch the real modules")
+        console.note("the stand-ins are not enough, so Bazel will fetch the real modules")
         self._stand_ins = standins.StandIns()
         self.forget_rule_sets()
         return True

@@ -136,7 +136,7 @@ def publishing_of(start: Path, names: Collection[str]) -> Publish:
     try:
         path, pyproject = nearest_pyproject(start) or (start, {})
     except ConfigError as error:
-        console.say(f"warning: no config is used: {error}")
+        console.warn(f"no config is used: {error}")
         return Publish()
     match pyproject:
         case {"tool": {"wheelyard": {"wheels": dict() as listed}}} if listed:
@@ -172,7 +172,7 @@ def _load(path: Path, pyproject: dict[str, Any]) -> Project:
         config = validation.parse(pyproject["tool"]["wheelyard"])
         for name in config.glibc:
             if not set(platforms_named(name)) & set(config.target_platforms):
-                console.say(f"warning: {KEY}.glibc.{name} is for none of the platforms")
+                console.warn(f"{KEY}.glibc.{name} is for none of the platforms")
         return _assemble(path.parent, pyproject, config)
 
 

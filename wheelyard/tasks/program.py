@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib import metadata
 
 from invoke.exceptions import Exit, ParseError
-from invoke.parser import Argument
+from invoke.parser.argument import Argument
 from invoke.program import Program
 
 from wheelyard.core.console import ignoring_closed_pipe

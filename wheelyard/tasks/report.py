@@ -31,7 +31,7 @@ def wheels(found: Sequence["DistFile"], form: str) -> None:
     print_lines(line for wheel in found for line in _describe_wheel(wheel.record))
     for record in (wheel.record for wheel in found):
         for warning in (warning for check in record.checks for warning in check.warnings):
-            console.say(f"warning: {record.wheel}: {warning}")
+            console.warn(f"{record.wheel}: {warning}")
 
 
 def published(result: "PublishResult", form: str) -> None:
@@ -55,7 +55,7 @@ def uploaded(result: "Uploaded", dry_run: bool, form: str) -> None:
 
 def checks_of_repository(results: "Results", form: str) -> None:
     for warning in results.warnings:
-        console.say(f"warning: {warning}")
+        console.warn(warning)
     if form == "json":
         print_json(results)
     else:

@@ -48,7 +48,7 @@ def list_store(context: Context, clear_unused: bool = False, format: str = "text
     except ConfigError as error:
         if clear_unused:  # Clearing could delete what this project needs.
             raise
-        console.say(f"warning: cannot determine this project's toolchains: {error}")
+        console.warn(f"cannot determine this project's toolchains: {error}")
     toolchains_report.print_listing(usage.list_store(clear_unused=clear_unused), format)
 
 
