@@ -76,8 +76,8 @@ def _requested_bazels(project: Project, components: Components, before: Pins) ->
         if components.bazel(version).name in before or _can_lock_bazel(components, version):
             found.append(components.bazel(version))
         else:
-            console.say(
-                f"note    {conda.CHANNEL} has no Bazel {version}, so it is not locked. "
+            console.note(
+                f"{conda.CHANNEL} has no Bazel {version}, so it is not locked. "
                 "bazelisk will download it"
             )
     return found

@@ -57,9 +57,7 @@ def uv_pip(
             with suppress(error):
                 output = run("--offline")
                 _index_is_down.set()
-                console.say(
-                    "warning: the package index is unavailable, so packages come from the cache"
-                )
+                console.warn("the package index is unavailable, so packages come from the cache")
                 return output
             raise
 

@@ -122,8 +122,8 @@ class Store:
         if not self.is_pinned(component):
             from wheelyard.toolchains import conda
 
-            console.say(
-                f"warning: {self._project.lock_path} does not pin {component.name}, so the newest "
+            console.warn(
+                f"{self._project.lock_path} does not pin {component.name}, so the newest "
                 "is used. Run `wheelyard toolchains.lock`, and commit the file."
             )
             self._pins[component.name] = sorted(conda.solve(component))

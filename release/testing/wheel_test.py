@@ -84,7 +84,7 @@ class TestOnBuild:
         self._artifacts.mkdir(parents=True, exist_ok=True)
         for name in (LOG, _CASES):
             (self._artifacts / name).unlink(missing_ok=True)
-        with tempfile.TemporaryDirectory(prefix="wheelyard-try-") as name:
+        with tempfile.TemporaryDirectory(prefix="wheelyard-test-") as name:
             scratch = Path(name).resolve()
             inputs = self._resolve(scratch)
             cached = files.cache_folder() / "wheel-tests" / self._key(inputs)

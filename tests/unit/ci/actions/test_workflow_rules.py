@@ -65,6 +65,6 @@ def test_no_expression_is_in_a_script_and_each_external_action_is_pinned_as_docu
     steps = [step for part in (*actions, *jobs) for step in part.get("steps", ())]
     assert [step for step in steps if "${{" in step.get("run", "")] == []
     external = {step["uses"] for step in steps if not step.get("uses", "$").startswith("$")}
-    page = (projects.REPOSITORY / "docs/github.md").read_text(encoding="utf-8")
+    page = (projects.REPOSITORY / "docs/reference/workflows.md").read_text(encoding="utf-8")
     pinned = re.findall(r"^\| `([\w/-]+)` \| v[\d.]+ \| `([0-9a-f]{40})`", page, re.MULTILINE)
     assert external == set(map("@".join, pinned))

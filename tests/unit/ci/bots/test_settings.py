@@ -8,7 +8,8 @@ from wheelyard.ci.bots import settings
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.github_config import GitHub
 
-DOCS = (REPOSITORY / "docs/bots.md").read_text(encoding="utf-8")
+REFERENCE = (REPOSITORY / "docs/reference/bots.md").read_text(encoding="utf-8")
+GUIDE = (REPOSITORY / "docs/guides/bots.md").read_text(encoding="utf-8")
 
 
 def config_keys(kind, prefix=""):
@@ -20,12 +21,12 @@ def config_keys(kind, prefix=""):
 
 
 def test_each_key_is_documented():
-    rows = re.findall(r"^\| `([\w.-]+)` \|", DOCS.partition("## Settings")[2], re.MULTILINE)
+    rows = re.findall(r"^\| `([\w.-]+)` \|", REFERENCE.partition("## Settings")[2], re.MULTILINE)
     assert sorted(rows) == sorted(config_keys(inspect.type_info(GitHub)))
 
 
 def test_the_documented_example_loads_from_a_subfolder_with_a_bom_and_crlf(tmp_path):
-    text = "\n".join(re.findall(r"```toml\n(.*?)```", DOCS, re.DOTALL))
+    text = "\n".join(re.findall(r"```toml\n(.*?)```", GUIDE, re.DOTALL))
     (tmp_path / "docs").mkdir()
     found = []
     for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n")):

@@ -5,6 +5,8 @@ import pytest
 from support import cli
 from support.projects import write_files
 from wheelyard.ci.init import main
+from wheelyard.ci.init.settings import Settings
+from wheelyard.ci.init.sources import Sources
 from wheelyard.core import project
 from wheelyard.core.platforms import host_arch
 
@@ -57,6 +59,7 @@ def test_scripts_beside_cxx_make_no_wheel(tmp_path):
     [
         ({"MODULE.bazel": 'module(\r\n name = "a_b",\r\n version = "3.1")'}, "a-b", "3.1"),
         ({"MODULE.bazel": 'module(version = "0.0.0")', "VERSION": "4"}, "tiny", "4"),
+        ({"VERSION": "0.0.0"}, "tiny", "0.0.0"),
         ({"setup.py": 'V = 1\nNAME = "c"\nsetup(name=NAME, version="5.2")'}, "c", "5.2"),
         ({"setup.cfg": "[metadata]\nname = d\nversion = 6.0"}, "d", "6.0"),
         ({"CMakeLists.txt": "project(tiny VERSION 7.1.2)"}, "tiny", "7.1.2"),
@@ -67,6 +70,19 @@ def test_the_name_and_the_version_are_the_projects_own(tmp_path, files, name, ve
     assert (found.name, str(found.version)) == (name, version)
     has_setup = any(one.startswith("setup.") for one in files)
     assert ("\n[project]" in "\n" + (tmp_path / "pyproject.toml").read_text()) != has_setup
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"setup.cfg": "[options]\ninstall_requires =\n  numpy >= 1.2\n  six\n"},
+        {"setup.cfg": "[options]\ninstall_requires = file: a.txt", "a.txt": "numpy>=1.2\nsix"},
+        {"setup.py": 'setup(install_requires="numpy >= 1.2\\nsix")'},
+    ],
+)
+def test_requirements_in_one_string_are_read_line_by_line(tmp_path, files):
+    write_files(tmp_path, EXTENSION | files | {"VERSION": "1"})
+    assert Settings(Sources(tmp_path, tmp_path), {}).dependencies == ["numpy>=1.2", "six"]
 
 
 def test_a_subfolder_project_gets_a_tag_prefix_if_the_repositorys_tag_differs(tmp_path):
