@@ -1,4 +1,4 @@
-"""Times wheelyard on the example against bare Bazel and bare Invoke. Exits with 1 on a miss."""
+"""Time wheelyard on the example against plain Bazel and plain Invoke. Exit with 1 on a miss."""
 
 import argparse
 import os
@@ -21,7 +21,7 @@ from wheelyard.core.platforms import select
 from wheelyard.toolchains.store import Store
 
 
-class Bench:
+class Workspace:
     """A project, with a cache of its own."""
 
     def __init__(self, root: Path, cache: Path, only: str = "*") -> None:
@@ -38,7 +38,7 @@ class Bench:
         return cli.run(*words, cwd=self.root, program=program).stderr
 
     def bazel(self, *words: str) -> None:
-        """With wheelyard's toolchains, and without its events and profile."""
+        """Run Bazel with wheelyard's toolchains, but without its events and profile."""
         startup = [*bazelrc.STARTUP_FLAGS, f"--bazelrc={self.root}/wheelyard-artifacts/bazelrc"]
         command = [self.launcher.bazelisk, *startup, *words]
         subprocess.run(
@@ -49,82 +49,88 @@ class Bench:
             capture_output=True,
         )
 
-    def bare_builds(self) -> None:
+    def plain_builds(self) -> None:
         for build in self.matrix:
             self.bazel("build", f"--config={build}", self.stamp, *self.labels)
 
-    def bare_release(self) -> None:
+    def plain_release(self) -> None:
         for build in self.matrix:
             if build.python == self.matrix[0].python:
-                emulator = [f"--run_under=//wheelyard:{build.platform}_emulator"]
-                emulator *= build.platform.arch != os.uname().machine
-                flags = "--build_tests_only", f"--config={build}", self.stamp, *emulator
+                flags = ["--build_tests_only", f"--config={build}", self.stamp]
+                if build.platform.arch != os.uname().machine:
+                    flags.append(f"--run_under=//wheelyard:{build.platform}_emulator")
                 self.bazel("test", *flags, "//...")
-        self.bare_builds()
+        self.plain_builds()
 
-    def chill(self) -> None:
-        """No server, no outputs, no cached action and no cached trial."""
+    def clear_caches(self) -> None:
+        """Stop the server, and delete its outputs, the disk cache and cached wheel tests."""
         self.bazel("clean", "--expunge")
-        for name in ("actions", "trials"):
+        for name in ("actions", "wheel-tests"):
             shutil.rmtree(self.cache / name, ignore_errors=True)
 
     def cold(self, work: Callable[[], object]) -> float:
-        self.chill()
+        self.clear_caches()
         return timed(work)
 
 
-def first_release(bench: Bench) -> Row:
-    bench.invoke("toolchains.install")  # Downloads now, and is undone for the run that counts.
+def first_release(workspace: Workspace) -> Row:
+    workspace.invoke("toolchains.install")  # Download now, so that the timed run only installs.
     for name in ("toolchains", "uv"):
-        shutil.rmtree(bench.cache / name)
-    ours = timed(lambda: bench.invoke("release"))
-    bare = bench.cold(bench.bare_release)
-    figure = f"{ours:.0f} s against {bare:.0f} s: {ours / bare:.2f}x"
+        shutil.rmtree(workspace.cache / name)
+    ours = timed(lambda: workspace.invoke("release"))
+    plain = workspace.cold(workspace.plain_release)
+    figure = f"{ours:.0f} s against {plain:.0f} s: {ours / plain:.2f}x"
     return "First release", figure, "240 s", ours <= 240
 
 
-def cold_build(bench: Bench, rounds: int) -> Row:
-    def without_trials() -> float:
+def cold_build(workspace: Workspace, rounds: int) -> Row:
+    def without_wheel_tests() -> float:
         logs = []
-        seconds = bench.cold(lambda: logs.append(bench.invoke("build", bench.only)))
-        trials = re.findall(r"^ok +Try .* \(([\d.]+) s\)$", logs[0], re.MULTILINE)
-        assert len(trials) == len(bench.matrix)
-        return seconds - sum(map(float, trials))
+        seconds = workspace.cold(lambda: logs.append(workspace.invoke("build", workspace.only)))
+        tests = re.findall(r"^ok +Test wheel .* \(([\d.]+) s\)$", logs[0], re.MULTILINE)
+        assert len(tests) == len(workspace.matrix)
+        return seconds - sum(map(float, tests))
 
-    ours, bare, figure = compare(rounds, without_trials, lambda: bench.cold(bench.bare_builds))
-    return "Cold `build`, try aside", figure, "1.15x", ours <= 1.15 * bare
+    ours, plain, figure = compare(
+        rounds, without_wheel_tests, lambda: workspace.cold(workspace.plain_builds)
+    )
+    return "Cold `build`, without wheel tests", figure, "1.15x", ours <= 1.15 * plain
 
 
-def unchanged_release(bench: Bench, rounds: int) -> Row:
+def unchanged_release(workspace: Workspace, rounds: int) -> Row:
     def release() -> None:
-        cached = re.findall(r"^ok +Try .*: cached", bench.invoke("release"), re.MULTILINE)
-        assert len(cached) == len(bench.matrix)
+        cached = re.findall(
+            r"^ok +Test wheel .*: cached", workspace.invoke("release"), re.MULTILINE
+        )
+        assert len(cached) == len(workspace.matrix)
 
-    bench.invoke("release")
-    ours, bare, figure = compare(rounds, lambda: timed(release), lambda: timed(bench.bare_release))
-    allowed = 1.5 * bare + 3
+    workspace.invoke("release")
+    ours, plain, figure = compare(
+        rounds, lambda: timed(release), lambda: timed(workspace.plain_release)
+    )
+    allowed = 1.5 * plain + 3
     return "Release, nothing changed", figure, f"1.5x + 3 s = {allowed:.1f} s", ours <= allowed
 
 
-def second_python(bench: Bench) -> Row:
-    bench.chill()
-    log = bench.invoke("build", "--", "--subcommands")
+def second_python(workspace: Workspace) -> Row:
+    workspace.clear_caches()
+    log = workspace.invoke("build", "--", "--subcommands")
     builds = log.split("start   Build ")[1:]
     compiled = [sorted(re.findall(r"\[action 'Compiling (?:CUDA )?(.+?)'", log)) for log in builds]
-    sources = (path for path in bench.root.rglob("*.cc") if "Python.h" in path.read_text())
-    includers = sorted(str(path.relative_to(bench.root)) for path in sources)
+    sources = (path for path in workspace.root.rglob("*.cc") if "Python.h" in path.read_text())
+    includers = sorted(str(path.relative_to(workspace.root)) for path in sources)
     met = "kernels/cuda.cu" in compiled[0] and compiled[1] == compiled[3] == includers
     figure = f"compiles {', '.join(compiled[1])}; the first compiles {len(compiled[0])} files"
     return "Second Python", figure, "only what includes `Python.h`", met
 
 
-def listing(bench: Bench, rounds: int) -> Row:
-    ours, bare, figure = compare(
+def listing(workspace: Workspace, rounds: int) -> Row:
+    ours, plain, figure = compare(
         rounds,
-        lambda: timed(lambda: bench.invoke("--list")),
-        lambda: timed(lambda: bench.invoke("--version")),
+        lambda: timed(lambda: workspace.invoke("--list")),
+        lambda: timed(lambda: workspace.invoke("--version")),
     )
-    return "`invoke --list`", figure, "2x", ours <= 2 * bare
+    return "`invoke --list`", figure, "2x", ours <= 2 * plain
 
 
 def main() -> None:
@@ -139,17 +145,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, caches.scratch_cache() as cache:
         os.environ["WHEELYARD_CACHE"] = str(cache)
         if given.project:
-            bench = Bench(given.project.resolve(), cache, given.only)
+            workspace = Workspace(given.project.resolve(), cache, given.only)
             # It writes the bazelrc and fetches the dependencies, and then finds no outputs.
-            cli.run("build", bench.only, "--", "--nobuild", cwd=bench.root, status=1)
-            report([cold_build(bench, rounds)])
-        bench = Bench(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
+            cli.run("build", workspace.only, "--", "--nobuild", cwd=workspace.root, status=1)
+            report([cold_build(workspace, rounds)])
+        workspace = Workspace(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
         rows = [
-            first_release(bench),
-            cold_build(bench, rounds),
-            unchanged_release(bench, 2 * rounds + 1),
-            second_python(bench),
-            listing(bench, 10 * rounds + 1),
+            first_release(workspace),
+            cold_build(workspace, rounds),
+            unchanged_release(workspace, 2 * rounds + 1),
+            second_python(workspace),
+            listing(workspace, 10 * rounds + 1),
         ]
     report(rows)
 

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.text import Text
 
 DOCS = Path(__file__).parent
-WIDTH = 118
+WIDTH = 100
 
 
 def release_in(folder: Path) -> str:

@@ -15,7 +15,7 @@ from wheelyard.release import version as versions
 from wheelyard.release.audit import stage as audit
 from wheelyard.release.dist_files import DistFile, find_sdists
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import bundle, yank
+from wheelyard.release.publish import bundle, lookup
 from wheelyard.release.publish.catalog import Release, State, projects_in
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Outcome, Publisher
@@ -127,7 +127,7 @@ def _send(
 
 
 def _live_release(storage: Storage, version: str) -> Release:
-    found = yank.find(storage, yank.catalog_of(storage), version)
+    found = lookup.require_release(storage, lookup.require_catalog(storage), version)
     if found.state != State.LIVE:
         problem = f"{found.version} in {storage.location} is {found.state}"
         raise PublishError(problem, "Run `wheelyard releases.yank --undo` first.")

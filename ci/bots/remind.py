@@ -70,7 +70,7 @@ def _remind(client: Client, pull: Pull, rules: Remind, dry_run: bool) -> Result:
 
 
 def _skip_reason(pull: Pull, rules: Remind, now: datetime) -> str | None:
-    """Why the pull request needs no reminder, judged without a further request."""
+    """Why the pull request needs no reminder, decided without a further request."""
     if pull.draft:
         return "it is a draft"
     if pull.locked:

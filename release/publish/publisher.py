@@ -18,10 +18,6 @@ from wheelyard.release.publish.catalog import Catalog, File, Release, State
 from wheelyard.release.publish.storage import RUN_AGAIN, Storage
 
 
-class VersionTaken(PublishError):
-    """The version is already published, with other files."""
-
-
 class Result(StrEnum):
     """How a publish ended. The values appear in JSON."""
 
@@ -44,6 +40,10 @@ class Outcome:
     uploads: list[File]
     """The files that this run added to the version's folder, or would add."""
     warnings: list[str]
+
+    @property
+    def is_dry_run(self) -> bool:
+        return self.result == Result.DRY_RUN
 
 
 @dataclass(frozen=True)
@@ -189,9 +189,10 @@ class Publisher:
             problem = f"the upload of {where} took so long that it was pruned as abandoned"
             raise PublishError(problem, RUN_AGAIN)
         if found := differences(winner, claim):
-            raise VersionTaken(
+            raise PublishError(
                 "\n".join([f"{where} is published with other wheels, and never changes:", *found]),
-                'Raise the version, or set publish.if-version-taken = "post-release".',
+                'Raise the version. With publish.if-version-taken = "post-release", `release` '
+                "gives a new commit the next post-release.",
             )
         require_not_withdrawn(winner, self.storage)
         if winner.state == State.CLAIMED and not self.dry_run:

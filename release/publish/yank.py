@@ -10,8 +10,6 @@ from wheelyard.release.publish.storage import Storage
 
 _MAX_REASON_LENGTH = 1000
 
-catalog_of, find = lookup.require_catalog, lookup.require_release  # For release/publishing.py.
-
 
 def yank(storage: Storage, version: str, reason: str | None, *, dry_run: bool) -> Catalog:
     """An empty `reason` keeps any earlier one, and None undoes the yank."""

@@ -18,6 +18,8 @@ _PROGRESS = re.compile(
     r"| +(currently loading|Fetching |no actions running)"
 )
 _ERROR = re.compile(r"ERROR|FATAL")
+# Bazel calls this an error, but a project need not have Bazel tests.
+_NO_TESTS = "ERROR: No test targets were found"
 _NOISE = re.compile(
     r"\s*$|INFO:|DEBUG:|Use --(sandbox_debug|verbose_failures)|Target \S+ failed to build"
     r"|ERROR: (Build did NOT complete|Build failed\. Not running|Couldn't start the build)"
@@ -48,7 +50,8 @@ def replay(log: Path, step: console.Step) -> None:
     """Show the output of a command that succeeded, unless it was shown live."""
     if not step.is_live:
         for line in _without_progress(log):
-            step.show(line)
+            if not line.startswith(_NO_TESTS):
+                step.show(line)
 
 
 def excerpt(log: Path) -> str:

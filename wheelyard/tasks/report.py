@@ -42,7 +42,7 @@ def published(result: "PublishResult", form: str) -> None:
     if result.dist_files:
         wheels(result.dist_files, form)
     if result.uploaded:
-        uploaded(result.uploaded, result.outcome.result == "dry run", form)
+        uploaded(result.uploaded, result.outcome.is_dry_run, form)
     print_lines(_describe_outcome(result.outcome, result.dist_files))
 
 

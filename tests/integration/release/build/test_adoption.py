@@ -100,4 +100,4 @@ def test_only_this_platforms_outputs_may_supply_a_library(tmp_path, link, built_
     found = collect.bin_folders_of_command(
         project.distributions[0], project.config.target_platforms[0]
     )
-    assert found == (folder,) * (built_for == X86_64)
+    assert found == ((folder,) if built_for == X86_64 else ())
