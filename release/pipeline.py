@@ -20,16 +20,16 @@ def release(request: Request, target: publishing.Target) -> publishing.PublishRe
     index = publishing.open_index(target)
     preflight = Preflight.open(request, target.to, dry_run=target.dry_run)
     version = preflight.choose_version(partial(pack_only, request))
-    included = publishing.audit_all(request.included)
+    included = publishing.audit_all(request.included)  # The files from --include.
     if version:
         gate.require_includable(included, version, request.project)
     with open_run(request) as run:
         wheels = _build_and_pack(run, version, with_tests=True)
-        if version is None:  # Only the adopted wheel states it.
+        if version is None:  # The config has none, so the project's own wheel supplies it.
             preflight.check_version(wheels[0].version)
             gate.require_includable(included, wheels[0].version, request.project)
         wheels = _audit_and_test(run, wheels, request.out)
-    # The gate comes after the run, so that wheels which wait for a GPU test stay in dist/.
+    # A failure inside `open_run` clears dist/. Wheels that still need a GPU test must stay there.
     files = [*wheels, *included]
     gate.require_releasable(files, partial=False, settings=request.project.config.publish)
     return publishing.publish_files(preflight.publisher, files, index)

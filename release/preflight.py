@@ -82,13 +82,15 @@ class Preflight:
             console.note(f"{version} is published, so only the same wheels will be accepted")
 
     def _is_repeat(self, version: Version, pack_wheels: PackWheels) -> bool:
-        """A clean commit identifies a release without a build. Otherwise only its wheels can."""
+        """Compare commits if the tree is clean. Otherwise pack the wheels and compare hashes."""
         published, commit = self.catalog.find(version), self.request.commit()
         assert published
         if commit and not commit.endswith(git.DIRTY):
             is_repeat = commit == _commit_of(published, self.publisher.storage)
         else:
-            console.note(f"this is no clean commit, so its wheels are compared with {version}'s")
+            console.note(
+                f"the tree is dirty or not in git, so wheels are compared with {version}'s"
+            )
             hashes = {wheel.record.wheel: wheel.record.sha256 for wheel in pack_wheels(version)}
             is_repeat = not differences(published, hashes)
         if is_repeat:

@@ -47,7 +47,7 @@ class PublishResult:
 
 
 def release_built(request: Request, target: Target, built: Path) -> PublishResult:
-    """The last job of a split release. It repeats the preflight, as much may have happened."""
+    """The last job of a split release. The destination may have changed since its preflight."""
     project, index, included = request.project, open_index(target), request.included
     request = replace(request, included=[*included, built])
     wheels = merge.load_wheels(built, project, request.commit())

@@ -15,7 +15,11 @@ from wheelyard.core.errors import CheckError, UsageError
 
 _FORMAT = 1
 SUFFIX = ".build.json"
-CHECKS = ("tests", "contents", "manylinux", "rpath", "abi3", "cuda", "import", "command", "gpu")
+CHECKS = (
+    *("tests", "contents", "manylinux", "rpath", "abi3", "python-headers", "cuda"),
+    *("import", "command", "gpu"),
+)
+"""Every check's name. A manifest lists those that a record lacks as not run."""
 
 
 class Status(StrEnum):
@@ -42,7 +46,7 @@ class Check(msgspec.Struct, frozen=True):
     """Warnings never stop a release."""
 
 
-# Records without the field `tests_skipped` say it with exactly this check.
+# Old records have no `tests_skipped`. They mark skipped tests with exactly this check.
 _LEGACY_TESTS_SKIPPED = Check("tests", Status.NOT_RUN, "`build` runs none")
 
 

@@ -51,7 +51,7 @@ def next_post_release(version: Version) -> Version:
 
 
 def nightly_of(upcoming: Version, committed: datetime) -> Version:
-    """The commit's time is the same on every runner, and differs for a second nightly that day."""
+    """Use the commit's time, so that all runners agree and two commits on one day differ."""
     return upcoming.__replace__(dev=int(f"{committed.astimezone(UTC):%Y%m%d%H%M%S}"))
 
 

@@ -1,4 +1,4 @@
-"""Check CUDA against the configured GCC, GPUs and glibcs, and suggest the nearest working mix."""
+"""Check CUDA against the compiler, GPUs and glibcs, and suggest the nearest combination."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -50,7 +50,7 @@ class _Conflict:
 
 
 def check(config: Config, host: Arch, can_lock: Callable[[str], bool]) -> None:
-    """`can_lock` reports whether the channel, maybe a partial mirror, has a CUDA version."""
+    """`can_lock` reports whether conda-forge, or its mirror, has a CUDA version."""
     if (cuda := config.cuda) is None:
         return
     if _number(cuda.version) > _number(_TOOLKITS[-1].version):
@@ -62,8 +62,12 @@ def check(config: Config, host: Arch, can_lock: Callable[[str], bool]) -> None:
     else:
         problems, chosen = ["is not fully available in the channel"], None
     if problems:
-        mixes = _nearest_mixes(config, cuda, host, can_lock, chosen)
-        advice = f"The nearest mix that works has {', or else '.join(mixes)}." if mixes else ""
+        nearest = _nearest_combinations(config, cuda, host, can_lock, chosen)
+        advice = (
+            f"The nearest combination that works has {', or else '.join(nearest)}."
+            if nearest
+            else ""
+        )
         raise ConfigError(f"{KEY}.cuda", f"CUDA {cuda.version} {'; and '.join(problems)}", advice)
 
 
@@ -73,7 +77,9 @@ def check_gpus(cuda: Cuda) -> None:
     for capability in cuda.capabilities:
         if toolkit and capability not in toolkit.capabilities.split():
             problem = f"CUDA {cuda.version} cannot compile for sm_{capability}"
-            advice = "Run `wheelyard toolchains.lock`, which names the nearest mix that works."
+            advice = (
+                "Run `wheelyard toolchains.lock`, which names the nearest combination that works."
+            )
             raise ConfigError(f"{KEY}.cuda.archs", problem, advice)
 
 
@@ -87,10 +93,10 @@ def supported_capabilities(version: str, capabilities: Sequence[str]) -> list[st
     return [one for one in capabilities if toolkit and one in toolkit.capabilities.split()]
 
 
-def _nearest_mixes(
+def _nearest_combinations(
     config: Config, cuda: Cuda, host: Arch, can_lock: Callable[[str], bool], chosen: _Toolkit | None
 ) -> list[str]:
-    """Suggest the mix that loses the fewest targets, then the one that keeps the CUDA version."""
+    """Suggest the change that loses the fewest targets, then one that keeps the CUDA version."""
 
     def changes(toolkit: _Toolkit) -> list[str]:
         fixes = [conflict.fix for conflict in _conflicts(toolkit, config, cuda, host)]

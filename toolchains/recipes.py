@@ -90,7 +90,7 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
 
 
 def postdate_bazel(folder: Path) -> None:
-    """Date Bazel's files ten years ahead: it reports corruption if they are under nine.
+    """Bazel reports corruption unless its files are dated nine years ahead, so date them ten.
 
     A restored cache can lose those dates, and they also expire.
     """

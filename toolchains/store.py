@@ -100,16 +100,16 @@ class Store:
 
     def _fill(self, component: Component, folder: Path, step: console.Step) -> None:
         inputs = [self.folder(one) for one in component.made_from]
-        series = self._patches_of(component)
+        to_apply = self._patches_of(component)
         if component.kind == Kind.GLIBC_SOURCE:
             glibc_source.fetch(component.glibc_config, self._project.root, folder, step)
         elif component.kind == Kind.BUILT_SYSROOT:
             files.make_output_folder(self._project.artifacts)
             log = self._project.artifacts / f"{component.name}.log"
-            glibc_build.build(component, inputs, series, folder, log, step)
+            glibc_build.build(component, inputs, to_apply, folder, log, step)
         elif component.kind == Kind.PATCHED_SYSROOT:
             shutil.copytree(inputs[0], folder, symlinks=True, dirs_exist_ok=True)
-            patches.apply(series, folder, component.made_from[0].name, "usr/include/stdio.h")
+            patches.apply(to_apply, folder, component.made_from[0].name, "usr/include/stdio.h")
             sysroots.keep_links_inside(folder)
         else:
             recipes.install(component, self._pins[component.name], folder, step)

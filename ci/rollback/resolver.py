@@ -101,7 +101,7 @@ class Resolver:
                 landed.append((None, target))
             else:
                 problems.append(f"{sha[:10]} is not on this branch")
-        # A number in a reverted title may be another repository's, so its commit decides.
+        # A number quoted in a revert's title may be another repository's, so trust the commit.
         decided = quoted_prs if landed and len(landed) == len(named.commits) else ()
         for number in named.prs:
             if number in decided:

@@ -11,7 +11,7 @@ def patchelf_arguments(plan: LinkPlan) -> Iterator[list[str]]:
     """Yield the arguments that set the RUNPATH, unless it is already right."""
     old, new = plan.binary.rpaths, _runpath_entries(plan)
     if new != old:
-        # An RPATH that the project wrote may be meant for its libraries' libraries too.
+        # Keep the project's RPATH: unlike a RUNPATH, it also applies to indirect dependencies.
         stays_rpath = not plan.binary.has_runpath and not set(new).isdisjoint(old)
         force = ["--force-rpath"] if stays_rpath else []
         yield [*force, "--set-rpath", ":".join(new)] if new else ["--remove-rpath"]

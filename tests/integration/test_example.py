@@ -177,7 +177,7 @@ def test_other_checkouts_give_the_same_bytes_and_share_a_remote_cache(tmp_path):
                 env = {"WHEELYARD_CACHE": str(cache), "TZ": zone}
                 done = cli.run("release", cwd=root, program=program, env=env, umask=umask)
             assert built_in(root) == built_in(first)
-            assert done.stdout.count("passed: tests,") == 2
+            assert done.stdout.count("passed   Bazel tests,") == 2
             ran[source] = cli.where_actions_ran(done.stderr) - {"internal"}
     assert "remote cache hit" not in ran["wheel"]
     assert ran["git"] == {"remote cache hit"}

@@ -55,7 +55,7 @@ def test_each_platform_can_have_its_own_tests(workspace):
     add_rules(workspace, 'cc_test(name = "other", srcs = ["absent.c"])')
     results = cli.run_json("test", cwd=workspace)
     assert [results[one]["detail"] for one in (X86_64, AARCH64)] == [
-        "the config lists none",
+        "the config lists no Bazel tests",
         "1 passed",
     ]
 

@@ -24,7 +24,7 @@ from support.projects import AARCH64, X86_64
 def test_an_impossible_mix_names_the_nearest_that_works(mix, problem, nearest):
     error = compatibility_error(**mix)
     assert problem in str(error)
-    assert error.advice.startswith(f"The nearest mix that works has {nearest}")
+    assert error.advice.startswith(f"The nearest combination that works has {nearest}")
 
 
 def lists_of(*choices):

@@ -338,7 +338,7 @@ def test_the_tasks_need_no_config_and_publish_refuses_only_errors(tmp_path, comp
     assert f"warning: {warned.path.name}: {EXT} searches Bazel's _solib" in stderr
     make_wheel(tmp_path, tag=f"cp312-cp312-{AARCH64}", files=files, hashed=True)
     done = cli.run("audit", ".", cwd=tmp_path, status=1)
-    assert "failed: manylinux" in done.stdout
+    assert "failed   manylinux" in done.stdout
     assert f"{EXT} is for x86_64, not aarch64" in done.stderr
     assert "Nothing was published" in cli.error_of("publish", ".", "--to=out", cwd=tmp_path)
     assert not (tmp_path / "out").exists()

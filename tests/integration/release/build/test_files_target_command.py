@@ -11,7 +11,7 @@ TAG = f"manylinux2014_aarch64.{AARCH64}"
 
 
 def release(name, root):
-    """The one published wheel, which has been tried, from a checkout that is still clean."""
+    """The one published wheel, which has been tested, from a checkout that is still clean."""
     cli.commit_all(copy_sample(name, root))
     (record,) = cli.run_json("release", cwd=root)["wheels"]
     checks = cli.checks_of(record)
@@ -37,10 +37,10 @@ def test_a_targets_wheel_keeps_its_metadata_and_gets_a_true_name_and_tag(workspa
     assert b"ruler/_measure.so,sha256=" in wheel.read("ruler-2.1.dist-info/RECORD")
 
 
-def test_a_commands_abi3_wheel_is_built_once_and_tried_on_each_python(workspace):
+def test_a_commands_abi3_wheel_is_built_once_and_tested_on_each_python(workspace):
     wheel, record = release("by_command", workspace)
     assert sum(name.startswith("dial.libs/libnotches-") for name in wheel.namelist()) == 1
     assert record["wheel"] == f"dial-3.0-cp312-abi3-{TAG}.whl"
     assert record["matrix"] == [f"cp312-{AARCH64}"]
-    tried = cli.checks_of(record)["command"]["detail"]
-    assert tried == f"cp312-{AARCH64}: 1 passed; cp313-{AARCH64}: 1 passed"
+    tested = cli.checks_of(record)["command"]["detail"]
+    assert tested == f"cp312-{AARCH64}: 1 passed; cp313-{AARCH64}: 1 passed"
