@@ -58,5 +58,6 @@ def _run(
             summary = failed_tests.summarise(failed)
             raise BuildError(summary, f"{failures.advice(summary)}Bazel's log is {job.log}")
         step.outcome = str(tally) or "the workspace has no Bazel tests"
-    status = Status.PASSED if tally.passed else Status.NOT_RUN
-    return Check("tests", status, step.outcome, tally.not_run)
+    return Check(
+        "tests", Status.PASSED if tally.passed else Status.NOT_RUN, step.outcome, tally.not_run
+    )

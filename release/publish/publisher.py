@@ -18,6 +18,10 @@ from wheelyard.release.publish.catalog import Catalog, File, Release, State
 from wheelyard.release.publish.storage import RUN_AGAIN, Storage
 
 
+class VersionTaken(PublishError):
+    """The version is already published, with other files."""
+
+
 class Result(StrEnum):
     """How a publish ended. The values appear in JSON."""
 
@@ -189,7 +193,7 @@ class Publisher:
             problem = f"the upload of {where} took so long that it was pruned as abandoned"
             raise PublishError(problem, RUN_AGAIN)
         if found := differences(winner, claim):
-            raise PublishError(
+            raise VersionTaken(
                 "\n".join([f"{where} is published with other wheels, and never changes:", *found]),
                 'Raise the version. With publish.if-version-taken = "post-release", `release` '
                 "gives a new commit the next post-release.",

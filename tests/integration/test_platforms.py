@@ -16,7 +16,7 @@ CHECK = {"command": ["python", "-c", "import tiny; assert tiny.answer == 42"]}
 
 
 @pytest.mark.slow
-def test_each_of_the_six_platforms_builds_and_passes_its_trial(workspace):
+def test_each_of_the_six_platforms_builds_and_passes_its_wheel_test(workspace):
     platforms = [f"manylinux_{glibc.replace('.', '_')}" for glibc in GLIBCS]
     write_tiny(workspace, {"answer.cc": THROWS}, platforms=platforms, wheel_test=CHECK)
     edit(workspace / "ext.c", "#define ANSWER 42", "int answer(void);\n#define ANSWER answer()")

@@ -55,11 +55,12 @@ def yank(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     if undo and reason:
         raise UsageError("--reason does not go with --undo")
 
-    from wheelyard.release.publish import lookup, yank
+    from wheelyard.release.publish import lookup
+    from wheelyard.release.publish.yank import yank as set_yanked
     from wheelyard.tasks import releases_report
 
     storage = _open_storage(context, at)
-    catalog = yank.yank(storage, version, None if undo else reason or "", dry_run=dry_run)
+    catalog = set_yanked(storage, version, None if undo else reason or "", dry_run=dry_run)
     release = lookup.require_release(storage, catalog, version)
     releases_report.print_yank(catalog, release, dry_run, format)
 
