@@ -57,8 +57,6 @@ class Workspace:
         for build in self.matrix:
             if build.python == self.matrix[0].python:
                 flags = ["--build_tests_only", f"--config={build}", self.stamp]
-                if build.platform.arch != os.uname().machine:
-                    flags.append(f"--run_under=//wheelyard:{build.platform}_emulator")
                 self.bazel("test", *flags, "//...")
         self.plain_builds()
 

@@ -75,7 +75,7 @@ class Workspace:
         if not declared:
             store = Store(project.find(root))
             # Bazel would split the cache's path at its spaces.
-            for part in store.components.host_compiler:
+            for part in store.components.host_compiler[:2]:
                 (root.parent / part.kind).symlink_to(store.folder(part))
             paths = {name: root.parent / name for name in ("gcc", "sysroot")}
             projects.write_files(root, {"undeclared/BUILD": UNDECLARED.format(**paths)})

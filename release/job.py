@@ -10,6 +10,7 @@ from wheelyard.core import console
 from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
 from wheelyard.release.wheel import pack
+from wheelyard.toolchains import cuda_libraries
 from wheelyard.toolchains.store import Store
 
 
@@ -26,6 +27,15 @@ class WheelJob:
     @property
     def logs(self) -> Path:
         return self.distribution.logs(self.plan.build)
+
+    @property
+    def nvidia_requirements(self) -> list[str]:
+        """The wheel's requirements on the packages of `cuda.libraries`."""
+        config, platform = self.distribution.config, self.plan.build.platform
+        if not (config.cuda and config.has_kernels):
+            return []
+        pins = map(self.store.pins_of, self.store.components.cuda_libraries(platform))
+        return [line for one in pins for line in cuda_libraries.requirements(config.cuda, one)]
 
     @contextmanager
     def step(self, verb: str, rest: str = "", subject: object = None) -> Iterator[console.Step]:

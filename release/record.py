@@ -63,7 +63,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """The matrix of each other distribution of the release."""
     commit: str | None = None
     compiler: str | None = None
-    """The config's `compiler`: "wheelyard" or "project"."""
+    """The config's `compiler`."""
     cuda: str | None = None
     """The toolkit's version."""
     gpu_archs: tuple[str, ...] = ()

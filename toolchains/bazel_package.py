@@ -11,15 +11,15 @@ from pathlib import Path
 
 from wheelyard.core import files
 from wheelyard.core.platforms import Arch, Build, Platform
-from wheelyard.toolchains import cuda_root, generated, python_toolchain
+from wheelyard.toolchains import cuda_libraries, cuda_root, generated, python_toolchain, wrappers
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.rule_sets import BUILT_IN_RUNTIME_TYPE, RuleSets, Target, repository_of
 from wheelyard.toolchains.store import Store
 
 PACKAGE = "wheelyard"
 
-_LOADS = """load(":cuda_toolchain.bzl", "cuda_toolchain")
-load(":platforms.bzl", "cc_platform", "emulator", "glibc_constraints", "test_toolchain")
+_LOADS = """load(":cuda_toolchain.bzl", "cuda_toolchain", "nvidia_library")
+load(":platforms.bzl", "cc_platform", "glibc_constraints", "runner", "test_toolchain")
 load(":python.bzl", "python_headers")
 load(":settings.bzl", "cuda_setting", "platforms_by_flag")
 load(":version.bzl", "version_files")
@@ -29,6 +29,8 @@ package(default_visibility = ["//visibility:public"])
 toolchain_type(name = "cuda_toolchain_type")
 
 version_files(name = "version")
+
+config_setting(name = "with_thin_lto", values = {"features": "thin_lto"})
 """
 _FROM_RULES_CC = """load("{0}//cc:cc_library.bzl", _cc_library = "cc_library")
 load("{0}//cc/common:cc_common.bzl", _cc_common = "cc_common")
@@ -36,18 +38,6 @@ load("{0}//cc/common:cc_info.bzl", _CcInfo = "CcInfo")
 load("{0}//cc/toolchains:cc_toolchain.bzl", _cc_toolchain = "cc_toolchain")
 
 cc = struct(common = _cc_common, Info = _CcInfo, library = _cc_library, toolchain = _cc_toolchain)
-"""
-# For --run_under: runs an ELF binary under qemu, and a script directly.
-_EMULATOR = """#!/bin/sh
-program=$1 && shift
-while [ ! -f "$program" ] && [ $# -gt 0 ]; do # `bazel run` splits its path at spaces.
-  program="$program $1" && shift
-done
-set -- "$program" "$@"
-[ "$(head -c 4 "$1" | tail -c 3)" = ELF ] || exec "$@"
-here=${{0%/*}}
-[ -d "$here/{qemu}" ] || here=$TEST_SRCDIR/$TEST_WORKSPACE/wheelyard
-exec "$here/{qemu}/bin/qemu-execve-{arch}" -L "$here/{sysroot}" "$@"
 """
 _EMULATOR_FILES = ("{qemu}/bin/qemu-*", "{qemu}/lib/*.so*", "{sysroot}/lib*/*")
 _PYTHON_LOADS = 'load(":python_toolchain.bzl", "python_exec_tools", "python_toolchain")\n'
@@ -60,12 +50,13 @@ def write(
     store: Store, builds: Sequence[Build], rule_sets: RuleSets, *, with_host_tools: bool
 ) -> Path:
     """Write the package, and return the folder to add to Bazel's --package_path."""
-    package = _Package(store)
     platforms = list(dict.fromkeys(build.platform for build in builds))
-    package.add_platforms(platforms, with_host_tools)
+    package = _Package(store, platforms)
+    package.add_platforms(with_host_tools)
     package.add_python_headers(builds)
     package.add_interpreters(builds)
-    package.add_cuda(platforms)
+    package.add_cuda()
+    package.add_cuda_libraries()
     starlark = resources.files("wheelyard.toolchains") / "starlark"
     texts = {file.name: file.read_text(encoding="utf-8") for file in starlark.iterdir()}
     texts["include/assert.h"] = texts.pop("assert.h")
@@ -104,28 +95,31 @@ def _toolchain_name(build: Build, *, for_tools: bool) -> str:
 class _Package:
     """The BUILD file's macro calls, and the symlinks and scripts that they refer to."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, platforms: Sequence[Platform]) -> None:
         self._store = store
+        self._platforms = platforms
         self._components = store.components
         self._config = store.components.config
         self.calls: list[str] = []
         self.links: dict[str, str] = {}
         self.scripts: dict[str, str] = {}
 
-    def add_platforms(self, platforms: Sequence[Platform], with_host_tools: bool) -> None:
+    def add_platforms(self, with_host_tools: bool) -> None:
+        platforms = self._platforms
         if self._config.uses_project_compiler:
             self.call("platforms_by_flag", name="platform", platforms=list(map(str, platforms)))
         else:
             self.call("glibc_constraints", versions=sorted({one.glibc for one in platforms}))
         for platform in platforms:
             if compiler := self._components.compiler(platform):
-                self._add_compiler(str(platform), platform.arch, platform.glibc, compiler)
-            if emulator := self._link_emulator(platform):
-                name = f"{platform}_emulator"
-                self.scripts[f"{name}.sh"] = _EMULATOR.format(arch=platform.arch, **emulator)
-                self.call("emulator", name=name, files=self._emulator_files(platform))
+                self._add_compiler(str(platform), platform.arch, compiler, platform)
+            emulator = self._link_emulator(platform)
+            if (libraries := self._link_libraries(platform)) or emulator:
+                name = f"{platform}_runner"
+                self.scripts[f"{name}.sh"] = wrappers.runner(platform.arch, libraries, emulator)
+                self.call("runner", name=name, files=self._files_to_run(platform))
         if with_host_tools and self._components.host_compiler:
-            self._add_compiler("tools", self._components.host, "", self._components.host_compiler)
+            self._add_compiler("tools", self._components.host, self._components.host_compiler)
 
     def add_python_headers(self, builds: Sequence[Build]) -> None:
         def folder(build: Build) -> str:
@@ -152,7 +146,8 @@ class _Package:
             for inner in (f"bin/{python}", f"include/{python}", f"lib/{python}", *libraries):
                 self.links[f"{build}/{inner}"] = f"{prefix.name}/{inner}"
             emulator = self._link_emulator(build.platform)
-            self.scripts[f"{build}/bin/python3"] = python_toolchain.launcher(build, emulator)
+            path = self._link_libraries(build.platform) if build in builds else []
+            self.scripts[f"{build}/bin/python3"] = python_toolchain.launcher(build, path, emulator)
 
     def add_python_toolchains(self, builds: Sequence[Build]) -> None:
         for build in builds:
@@ -171,25 +166,32 @@ class _Package:
             constraint=arch.spelled.bazel_constraint,
             platform="" if for_tools else str(build.platform),
             folder=str(interpreter),
-            emulator=self._emulator_files(interpreter.platform),
+            support_files=self._files_to_run(interpreter.platform),
         )
 
-    def _emulator_files(self, platform: Platform) -> list[str]:
+    def _files_to_run(self, platform: Platform) -> list[str]:
+        """Globs of every binary's runfiles. NVIDIA's libraries come with their own targets."""
         links = self._link_emulator(platform)
-        return [glob.format(**links) for glob in _EMULATOR_FILES] if links else []
+        globs = [glob.format(**links) for glob in _EMULATOR_FILES] if links else []
+        if platform in self._platforms and not self._config.uses_project_compiler:
+            globs.append(f"{self._link(self._components.cxx_runtime(platform))}/lib/*")
+        return globs
+
+    def _link_libraries(self, platform: Platform) -> list[str]:
+        return list(map(self._link, self._components.shared_libraries(platform)))
 
     def _link_emulator(self, platform: Platform) -> dict[str, str]:
         """Return the symlink names of `qemu` and `sysroot`, or nothing for a native platform."""
         links = map(self._link, self._components.to_emulate(platform))
         return dict(zip(("qemu", "sysroot"), links, strict=False))
 
-    def add_cuda(self, platforms: Sequence[Platform]) -> None:
+    def add_cuda(self) -> None:
         cuda = self._config.cuda
         self.call("cuda_setting", name="with_cuda", enabled="yes" if cuda else "no")
         if cuda is None or self._config.uses_project_compiler:
             return
         toolkit = self._components.cuda(cuda)
-        for platform in platforms:
+        for platform in self._platforms:
             runtime = self._components.cudart(cuda, platform.arch)
             self.call(
                 "cuda_toolchain",
@@ -197,22 +199,61 @@ class _Package:
                 toolkit=self._link(toolkit),
                 target_directory=next(self._store.folder(toolkit).glob("targets/*")).name,
                 runtime=self._link(runtime, "libcudart_static.a"),
+                device_runtime=self._link(runtime, "libcudadevrt.a"),
                 seed_flags=cuda_root.seed_flags(cuda.version),
                 capabilities=cuda.capabilities,
                 ptx_capability=cuda.ptx_capability,
             )
 
-    def _add_compiler(self, name: str, arch: Arch, glibc: str, compiler: list[Component]) -> None:
-        gcc, sysroot = compiler
+    def add_cuda_libraries(self) -> None:
+        components = {
+            str(platform): component
+            for platform in self._platforms
+            for component in self._components.cuda_libraries(platform)
+        }
+        for name in self._config.cuda.library_versions if self._config.cuda and components else ():
+            self.call(
+                "nvidia_library",
+                name=name,
+                folders={platform: self._link(one) for platform, one in components.items()},
+                libraries={
+                    platform: cuda_libraries.files_to_link(name, self._store.folder(one))
+                    for platform, one in components.items()
+                },
+                cuda_headers=self._link_cuda_headers(),
+            )
+
+    def _link_cuda_headers(self) -> str:
+        assert self._config.cuda
+        toolkit = self._components.cuda(self._config.cuda)
+        target = next(self._store.folder(toolkit).glob("targets/*")).name
+        return f"{self._link(toolkit)}/targets/{target}/include"
+
+    def _add_compiler(
+        self, name: str, arch: Arch, compiler: list[Component], platform: Platform | None = None
+    ) -> None:
+        """Without a platform it is for build tools, which link libstdc++ statically."""
+        gcc, sysroot, runtime, *clang = map(self._link, compiler)
+        ld = f"{clang[0]}/bin/ld.lld" if clang else f"{gcc}/bin/{arch.triple}-ld"
+        scripts = wrappers.linker(
+            ld, runtime, self._link_libraries(platform) if platform else [runtime]
+        )
+        if clang:
+            gcc_folder, *_, clang_folder = map(self._store.folder, compiler)
+            scripts |= wrappers.clang(arch, clang_folder, gcc_folder, runtime)
+        self.scripts |= {f"{name}_wrappers/{file}": text for file, text in scripts.items()}
         self.call(
             "cc_platform",
             name=name,
             constraint=arch.spelled.bazel_constraint,
             cpu=arch.spelled.bazel_cpu,
             triple=arch.triple,
-            glibc=glibc,
-            gcc=self._link(gcc),
-            sysroot=self._link(sysroot),
+            glibc=platform.glibc if platform else "",
+            gcc=gcc,
+            clang="".join(clang),
+            sysroot=sysroot,
+            runtime=runtime,
+            cxx_runtime=self._config.cxx_runtime if platform else "static",
         )
 
     def _link(self, component: Component, inner: str = "") -> str:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from wheelyard.core import console
-from wheelyard.core.config import KEY, Config, Cuda
+from wheelyard.core.config import KEY, OLDEST_CLANG, Config, Cuda
 from wheelyard.core.errors import ConfigError
-from wheelyard.core.platforms import Arch, Platform
+from wheelyard.core.platforms import PREBUILT_GLIBCS, Arch, Platform
+from wheelyard.toolchains import cuda_libraries
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ _TOOLKITS = (
     *(_Toolkit(one, 15, _CUDA_13_GPUS, "2.99", cross_compiles=True) for one in ("13.2", "13.3")),
 )
 _BY_VERSION = {toolkit.version: toolkit for toolkit in _TOOLKITS}
+# From crt/host_config.h too. A toolkit that is not listed has the limit of the one before it.
+_NEWEST_CLANG = {"12.0": 14, "12.1": 15, "12.3": 16, "12.4": 17, "12.6": 18, "12.8": 19}
+_NEWEST_CLANG |= {"13.0": 20, "13.1": 21}
 _GCC_RELEASES = {12: "12.4", 13: "13.4", 14: "14.3", 15: "15.2"}
 
 
@@ -83,6 +87,11 @@ def check_gpus(cuda: Cuda) -> None:
             raise ConfigError(f"{KEY}.cuda.archs", problem, advice)
 
 
+def newest_clang(cuda_version: str) -> int:
+    limits = _NEWEST_CLANG.items()
+    return max(limit for first, limit in limits if _number(first) <= _number(cuda_version))
+
+
 def nearest_cross_compiling_version(version: str) -> str:
     versions = (toolkit.version for toolkit in _TOOLKITS if toolkit.cross_compiles)
     return min(versions, key=lambda one: _distance(one, version))
@@ -117,22 +126,32 @@ def _conflicts(toolkit: _Toolkit, config: Config, cuda: Cuda, host: Arch) -> lis
     if int(config.gcc.partition(".")[0]) > toolkit.newest_gcc and not config.uses_project_compiler:
         problem = f"rejects GCC {config.gcc} (it supports up to GCC {toolkit.newest_gcc})"
         found.append(_Conflict(problem, f'gcc = "{_GCC_RELEASES[toolkit.newest_gcc]}"', False))
+    clang, limit = config.clang_version, newest_clang(toolkit.version)
+    if clang and int(clang.partition(".")[0]) > limit:
+        problem = f"rejects Clang {clang} (it supports up to Clang {limit})"
+        fix = f'clang = "{limit}"' if limit >= OLDEST_CLANG else 'compiler = "gcc" and no clang'
+        found.append(_Conflict(problem, fix, loses_targets=limit < OLDEST_CLANG))
 
     known = toolkit.capabilities.split()
     nearest = {one: _nearest_capability(one, known) for one in cuda.capabilities}
     archs = json.dumps([f"sm_{one}" for one in dict.fromkeys(nearest.values())])
     for unknown in (one for one in cuda.capabilities if one not in known):
         found.append(_Conflict(f"cannot compile for sm_{unknown}", f"cuda.archs = {archs}"))
-    if config.uses_project_compiler:
-        return found
 
     problems, usable = [], []
+    libraries = cuda_libraries.needing_newer_glibc(cuda, toolkit.version)
+    compiles = not config.uses_project_compiler
     for platform in config.target_platforms:
+        if libraries and platform.prebuilt.glibc < cuda_libraries.NEWER_GLIBC:
+            glibc = cuda_libraries.NEWER_GLIBC
+            problems.append(f"has {', '.join(libraries)} only for glibc {glibc} and later")
+            platform = Platform(min(one for one in PREBUILT_GLIBCS if one >= glibc), platform.arch)
         # A patch may fix glibc's declarations, so a patched glibc is left to the compiler.
-        if platform.glibc > toolkit.newest_glibc and not config.glibc_of(platform).patches:
+        is_patched = bool(config.glibc_of(platform).patches)
+        if compiles and platform.glibc > toolkit.newest_glibc and not is_patched:
             problems.append(f"rejects the headers of glibc {platform.glibc}")
             platform = platform.prebuilt
-        if platform.arch != host and not toolkit.cross_compiles:
+        if compiles and platform.arch != host and not toolkit.cross_compiles:
             problems.append(f"has no static runtime to cross-compile for {platform.arch}")
             platform = Platform(platform.prebuilt.glibc, host)
         usable.append(str(platform))

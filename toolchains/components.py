@@ -7,8 +7,8 @@ from enum import StrEnum
 import msgspec
 
 from wheelyard.core.config import Config, Cuda, Glibc
-from wheelyard.core.platforms import PREBUILT_GLIBCS, Arch, Build, Platform
-from wheelyard.toolchains import bazel_version
+from wheelyard.core.platforms import PREBUILT_GLIBCS, SYSTEM_LIBSTDCXX_FROM, Arch, Build, Platform
+from wheelyard.toolchains import bazel_version, cuda_libraries
 
 BAZELISK_VERSION = "1.28.1"
 
@@ -19,6 +19,9 @@ class Kind(StrEnum):
     """Selects the recipe that installs a component."""
 
     GCC = "gcc"
+    CLANG = "clang"
+    OPENMP = "llvm-openmp"
+    CXX_RUNTIME = "cxx-runtime"
     SYSROOT = "sysroot"
     PATCHED_SYSROOT = "patched-sysroot"
     BUILT_SYSROOT = "built-sysroot"
@@ -27,6 +30,7 @@ class Kind(StrEnum):
     PYTHON = "python"
     CUDA = "cuda"
     CROSS_CUDART = "cudart"
+    CUDA_LIBRARIES = "cuda-libraries"
     QEMU = "qemu"
     PATCHELF = "patchelf"
     BAZEL = "bazel"
@@ -35,14 +39,14 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Component:
-    """One folder of the store: packages that are locked together, or a patched or built glibc."""
+    """One folder of the store: packages that are locked together, or files made from those."""
 
     kind: Kind
     variant: str
     arch: Arch
     """The architecture of its packages."""
     specs: tuple[str, ...] = ()
-    """The package specs to lock. Empty for a patched or built glibc."""
+    """The package specs to lock. Empty for a component that is made from others."""
     glibc: str = _OLDEST_HOST_GLIBC
     exclude: tuple[str, ...] = ()
     """Name prefixes of dependencies that are unused, or that another component provides."""
@@ -88,6 +92,32 @@ class Components:
         # Solving with the oldest sysroot rules out a libstdc++ that needs a newer one.
         specs = (f"gxx_impl_{subdir} {version}.*", f"sysroot_{subdir} 2.17.*")
         return Component(Kind.GCC, f"{version}-{arch}", self.host, specs, exclude=_SYSROOT_PACKAGES)
+
+    def _clang(self) -> list[Component]:
+        """One Clang serves every architecture. It uses GCC's libstdc++ and start files."""
+        if (version := self.config.clang_version) is None:
+            return []
+        names = (f"clang-{version.partition('.')[0]}", "lld", "llvm-tools")
+        specs = tuple(f"{name} {version}.*" for name in names)
+        unused = (*_SYSROOT_PACKAGES, "binutils", "compiler-rt", "ld_impl_", "libgcc-devel")
+        return [Component(Kind.CLANG, version, self.host, specs, exclude=unused)]
+
+    def cxx_runtime(self, platform: Platform) -> Component:
+        """The libraries that the compiler adds to a link: libstdc++, OpenMP and so on."""
+        platform, mode = platform.prebuilt, self.config.cxx_runtime
+        if mode == "system" and platform.glibc < SYSTEM_LIBSTDCXX_FROM:
+            mode = "static"  # Only build tools can have such a platform.
+        made_from = [self.gcc(platform.arch), self._prebuilt_sysroot(platform)]
+        if version := self.config.clang_version:
+            variant, specs = f"{version}-{platform}", (f"llvm-openmp {version}.*",)
+            made_from.append(Component(Kind.OPENMP, variant, platform.arch, specs, platform.glibc))
+        return Component(
+            Kind.CXX_RUNTIME,
+            f"{mode}-{platform}",
+            platform.arch,
+            glibc=platform.glibc,
+            made_from=tuple(made_from),
+        )
 
     def sysroot(self, platform: Platform) -> Component:
         """The sysroot to compile against: prebuilt, patched, or built from source."""
@@ -165,6 +195,15 @@ class Components:
         name = "nvidia-cuda-runtime" + ("-cu12" if cuda.version.startswith("12.") else "")
         return Component(Kind.CROSS_CUDART, f"{cuda.version}-{arch}", arch, (name,))
 
+    def cuda_libraries(self, platform: Platform) -> list[Component]:
+        """All of `cuda.libraries` are one component, so that their versions agree."""
+        if not (cuda := self.config.cuda) or not cuda.libraries:
+            return []
+        platform, specs = platform.prebuilt, cuda_libraries.specs(cuda)
+        wanted = (name + version for name, version in cuda.library_versions.items())
+        variant = "-".join([cuda.version, *wanted, str(platform)])
+        return [Component(Kind.CUDA_LIBRARIES, variant, platform.arch, specs, platform.glibc)]
+
     def runner(self, arch: Arch) -> Component:
         """patchelf or qemu, whichever runs a program for `arch` on a sysroot's glibc."""
         if arch == self.host:
@@ -203,16 +242,23 @@ class Components:
         platform = self.host_platform
         is_built = bool(self.config.glibc_of(platform).source)
         sysroot = self._prebuilt_sysroot(platform) if is_built else self.sysroot(platform)
-        return [self.gcc(self.host), sysroot]
+        return [self.gcc(self.host), sysroot, self.cxx_runtime(platform), *self._clang()]
 
     def compiler(self, platform: Platform) -> list[Component]:
         if self.config.uses_project_compiler:
             return []
-        return [self.gcc(platform.arch), self.sysroot(platform)]
+        gcc, runtime = self.gcc(platform.arch), self.cxx_runtime(platform)
+        return [gcc, self.sysroot(platform), runtime, *self._clang()]
 
     def to_compile(self, build: Build) -> list[Component]:
         platform = build.platform
-        return [*self.compiler(platform), self.python(build), *self.to_compile_cuda(platform.arch)]
+        cuda = [*self.to_compile_cuda(platform.arch), *self.cuda_libraries(platform)]
+        return [*self.compiler(platform), self.python(build), *cuda]
+
+    def shared_libraries(self, platform: Platform) -> list[Component]:
+        """The components whose `lib/` a built binary needs until it is repaired."""
+        runtime = [] if self.config.uses_project_compiler else [self.cxx_runtime(platform)]
+        return [*runtime, *self.cuda_libraries(platform)]
 
     def to_compile_cuda(self, arch: Arch) -> list[Component]:
         """The toolkit and the runtime. A project with its own compiler needs no cross runtime."""

@@ -99,7 +99,7 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
             [_record(pin) for pin in pins],
             folder,
             # Packages of two architectures can share a file name, and would evict each other.
-            cache_dir=files.cache_folder() / "packages" / component.subdir,
+            cache_dir=_package_cache() / component.subdir,
             platform=rattler.Subdir(component.subdir),
             execute_link_scripts=False,
             show_progress=False,
@@ -111,6 +111,12 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
     except _RATTLER_ERRORS as error:
         advice = "Check the network and the mirror. If a hash differs, do not trust the download."
         raise ToolchainError(f"cannot install {component.name}: {error}", advice) from error
+
+
+def _package_cache() -> Path:
+    """Unpacked downloads would double the store's size, so they are kept only on request."""
+    kept = files.cache_folder() / "packages"
+    return kept if kept.is_dir() else files.folder_until_exit(files.cache_folder() / "downloads")
 
 
 def _channel(name: str) -> rattler.Channel:

@@ -58,7 +58,13 @@ def _lock(component: Component, locked: Pins) -> list[Pin]:
             # Code is compiled against the host toolkit's headers, so the versions must match.
             toolkit = locked[f"{Kind.CUDA}-{component.variant.partition('-')[0]}"]
             native = next(pin.file for pin in toolkit if pin.file.startswith("cuda-cudart-static-"))
-            return [pypi.solve(component.specs[0], native.split("-")[-2], component.arch)]
+            wanted = f"{component.specs[0]}=={native.split('-')[-2]}"
+            return pypi.solve(component, [wanted], with_dependencies=False)
+        if component.kind == Kind.CUDA_LIBRARIES:
+            return pypi.solve(component, component.specs, with_dependencies=True)
+        if component.kind == Kind.OPENMP and not conda.is_available(component):
+            console.warn(f"{conda.CHANNEL} has no {component.name}, so -fopenmp cannot work there")
+            return []
         return sorted(conda.solve(component))
 
 

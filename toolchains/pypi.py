@@ -5,6 +5,7 @@ import sys
 import tempfile
 import threading
 import tomllib
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from uv import find_uv_bin
 
 from wheelyard.core import console, files, process
 from wheelyard.core.errors import ToolchainError, WheelyardError
-from wheelyard.core.platforms import Arch
+from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.lockfile import Pin
 
 _PIP_VARIABLES = {"PIP_INDEX_URL": "UV_DEFAULT_INDEX", "PIP_EXTRA_INDEX_URL": "UV_INDEX"}
@@ -62,20 +63,30 @@ def uv_pip(
             raise
 
 
-def solve(project: str, version: str, arch: Arch) -> Pin:
-    failure = f"cannot lock {project} {version} for {arch}"
-    arguments = ["compile", *_target_options(arch), "--format=pylock.toml"]
-    resolved = tomllib.loads(uv_pip(arguments, [f"{project}=={version}"], ToolchainError, failure))
-    wheel = resolved["packages"][0]["wheels"][0]
-    name = wheel.get("name") or wheel["url"].rpartition("/")[2]
-    return Pin("pypi", project, name, wheel["hashes"]["sha256"])
+def solve(component: Component, wanted: Sequence[str], *, with_dependencies: bool) -> list[Pin]:
+    failure = f"cannot lock {component.name}"
+    arguments = ["compile", *_target_options(component), "--format=pylock.toml"]
+    if not with_dependencies:
+        arguments.append("--no-deps")
+    resolved = tomllib.loads(uv_pip(arguments, wanted, ToolchainError, failure))
+    pins = []
+    for package in resolved["packages"]:
+        for wheel in package["wheels"]:
+            name = wheel.get("name") or wheel["url"].rpartition("/")[2]
+            if name.endswith(f"_{component.arch}.whl"):
+                pins.append(Pin("pypi", package["name"], name, wheel["hashes"]["sha256"]))
+    return sorted(pins)
 
 
-def install(pin: Pin, arch: Arch, folder: Path) -> None:
-    requirement = f"{pin.subdir}=={pin.file.split('-')[1]} --hash=sha256:{pin.sha256}"
-    arguments = ["install", *_target_options(arch), "--require-hashes", f"--target={folder}", "-r"]
-    uv_pip(arguments, [requirement], ToolchainError, f"cannot install {pin.file}")
+def install(component: Component, pins: Sequence[Pin], folder: Path) -> None:
+    hashes = defaultdict(list)
+    for pin in pins:
+        hashes[f"{pin.subdir}=={pin.file.split('-')[1]}"].append(f"--hash=sha256:{pin.sha256}")
+    lines = [" ".join([requirement, *options]) for requirement, options in hashes.items()]
+    options = [*_target_options(component), "--no-deps", "--require-hashes", f"--target={folder}"]
+    uv_pip(["install", *options, "-r"], lines, ToolchainError, f"cannot install {component.name}")
 
 
-def _target_options(arch: Arch) -> list[str]:
-    return ["--no-deps", f"--python={sys.executable}", f"--python-platform={arch}-manylinux_2_28"]
+def _target_options(component: Component) -> list[str]:
+    platform = f"{component.arch}-manylinux_{component.glibc.replace('.', '_')}"
+    return [f"--python={sys.executable}", f"--python-platform={platform}"]

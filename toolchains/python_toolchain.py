@@ -2,11 +2,12 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from wheelyard.core import files
 from wheelyard.core.platforms import Build
-from wheelyard.toolchains import generated
+from wheelyard.toolchains import generated, wrappers
 from wheelyard.toolchains.rule_sets import RuleSets, Target, repository_of
 
 # The store can be moved, so these variables tell its Pythons where their data files are.
@@ -23,9 +24,10 @@ prefix=$(readlink -f "$0") && prefix=${{prefix%/bin/*}}
 installed=$(readlink -f "$prefix/bin/python{python}") && installed=${{installed%/bin/*}}
 {data}
 export PYTHONDONTWRITEBYTECODE=1
-exec {start} "$prefix/bin/python{python}" -X utf8 "$@"
+package=${{prefix%/*}}
+{libraries}exec {start} "$prefix/bin/python{python}" -X utf8 "$@"
 """
-_UNDER_QEMU = '"$prefix/../{qemu}/bin/qemu-execve-{arch}" -L "$prefix/../{sysroot}" -0 "$0"'
+_UNDER_QEMU = '"$package/{qemu}/bin/qemu-execve-{arch}" -L "$package/{sysroot}" -0 "$0"'
 
 # The targets that rules_python expects in a downloaded Python's repository.
 _ALIASES = {
@@ -39,13 +41,14 @@ _ALIASES = {
 }
 
 
-def launcher(build: Build, emulator: dict[str, str]) -> str:
-    """The script that starts Python. `emulator` has the symlink names of qemu and the sysroot."""
+def launcher(build: Build, libraries: Sequence[str], emulator: dict[str, str]) -> str:
+    """The script that starts Python. The arguments are symlink names in the package."""
     start = _UNDER_QEMU.format(arch=build.platform.arch, **emulator) if emulator else '-a "$0"'
     data = (
         f'export {name}="${{{name}-$installed/{inner}}}"' for name, inner in DATA_OF_PYTHON.items()
     )
-    return _LAUNCHER.format(data="\n".join(data), start=start, python=build.python)
+    path = wrappers.export_library_path(libraries)
+    return _LAUNCHER.format(data="\n".join(data), libraries=path, start=start, python=build.python)
 
 
 def rules_python_bzl(found: RuleSets) -> str:

@@ -5,6 +5,7 @@ Installed files are hard links into the package cache: replace them, never edit 
 
 import gzip
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -12,28 +13,51 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from wheelyard.core import console, files
+from wheelyard.core import console, cores, files, process, threads
 from wheelyard.core.errors import ToolchainError
-from wheelyard.toolchains import generated, linker, sysroots
+from wheelyard.core.platforms import host_arch
+from wheelyard.toolchains import cuda_libraries, generated, sysroots
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
-_REVISIONS = {Kind.BAZEL: 3, Kind.CROSS_CUDART: 3}
-_ACTION_INPUTS = (Kind.GCC, Kind.SYSROOT, Kind.CUDA)
+_REVISIONS = {
+    Kind.BAZEL: 4,
+    Kind.CROSS_CUDART: 3,
+    Kind.CUDA: 3,
+    Kind.GCC: 3,
+    Kind.PYTHON: 3,
+    Kind.QEMU: 3,
+}
+_ACTION_INPUTS = (Kind.GCC, Kind.CLANG, Kind.SYSROOT, Kind.CUDA)
 _YEAR = 365 * 24 * 3600
 
+_FOR_BUILDING_PACKAGES = ("include", "lib/*.a", "lib/cmake", "lib/pkgconfig")
 _UNUSED = {
     Kind.GCC: (
+        *_FOR_BUILDING_PACKAGES,
         "lib/gcc/*/*/specs",  # Would add an RPATH to the prefix to every link.
-        "lib/gcc/*/*/libstdc++.so*",  # So that a project's own -lstdc++ links statically too.
+        "lib/gcc/*/*/libstdc++.so",  # So that -lstdc++ never links a version that is too new.
         "lib/gcc/*/*/plugin",
         "libexec/gcc/*/*/cc1obj*",
         "*/sysroot",
         "share",
     ),
+    Kind.CLANG: (*_FOR_BUILDING_PACKAGES, "lib/libLTO*", "lib/libRemarks*", "libexec", "share"),
     Kind.SYSROOT: ("*/sysroot/usr/share", "*/sysroot/usr/lib64/locale", "*/sysroot/usr/*bin"),
     Kind.CUDA: ("targets/*/lib/libnvptxcompiler_static.a", "share"),
+    Kind.PYTHON: ("include/[!p]*", "lib/*.a", "man", "share/doc", "share/info", "share/man"),
+    Kind.QEMU: (*_FOR_BUILDING_PACKAGES, "share"),
+    Kind.BAZEL: (
+        *_FOR_BUILDING_PACKAGES,
+        "share/[!b]*",
+        "lib/jvm/lib/src.zip",
+        "lib/jvm/lib/fonts",
+        "lib/jvm/lib/server/classes_*.jsa",  # Start-up caches for other JVM settings.
+    ),
 }
+_CLANG_PROGRAMS = re.compile(
+    r"(clang|lld|ld\.lld|llvm-(ar|cov|dwp|nm|objcopy|objdump|profdata|strip))(-\d+)?"
+)
 
 # conda-forge's own wrapper splits arguments at spaces. bazelisk runs this one through a symlink.
 _BAZEL_WRAPPER = """#!/bin/sh
@@ -56,9 +80,11 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
 
     if component.kind == Kind.BAZELISK:
         bazelisk.install(component, pins, folder, step)
-        return
-    if component.kind == Kind.CROSS_CUDART:
-        pypi.install(pins[0], component.arch, folder / "wheel")
+    elif component.kind == Kind.CUDA_LIBRARIES:
+        pypi.install(component, pins, folder / "wheels")
+        cuda_libraries.flatten(folder / "wheels", folder)
+    elif component.kind == Kind.CROSS_CUDART:
+        pypi.install(component, pins, folder / "wheel")
         runtime = next(folder.rglob("libcudart_static.a"), None)
         if runtime is None:
             advice = f"To cross-compile for {component.arch}, use CUDA 12.9 or later."
@@ -66,20 +92,27 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
         for library in list(runtime.parent.glob("*.a")):
             library.rename(folder / library.name)
         _remove(folder / "wheel")
-        return
+    elif pins:
+        conda.install(component, pins, folder, step)
+        _adapt_conda_prefix(component, folder)
 
-    conda.install(component, pins, folder, step)
+
+def _adapt_conda_prefix(component: Component, folder: Path) -> None:
     for pattern in ("conda-meta", *_UNUSED.get(component.kind, ())):
         for unused in list(folder.glob(pattern)):
             _remove(unused)
     if component.kind == Kind.GCC:
-        linker.install_wrapper(folder)
+        _strip_debug_info(folder)
+    elif component.kind == Kind.CLANG:
+        for program in list(folder.glob("bin/*")):
+            if not _CLANG_PROGRAMS.fullmatch(program.name):
+                program.unlink()
     elif component.kind == Kind.SYSROOT:
         _keep_only(next(folder.glob("*/sysroot")), folder)
         sysroots.strip_folders_from_linker_scripts(folder)
     elif component.kind == Kind.CUDA:
-        runtime = next(folder.glob("targets/*/lib/libcudart_static.a"))
-        (folder / runtime.name).symlink_to(runtime.relative_to(folder))
+        for library in folder.glob("targets/*/lib/libcuda*.a"):
+            (folder / library.name).symlink_to(library.relative_to(folder))
     elif component.kind == Kind.PYTHON:
         _mark_bytecode_unchecked(folder)
     elif component.kind == Kind.BAZEL:
@@ -99,6 +132,23 @@ def postdate_bazel(folder: Path) -> None:
     if marker.stat().st_mtime < now + 9.5 * _YEAR:
         for path in [*(set(marker.parent.rglob("*")) - {marker}), marker]:
             os.utime(path, (now, now + 10 * _YEAR))
+
+
+def _strip_debug_info(gcc: Path) -> None:
+    """Debug information is most of the size of GCC's libraries. Their symbols stay."""
+    objcopy = next(gcc.glob("bin/*-objcopy"))
+    libraries = list(gcc.glob("lib/gcc/*/*/lib*"))
+    if objcopy.name.startswith(host_arch().triple):
+        libraries += gcc.glob("lib/lib*")
+
+    def strip(library: Path) -> None:
+        stripped = library.with_name(f"{library.name}.stripped")
+        command: process.Command = [objcopy, "--strip-debug", "-D", library, stripped]
+        process.output_of(command, ToolchainError, f"cannot strip {library.name}")
+        stripped.replace(library)
+
+    large = [one for one in libraries if not one.is_symlink() and one.stat().st_size > 2**20]
+    threads.parallel_map(strip, large, cores.usable())
 
 
 def _keep_only(subfolder: Path, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,7 @@ from wheelyard.core.platforms import Build, host_arch
 from wheelyard.core.project import Project
 from wheelyard.toolchains import (
     compatibility,
+    cxx_runtime,
     glibc_build,
     glibc_source,
     lockfile,
@@ -43,6 +45,8 @@ class Store:
         needed = all_components(project.config, self.components.host, with_optional=False)
         unpinned = [one.name for one in needed if not self.is_pinned(one)]
         if unpinned and not pins:
+            for one in project.config.distributions.values():  # Locking could not fix these.
+                compatibility.check(one, self.components.host, can_lock=lambda version: True)
             problem = f"does not pin {', '.join(unpinned)} for {self.components.host} hosts"
             raise ConfigError(
                 str(project.lock_path),
@@ -86,7 +90,12 @@ class Store:
         usage.record(self._project.root, purpose, names, packages)
 
     def is_pinned(self, component: Component) -> bool:
+        if component.kind == Kind.OPENMP:  # It is locked as empty where the channel lacks it.
+            return component.name in self._pins
         return not component.specs or bool(self._pins.get(component.name))
+
+    def pins_of(self, component: Component) -> list[lockfile.Pin]:
+        return self._pins[component.name]
 
     def _install(self, component: Component) -> None:
         folder = self.folder(component)
@@ -108,9 +117,14 @@ class Store:
             log = self._project.artifacts / f"{component.name}.log"
             glibc_build.build(component, inputs, to_apply, folder, log, step)
         elif component.kind == Kind.PATCHED_SYSROOT:
-            shutil.copytree(inputs[0], folder, symlinks=True, dirs_exist_ok=True)
+            # Hard links are safe, because git replaces each file that it patches.
+            shutil.copytree(
+                inputs[0], folder, symlinks=True, copy_function=os.link, dirs_exist_ok=True
+            )
             patches.apply(to_apply, folder, component.made_from[0].name, "usr/include/stdio.h")
             sysroots.keep_links_inside(folder)
+        elif component.kind == Kind.CXX_RUNTIME:
+            cxx_runtime.install(component, inputs, folder)
         else:
             recipes.install(component, self._pins[component.name], folder, step)
 
@@ -132,7 +146,7 @@ class Store:
             return files.digest(revision, component.kind, self._pins[component.name])
         return files.digest(
             revision,
-            component.kind,
+            component.name if component.kind == Kind.CXX_RUNTIME else component.kind,
             component.glibc,
             component.glibc_config.sha256.lower(),
             component.glibc_config.configure,

@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 
 from wheelyard.core.config import KEY
 from wheelyard.core.platforms import Arch
+from wheelyard.release.audit import cxx_runtimes
 from wheelyard.release.audit.problems import Problem, short_list, to_check
 from wheelyard.release.dist_files import wheel_metadata
 from wheelyard.release.elf import loader, nvidia, policies, symbols
@@ -44,6 +45,7 @@ def check(wheel: Wheel, unpacked: Unpacked) -> Check:
         problems += _portability_problems(binary)
         problems += _bundled_library_problems(binary)
     problems += _loader_problems(wheel, linked, tag)
+    problems += cxx_runtimes.problems(linked)
     return to_check("manylinux", problems, Status.PASSED, str(tag))
 
 
@@ -196,8 +198,8 @@ def _nvidia_problems(
     folders = [path_of(one) for one in nvidia.folders_of(library, requirements)]
     if not folders:
         cause = f"needs {library}, which is neither in the wheel nor in a dependency"
-        advice = f"Depend on {package}-cu12 (from CUDA 13 on, {package}), link it statically"
-        yield Problem(name, cause, f"{advice}, or {_DECLARE}")
+        advice = f"Depend on {package}-cu12 (for CUDA 13, {nvidia.name_for_cuda_13(package)})"
+        yield Problem(name, cause, f"{advice}, link it statically, or {_DECLARE}")
     elif set(folders).isdisjoint(lookup.searched):
         cause = f"needs {library} from {package}, but no RPATH leads there"
         advice = f"Add {rpath_to(folders[0], name)} to its RUNPATH{_UNLESS_PRELOADED}"

@@ -154,7 +154,8 @@ class Builder:
         """Make a venv of the target's Python, so that it reports the target's headers and tags."""
         folder = self._folder(build, f"python-{files.digest(packages)[:8]}")
         pins = requirements.resolve(self.store, build, packages, "the packages in `requires`")
-        python = venv.create(folder, build, self.store, pins.newer_sysroot(self.store, build))
+        sysroot = pins.newer_sysroot(self.store, build)
+        python = venv.create(folder, build, self.store, sysroot, for_building=True)
         if pins.lines:
             requirements.install(python, pins.lines, f"`requires` cannot be installed for {build}")
             venv.precompile(folder, build, self.store)

@@ -23,9 +23,11 @@ from wheelyard.release.wheel.pack import Member
 def run(builder: Builder, job: WheelJob, version: Version | None) -> Contents:
     """Without a version, an adopted wheel keeps its own."""
     if job.distribution.config.adopts:
-        return _adopt(builder, job, version)
-    assert version, "a distribution made of `files` has a [project] table"
-    return _from_files(builder, job, version)
+        built = _adopt(builder, job, version)
+    else:
+        assert version, "a distribution made of `files` has a [project] table"
+        built = _from_files(builder, job, version)
+    return replace(built, dist_info=built.dist_info.requiring(job.nvidia_requirements))
 
 
 def _from_files(builder: Builder, job: WheelJob, version: Version) -> Contents:

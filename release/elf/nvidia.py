@@ -28,6 +28,8 @@ _LIBRARIES = {
     "nvtx": "nvToolsExt|nvtx3interop",
 }
 _CUDA_13_FOLDER = "nvidia/cu13/lib"
+# These have their own releases, and their names keep the suffix from CUDA 13 on.
+_OUTSIDE_THE_TOOLKIT = ("nvidia-cudnn", "nvidia-cusparselt", "nvidia-nccl", "nvidia-nvshmem")
 
 
 def package_of(library: str) -> str | None:
@@ -36,6 +38,10 @@ def package_of(library: str) -> str | None:
         if re.fullmatch(rf"lib({names})\.so[.\d]*", library):
             return f"nvidia-{part}"
     return None
+
+
+def name_for_cuda_13(package: str) -> str:
+    return f"{package}-cu13" if package in _OUTSIDE_THE_TOOLKIT else package
 
 
 def folders_of(library: str, requirements: Iterable[Requirement]) -> list[str]:
@@ -48,7 +54,9 @@ def folders_of(library: str, requirements: Iterable[Requirement]) -> list[str]:
     folders = set()
     for requirement in requirements:
         name = canonicalize_name(requirement.name)
-        if re.fullmatch(rf"{package}-cu\d+", name):
+        if name == f"{package}-cu13" and part == "cusparselt":
+            folders |= {own_folder, _CUDA_13_FOLDER}  # It moved there in a later release.
+        elif re.fullmatch(rf"{package}-cu\d+", name):
             folders.add(own_folder)
         elif name == package:
             folders.add(_CUDA_13_FOLDER)

@@ -133,6 +133,14 @@ def read_symbols(path: Path) -> Iterator[Symbol]:
                 yield from _DynamicTables(elf, segment, image).all_symbols()
 
 
+def needed_from(path: Path, library: str) -> list[str]:
+    """Return the names of all symbols, weak ones too, that have a version from `library`."""
+    with _open(str(path), path) as (elf, image):
+        tables = (_DynamicTables(elf, one, image) for one in elf.iter_segments("PT_DYNAMIC"))
+        symbols = (one for table in tables for one in table.all_symbols(with_weak_imports=True))
+        return [symbol.name for symbol in symbols if symbol.library == library]
+
+
 @contextmanager
 def _open(name: str, path: Path) -> Iterator[tuple[ELFFile, mmap.mmap]]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
@@ -199,12 +207,12 @@ class _DynamicTables:
             python_exports=exports,
         )
 
-    def all_symbols(self) -> Iterator[Symbol]:
+    def all_symbols(self, *, with_weak_imports: bool = False) -> Iterator[Symbol]:
         if table := self._offset("DT_VERDEF"):
             for start, (index, distance) in self._linked_list(table, "4xH6xII"):
                 (name,) = struct.unpack_from(self._order + "I", self._image, start + distance)
                 self._versions[index] = "", self._string(name)
-        return self._symbols(export_prefixes=(b"",))
+        return self._symbols((b"",), with_weak_imports=with_weak_imports)
 
     def _offset(self, tag: str) -> int:
         """Return a table's offset in the file, or 0 if there is no such table."""
@@ -245,8 +253,10 @@ class _DynamicTables:
                     if not flags & _VER_FLG_WEAK:
                         self._needed_versions.append(self._versions[index])
 
-    def _symbols(self, export_prefixes: tuple[bytes, ...]) -> Iterator[Symbol]:
-        """Yield the non-weak imports, and the exports with a prefix of up to three bytes."""
+    def _symbols(
+        self, export_prefixes: tuple[bytes, ...], *, with_weak_imports: bool = False
+    ) -> Iterator[Symbol]:
+        """Yield the imports, and the exports with a prefix of up to three bytes."""
         table, indices = self._offset("DT_SYMTAB"), self._offset("DT_VERSYM")
         layout = struct.Struct(self._order + ("IBxH16x" if self._elf.elfclass == 64 else "I8xBxH"))
         section = self._elf.get_section_by_name(".dynsym")
@@ -255,7 +265,7 @@ class _DynamicTables:
         for number, (name, info, defined_in) in enumerate(entries):
             start, is_weak = self._string_table + name, info >> 4 == _STB_WEAK
             is_export = defined_in and self._image[start : start + 3].startswith(export_prefixes)
-            if is_export or (name and not defined_in and not is_weak):
+            if is_export or (name and not defined_in and (with_weak_imports or not is_weak)):
                 (index,) = struct.unpack_from(self._order + "H", self._image, indices + 2 * number)
                 found = self._versions.get(index & _VERSION_INDEX_MASK) if indices else None
                 library, version = found or ("", "")

@@ -1,4 +1,4 @@
-"""Find each library that a wheel's binaries need, and bundle the project's own."""
+"""Find each library that a wheel's binaries need, and bundle the project's and the compiler's."""
 
 import filecmp
 import posixpath
@@ -13,6 +13,7 @@ from wheelyard.core import files
 from wheelyard.core.platforms import Platform
 from wheelyard.release.elf import nvidia, policies, reader
 from wheelyard.release.elf.reader import Binary
+from wheelyard.release.repair.compiler_libraries import CompilerLibraries
 from wheelyard.release.wheel import install_paths
 from wheelyard.release.wheel.pack import Member
 
@@ -29,6 +30,7 @@ class BundleOptions:
     external_libraries: Mapping[str, str] = field(default_factory=dict)
     """For a glob of libraries from another package, their folder below site-packages, or ""."""
     requirements: Sequence[Requirement] = ()
+    compiler_libraries: CompilerLibraries | None = None
 
 
 @dataclass
@@ -44,6 +46,8 @@ class LinkPlan:
     """Where they will be once the wheel is installed."""
     renamed: dict[str, str] = field(default_factory=dict)
     removed: list[str] = field(default_factory=list)
+    own_versions: dict[str, str] = field(default_factory=dict)
+    """The bundled name of each library whose symbol versions are renamed, by its soname."""
 
     def link_to(self, library: str, provider: Binary) -> None:
         self.library_folders.append(install_paths.folder_of(provider.name))
@@ -68,6 +72,7 @@ class Resolver:
         self._options = options
         self._tag = policies.ManylinuxTag(Version(options.platform.glibc), options.platform.arch)
         self._plans: list[LinkPlan] = []
+        self._compiler_library_users: dict[str, list[LinkPlan]] = {}
         for member in members:
             if binary := self._read_target_binary(member.path, member.source):
                 self._plans.append(LinkPlan(member, binary, list(self._build_folders(binary))))
@@ -76,6 +81,8 @@ class Resolver:
         for plan in self._plans:  # The list grows as libraries are bundled.
             for library in plan.binary.needed:
                 self._resolve(library, plan)
+        for library, users in self._compiler_library_users.items():
+            self._bundle_compiler_library(library, users)
         return self._plans
 
     def _read_target_binary(self, name: str, path: Path) -> Binary | None:
@@ -96,6 +103,17 @@ class Resolver:
                 plan.removed.append(library)
         elif not self._is_system_library(library) and (built := self._find_built(library, plan)):
             plan.link_to(library, self._find_copy(built) or self._bundle(library, built, plan))
+        elif (compiler := self._options.compiler_libraries) and compiler.has(library):
+            self._compiler_library_users.setdefault(library, []).append(plan)
+
+    def _bundle_compiler_library(self, library: str, users: Sequence[LinkPlan]) -> None:
+        assert self._options.compiler_libraries
+        path, digest = self._options.compiler_libraries.supply(library, [u.binary for u in users])
+        bundled = self._bundle(library, reader.read(library, path), users[0], digest)
+        self._plans[-1].own_versions[library] = bundled.file_name
+        for plan in users:
+            plan.link_to(library, bundled)
+            plan.own_versions[library] = bundled.file_name
 
     def _is_system_library(self, library: str) -> bool:
         return self._tag.provides(library) or policies.matches(library, policies.NVIDIA_DRIVER)
@@ -135,6 +153,7 @@ class Resolver:
         for path in (one.resolve() for one in self._candidates(library, plan) if one.is_file()):
             inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
             is_own = any("site-packages" not in inner.parts for inner in inside)
+            is_own &= not path.is_relative_to(files.cache_folder().resolve() / "toolchains")
             if is_own and (binary := self._read_target_binary(library, path)):
                 return binary
         return None
@@ -146,10 +165,10 @@ class Resolver:
                 return plan.binary
         return None
 
-    def _bundle(self, library: str, built: Binary, user: LinkPlan) -> Binary:
+    def _bundle(self, library: str, built: Binary, user: LinkPlan, digest: str = "") -> Binary:
         """A process loads one library of each name, so a hash keeps it apart from other wheels'."""
         stem, dot, suffix = posixpath.basename(library).partition(".")
-        name = f"{stem}-{files.sha256_of(built.source)[:8]}{dot}{suffix}"
+        name = f"{stem}-{(digest or files.sha256_of(built.source))[:8]}{dot}{suffix}"
         binary = replace(built, name=f"{self._options.library_folder}/{name}")
         member = Member(binary.name, built.source, user.member.files_key)
         folders = [*self._build_folders(binary), *user.build_folders]

@@ -11,8 +11,10 @@ from wheelyard.core.platforms import Arch
 from wheelyard.release import workdir
 from wheelyard.release.elf.reader import MAX_PAGE_SIZE
 from wheelyard.release.job import Contents, WheelJob
-from wheelyard.release.repair import bundle, runpath, strip
+from wheelyard.release.repair import bundle, runpath, strip, symbol_versions
+from wheelyard.release.repair.compiler_libraries import CompilerLibraries
 from wheelyard.release.wheel.pack import Member
+from wheelyard.toolchains import cxx_runtime, symbol_tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,7 @@ def run(job: WheelJob, contents: Contents) -> Contents:
         bin_folders=contents.bin_folders,
         external_libraries=config.external_libraries,
         requirements=contents.dist_info.requirements,
+        compiler_libraries=CompilerLibraries.of(job, contents.dist_info.escaped_name),
         objcopy=Path(
             *map(folder_of, tools.to_strip(platform)), f"bin/{platform.arch.triple}-objcopy"
         ),
@@ -76,6 +79,10 @@ def _apply(plan: bundle.LinkPlan, options: RepairOptions) -> Member:
     else:
         shutil.copyfile(member.source, copy)
     copy.chmod(0o755 if member.is_executable else 0o644)
+    if plan.own_versions:
+        symbol_versions.rename(copy, plan.own_versions)
+    if cxx_runtime.LIBSTDCXX in plan.own_versions:  # Clang, and GCC with LTO, leave these weak.
+        symbol_tables.make_unique(copy, cxx_runtime.SHARED_VARIABLES)
     page_size = ["--page-size", str(MAX_PAGE_SIZE)] if binary.arch == Arch.AARCH64 else []
     for patch in patches:
         command: process.Command = [options.patchelf, *page_size, *patch, copy]

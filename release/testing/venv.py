@@ -15,8 +15,18 @@ from wheelyard.toolchains.store import Store
 _GPU_VARIABLES = ("CUDA_", "NVIDIA_")
 
 
-def create(folder: Path, build: Build, store: Store, sysroot: Path | None = None) -> Path:
-    """Make the environment in `folder`, and return its `python`."""
+def create(
+    folder: Path,
+    build: Build,
+    store: Store,
+    sysroot: Path | None = None,
+    *,
+    for_building: bool = False,
+) -> Path:
+    """Make the environment in `folder`, and return its `python`.
+
+    `for_building`, it can import extensions that are not repaired yet.
+    """
     prebuilt, prefix, runner = map(store.folder, store.components.to_run(build))
     sysroot = sysroot or prebuilt
     python, binary = folder / "bin/python", folder / "bin/python-binary"
@@ -37,7 +47,11 @@ def create(folder: Path, build: Build, store: Store, sysroot: Path | None = None
         qemu = runner / f"bin/qemu-execve-{build.platform.arch}"
         command = [str(qemu), "-L", str(sysroot), str(binary)]
 
-    libraries = shlex.quote(f"{sysroot / 'lib64'}:{sysroot / 'usr/lib64'}:{prefix / 'lib'}")
+    folders = [sysroot / "lib64", sysroot / "usr/lib64", prefix / "lib"]
+    if for_building:
+        parts = store.components.shared_libraries(build.platform)
+        folders += [store.folder(part) / "lib" for part in parts]
+    libraries = shlex.quote(":".join(map(str, folders)))
     launcher = "#!/bin/sh\n"
     for name, inner in DATA_OF_PYTHON.items():
         launcher += f'[ "${{{name}+set}}" ] || export {name}={shlex.quote(str(prefix / inner))}\n'

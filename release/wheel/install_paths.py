@@ -10,7 +10,9 @@ _SCHEMES = {"purelib": SITE_PACKAGES, "platlib": SITE_PACKAGES, "scripts": "bin"
 _IN_DATA_FOLDER = re.compile(r"[^/]+\.data/([^/]+)/(.+)")
 _ORIGIN = re.compile(r"\$(ORIGIN|\{ORIGIN\})(?=/|$)")
 _ANY_SITE_PACKAGES = re.compile(r"^lib(64)?/python3[.\d]*t?/site-packages(?=/|$)")
-_BAZEL_FOLDER = re.compile(r"(^|/)(_solib_[^/]*|[^/]*\.runfiles|bazel-out)(/|$)")
+_BAZEL_FOLDER = re.compile(
+    r"(^|/)(_solib_[^/]*|[^/]*\.runfiles|bazel-out|wheelyard/[a-z-]+-[0-9a-f]{20})(/|$)"
+)
 
 
 def path_of(member: str) -> str:

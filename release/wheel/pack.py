@@ -1,6 +1,7 @@
 """Pack members and metadata into a reproducible wheel."""
 
 import copy
+import re
 import stat
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -53,6 +54,19 @@ class DistInfo:
         metadata = self.files["METADATA"]
         assert isinstance(metadata, bytes)
         return list(map(Requirement, parse_email(metadata)[0].get("requires_dist", [])))
+
+    def requiring(self, lines: Sequence[str]) -> "DistInfo":
+        """Add requirements. One on a package that an extra names goes into that extra."""
+        own, added = self.requirements, []
+        for line in lines:
+            name = Requirement(line).name
+            markers = [one.marker for one in own if canonicalize_name(one.name) == name]
+            added += [f"{line}; {marker}" if marker else line for marker in markers or [None]]
+        fields = "".join(f"Requires-Dist: {line}\n" for line in dict.fromkeys(added)).encode()
+        metadata = self.files["METADATA"]
+        assert isinstance(metadata, bytes)
+        metadata = re.sub(rb"(?im)^Version:", lambda found: fields + found[0], metadata, count=1)
+        return replace(self, files={**self.files, "METADATA": metadata})
 
 
 def make_dist_info(distribution: Distribution, version: Version) -> DistInfo:

@@ -59,11 +59,11 @@ class Compilers:
         parts = self._store.components
         if name == "patchelf":
             return next(self._install(parts.patchelf)) / "bin/patchelf"
-        gcc, _ = self._install(*parts.compiler(self.platforms[arch]))
+        gcc, *_ = self._install(*parts.compiler(self.platforms[arch]))
         return gcc / f"bin/{arch}-conda-linux-gnu-{name}"
 
     def sysroot(self, arch="x86_64"):
-        _, sysroot = self._install(*self._store.components.compiler(self.platforms[arch]))
+        _, sysroot, _ = self._install(*self._store.components.compiler(self.platforms[arch]))
         return sysroot
 
     def link(self, path, source, *flags, arch="x86_64", shared=True):

@@ -7,6 +7,23 @@ _CUDA = Label(":cuda_toolchain_type")
 _PYTHON_HEADERS = Label(":python_headers")
 _HEADERS = [".cuh", ".h", ".hh", ".hpp", ".inc", ".inl"]
 
+# nvcc's generated code would trip the warnings, and LTO would lose the sections of its GPU code.
+_NOT_FOR_NVCC = ("-W", "-pedantic", "-flto", "-ffat-lto")
+
+_RdcInfo = provider("The objects with relocatable device code below a target.", fields = ["objects"])
+
+def _rdc_objects(deps):
+    return [dep[_RdcInfo].objects for dep in deps if _RdcInfo in dep]
+
+def _rdc_aspect_impl(target, ctx):
+    if _RdcInfo in target:
+        return []
+    deps = getattr(ctx.rule.attr, "deps", []) + getattr(ctx.rule.attr, "implementation_deps", [])
+    return [_RdcInfo(objects = depset(transitive = _rdc_objects(deps)))]
+
+# Finds relocatable code below a plain cc_library too.
+_rdc_aspect = aspect(implementation = _rdc_aspect_impl, attr_aspects = ["deps", "implementation_deps"])
+
 def _split_host_flags(flags):
     """Pass -std, -D and -U to nvcc, because device code needs them, and the rest to the host compiler."""
     for_nvcc = []
@@ -17,11 +34,11 @@ def _split_host_flags(flags):
         elif flag.startswith(("-D", "-U")) and len(flag) > 2:
             if "redacted" not in flag:  # Skips _FIXED_TIME of platforms.bzl.
                 for_nvcc.append(flag)
-        elif not flag.startswith(("-W", "-pedantic")):  # nvcc's generated code would trip them.
+        elif not flag.startswith(_NOT_FOR_NVCC):
             for_nvcc.append("-Xcompiler=" + flag.replace(",", "\\,"))
     return standard + for_nvcc
 
-def _compile(ctx, source, context, headers, cc_toolchain, features):
+def _nvcc_args(ctx, output, cc_toolchain, features):
     cuda = ctx.toolchains[_CUDA]
     variables = cc.common.create_compile_variables(
         cc_toolchain = cc_toolchain,
@@ -31,33 +48,62 @@ def _compile(ctx, source, context, headers, cc_toolchain, features):
     )
     action = {"action_name": "c++-compile", "feature_configuration": features}
     host_flags = cc.common.get_memory_inefficient_command_line(variables = variables, **action)
-    host_compiler = cc.common.get_tool_for_action(**action).removesuffix("gcc") + "g++"
+    compiler = cc.common.get_tool_for_action(**action)
+    host_compiler = compiler.removesuffix("gcc") + "g++" if compiler.endswith("gcc") else compiler + "++"
 
-    stem = source.short_path.removeprefix("../")
-    output = ctx.actions.declare_file("_objs/{}/{}.pic.o".format(ctx.label.name, stem))
     args = ctx.actions.args()
     args.add("-ccbin", host_compiler)
     args.add_all(cuda.flags)
     args.add_all(_split_host_flags(host_flags))
     seed = "object{}".format(hash(output.short_path))
     args.add_all([flag.replace("$seed", seed) for flag in cuda.seed_flags])
+    args.add("-o", output)
+    return args
+
+def _run_nvcc(ctx, args, inputs, cc_toolchain, **details):
+    cuda = ctx.toolchains[_CUDA]
+    ctx.actions.run(
+        executable = cuda.nvcc,
+        arguments = [args],
+        inputs = depset(inputs, transitive = [cuda.programs, cc_toolchain.all_files]),
+        use_default_shell_env = True,
+        **details
+    )
+
+def _compile(ctx, source, context, headers, cc_toolchain, features):
+    stem = source.short_path.removeprefix("../")
+    output = ctx.actions.declare_file("_objs/{}/{}.pic.o".format(ctx.label.name, stem))
+    args = _nvcc_args(ctx, output, cc_toolchain, features)
+    if ctx.attr.rdc:
+        args.add("--relocatable-device-code=true")
     args.add_all(context.defines, format_each = "-D%s")
     args.add_all(context.quote_includes, format_each = "-Xcompiler=-iquote,%s")
     args.add_all(context.includes, format_each = "-I%s")
     args.add_all(context.system_includes, before_each = "-isystem")
     args.add_all(ctx.attr.copts)
     args.add("-c", source)
-    args.add("-o", output)
-    ctx.actions.run(
-        executable = cuda.nvcc,
-        arguments = [args],
-        inputs = depset([source] + headers, transitive = [cuda.programs, cc_toolchain.all_files]),
-        outputs = [output],
-        mnemonic = "CudaCompile",
-        progress_message = "Compiling CUDA " + source.short_path,
-        use_default_shell_env = True,
-    )
+    message = "Compiling CUDA " + source.short_path
+    _run_nvcc(ctx, args, [source] + headers, cc_toolchain, outputs = [output], mnemonic = "CudaCompile", progress_message = message)
     return output
+
+def _device_link(ctx, objects, headers, cc_toolchain, features):
+    output = ctx.actions.declare_file("_objs/{}/device_link.pic.o".format(ctx.label.name))
+    runtime = ctx.toolchains[_CUDA].device_runtime
+    args = _nvcc_args(ctx, output, cc_toolchain, features)
+    args.add_all(["--device-link", "--cudadevrt=none"] + objects + [runtime])
+    message = "Linking the device code of " + str(ctx.label)
+    _run_nvcc(ctx, args, objects + [runtime] + headers, cc_toolchain, outputs = [output], mnemonic = "CudaDeviceLink", progress_message = message)
+    return output
+
+def _link_as_library(objects, below, alwayslink, shared):
+    outputs = cc.common.create_compilation_outputs(objects = depset(objects), pic_objects = depset(objects))
+    return cc.common.create_linking_context_from_compilation_outputs(
+        alwayslink = alwayslink,
+        compilation_outputs = outputs,
+        disallow_dynamic_library = True,
+        linking_contexts = [below],
+        **shared
+    )[0]
 
 def _visible_headers(ctx, context):
     """Omit Python's headers unless they are a direct dependency.
@@ -100,24 +146,24 @@ def _cuda_library_impl(ctx):
         **shared
     )
     headers = _visible_headers(ctx, context)
-    objects = depset([
-        _compile(ctx, source, context, headers, cc_toolchain, features)
-        for source in ctx.files.srcs
-        if source.extension == "cu"
-    ])
-    linking_context, _ = cc.common.create_linking_context_from_compilation_outputs(
-        alwayslink = ctx.attr.alwayslink,
-        compilation_outputs = cc.common.create_compilation_outputs(
-            objects = objects,
-            pic_objects = objects,
-        ),
-        disallow_dynamic_library = True,
-        linking_contexts = [dependencies.linking_context],
-        **shared
-    )
+    sources = [source for source in ctx.files.srcs if source.extension == "cu"]
+    if ctx.attr.rdc and not sources:  # Its registration is what selects this target's device link.
+        sources = [ctx.actions.declare_file(ctx.label.name + "_empty.cu")]
+        ctx.actions.write(sources[0], "")
+    objects = [_compile(ctx, source, context, headers, cc_toolchain, features) for source in sources]
+    relocatable = depset(objects if ctx.attr.rdc else [], transitive = _rdc_objects(ctx.attr.deps))
+    below = dependencies.linking_context
+    if ctx.attr.rdc:
+        # Each target links all the device code below it, into an archive of its own. The linker
+        # takes only the topmost of these, because that one registers every object.
+        linked = _device_link(ctx, relocatable.to_list(), headers, cc_toolchain, features)
+        below = _link_as_library([linked], below, False, shared | {"name": ctx.label.name + "_device_link"})
+    linking_context = _link_as_library(objects, below, ctx.attr.alwayslink or ctx.attr.rdc, shared)
+    runfiles = ctx.runfiles().merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps])
     return [
-        DefaultInfo(files = objects),
+        DefaultInfo(files = depset(objects), runfiles = runfiles),
         cc.Info(compilation_context = context, linking_context = linking_context),
+        _RdcInfo(objects = relocatable),
     ]
 
 cuda_library = rule(
@@ -127,8 +173,9 @@ cuda_library = rule(
         "alwayslink": attr.bool(doc = "Links objects that nothing refers to, as in cc_library."),
         "copts": attr.string_list(doc = "Options for nvcc."),
         "defines": attr.string_list(doc = "Macros for this library and its dependents."),
-        "deps": attr.label_list(providers = [cc.Info]),
+        "deps": attr.label_list(aspects = [_rdc_aspect], providers = [cc.Info]),
         "hdrs": attr.label_list(allow_files = _HEADERS, doc = "Headers that dependents include."),
+        "rdc": attr.bool(doc = "Lets device code call into other files and into deps that have rdc."),
         "srcs": attr.label_list(allow_files = [".cu"] + _HEADERS),
     },
     fragments = ["cpp"],

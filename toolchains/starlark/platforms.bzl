@@ -1,15 +1,27 @@
-"""Platforms, their C++ toolchains, and the emulator that runs their tests."""
+"""Platforms, their C++ toolchains, and the wrapper that runs their tests."""
 
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 load(":cc.bzl", "cc")
+load(":gcc_lto.bzl", "gcc_lto_config")
 
-_TOOL_NAMES = ["ar", "cpp", "dwp", "gcc", "gcov", "ld", "llvm-cov", "nm", "objcopy", "objdump", "strip"]
-_TOOLS = {name: "gcov" if name == "llvm-cov" else name for name in _TOOL_NAMES}
+_GCC_TOOLS = {name: name for name in ["cpp", "dwp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip"]} | {
+    "ar": "gcc-ar",  # It indexes LTO objects too.
+    "llvm-cov": "gcov",
+}
+_LLVM_TOOLS = {name: "llvm-" + name for name in ["ar", "dwp", "nm", "objcopy", "objdump", "strip"]} | {
+    "gcov": "llvm-profdata",
+    "ld": "ld.lld",
+    "llvm-cov": "llvm-cov",
+}
 
 _PROGRAMS = ["/**/bin/*", "/lib/*.so*", "/libexec/gcc/*/*/*"]
+_HEADERS = "/**/include*/**"
 
 # Without these GCC reports headers by their absolute paths, which differ between machines.
 _RELATIVE_PATHS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
+
+# Exported, these would mix with the copies in other extensions and corrupt their heaps.
+_HIDDEN_ARCHIVES = ["stdc++", "stdc++_nonshared", "stdc++exp", "stdc++fs", "gcc", "gcc_eh"]
 
 _FIXED_TIME = ["-Wno-builtin-macro-redefined"] + [
     "-D__{}__=\"redacted\"".format(name)
@@ -21,7 +33,7 @@ def glibc_constraints(versions):
     for version in versions:
         native.constraint_value(name = "glibc_" + version, constraint_setting = ":glibc")
 
-def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
+def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runtime, cxx_runtime):
     """Declare a platform and its toolchain, or with no `glibc` only the toolchain for build tools."""
     constraints = ["@@platforms//os:linux", "@@platforms//cpu:" + constraint]
     if glibc:
@@ -30,25 +42,34 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
         native.config_setting(name = "is_" + name, constraint_values = constraints)
 
     root = native.package_name() + "/"
-    cc_toolchain_config(
-        name = name + "_config",
+    wrappers = name + "_wrappers"
+    link_flags = [
+        "-Wl,-z,relro,-z,now",
+        "-Wl,--exclude-libs," + ":".join(["lib{}.a".format(archive) for archive in _HIDDEN_ARCHIVES]),
+    ]
+    if cxx_runtime == "static":
+        link_flags.append("-static-libgcc")
+    else:
+        link_flags.append("-L{}{}/link".format(root, runtime))
+    link_flags.append("-L{}{}/lib".format(root, runtime))
+    if clang:
+        tools = {key: "{}/bin/{}".format(clang, tool) for key, tool in _LLVM_TOOLS.items()}
+        tools |= {"cpp": wrappers + "/clang", "gcc": wrappers + "/clang"}
+    else:
+        tools = {key: "{}/bin/{}-{}".format(gcc, triple, tool) for key, tool in _GCC_TOOLS.items()}
+        link_flags.append("-B{}{}/".format(root, wrappers))
+    driver_flags = [] if clang else _RELATIVE_PATHS
+    settings = dict(
         abi_libc_version = "glibc",
         abi_version = "gcc",
         builtin_sysroot = root + sysroot,
-        compile_flags = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer", "-isystem" + root + "include"],
-        compiler = "gcc",
+        compile_flags = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer"] + ([] if clang else ["-isystem" + root + "include"]),
+        compiler = "clang" if clang else "gcc",
         cpu = cpu,
         dbg_compile_flags = ["-g"],
         host_system_name = "local",
-        link_flags = _RELATIVE_PATHS + [
-            "-Wl,-z,relro,-z,now",
-            # manylinux allows only an old libstdc++, so each binary carries its own. Exported,
-            # it would mix with the copies in other extensions and corrupt their heaps.
-            "-static-libgcc",
-            "-Wl,--exclude-libs,libstdc++.a:libgcc.a:libgcc_eh.a",
-            "-B{}{}/linker/".format(root, gcc),
-        ],
-        link_libs = ["-l:libstdc++.a", "-lm", "-pthread"],
+        link_flags = driver_flags + link_flags,
+        link_libs = ["-l:libstdc++.a" if cxx_runtime == "static" else "-lstdc++", "-lm", "-pthread"],
         opt_compile_flags = [
             "-g0",
             "-O2",
@@ -58,24 +79,33 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
             "-fdata-sections",
         ],
         opt_link_flags = ["-Wl,--gc-sections"],
+        supports_start_end_lib = bool(clang),
         target_libc = "glibc",
         target_system_name = triple,
-        tool_paths = {key: "{}/bin/{}-{}".format(gcc, triple, tool) for key, tool in _TOOLS.items()},
+        tool_paths = tools,
         toolchain_identifier = name,
-        unfiltered_compile_flags = _RELATIVE_PATHS + _FIXED_TIME,
+        unfiltered_compile_flags = driver_flags + _FIXED_TIME,
     )
+    config = name + "_config"
+    cc_toolchain_config(name = config, **settings)
+    if not clang:
+        gcc_lto_config(name + "_lto_config", settings)
+        config = select({":with_thin_lto": name + "_lto_config", "//conditions:default": config})
 
     # The sandbox symlinks every input of every action, so each action gets only the files it needs.
-    headers = native.glob([gcc + "/**/include*/**", sysroot + "/usr/include/**", "include/*"])
-    programs = native.glob([gcc + path for path in _PROGRAMS])
+    headers = [gcc + _HEADERS, sysroot + "/usr/include/**", "include/*"]
+    if clang:  # Clang recognises GCC's folder by its crtbegin.o.
+        headers += [clang + _HEADERS, runtime + "/include/*", gcc + "/lib/gcc/*/*/crtbegin.o"]
+    headers = native.glob(headers, allow_empty = True)
+    programs = native.glob([(clang or gcc) + path for path in _PROGRAMS] + [wrappers + "/*"], allow_empty = True)
     libraries = native.glob(
-        [gcc + "/**", sysroot + "/lib*/*", sysroot + "/usr/lib*/*"],
-        exclude = [gcc + path for path in _PROGRAMS + ["/**/include*/**"]],
+        [gcc + "/**", runtime + "/*/lib*", sysroot + "/lib*/*", sysroot + "/usr/lib*/*"],
+        exclude = [gcc + path for path in _PROGRAMS + [_HEADERS]],
     )
     native.filegroup(name = name + "_programs", srcs = programs)
     native.filegroup(name = name + "_compiling", srcs = programs + headers)
     native.filegroup(name = name + "_linking", srcs = programs + libraries)
-    native.filegroup(name = name + "_all", srcs = programs + headers + libraries)
+    native.filegroup(name = name + "_all", srcs = [name + "_compiling", name + "_linking"])
     cc.toolchain(
         name = name + "_cc",
         all_files = name + "_all",
@@ -87,7 +117,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, sysroot):
         objcopy_files = name + "_programs",
         strip_files = name + "_programs",
         supports_param_files = True,
-        toolchain_config = name + "_config",
+        toolchain_config = config,
     )
 
     # Bazel takes the first match in name order, so "tools" comes after each "manylinux".
@@ -107,17 +137,17 @@ def test_toolchain(platform, toolchain_type):
         toolchain_type = toolchain_type,
     )
 
-def _emulator_impl(ctx):
+def _runner_impl(ctx):
     program = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.symlink(output = program, target_file = ctx.file.script, is_executable = True)
     return [DefaultInfo(executable = program, runfiles = ctx.runfiles(ctx.files.data))]
 
-_emulator = rule(
-    implementation = _emulator_impl,
+_runner = rule(
+    implementation = _runner_impl,
     attrs = {"data": attr.label_list(allow_files = True), "script": attr.label(allow_single_file = True)},
     executable = True,
 )
 
-def emulator(name, files):
+def runner(name, files):
     """Declare the program that tests get as --run_under."""
-    _emulator(name = name, data = native.glob(files), script = name + ".sh")
+    _runner(name = name, data = native.glob(files, allow_empty = True), script = name + ".sh")

@@ -9,7 +9,7 @@ def _declare_toolchain(name, rule, toolchain_type, conditions, **attributes):
     rule(name = name, tags = ["manual"], **attributes)
     native.toolchain(name = name + "_toolchain", toolchain = name, toolchain_type = toolchain_type, **conditions)
 
-def python_toolchain(name, python, constraint, platform, folder, emulator):
+def python_toolchain(name, python, constraint, platform, folder, support_files):
     """Declare the toolchains of one Python, or with no `platform` those for build tools.
 
     Bazel takes the first match in name order, so the names of the latter must sort last.
@@ -24,7 +24,7 @@ def python_toolchain(name, python, constraint, platform, folder, emulator):
     native.filegroup(
         name = name + "_files",
         srcs = native.glob(
-            [folder + path for path in ["/bin/*", "/lib/*.so*", "/lib/python" + python + "/**"]] + emulator,
+            [folder + path for path in ["/bin/*", "/lib/*.so*", "/lib/python" + python + "/**"]] + support_files,
             exclude = [folder + "/lib/" + path for path in _UNUSED],
         ),
         tags = ["manual"],

@@ -11,6 +11,7 @@ from wheelyard.bazel import rule_sets
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
 from wheelyard.core import files
+from wheelyard.core.config import Config
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Build, Platform, first_of_each_platform, host_arch
 from wheelyard.toolchains.bazel_package import PACKAGE
@@ -35,9 +36,11 @@ _COMPILER_FLAGS = (
     "--incompatible_enable_cc_toolchain_resolution",
     "--repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1",
     "--experimental_platform_in_output_dir",  # Keeps each platform's outputs apart.
-    "--dynamic_mode=off",  # Each shared object would get its own libstdc++.
+    "--dynamic_mode=off",  # Tests link as the wheel's binaries do.
     "--force_pic",  # Tests and extensions then share their objects.
 )
+# Many packages ask for this check, which fails without a module map of the toolchain's headers.
+_CLANG_FLAGS = ("--features=-layering_check", "--host_features=-layering_check")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Settings:
     launcher: Launcher
     stand_in_flags: Sequence[str]
     remote: Remote
-    uses_project_compiler: bool
+    config: Config
     rule_flags: rule_sets.Flags | None = None
 
     @property
@@ -69,13 +72,15 @@ class Settings:
     def required(self) -> list[str]:
         package_path = f"--package_path=%workspace%:{self.package_path}"
         package = (package_path, f"--extra_toolchains=//{PACKAGE}:all")
-        compiler = () if self.uses_project_compiler else _COMPILER_FLAGS
+        compiler = [*_COMPILER_FLAGS, *(_CLANG_FLAGS if self.config.clang_version else ())]
+        if self.config.uses_project_compiler:
+            compiler = []
         downloads = _DOWNLOAD_ALL_FLAGS if self.launcher.is_before(7) else _DOWNLOAD_FLAGS
         return [*package, *compiler, *downloads, *self.remote.required(os.environ)]
 
     def platform_flags(self, build: Build) -> list[str]:
         rule_flags = self.rule_flags.platform_flags(build) if self.rule_flags else []
-        if self.uses_project_compiler:
+        if self.config.uses_project_compiler:
             return [f"--//{PACKAGE}:platform={build.platform}", *rule_flags]
         cpu = f"--cpu={build.platform.arch.spelled.bazel_cpu}"  # Many select()s still read it.
         return [f"--platforms=//{PACKAGE}:{build.platform}", cpu, *rule_flags]
@@ -94,6 +99,9 @@ class Settings:
 def render(workspace: Path, settings: Settings, build_defaults: Sequence[str] = ()) -> str:
     """Render wheelyard's defaults, imports of the user's files, then a `--config` per build."""
     text = _lines("common", (*_RELEASE_FLAGS, *settings.defaults)) + _lines("build", build_defaults)
+    # As a default, this leaves a project's own --run_under in force. The oldest serves them all.
+    if native := [one.platform for one in settings.builds if one.platform.arch == host_arch()]:
+        text += _runner_lines("", min(native), settings)
     for user_bazelrc in (workspace / ".bazelrc", Path.home() / ".bazelrc"):
         require_no_byte_order_mark(user_bazelrc)
         text += _lines("try-import", [str(user_bazelrc)])
@@ -103,7 +111,8 @@ def render(workspace: Path, settings: Settings, build_defaults: Sequence[str] = 
         config = config_for_loading(build)
         text += _lines(f"common:{config}", [f"--config={PACKAGE}", *loading])
         text += _lines(f"build:{build}", [f"--config={config}", *building])
-        text += _emulator_lines(f":{build}", build.platform, settings.package_path)
+        if build.platform.arch != host_arch():
+            text += _runner_lines(f":{build}", build.platform, settings)
     return text
 
 
@@ -130,7 +139,7 @@ def render_fragment(settings: Settings) -> str:
         for tag in first.platform.tags:
             text += _lines(f"common:{tag}", [f"--config={shared}", *loading])
             text += _lines(f"build:{tag}", building)
-            text += _emulator_lines(f":{tag}", first.platform, settings.package_path)
+            text += _runner_lines(f":{tag}", first.platform, settings)
     for tag, build in {one.python_tag: one for one in settings.builds}.items():
         text += _lines(f"build:{tag}", settings.python_flags(build))
     return text
@@ -151,10 +160,12 @@ def _lines(command: str, words: Iterable[str]) -> str:
     return "".join(f"{command} {quote(word)}\n" for word in words)
 
 
-def _emulator_lines(config: str, platform: Platform, package_path: Path) -> str:
-    """`bazel run` gets a quoted path, because it would pass a label's to the shell unquoted."""
-    if platform.arch == host_arch():
+def _runner_lines(config: str, platform: Platform, settings: Settings) -> str:
+    """Run binaries with the toolchain's shared libraries, and under qemu if needed."""
+    script = settings.package_path / PACKAGE / f"{platform}_runner.sh"
+    if not script.exists():
         return ""
-    script = shlex.quote(str(package_path / PACKAGE / f"{platform}_emulator.sh"))
-    running = _lines(f"run{config}", [f"--run_under={script}"])
-    return running + _lines(f"test{config}", [f"--run_under=//{PACKAGE}:{platform}_emulator"])
+    # `build` gets the flag too, because a change discards Bazel's analysis. `bazel run` gets a
+    # quoted path, because it would pass a label's to the shell unquoted.
+    building = _lines(f"build{config}", [f"--run_under=//{PACKAGE}:{platform}_runner"])
+    return building + _lines(f"run{config}", [f"--run_under={shlex.quote(str(script))}"])

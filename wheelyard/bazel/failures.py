@@ -2,7 +2,7 @@
 
 import re
 
-from wheelyard.core.config import KEY
+from wheelyard.core.config import CUDA_LIBRARIES, KEY
 from wheelyard.toolchains.bazel_package import PACKAGE
 
 # The stand-in find_cc_toolchain.bzl fails with the first message too, as rules_cc does.
@@ -36,6 +36,24 @@ _ADVICE = {
     ),
     r"bazel_tools//platforms": "Bazel no longer has that package. Use @platforms//os and //cpu.",
     r"Python\.h: No such file": f'Add "//{PACKAGE}:python_headers" to the target\'s deps.',
+    rf"no such target '(@@?)?//{PACKAGE}:({'|'.join(CUDA_LIBRARIES)})'": (
+        f"Add the library to {KEY}.cuda.libraries, and run `wheelyard toolchains.lock`."
+    ),
+    r"(multiple definition of|duplicate symbol:) `?__cudaRegisterLinkedBinary": (
+        "Two rdc libraries share a dependency. Depend on them through one cuda_library that has "
+        "rdc = True and both in its deps."
+    ),
+    r"'omp\.h' file not found|unable to find library -lomp": (
+        "wheelyard.lock has no llvm-openmp for this platform. Lock again with --upgrade on a "
+        'channel that has it, or use compiler = "gcc".'
+    ),
+    r"libstdc\+\+_wheelyard\.so: cannot open": (
+        "A binary ran outside Bazel's outputs before it was repaired. Run it with {python} or "
+        f'`bazel run`, or set {KEY}.cxx-runtime = "static".'
+    ),
+    r"supports_start_end_lib": (
+        "With GCC, pass --features=thin_lto for the whole build, or give the target -flto."
+    ),
     r"py-limited-api.*invalid value": (
         f'nanobind has no stable ABI for this Python. Set {KEY}.abi3-from = "3.12".'
     ),

@@ -81,9 +81,8 @@ class Bazel:
         tools = bool(self._builds) and self._has_host_tools()
         package_path = bazel_package.write(store, self._builds, found, with_host_tools=tools)
         rule_flags = rule_sets.Flags(distribution, store, bazel, found, package_path, has_own_rules)
-        own_compiler = distribution.config.uses_project_compiler
         return bazelrc.Settings(
-            package_path, self._builds, bazel, flags, self._remote, own_compiler, rule_flags
+            package_path, self._builds, bazel, flags, self._remote, distribution.config, rule_flags
         )
 
     def toolchain_digest(self, build: Build) -> str:

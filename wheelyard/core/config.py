@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
+from packaging.requirements import Requirement
 
 from wheelyard.core import placeholders, tables
 from wheelyard.core.github_config import GitHub
@@ -14,6 +15,8 @@ from wheelyard.core.platforms import PYTHONS, Build, Platform, platforms_named
 KEY = "tool.wheelyard"
 DEFAULT_DESTINATION = "releases"
 ALL_TESTS = ("//...",)
+CUDA_LIBRARIES = ("cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl", "nvrtc")
+OLDEST_CLANG, _DEFAULT_CLANG = 17, "21"
 
 # A distribution's value replaces the project's. Flags, variables and libraries add up.
 _REPLACED = (
@@ -23,10 +26,17 @@ _REPLACED = (
 
 
 class Cuda(tables.Table, frozen=True):
-    """The toolkit's version, and the GPUs to compile for."""
+    """The toolkit's version, the GPUs to compile for, and NVIDIA's libraries to link."""
 
     version: str
     archs: tuple[str, ...]
+    libraries: tuple[str, ...] = ()
+
+    @property
+    def library_versions(self) -> dict[str, str]:
+        """Each library's version specifier, such as "==9.10.*" or "", in name order."""
+        wanted = map(Requirement, self.libraries)
+        return dict(sorted((one.name.lower(), str(one.specifier)) for one in wanted))
 
     @property
     def capabilities(self) -> list[str]:
@@ -208,10 +218,12 @@ class Config(WheelOptions, frozen=True, kw_only=True):
     exclude: tuple[str, ...] = ()
     stubgen: tuple[str, ...] = ()
     strip: bool = True
-    compiler: Literal["wheelyard", "project"] = "wheelyard"
+    compiler: Literal["wheelyard", "gcc", "clang", "project"] = "wheelyard"
+    cxx_runtime: Literal["bundled", "system", "static"] = "bundled"
     python_toolchain: Literal["wheelyard", "project"] = "wheelyard"
     stand_ins: bool = True
     gcc: str = "14.3"
+    clang: str | None = None
     cuda: Cuda | None = None
     glibc: dict[str, Glibc] = msgspec.field(default_factory=dict)
     remote_cache: RemoteCache | None = None
@@ -259,6 +271,11 @@ class Config(WheelOptions, frozen=True, kw_only=True):
     @property
     def uses_project_compiler(self) -> bool:
         return self.compiler == "project"
+
+    @property
+    def clang_version(self) -> str | None:
+        """None unless the compiler is Clang."""
+        return self.clang or _DEFAULT_CLANG if self.compiler == "clang" else None
 
     @property
     def placeholders(self) -> set[str]:

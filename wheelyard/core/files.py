@@ -1,12 +1,14 @@
 """Digests, atomic writes, and the cache folder."""
 
+import atexit
+import functools
 import hashlib
 import os
 import shutil
 import tempfile
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import msgspec
@@ -82,6 +84,19 @@ def discard(folder: Path) -> None:
     """Undo `make_once`. The folder is renamed first, so that a kill leaves no part of it."""
     with _scratch_for(folder) as trash:
         folder.rename(Path(trash, "content"))
+
+
+@functools.cache
+def folder_until_exit(parent: Path) -> Path:
+    """A temporary folder in `parent` for this process. Those of killed processes are removed."""
+    parent.mkdir(parents=True, exist_ok=True)
+    remove_partial_folders(parent)
+    owner, cleanup = parent / uuid.uuid4().hex, ExitStack()
+    atexit.register(cleanup.close)
+    lock = _lock_for(owner)
+    cleanup.callback(Path(lock.lock_file).unlink, missing_ok=True)
+    cleanup.enter_context(lock)
+    return Path(cleanup.enter_context(_scratch_for(owner)))
 
 
 def remove_partial_folders(parent: Path) -> None:

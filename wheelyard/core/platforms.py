@@ -13,6 +13,8 @@ from wheelyard.core.errors import UsageError
 
 PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15", "3.15t")
 PREBUILT_GLIBCS = ("2.17", "2.28", "2.34")
+SYSTEM_LIBSTDCXX_FROM = "2.28"
+"""The oldest glibc whose manylinux tag promises a libstdc++ with the C++11 ABI."""
 
 _OLD_SPELLINGS = {
     "manylinux1": "manylinux_2_5",

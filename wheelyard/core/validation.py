@@ -10,7 +10,9 @@ from packaging.utils import InvalidName, canonicalize_name
 
 from wheelyard.core import placeholders, tables
 from wheelyard.core.config import (
+    CUDA_LIBRARIES,
     KEY,
+    OLDEST_CLANG,
     Config,
     Cuda,
     DistributionConfig,
@@ -23,9 +25,16 @@ from wheelyard.core.config import (
     is_label,
 )
 from wheelyard.core.errors import ConfigError, suggest
-from wheelyard.core.platforms import PREBUILT_TAGS, PYTHONS, Platform, platforms_named
+from wheelyard.core.platforms import (
+    PREBUILT_TAGS,
+    PYTHONS,
+    SYSTEM_LIBSTDCXX_FROM,
+    Platform,
+    platforms_named,
+)
 
 _RESERVED_CONFIGURE_FLAGS = ("--prefix", "--host", "--build", "--with-headers", "CC", "BUILD_CC")
+_COMPILER_VERSION = r"\d{1,3}(\.\d{1,3}){0,2}"
 _MAX_JOBS = 5000  # Bazel's own limit.
 _ADD_AN_ENTRY = "Give it at least one entry."
 _CHOOSE_ONE_SOURCE = "Give `files` to pack, or the `target` or the `command` that makes a wheel."
@@ -38,7 +47,6 @@ def parse(table: object) -> Config:
         choices = f"Choose from: {', '.join(PYTHONS)}."
         _require(python in PYTHONS, "pythons", f'"{python}" is not supported', choices)
     _check_glibcs(config)
-    _match(r"\d+(\.\d+){0,2}", config.gcc, "gcc", "14.3")
     _check_wheel_options(config, config, "")
     _check_names(config.wheels)
     for name, overrides in config.wheels.items():
@@ -65,6 +73,7 @@ def parse(table: object) -> Config:
         _require(
             bool(has_toolkit), f"{key}cuda", "missing, but {cuda} is used", "Set cuda.version."
         )
+    _check_compiler(config)
     _check_publishing(config)
     _check_remote(config)
     return config
@@ -140,6 +149,35 @@ def _check_cuda(cuda: Cuda, key: str) -> None:
     _require(bool(cuda.archs), f"{key}cuda.archs", "is empty", 'List one, such as "sm_80".')
     for arch in cuda.archs:
         _match(r"(?i)sm_\d{2,3}[af]?", arch, f"{key}cuda.archs", "sm_80")
+    key += "cuda.libraries"
+    _check_requirements(cuda.libraries, key)
+    for wanted in map(Requirement, cuda.libraries):
+        is_plain = not (wanted.extras or wanted.marker or wanted.url)
+        _require(is_plain, key, f'"{wanted}" is not valid', 'Write "cudnn" or "cudnn==9.10.*".')
+        problem, advice = f'"{wanted.name}" is not supported', ", ".join(CUDA_LIBRARIES)
+        _require(wanted.name.lower() in CUDA_LIBRARIES, key, problem, f"Choose from: {advice}.")
+    is_distinct = len(cuda.library_versions) == len(cuda.libraries)
+    _require(is_distinct, key, "names a library twice", "Remove one entry.")
+
+
+def _check_compiler(config: Config) -> None:
+    _match(_COMPILER_VERSION, config.gcc, "gcc", "14.3")
+    if config.clang is not None:
+        _match(_COMPILER_VERSION, config.clang, "clang", "21")
+        _require(config.compiler == "clang", "clang", "has no effect", 'Set compiler = "clang".')
+        is_supported = int(config.clang.partition(".")[0]) >= OLDEST_CLANG
+        _require(is_supported, "clang", "is too old", f'Choose "{OLDEST_CLANG}" or later.')
+    if config.cxx_runtime != "bundled":
+        problem, advice = 'has no effect with compiler = "project"', "Link it in your toolchain."
+        _require(not config.uses_project_compiler, "cxx-runtime", problem, advice)
+    for platform in config.target_platforms:
+        _require(
+            config.cxx_runtime != "system" or platform.glibc >= SYSTEM_LIBSTDCXX_FROM,
+            "cxx-runtime",
+            f'cannot be "system" on {platform}: that tag allows a libstdc++ from before the C++11 '
+            "ABI, which cannot share strings or locales with today's",
+            f"Use {Platform(SYSTEM_LIBSTDCXX_FROM, platform.arch)}, or remove the key.",
+        )
 
 
 def _check_options(options: Options, key: str) -> None:

@@ -4,14 +4,17 @@ from support.projects import BUILD, X86_64, write_files
 from wheelyard.bazel import bazelrc, standins
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
+from wheelyard.core.config import Config
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Arch, Build, Platform
+
+CONFIG = Config(pythons=("3.12",), platforms=(X86_64,))
 
 
 def settings_for(folder, version="7.7.1", flags=()):
     builds = [Build("3.12", Platform("2.17", Arch.X86_64))]
     return bazelrc.Settings(
-        folder, builds, Launcher(folder, version, {}, []), flags, Remote(), False
+        folder, builds, Launcher(folder, version, {}, []), flags, Remote(), CONFIG
     )
 
 

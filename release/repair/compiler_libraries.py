@@ -1,0 +1,63 @@
+"""Supply the compiler's own libraries for bundling: libstdc++, OpenMP and libatomic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelyard.core import files
+from wheelyard.release import workdir
+from wheelyard.release.elf import reader
+from wheelyard.release.elf.reader import Binary
+from wheelyard.release.job import WheelJob
+from wheelyard.toolchains import cxx_runtime
+
+# LLVM's OpenMP aborts if another copy in the process has registered under this name.
+_OPENMP_REGISTRATION = b"__KMP_REGISTERED_LIB_"
+
+
+@dataclass(frozen=True)
+class CompilerLibraries:
+    """The libraries of one platform's compiler, for one project."""
+
+    linker: cxx_runtime.Linker
+    scratch: Path
+    project_names: Sequence[str]
+    has_compiled_siblings: bool
+
+    @classmethod
+    def of(cls, job: WheelJob, name: str) -> "CompilerLibraries | None":
+        project, platform = job.distribution.project, job.plan.build.platform
+        if project.config.uses_project_compiler:
+            return None
+        runtime = job.store.components.cxx_runtime(platform)
+        gcc, sysroot, *_ = map(job.store.folder, runtime.made_from)
+        compiled = [one for one in project.distributions if one.config.abi != "pure"]
+        return cls(
+            cxx_runtime.Linker(platform.arch, gcc, sysroot, job.store.folder(runtime)),
+            workdir.scratch(project) / "compiler-libraries",
+            sorted(project.names) or [name],
+            len(compiled) > 1,
+        )
+
+    def has(self, library: str) -> bool:
+        return library in cxx_runtime.BUNDLED and (self.linker.folder / "lib" / library).exists()
+
+    def supply(self, library: str, users: Sequence[Binary]) -> tuple[Path, str]:
+        """Return the file to bundle for these binaries, and the hash for its name.
+
+        Wheels that bundle the same name share one copy in a process. Siblings must share their
+        libstdc++, so theirs is whole. Other projects must not, as they may replace operator new.
+        """
+        path, copy = self.linker.folder / "lib" / library, self.scratch / library
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        if library == cxx_runtime.LIBSTDCXX:
+            if not self.has_compiled_siblings:
+                used = {name for one in users for name in reader.needed_from(one.source, library)}
+                cxx_runtime.link_libstdcxx(self.linker, path := copy, used)
+            return path, files.digest(files.sha256_of(path), self.project_names)
+        digest = files.sha256_of(path)
+        if library == "libomp.so":
+            unique = f"__KMP_{digest}".encode()[: len(_OPENMP_REGISTRATION)]
+            copy.write_bytes(path.read_bytes().replace(_OPENMP_REGISTRATION, unique))
+            return copy, digest
+        return path, digest
