@@ -4,14 +4,14 @@ Each component is symlinked into the package under a name that includes its dige
 are declared inputs of the actions that use them. No action names an absolute path.
 """
 
-import json
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 
 from wheelyard.core import files
-from wheelyard.core.platforms import Arch, Build, Platform
-from wheelyard.toolchains import cuda_libraries, cuda_root, generated, python_toolchain, wrappers
+from wheelyard.core.platforms import Build, Platform, first_of_each_platform
+from wheelyard.toolchains import cuda_targets, generated, python_toolchain, wrappers
+from wheelyard.toolchains.build_file import BuildFile
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.rule_sets import BUILT_IN_RUNTIME_TYPE, RuleSets, Target, repository_of
 from wheelyard.toolchains.store import Store
@@ -39,7 +39,7 @@ load("{0}//cc/toolchains:cc_toolchain.bzl", _cc_toolchain = "cc_toolchain")
 
 cc = struct(common = _cc_common, Info = _CcInfo, library = _cc_library, toolchain = _cc_toolchain)
 """
-_EMULATOR_FILES = ("{qemu}/bin/qemu-*", "{qemu}/lib/*.so*", "{sysroot}/lib*/*")
+_ZLIB = "lib/libz.so.1"
 _PYTHON_LOADS = 'load(":python_toolchain.bzl", "python_exec_tools", "python_toolchain")\n'
 _DO_NOT_SEARCH = (
     "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
@@ -51,12 +51,11 @@ def write(
 ) -> Path:
     """Write the package, and return the folder to add to Bazel's --package_path."""
     platforms = list(dict.fromkeys(build.platform for build in builds))
-    package = _Package(store, platforms)
-    package.add_platforms(with_host_tools)
-    package.add_python_headers(builds)
-    package.add_interpreters(builds)
-    package.add_cuda()
-    package.add_cuda_libraries()
+    package = BuildFile(store, platforms)
+    _add_platforms(package, builds, with_host_tools)
+    _add_python_headers(package, builds)
+    _add_interpreters(package, builds)
+    cuda_targets.add(package)
     starlark = resources.files("wheelyard.toolchains") / "starlark"
     texts = {file.name: file.read_text(encoding="utf-8") for file in starlark.iterdir()}
     texts["include/assert.h"] = texts.pop("assert.h")
@@ -67,7 +66,7 @@ def write(
             package.call("test_toolchain", platform=str(platform), toolchain_type=test_type)
     loads = _LOADS
     if Target.PYTHON_RUNTIME_TYPE in rule_sets:
-        package.add_python_toolchains(builds)
+        _add_python_toolchains(package, builds)
         if rule_sets[Target.PYTHON_RUNTIME_TYPE] != BUILT_IN_RUNTIME_TYPE:
             texts["rules_python.bzl"] = python_toolchain.rules_python_bzl(rule_sets)
         loads = _PYTHON_LOADS + loads
@@ -92,177 +91,107 @@ def _toolchain_name(build: Build, *, for_tools: bool) -> str:
     return f"python_tools_{build.python_tag}" if for_tools else f"python_{build}"
 
 
-class _Package:
-    """The BUILD file's macro calls, and the symlinks and scripts that they refer to."""
+def _add_platforms(package: BuildFile, builds: Sequence[Build], with_host_tools: bool) -> None:
+    components, platforms = package.components, package.platforms
+    if package.config.uses_project_compiler:
+        package.call("platforms_by_flag", name="platform", platforms=list(map(str, platforms)))
+    else:
+        package.call("glibc_constraints", versions=sorted({one.glibc for one in platforms}))
+    for build in first_of_each_platform(builds):
+        if compiler := components.compiler(build.platform):
+            _add_compiler(package, compiler, build.platform)
+        _add_runner(package, build)
+    if with_host_tools and components.host_compiler:
+        _add_compiler(package, components.host_compiler, None)
 
-    def __init__(self, store: Store, platforms: Sequence[Platform]) -> None:
-        self._store = store
-        self._platforms = platforms
-        self._components = store.components
-        self._config = store.components.config
-        self.calls: list[str] = []
-        self.links: dict[str, str] = {}
-        self.scripts: dict[str, str] = {}
 
-    def add_platforms(self, with_host_tools: bool) -> None:
-        platforms = self._platforms
-        if self._config.uses_project_compiler:
-            self.call("platforms_by_flag", name="platform", platforms=list(map(str, platforms)))
-        else:
-            self.call("glibc_constraints", versions=sorted({one.glibc for one in platforms}))
-        for platform in platforms:
-            if compiler := self._components.compiler(platform):
-                self._add_compiler(str(platform), platform.arch, compiler, platform)
-            emulator = self._link_emulator(platform)
-            if (libraries := self._link_libraries(platform)) or emulator:
-                name = f"{platform}_runner"
-                self.scripts[f"{name}.sh"] = wrappers.runner(platform.arch, libraries, emulator)
-                self.call("runner", name=name, files=self._files_to_run(platform))
-        if with_host_tools and self._components.host_compiler:
-            self._add_compiler("tools", self._components.host, self._components.host_compiler)
+def _add_compiler(package: BuildFile, compiler: list[Component], platform: Platform | None) -> None:
+    """Without a platform it is for build tools, which link libstdc++ statically."""
+    name, arch = (str(platform), platform.arch) if platform else ("tools", package.components.host)
+    gcc, sysroot, runtime, *clang = map(package.link, compiler)
+    ld = f"{clang[0]}/bin/ld.lld" if clang else f"{gcc}/bin/{arch.triple}-ld"
+    libraries = package.link_libraries(platform) if platform else [runtime]
+    scripts = wrappers.linker(ld, runtime, libraries)
+    if clang:
+        gcc_folder, *_, clang_folder = map(package.store.folder, compiler)
+        scripts |= wrappers.clang(arch, clang_folder, gcc_folder, runtime)
+    package.scripts |= {f"{name}_wrappers/{file}": text for file, text in scripts.items()}
+    package.call(
+        "cc_platform",
+        name=name,
+        constraint=arch.spelled.bazel_constraint,
+        cpu=arch.spelled.bazel_cpu,
+        triple=arch.triple,
+        glibc=platform.glibc if platform else "",
+        gcc=gcc,
+        clang="".join(clang),
+        sysroot=sysroot,
+        runtime=runtime,
+        cxx_runtime=package.config.cxx_runtime if platform else "static",
+    )
 
-    def add_python_headers(self, builds: Sequence[Build]) -> None:
-        def folder(build: Build) -> str:
-            return self._link(self._components.python(build), f"include/python{build.python}")
 
-        headers: dict[str, dict[str, str]] = {}
-        for build in builds:
-            headers.setdefault(str(build.platform), {})[build.python] = folder(build)
-        self.call(
-            "python_headers",
-            name="python_headers",
-            by_platform=headers,
-            for_tools={one.python: folder(self._store.tools_build(one)) for one in builds},
-            limited=sorted({one.python for one in builds if self._config.is_abi3(one)}),
-        )
+def _add_runner(package: BuildFile, build: Build) -> None:
+    platform, name = build.platform, f"{build.platform}_runner"
+    emulator, libraries = package.link_emulator(platform), package.link_libraries(platform)
+    globs = package.files_to_run(platform)
+    prefix = package.store.folder(package.components.python(build))
+    if emulator and (prefix / _ZLIB).exists():  # manylinux promises it, and cuDNN needs it.
+        package.links[f"{platform}_zlib/{_ZLIB}"] = f"{prefix.name}/{_ZLIB}"
+        libraries.append(f"{platform}_zlib")
+        globs.append(f"{platform}_zlib/{_ZLIB}")
+    if emulator or libraries:
+        package.scripts[f"{name}.sh"] = wrappers.runner(platform.arch, libraries, emulator)
+        package.call("runner", name=name, files=globs)
 
-    def add_interpreters(self, builds: Sequence[Build]) -> None:
-        """Add a prefix for each Python, whose `bin/python3` starts it, under qemu if needed."""
-        for build in dict.fromkeys([*builds, *map(self._store.tools_build, builds)]):
-            prefix = self._store.folder(self._components.python(build))
-            python = f"python{build.python}"
-            # Link only what Python needs: setup.py scripts often walk all of Bazel's symlinks.
-            libraries = (f"lib/{path.name}" for path in sorted(prefix.glob("lib/*.so*")))
-            for inner in (f"bin/{python}", f"include/{python}", f"lib/{python}", *libraries):
-                self.links[f"{build}/{inner}"] = f"{prefix.name}/{inner}"
-            emulator = self._link_emulator(build.platform)
-            path = self._link_libraries(build.platform) if build in builds else []
-            self.scripts[f"{build}/bin/python3"] = python_toolchain.launcher(build, path, emulator)
 
-    def add_python_toolchains(self, builds: Sequence[Build]) -> None:
-        for build in builds:
-            self._add_python_toolchain(build, for_tools=False)
-        for build in {one.python: one for one in builds}.values():
-            self._add_python_toolchain(build, for_tools=True)
-        self.call("python_exec_tools", name="python_exec_tools")
+def _add_python_headers(package: BuildFile, builds: Sequence[Build]) -> None:
+    def folder(build: Build) -> str:
+        return package.link(package.components.python(build), f"include/python{build.python}")
 
-    def _add_python_toolchain(self, build: Build, *, for_tools: bool) -> None:
-        interpreter = self._store.tools_build(build) if for_tools else build
-        arch = self._components.host if for_tools else build.platform.arch
-        self.call(
-            "python_toolchain",
-            name=_toolchain_name(build, for_tools=for_tools),
-            python=build.python,
-            constraint=arch.spelled.bazel_constraint,
-            platform="" if for_tools else str(build.platform),
-            folder=str(interpreter),
-            support_files=self._files_to_run(interpreter.platform),
-        )
+    headers: dict[str, dict[str, str]] = {}
+    for build in builds:
+        headers.setdefault(str(build.platform), {})[build.python] = folder(build)
+    package.call(
+        "python_headers",
+        name="python_headers",
+        by_platform=headers,
+        for_tools={one.python: folder(package.store.tools_build(one)) for one in builds},
+        limited=sorted({one.python for one in builds if package.config.is_abi3(one)}),
+    )
 
-    def _files_to_run(self, platform: Platform) -> list[str]:
-        """Globs of every binary's runfiles. NVIDIA's libraries come with their own targets."""
-        links = self._link_emulator(platform)
-        globs = [glob.format(**links) for glob in _EMULATOR_FILES] if links else []
-        if platform in self._platforms and not self._config.uses_project_compiler:
-            globs.append(f"{self._link(self._components.cxx_runtime(platform))}/lib/*")
-        return globs
 
-    def _link_libraries(self, platform: Platform) -> list[str]:
-        return list(map(self._link, self._components.shared_libraries(platform)))
+def _add_interpreters(package: BuildFile, builds: Sequence[Build]) -> None:
+    """Add a prefix for each Python, whose `bin/python3` starts it, under qemu if needed."""
+    for build in dict.fromkeys([*builds, *map(package.store.tools_build, builds)]):
+        prefix = package.store.folder(package.components.python(build))
+        python = f"python{build.python}"
+        # Link only what Python needs: setup.py scripts often walk all of Bazel's symlinks.
+        libraries = (f"lib/{path.name}" for path in sorted(prefix.glob("lib/*.so*")))
+        for inner in (f"bin/{python}", f"include/{python}", f"lib/{python}", *libraries):
+            package.links[f"{build}/{inner}"] = f"{prefix.name}/{inner}"
+        emulator = package.link_emulator(build.platform)
+        path = package.link_libraries(build.platform) if build in builds else []
+        package.scripts[f"{build}/bin/python3"] = python_toolchain.launcher(build, path, emulator)
 
-    def _link_emulator(self, platform: Platform) -> dict[str, str]:
-        """Return the symlink names of `qemu` and `sysroot`, or nothing for a native platform."""
-        links = map(self._link, self._components.to_emulate(platform))
-        return dict(zip(("qemu", "sysroot"), links, strict=False))
 
-    def add_cuda(self) -> None:
-        cuda = self._config.cuda
-        self.call("cuda_setting", name="with_cuda", enabled="yes" if cuda else "no")
-        if cuda is None or self._config.uses_project_compiler:
-            return
-        toolkit = self._components.cuda(cuda)
-        for platform in self._platforms:
-            runtime = self._components.cudart(cuda, platform.arch)
-            self.call(
-                "cuda_toolchain",
-                platform=str(platform),
-                toolkit=self._link(toolkit),
-                target_directory=next(self._store.folder(toolkit).glob("targets/*")).name,
-                runtime=self._link(runtime, "libcudart_static.a"),
-                device_runtime=self._link(runtime, "libcudadevrt.a"),
-                seed_flags=cuda_root.seed_flags(cuda.version),
-                capabilities=cuda.capabilities,
-                ptx_capability=cuda.ptx_capability,
-            )
+def _add_python_toolchains(package: BuildFile, builds: Sequence[Build]) -> None:
+    for build in builds:
+        _add_python_toolchain(package, build, for_tools=False)
+    for build in {one.python: one for one in builds}.values():
+        _add_python_toolchain(package, build, for_tools=True)
+    package.call("python_exec_tools", name="python_exec_tools")
 
-    def add_cuda_libraries(self) -> None:
-        components = {
-            str(platform): component
-            for platform in self._platforms
-            for component in self._components.cuda_libraries(platform)
-        }
-        for name in self._config.cuda.library_versions if self._config.cuda and components else ():
-            self.call(
-                "nvidia_library",
-                name=name,
-                folders={platform: self._link(one) for platform, one in components.items()},
-                libraries={
-                    platform: cuda_libraries.files_to_link(name, self._store.folder(one))
-                    for platform, one in components.items()
-                },
-                cuda_headers=self._link_cuda_headers(),
-            )
 
-    def _link_cuda_headers(self) -> str:
-        assert self._config.cuda
-        toolkit = self._components.cuda(self._config.cuda)
-        target = next(self._store.folder(toolkit).glob("targets/*")).name
-        return f"{self._link(toolkit)}/targets/{target}/include"
-
-    def _add_compiler(
-        self, name: str, arch: Arch, compiler: list[Component], platform: Platform | None = None
-    ) -> None:
-        """Without a platform it is for build tools, which link libstdc++ statically."""
-        gcc, sysroot, runtime, *clang = map(self._link, compiler)
-        ld = f"{clang[0]}/bin/ld.lld" if clang else f"{gcc}/bin/{arch.triple}-ld"
-        scripts = wrappers.linker(
-            ld, runtime, self._link_libraries(platform) if platform else [runtime]
-        )
-        if clang:
-            gcc_folder, *_, clang_folder = map(self._store.folder, compiler)
-            scripts |= wrappers.clang(arch, clang_folder, gcc_folder, runtime)
-        self.scripts |= {f"{name}_wrappers/{file}": text for file, text in scripts.items()}
-        self.call(
-            "cc_platform",
-            name=name,
-            constraint=arch.spelled.bazel_constraint,
-            cpu=arch.spelled.bazel_cpu,
-            triple=arch.triple,
-            glibc=platform.glibc if platform else "",
-            gcc=gcc,
-            clang="".join(clang),
-            sysroot=sysroot,
-            runtime=runtime,
-            cxx_runtime=self._config.cxx_runtime if platform else "static",
-        )
-
-    def _link(self, component: Component, inner: str = "") -> str:
-        folder = self._store.folder(component).name
-        name = f"{folder}-{Path(inner).name}" if inner else folder
-        self.links[name] = f"{folder}/{inner}".rstrip("/")
-        return name
-
-    def call(self, macro: str, **arguments: object) -> None:
-        # JSON's strings, lists and objects are Starlark literals too.
-        lines = "".join(f"    {key} = {json.dumps(value)},\n" for key, value in arguments.items())
-        self.calls.append(f"{macro}(\n{lines})\n")
+def _add_python_toolchain(package: BuildFile, build: Build, *, for_tools: bool) -> None:
+    interpreter = package.store.tools_build(build) if for_tools else build
+    arch = package.components.host if for_tools else build.platform.arch
+    package.call(
+        "python_toolchain",
+        name=_toolchain_name(build, for_tools=for_tools),
+        python=build.python,
+        constraint=arch.spelled.bazel_constraint,
+        platform="" if for_tools else str(build.platform),
+        folder=str(interpreter),
+        support_files=package.files_to_run(interpreter.platform),
+    )

@@ -40,7 +40,7 @@ _TOOLKITS = (
 )
 _BY_VERSION = {toolkit.version: toolkit for toolkit in _TOOLKITS}
 # From crt/host_config.h too. A toolkit that is not listed has the limit of the one before it.
-_NEWEST_CLANG = {"12.0": 14, "12.1": 15, "12.3": 16, "12.4": 17, "12.6": 18, "12.8": 19}
+_NEWEST_CLANG = {"12.0": 14, "12.1": 15, "12.2": 16, "12.4": 17, "12.6": 18, "12.8": 19}
 _NEWEST_CLANG |= {"13.0": 20, "13.1": 21}
 _GCC_RELEASES = {12: "12.4", 13: "13.4", 14: "14.3", 15: "15.2"}
 

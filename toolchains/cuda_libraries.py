@@ -27,9 +27,9 @@ class _Library(NamedTuple):
 _LIBRARIES = {
     "cublas": _Library("cublas", ("cublas", "cublasLt"), "12.8"),
     "cudnn": _Library("cudnn", ("cudnn",), "12.0", is_in_toolkit=False),
-    "cufft": _Library("cufft", ("cufft", "cufftw")),
+    "cufft": _Library("cufft", ("cufft",)),
     "curand": _Library("curand", ("curand",), "12.8"),
-    "cusolver": _Library("cusolver", ("cusolver", "cusolverMg"), "12.8"),
+    "cusolver": _Library("cusolver", ("cusolver",), "12.8"),
     "cusparse": _Library("cusparse", ("cusparse",)),
     "nccl": _Library("nccl", ("nccl",), "12.0", is_in_toolkit=False),
     "nvrtc": _Library("cuda-nvrtc", ("nvrtc",)),

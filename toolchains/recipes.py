@@ -13,21 +13,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from wheelyard.core import console, cores, files, process, threads
+from wheelyard.core import console, files
 from wheelyard.core.errors import ToolchainError
-from wheelyard.core.platforms import host_arch
-from wheelyard.toolchains import cuda_libraries, generated, sysroots
+from wheelyard.toolchains import cuda_libraries, debug_info, generated, sysroots
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
-_REVISIONS = {
-    Kind.BAZEL: 4,
-    Kind.CROSS_CUDART: 3,
-    Kind.CUDA: 3,
-    Kind.GCC: 3,
-    Kind.PYTHON: 3,
-    Kind.QEMU: 3,
-}
+_REVISIONS = {Kind.BAZEL: 4, Kind.BUILT_SYSROOT: 2, Kind.GLIBC_SOURCE: 2, Kind.SYSROOT: 2}
 _ACTION_INPUTS = (Kind.GCC, Kind.CLANG, Kind.SYSROOT, Kind.CUDA)
 _YEAR = 365 * 24 * 3600
 
@@ -49,6 +41,7 @@ _UNUSED = {
     Kind.QEMU: (*_FOR_BUILDING_PACKAGES, "share"),
     Kind.BAZEL: (
         *_FOR_BUILDING_PACKAGES,
+        "fonts",
         "share/[!b]*",
         "lib/jvm/lib/src.zip",
         "lib/jvm/lib/fonts",
@@ -72,7 +65,7 @@ exec "$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "$@"
 
 def revision_of(kind: Kind) -> int:
     """Part of each digest. Raise a kind's `_REVISIONS` entry when its recipe's output changes."""
-    return _REVISIONS.get(kind, 2)
+    return _REVISIONS.get(kind, 3)
 
 
 def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
@@ -101,8 +94,9 @@ def _adapt_conda_prefix(component: Component, folder: Path) -> None:
     for pattern in ("conda-meta", *_UNUSED.get(component.kind, ())):
         for unused in list(folder.glob(pattern)):
             _remove(unused)
+    debug_info.strip_linked(folder)
     if component.kind == Kind.GCC:
-        _strip_debug_info(folder)
+        debug_info.strip_gcc_libraries(folder)
     elif component.kind == Kind.CLANG:
         for program in list(folder.glob("bin/*")):
             if not _CLANG_PROGRAMS.fullmatch(program.name):
@@ -132,23 +126,6 @@ def postdate_bazel(folder: Path) -> None:
     if marker.stat().st_mtime < now + 9.5 * _YEAR:
         for path in [*(set(marker.parent.rglob("*")) - {marker}), marker]:
             os.utime(path, (now, now + 10 * _YEAR))
-
-
-def _strip_debug_info(gcc: Path) -> None:
-    """Debug information is most of the size of GCC's libraries. Their symbols stay."""
-    objcopy = next(gcc.glob("bin/*-objcopy"))
-    libraries = list(gcc.glob("lib/gcc/*/*/lib*"))
-    if objcopy.name.startswith(host_arch().triple):
-        libraries += gcc.glob("lib/lib*")
-
-    def strip(library: Path) -> None:
-        stripped = library.with_name(f"{library.name}.stripped")
-        command: process.Command = [objcopy, "--strip-debug", "-D", library, stripped]
-        process.output_of(command, ToolchainError, f"cannot strip {library.name}")
-        stripped.replace(library)
-
-    large = [one for one in libraries if not one.is_symlink() and one.stat().st_size > 2**20]
-    threads.parallel_map(strip, large, cores.usable())
 
 
 def _keep_only(subfolder: Path, folder: Path) -> None:

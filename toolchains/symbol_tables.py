@@ -7,6 +7,7 @@ import re
 import struct
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
@@ -50,7 +51,8 @@ def undefine(archive: bytes, names: Collection[str]) -> bytes:
 
 def _symbols(image: bytes | mmap.mmap, table_name: str) -> Iterator[tuple[int, str, int, int]]:
     """Yield each defined symbol's offset, name, binding and type."""
-    elf = ELFFile(io.BytesIO(image) if isinstance(image, bytes) else image)  # type: ignore[arg-type]
+    stream: Any = io.BytesIO(image) if isinstance(image, bytes) else image
+    elf = ELFFile(stream)
     if table := next((one for one in elf.iter_sections() if one.name == table_name), None):
         strings = elf.get_section(table["sh_link"])["sh_offset"]
         start = table["sh_offset"]

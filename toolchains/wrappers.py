@@ -39,7 +39,7 @@ if [ -z "$is_static" ] && [ "${{output#bazel-out/}}" != "$output" ]; then
   while [ "${{output#*/}}" != "$output" ]; do output=${{output#*/}} up=$up/..; done
   # The loader may reach a library through a symlink in _solib, four or five folders deep.
   for root in "$up" ${{is_shared:+'$ORIGIN/../../../..' '$ORIGIN/../../../../..'}}; do
-    for folder in {libraries}; do set -- "$@" -rpath "$root/wheelyard/$folder/lib"; done
+    for folder in {libraries}; do set -- -rpath "$root/wheelyard/$folder/lib" "$@"; done
   done
 fi
 exec "$package/{ld}" "$@"

@@ -65,7 +65,7 @@ class DistInfo:
         fields = "".join(f"Requires-Dist: {line}\n" for line in dict.fromkeys(added)).encode()
         metadata = self.files["METADATA"]
         assert isinstance(metadata, bytes)
-        metadata = re.sub(rb"(?im)^Version:", lambda found: fields + found[0], metadata, count=1)
+        metadata = re.sub(rb"(?im)^Version:.*\n", lambda line: line[0] + fields, metadata, count=1)
         return replace(self, files={**self.files, "METADATA": metadata})
 
 

@@ -95,15 +95,28 @@ def _device_link(ctx, objects, headers, cc_toolchain, features):
     _run_nvcc(ctx, args, objects + [runtime] + headers, cc_toolchain, outputs = [output], mnemonic = "CudaDeviceLink", progress_message = message)
     return output
 
-def _link_as_library(objects, below, alwayslink, shared):
+def _archive(objects, alwayslink, shared):
     outputs = cc.common.create_compilation_outputs(objects = depset(objects), pic_objects = depset(objects))
-    return cc.common.create_linking_context_from_compilation_outputs(
+    archive = cc.common.create_linking_context_from_compilation_outputs(
         alwayslink = alwayslink,
         compilation_outputs = outputs,
         disallow_dynamic_library = True,
-        linking_contexts = [below],
         **shared
-    )[0]
+    )[1].library_to_link
+    return [archive] if archive else []
+
+def _linking_context(ctx, archives, dependencies):
+    """cc_shared_library drops whatever no target of its graph owns, so this one owns the runtime."""
+    cuda = ctx.toolchains[_CUDA]
+    runtime = [cuda.device_runtime, cuda.runtime]
+    own = cc.common.create_linker_input(
+        owner = ctx.label,
+        additional_inputs = depset(runtime),
+        libraries = depset(archives),
+        user_link_flags = [file.path for file in runtime] + ["-ldl", "-lrt"],
+    )
+    inputs = depset([own], order = "topological", transitive = [dependencies.linking_context.linker_inputs])
+    return cc.common.create_linking_context(linker_inputs = inputs)
 
 def _visible_headers(ctx, context):
     """Omit Python's headers unless they are a direct dependency.
@@ -137,7 +150,7 @@ def _cuda_library_impl(ctx):
         "name": ctx.label.name,
     }
     dependencies = cc.common.merge_cc_infos(
-        cc_infos = [dep[cc.Info] for dep in ctx.attr.deps] + [cuda.runtime],
+        cc_infos = [dep[cc.Info] for dep in ctx.attr.deps] + [cuda.headers],
     )
     context, _ = cc.common.compile(
         compilation_contexts = [dependencies.compilation_context],
@@ -152,17 +165,16 @@ def _cuda_library_impl(ctx):
         ctx.actions.write(sources[0], "")
     objects = [_compile(ctx, source, context, headers, cc_toolchain, features) for source in sources]
     relocatable = depset(objects if ctx.attr.rdc else [], transitive = _rdc_objects(ctx.attr.deps))
-    below = dependencies.linking_context
+    archives = _archive(objects, ctx.attr.alwayslink or ctx.attr.rdc, shared)
     if ctx.attr.rdc:
         # Each target links all the device code below it, into an archive of its own. The linker
         # takes only the topmost of these, because that one registers every object.
         linked = _device_link(ctx, relocatable.to_list(), headers, cc_toolchain, features)
-        below = _link_as_library([linked], below, False, shared | {"name": ctx.label.name + "_device_link"})
-    linking_context = _link_as_library(objects, below, ctx.attr.alwayslink or ctx.attr.rdc, shared)
+        archives += _archive([linked], False, shared | {"name": ctx.label.name + "_device_link"})
     runfiles = ctx.runfiles().merge_all([dep[DefaultInfo].default_runfiles for dep in ctx.attr.deps])
     return [
         DefaultInfo(files = depset(objects), runfiles = runfiles),
-        cc.Info(compilation_context = context, linking_context = linking_context),
+        cc.Info(compilation_context = context, linking_context = _linking_context(ctx, archives, dependencies)),
         _RdcInfo(objects = relocatable),
     ]
 

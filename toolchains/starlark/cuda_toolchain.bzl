@@ -13,7 +13,8 @@ def _toolkit_impl(ctx):
         nvcc = "{}/{}/bin/nvcc".format(ctx.label.package, ctx.attr.toolkit),
         programs = depset(ctx.files.programs),
         flags = ["--target-directory", ctx.attr.target_directory] + architectures,
-        runtime = ctx.attr.runtime[cc.Info],
+        headers = ctx.attr.headers[cc.Info],
+        runtime = ctx.file.runtime,
         device_runtime = ctx.file.device_runtime,
         seed_flags = ctx.attr.seed_flags,
     )]
@@ -23,9 +24,10 @@ _toolkit = rule(
     attrs = {
         "capabilities": attr.string_list(),
         "device_runtime": attr.label(allow_single_file = True),
+        "headers": attr.label(providers = [cc.Info]),
         "programs": attr.label_list(allow_files = True),
         "ptx_capability": attr.string(),
-        "runtime": attr.label(providers = [cc.Info]),
+        "runtime": attr.label(allow_single_file = True),
         "seed_flags": attr.string_list(),
         "target_directory": attr.string(),
         "toolkit": attr.string(),
@@ -36,22 +38,19 @@ def _include_folders(include):
     """From CUDA 13 on, Thrust and CUB are in a subfolder, which only nvcc knows of."""
     return [include] + native.glob([include + "/cccl"], exclude_directories = 0, allow_empty = True)
 
-def cuda_toolchain(platform, toolkit, target_directory, runtime, device_runtime, **settings):
+def cuda_toolchain(platform, toolkit, target_directory, **settings):
     """Declare one platform's toolchain. Its static runtime lets a wheel load without an NVIDIA driver."""
     name = platform + "_cuda"
     include = "{}/targets/{}/include".format(toolkit, target_directory)
     cc.library(
-        name = name + "_runtime",
-        srcs = [device_runtime, runtime],
+        name = name + "_headers",
         hdrs = native.glob([include + "/**"]),
         includes = _include_folders(include),
-        linkopts = ["-ldl", "-lrt"],
     )
     _toolkit(
         name = name,
-        device_runtime = device_runtime,
+        headers = name + "_headers",
         programs = native.glob([toolkit + path for path in _PROGRAMS]),
-        runtime = name + "_runtime",
         target_directory = target_directory,
         toolkit = toolkit,
         **settings
@@ -63,30 +62,16 @@ def cuda_toolchain(platform, toolkit, target_directory, runtime, device_runtime,
         toolchain_type = ":cuda_toolchain_type",
     )
 
-def _linked_impl(ctx):
-    # Linked by path, because Bazel's symlinks in _solib would part them from the libraries that they load.
-    flags = ["-Wl,--allow-shlib-undefined,--push-state,--as-needed"]
-    flags += [file.path for file in ctx.files.libraries] + ["-Wl,--pop-state"]
-    linker_input = cc.common.create_linker_input(
-        owner = ctx.label,
-        additional_inputs = depset(ctx.files.libraries),
-        user_link_flags = flags,
-    )
-    return [cc.Info(linking_context = cc.common.create_linking_context(linker_inputs = depset([linker_input])))]
-
-_linked = rule(implementation = _linked_impl, attrs = {"libraries": attr.label_list(allow_files = True)})
-
 def nvidia_library(name, folders, libraries, cuda_headers):
     """Declare one of `cuda.libraries`. `folders` and `libraries` are keyed by platform."""
     for platform, folder in folders.items():
-        target = "{}_{}".format(platform, name)
-        _linked(name = target + "_link", libraries = [folder + "/lib/" + file for file in libraries[platform]])
         cc.library(
-            name = target,
+            name = "{}_{}".format(platform, name),
+            srcs = [folder + "/lib/" + file for file in libraries[platform]],
             hdrs = native.glob([folder + "/include/**", cuda_headers + "/**"]),
             data = native.glob([folder + "/lib/*"]),
             includes = [folder + "/include"] + _include_folders(cuda_headers),
-            deps = [target + "_link"],
+            linkopts = ["-Wl,--allow-shlib-undefined"],  # It needs libraries that the sysroot lacks.
         )
     cc.library(
         name = name,

@@ -6,11 +6,11 @@ namespace yardrt {
 
 enum class Device { kCpu, kCuda };
 
-bool IsAvailable(Device device);
+YARDRT_EXPORT bool IsAvailable(Device device);
 
-Tensor Add(Device device, const Tensor& a, const Tensor& b);
-Tensor Matmul(Device device, const Tensor& a, const Tensor& b);
+YARDRT_EXPORT Tensor Add(Device device, const Tensor& a, const Tensor& b);
+YARDRT_EXPORT Tensor Matmul(Device device, const Tensor& a, const Tensor& b);
 // Over the last dimension.
-Tensor Softmax(Device device, const Tensor& input);
+YARDRT_EXPORT Tensor Softmax(Device device, const Tensor& input);
 
 }  // namespace yardrt

@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "core/export.h"
+
 namespace yardrt {
 
 // A dense, row-major float32 array in host memory.
-class Tensor {
+class YARDRT_EXPORT Tensor {
  public:
   // Filled with zeros. Throws unless there is a dimension and every dimension is positive.
   explicit Tensor(std::vector<int64_t> shape);

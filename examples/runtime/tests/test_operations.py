@@ -31,9 +31,12 @@ def test_softmax_works_row_by_row():
     )
 
 
-def test_bad_operands_are_refused():
+def test_an_exception_from_the_shared_library_reaches_python():
     with pytest.raises(ValueError, match="cannot multiply shapes 1x2 and 1x2"):
         yardrt.matmul([[1, 2]], [[1, 2]])
+
+
+def test_bad_operands_are_refused():
     with pytest.raises(ValueError, match="rectangular"):
         yardrt.softmax([[1, 2], [3]])
     with pytest.raises(TypeError, match="float32"):

@@ -1,0 +1,6 @@
+__device__ int calls;
+
+__device__ int Twice(int value) {
+  ++calls;
+  return 2 * value;
+}

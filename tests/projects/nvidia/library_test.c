@@ -1,0 +1,3 @@
+int major_version(void);
+
+int main(void) { return major_version() == 0; }
