@@ -133,6 +133,17 @@ def time_full_store(root: Path) -> list[Row]:
     ]
 
 
+def measure_store(root: Path) -> Row:
+    """Install the example into an empty cache, as a first CI job does."""
+    with tempfile.TemporaryDirectory() as cache:
+        cli.run("toolchains.install", cwd=root, env={"WHEELYARD_CACHE": cache})
+        found = [path.lstat() for path in Path(cache).rglob("*")]
+    size = sum({status.st_ino: status.st_size for status in found}.values())
+    copied = sum(status.st_size for status in found)
+    figure = f"{size / 1e9:.2f} GB; {copied / 1e9:.2f} GB if hard links become copies"
+    return "The example's whole cache", figure, "2 GB", size <= 2e9
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="of each build")
@@ -141,7 +152,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, caches.scratch_cache() as cache:
         os.environ["WHEELYARD_CACHE"] = str(cache)
         example = projects.copy_unignored(projects.EXAMPLE, Path(name, "example"))
-        rows = time_full_store(example)
+        rows = [measure_store(example), *time_full_store(example)]
         report(rows + time_declared_inputs(Path(name), cache, options.rounds, options.flags))
 
 

@@ -15,8 +15,9 @@ def install(project: Project, only: Sequence[str]) -> None:
         store = builder.store
         for_tools = [] if only else store.components.host_compiler
         store.install([*builder.components(for_wheels=True), *for_tools])
-        for build in (build for job in builder.jobs for build in job.plan.serves):
-            try:
-                requirements.prefetch(builder.distribution, store, build)
-            except CheckError as error:  # The wheel test will fail if the packages matter.
-                console.warn(str(error))
+        for job in builder.jobs:
+            for build in job.plan.serves:
+                try:
+                    requirements.prefetch(job, build)
+                except CheckError as error:  # The wheel test will fail if the packages matter.
+                    console.warn(str(error))

@@ -18,7 +18,8 @@ from wheelyard.toolchains.store import Store
 
 PACKAGE = "wheelyard"
 
-_LOADS = """load(":cuda_toolchain.bzl", "cuda_toolchain", "nvidia_library")
+_LOADS = """\
+load(":cuda_toolchain.bzl", "cuda_toolchain", "nvidia_library", "unlisted_nvidia_library")
 load(":platforms.bzl", "cc_platform", "glibc_constraints", "runner", "test_toolchain")
 load(":python.bzl", "python_headers")
 load(":settings.bzl", "cuda_setting", "platforms_by_flag")

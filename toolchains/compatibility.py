@@ -129,7 +129,7 @@ def _conflicts(toolkit: _Toolkit, config: Config, cuda: Cuda, host: Arch) -> lis
     clang, limit = config.clang_version, newest_clang(toolkit.version)
     if clang and int(clang.partition(".")[0]) > limit:
         problem = f"rejects Clang {clang} (it supports up to Clang {limit})"
-        fix = f'clang = "{limit}"' if limit >= OLDEST_CLANG else 'compiler = "gcc" and no clang'
+        fix = f'clang = "{limit}"' if limit >= OLDEST_CLANG else 'compiler = "gcc"'
         found.append(_Conflict(problem, fix, loses_targets=limit < OLDEST_CLANG))
 
     known = toolkit.capabilities.split()

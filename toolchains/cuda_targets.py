@@ -1,6 +1,6 @@
 """Declare the CUDA toolchains and NVIDIA's libraries in `//wheelyard`."""
 
-from wheelyard.core.config import Cuda
+from wheelyard.core.config import CUDA_LIBRARIES, Cuda
 from wheelyard.toolchains import cuda_libraries, cuda_root
 from wheelyard.toolchains.build_file import BuildFile
 
@@ -8,6 +8,9 @@ from wheelyard.toolchains.build_file import BuildFile
 def add(package: BuildFile) -> None:
     cuda = package.config.cuda
     package.call("cuda_setting", name="with_cuda", enabled="yes" if cuda else "no")
+    for name in CUDA_LIBRARIES:
+        if not (cuda and name in cuda.library_versions):
+            package.call("unlisted_nvidia_library", name=name, tags=["manual"])
     if cuda and package.platforms:
         component = package.components.cuda(cuda)
         toolkit = package.link(component)

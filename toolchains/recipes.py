@@ -19,7 +19,11 @@ from wheelyard.toolchains import cuda_libraries, debug_info, generated, sysroots
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
-_REVISIONS = {Kind.BAZEL: 4, Kind.BUILT_SYSROOT: 2, Kind.GLIBC_SOURCE: 2, Kind.SYSROOT: 2}
+_REVISIONS = {
+    Kind.BAZEL: 4,
+    **dict.fromkeys((Kind.CROSS_CUDART, Kind.CUDA, Kind.GCC, Kind.GLIBC_TOOLS), 3),
+    **dict.fromkeys((Kind.PATCHELF, Kind.PYTHON, Kind.QEMU), 3),
+}
 _ACTION_INPUTS = (Kind.GCC, Kind.CLANG, Kind.SYSROOT, Kind.CUDA)
 _YEAR = 365 * 24 * 3600
 
@@ -65,7 +69,7 @@ exec "$prefix/bin/bazel-real" "--server_javabase=$prefix/lib/jvm" "$@"
 
 def revision_of(kind: Kind) -> int:
     """Part of each digest. Raise a kind's `_REVISIONS` entry when its recipe's output changes."""
-    return _REVISIONS.get(kind, 3)
+    return _REVISIONS.get(kind, 2)
 
 
 def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:

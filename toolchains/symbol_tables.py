@@ -18,19 +18,19 @@ _ARCHIVE_MAGIC_BYTES, _MEMBER_HEADER_BYTES = 8, 60
 
 def weaken_unique_symbols(library: Path) -> None:
     """The loader merges GNU_UNIQUE symbols by name across a process, whatever their version."""
-    _rebind(library, _GNU_UNIQUE, _WEAK, ["*"])
+    _rebind(library, [_GNU_UNIQUE], _WEAK, ["*"])
 
 
 def make_unique(binary: Path, globs: Collection[str]) -> None:
-    """Have the loader merge these weak variables, even between two extensions."""
-    _rebind(binary, _WEAK, _GNU_UNIQUE, globs)
+    """Have the loader merge these variables, even between two extensions."""
+    _rebind(binary, [_GLOBAL, _WEAK], _GNU_UNIQUE, globs)
 
 
-def _rebind(binary: Path, old: int, new: int, globs: Collection[str]) -> None:
+def _rebind(binary: Path, old: Collection[int], new: int, globs: Collection[str]) -> None:
     wanted = re.compile("|".join(map(fnmatch.translate, globs)))
     with binary.open("r+b") as file, mmap.mmap(file.fileno(), 0) as image:
         for offset, name, binding, kind in _symbols(image, ".dynsym"):
-            if binding == old and wanted.match(name):
+            if binding in old and wanted.match(name):
                 image[offset + 4] = new << 4 | kind
 
 

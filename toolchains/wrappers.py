@@ -51,11 +51,16 @@ _SCOPES = ("", "N", "N[KORV]", "NK[ORV]")
 _NAMESPACES = ("S[abdiost]", "9__gnu_cxx")
 _THUNKS_AND_PLACEMENT_NEW = ("_ZT[hv]*[0-9]_NSt*", "_Zn[aw]mPv", "_Zd[al]PvS_")
 
-_CLANG = """#!/bin/sh
+# Without /proc, as in Bazel's hermetic sandbox, a program's $ORIGIN does not work.
+_LLVM = """#!/bin/sh
 package=${{0%/*/*}}
-gcc=$package/{gcc}
-exec "$package/{clang}" {mode}--no-default-config -no-canonical-prefixes --target={triple} \\
-  --start-no-unused-arguments "--gcc-install-dir=$gcc" -fuse-ld=lld "--ld-path=${{0%/*}}/ld" \\
+export LD_LIBRARY_PATH="$package/{llvm}/lib"
+"""
+_AR = 'exec "$package/{llvm}/bin/llvm-ar" "$@"\n'
+_CLANG = """gcc=$package/{gcc}
+exec "$package/{llvm}/bin/{clang}" {mode}--no-default-config -no-canonical-prefixes \\
+  --target={triple} --start-no-unused-arguments "--gcc-install-dir=$gcc" \\
+  -fuse-ld=lld "--ld-path=${{0%/*}}/ld" \\
   -stdlib++-isystem "$gcc/include/c++" -stdlib++-isystem "$gcc/include/c++/{triple}" \\
   -stdlib++-isystem "$gcc/include/c++/backward" -idirafter "$package/{runtime}/include" \\
   -isystem "$package/include" --end-no-unused-arguments "$@"
@@ -87,12 +92,19 @@ def linker(ld: str, runtime: str, libraries: Sequence[str]) -> dict[str, str]:
 
 
 def clang(arch: Arch, clang_folder: Path, gcc_folder: Path, runtime: str) -> dict[str, str]:
-    """Return `clang` and `clang++`. They hold their own flags, so that nvcc can run them too."""
-    program = next(clang_folder.glob("bin/clang-[0-9]*")).relative_to(clang_folder.parent)
-    gcc = next(gcc_folder.glob("lib/gcc/*/*/crtbegin.o")).parent.relative_to(gcc_folder.parent)
+    """Return `ar`, `clang` and `clang++`. They hold their flags, so that nvcc can run them too."""
+    start_file = next(gcc_folder.glob("lib/gcc/*/*/crtbegin.o"))
+    values = {
+        "llvm": clang_folder.name,
+        "clang": next(clang_folder.glob("bin/clang-[0-9]*")).name,
+        "gcc": start_file.parent.relative_to(gcc_folder.parent),
+        "triple": arch.triple,
+        "runtime": runtime,
+    }
     return {
-        name: _CLANG.format(clang=program, mode=mode, triple=arch.triple, gcc=gcc, runtime=runtime)
-        for name, mode in (("clang", ""), ("clang++", "--driver-mode=g++ "))
+        "ar": (_LLVM + _AR).format(**values),
+        "clang": (_LLVM + _CLANG).format(mode="", **values),
+        "clang++": (_LLVM + _CLANG).format(mode="--driver-mode=g++ ", **values),
     }
 
 

@@ -42,7 +42,7 @@ class Graph:
 
     def cuda_dependencies(self, targets: Iterable[str]) -> list[str]:
         kinds = (
-            'kind("^cuda_(library|objects|binary) rule", $all)',
+            'kind("^(cuda_(library|objects|binary)|unlisted_nvidia_library) rule", $all)',
             f'filter("\\.cu$|[:/]lib({_NVIDIA})(_static)?\\.(a|so[.0-9]*)$", $all)',
             f'filter(":({_NVIDIA}|cuda_driver|cuda_runtime)$", kind("^cc_", filter("^@", $all)))',
             f'attr(linkopts, "-l({_NVIDIA})(_static)?\\b", $all)',

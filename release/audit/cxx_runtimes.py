@@ -1,21 +1,49 @@
-"""Warn of a wheel whose binaries each have their own C++ runtime."""
+"""Warn where C++ calls pass between binaries that do not share a C++ runtime."""
 
 from collections.abc import Iterator, Sequence
 
 from wheelyard.core.config import KEY
 from wheelyard.release.audit.problems import Problem, short_list
-from wheelyard.release.elf import policies
+from wheelyard.release.elf import policies, reader
 from wheelyard.release.elf.reader import Binary
+from wheelyard.toolchains import cxx_runtime
 
 # The message of std::terminate in libstdc++ and in libc++abi. It survives stripping.
 _MESSAGES = (
     b"terminate called without an active exception",
     b"terminate_handler unexpectedly returned",
 )
+_BUNDLED = cxx_runtime.LIBSTDCXX.removesuffix(".so")
 _CHUNK_BYTES, _OVERLAP_BYTES = 2**20, 64
 
 
-def problems(binaries: Sequence[Binary]) -> Iterator[Problem]:
+def problems(binaries: Sequence[Binary], *, has_siblings: bool) -> Iterator[Problem]:
+    yield from _static_copies(binaries)
+    if not has_siblings:  # A sibling's library shares the bundled runtime, but cannot be read here.
+        yield from _calls_out_of_the_bundled_runtime(binaries)
+
+
+def _calls_out_of_the_bundled_runtime(binaries: Sequence[Binary]) -> Iterator[Problem]:
+    users = [one for one in binaries if any(name.startswith(_BUNDLED) for name in one.needed)]
+    calls = {
+        user: {
+            symbol.name
+            for symbol in user.imports
+            if symbol.name.startswith("_Z") and not symbol.library.startswith(_BUNDLED)
+        }
+        for user in users
+    }
+    for user in users if any(calls.values()) else ():
+        defined = {symbol.name for symbol in reader.read_symbols(user.source) if symbol.is_defined}
+        calls = {caller: names - defined for caller, names in calls.items()}
+    for user, names in calls.items():
+        if names:
+            cause = f"uses C++ of a library that has another C++ runtime ({min(names)})"
+            advice = f'If objects or exceptions pass between them, set {KEY}.cxx-runtime = "system"'
+            yield Problem(user.name, cause, advice, is_warning=True)
+
+
+def _static_copies(binaries: Sequence[Binary]) -> Iterator[Problem]:
     names = {name for binary in binaries for name in (binary.soname, binary.file_name)}
 
     def may_share_a_process(binary: Binary) -> bool:
@@ -25,7 +53,8 @@ def problems(binaries: Sequence[Binary]) -> Iterator[Problem]:
     candidates = [
         binary
         for binary in filter(may_share_a_process, binaries)
-        if not any(policies.matches(name, policies.LIBSTDCXX) for name in binary.needed)
+        if any(symbol.name == "abort" for symbol in binary.imports)  # Every runtime calls it.
+        and not any(policies.matches(name, policies.LIBSTDCXX) for name in binary.needed)
     ]
     copies = [one.name for one in candidates if len(candidates) > 1 and _has_runtime(one)]
     if len(copies) > 1:

@@ -45,7 +45,7 @@ def check(wheel: Wheel, unpacked: Unpacked) -> Check:
         problems += _portability_problems(binary)
         problems += _bundled_library_problems(binary)
     problems += _loader_problems(wheel, linked, tag)
-    problems += cxx_runtimes.problems(linked)
+    problems += cxx_runtimes.problems(linked, has_siblings=bool(wheel.record.siblings))
     return to_check("manylinux", problems, Status.PASSED, str(tag))
 
 

@@ -81,7 +81,7 @@ def _apply(plan: bundle.LinkPlan, options: RepairOptions) -> Member:
     copy.chmod(0o755 if member.is_executable else 0o644)
     if plan.own_versions:
         symbol_versions.rename(copy, plan.own_versions)
-    if cxx_runtime.LIBSTDCXX in plan.own_versions:  # Clang, and GCC with LTO, leave these weak.
+    if cxx_runtime.LIBSTDCXX in plan.own_versions:  # GCC does this itself, except with LTO.
         symbol_tables.make_unique(copy, cxx_runtime.SHARED_VARIABLES)
     page_size = ["--page-size", str(MAX_PAGE_SIZE)] if binary.arch == Arch.AARCH64 else []
     for patch in patches:

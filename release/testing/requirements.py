@@ -15,6 +15,7 @@ from wheelyard.core.config import WheelTest
 from wheelyard.core.errors import CheckError
 from wheelyard.core.platforms import Build, Platform
 from wheelyard.core.project import Distribution
+from wheelyard.release.job import WheelJob
 from wheelyard.release.testing import venv
 from wheelyard.toolchains import pypi
 from wheelyard.toolchains.store import Store
@@ -96,12 +97,13 @@ def install(python: Path, requirements: Sequence[str], failure: str) -> None:
     pypi.uv_pip(arguments, requirements, CheckError, failure)
 
 
-def prefetch(distribution: Distribution, store: Store, build: Build) -> None:
+def prefetch(job: WheelJob, build: Build) -> None:
     """Fill uv's cache, once, so that a release can do without the network.
 
     What an adopted wheel depends on is not known before it is built.
     """
-    config, table = distribution.config, _project_table(distribution)
+    distribution, store = job.distribution, job.store
+    config, table = distribution.config, _project_table(job)
     lists = [config.requires, config.before_build.requires if config.before_build else ()]
     settings = WheelTest(
         requires=tuple(
@@ -128,8 +130,9 @@ def prefetch(distribution: Distribution, store: Store, build: Build) -> None:
     done.mkdir(parents=True, exist_ok=True)
 
 
-def _project_table(distribution: Distribution) -> dict[str, object]:
+def _project_table(job: WheelJob) -> dict[str, object]:
     """A `[project]` table with the dependencies of the wheel, which is not built yet."""
+    distribution = job.distribution
 
     def from_index(wanted: Sequence[object]) -> list[str]:
         return [str(one) for one in wanted if _is_from_index(str(one), distribution)]
@@ -139,7 +142,9 @@ def _project_table(distribution: Distribution) -> dict[str, object]:
     return {
         "name": distribution.name or "unnamed",
         "version": str(distribution.project.version or 0),
-        "dependencies": from_index(metadata.dependencies if metadata else ()),
+        "dependencies": from_index(
+            [*(metadata.dependencies if metadata else ()), *job.nvidia_requirements]
+        ),
         "optional-dependencies": {extra: from_index(wanted) for extra, wanted in extras.items()},
     }
 

@@ -13,12 +13,12 @@ from xml.etree import ElementTree
 
 import pytest
 import tomli_w
-from elftools.elf.elffile import ELFFile
 
 from support import cli
 from support.caches import scratch_cache
 from support.projects import EXAMPLE, REPOSITORY, copy_unignored, edit, python_prefix
 from support.remote_caches import buildgrid
+from wheelyard.release.elf import reader
 
 MATMUL = "import yardrt; print(yardrt.matmul([[1, 2, 3], [4, 5, 6]], [[7], [8], [9]]).tolist())"
 
@@ -69,15 +69,16 @@ def test_auditwheel_agrees_with_every_tag(wheels):
         assert wheel.name.endswith(f".{tag[1]}.whl")
 
 
-def test_no_binary_has_a_search_path_or_names_the_machine(example, wheels, cache):
+def test_each_binary_searches_only_the_wheel_and_names_no_machine(example, wheels, cache, tmp_path):
     for wheel in wheels:
-        with zipfile.ZipFile(wheel).open("yardrt/_core.so") as binary:
-            content = binary.read()
-            tags = {
-                tag["d_tag"] for tag in ELFFile(binary).get_section_by_name(".dynamic").iter_tags()
-            }
-        assert "DT_NEEDED" in tags
-        assert not tags & {"DT_RPATH", "DT_RUNPATH"}
+        zipfile.ZipFile(wheel).extractall(site := tmp_path / wheel.name)
+        binaries = {path.name.partition("-")[0]: path for path in site.rglob("*.so")}
+        assert {name: reader.read(name, path).rpaths for name, path in binaries.items()} == {
+            "_core.so": ("$ORIGIN/../yardrt.libs",),
+            "libyardrt_core": ("$ORIGIN",),
+            "libstdc++_wheelyard": (),
+        }
+        content = b"".join(path.read_bytes() for path in binaries.values())
         assert not any(os.fsencode(folder.parent) in content for folder in (example, cache))
 
 

@@ -9,9 +9,11 @@ from wheelyard.toolchains import compatibility
 GLIBC_2_41 = "manylinux_2_41_x86_64"
 
 
-def compatibility_error(version="12.9", archs=("sm_80",), gcc="14.3", platforms=(X86_64,)):
-    table = {"pythons": ["3.12"], "platforms": platforms, "files": {"a": "a"}, "gcc": gcc}
-    table["cuda"] = {"version": version, "archs": archs}
+def compatibility_error(
+    version="12.9", archs=("sm_80",), gcc="14.3", platforms=(X86_64,), libraries=(), **more
+):
+    table = {"pythons": ["3.12"], "platforms": platforms, "files": {"a": "a"}, "gcc": gcc} | more
+    table["cuda"] = {"version": version, "archs": archs, "libraries": libraries}
     table["glibc"] = {GLIBC_2_41: {"source": "glibc.tar", "sha256": "0" * 64}}
     try:
         compatibility.check(validation.parse(table), Arch.X86_64, lambda version: version != "12.1")

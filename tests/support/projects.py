@@ -1,6 +1,7 @@
 """Projects to release."""
 
 import shutil
+import tomllib
 from pathlib import Path
 
 import tomli_w
@@ -66,6 +67,12 @@ def configure(root, *, metadata=None, **settings):
         "project": metadata or {"name": "tiny", "version": "1.0"},
         "tool": {"wheelyard": settings},
     }
+    write_files(root, {"pyproject.toml": tomli_w.dumps(tables)})
+
+
+def update_config(root, **settings):
+    tables = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
+    tables["tool"]["wheelyard"] |= settings
     write_files(root, {"pyproject.toml": tomli_w.dumps(tables)})
 
 

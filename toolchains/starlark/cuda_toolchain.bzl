@@ -72,11 +72,20 @@ def nvidia_library(name, folders, libraries, cuda_headers):
             data = native.glob([folder + "/lib/*"]),
             includes = [folder + "/include"] + _include_folders(cuda_headers),
             linkopts = ["-Wl,--allow-shlib-undefined"],  # It needs libraries that the sysroot lacks.
+            tags = ["manual"],
         )
     cc.library(
         name = name,
+        tags = ["manual"],
         deps = select(
             {":is_" + platform: ["{}_{}".format(platform, name)] for platform in folders},
             no_match_error = "NVIDIA's libraries cannot be part of a build's tools",
         ),
     )
+
+def _unlisted_impl(ctx):
+    if "wheelyard_check" not in ctx.var:  # `check` can trace a target only if its analysis succeeds.
+        fail('add "{}" to cuda.libraries in [tool.wheelyard], and run `wheelyard toolchains.lock`'.format(ctx.label.name))
+    return [cc.Info()]
+
+unlisted_nvidia_library = rule(implementation = _unlisted_impl, provides = [cc.Info])

@@ -8,7 +8,7 @@ _GCC_TOOLS = {name: name for name in ["cpp", "dwp", "gcc", "gcov", "ld", "nm", "
     "ar": "gcc-ar",  # It indexes LTO objects too.
     "llvm-cov": "gcov",
 }
-_LLVM_TOOLS = {name: "llvm-" + name for name in ["ar", "dwp", "nm", "objcopy", "objdump", "strip"]} | {
+_LLVM_TOOLS = {name: "llvm-" + name for name in ["dwp", "nm", "objcopy", "objdump", "strip"]} | {
     "gcov": "llvm-profdata",
     "ld": "ld.lld",
     "llvm-cov": "llvm-cov",
@@ -54,7 +54,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runti
     link_flags.append("-L{}{}/lib".format(root, runtime))
     if clang:
         tools = {key: "{}/bin/{}".format(clang, tool) for key, tool in _LLVM_TOOLS.items()}
-        tools |= {"cpp": wrappers + "/clang", "gcc": wrappers + "/clang"}
+        tools |= {"ar": wrappers + "/ar", "cpp": wrappers + "/clang", "gcc": wrappers + "/clang"}
     else:
         tools = {key: "{}/bin/{}-{}".format(gcc, triple, tool) for key, tool in _GCC_TOOLS.items()}
         link_flags.append("-B{}{}/".format(root, wrappers))

@@ -2,7 +2,7 @@
 
 import re
 
-from wheelyard.core.config import CUDA_LIBRARIES, KEY
+from wheelyard.core.config import KEY
 from wheelyard.toolchains.bazel_package import PACKAGE
 
 # The stand-in find_cc_toolchain.bzl fails with the first message too, as rules_cc does.
@@ -36,9 +36,6 @@ _ADVICE = {
     ),
     r"bazel_tools//platforms": "Bazel no longer has that package. Use @platforms//os and //cpu.",
     r"Python\.h: No such file": f'Add "//{PACKAGE}:python_headers" to the target\'s deps.',
-    rf"no such target '(@@?)?//{PACKAGE}:({'|'.join(CUDA_LIBRARIES)})'": (
-        f"Add the library to {KEY}.cuda.libraries, and run `wheelyard toolchains.lock`."
-    ),
     r"(multiple definition of|duplicate symbol:) `?__cudaRegisterLinkedBinary": (
         "Two rdc libraries share a dependency. Depend on them through one cuda_library that has "
         "rdc = True and both in its deps."

@@ -147,7 +147,7 @@ import importlib, os, sys
 sys.setdlopenflags(os.RTLD_NOW | getattr(os, sys.argv[1]))
 modules = [importlib.import_module(name + "._ext") for name in sys.argv[2:]]
 print(*{module.work() for _ in range(50) for module in modules})
-print(*{line.split()[-1] for line in open("/proc/self/maps") if "libstdc++" in line})
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "libstdc++.so" in line})
 """
 
 

@@ -21,6 +21,9 @@ def test_the_table_agrees_with_the_toolkit(tmp_path):
         True,
         False,
     ]
+    too_new = int(re.search(r"#if \(__clang_major__ >= (\d+)\)", header)[1])
+    errors = [compatibility_error(compiler="clang", clang=str(too_new + n)) for n in (-1, 0)]
+    assert [error is None for error in errors] == [True, False]
 
 
 def test_a_gpu_that_was_added_after_locking_stops_a_build(tmp_path):

@@ -1,6 +1,8 @@
 import dataclasses
+import subprocess
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from support import cli
 from support.caches import scratch_cache
@@ -53,8 +55,23 @@ def test_only_what_the_chosen_builds_need_is_installed_and_once(tmp_path):
         first = cli.run(*words, cwd=tmp_path, env=env).stderr
         second = cli.run(*words, cwd=tmp_path, env=env).stderr
     assert f"Install python-3.12-{X86_64}" in first
-    assert not any(word in first for word in ("aarch64", "3.13", "cuda"))
+    assert not any(word in first for word in ("aarch64", "3.13", "cuda", "clang"))
     assert second == ""
+
+
+def test_downloads_are_discarded_and_an_installed_python_has_no_debug_information(tmp_path):
+    env = {"WHEELYARD_CACHE": str(cache := tmp_path / "cache")}
+    code = (
+        "import pathlib; from wheelyard.core import project; from wheelyard.toolchains import store"
+        "\ns = store.Store(p := project.find(pathlib.Path()))"
+        "\ns.install([s.components.python(p.config.matrix[0])])"
+    )
+    cli.run("-c", code, cwd=write_tiny(tmp_path / "project"), program="python", env=env)
+    assert sorted(path.name for path in cache.iterdir()) == ["downloads", "toolchains", "uses"]
+    assert list((cache / "downloads").iterdir()) == []
+    (python,) = cache.glob("toolchains/python-*/bin/python3.12")
+    assert ELFFile.load_from_path(python).get_section_by_name(".debug_info").data_size == 0
+    assert subprocess.check_output([python, "-c", "import decimal; print(1)"]) == b"1\n"
 
 
 def test_locking_adds_what_is_missing_and_keeps_the_rest(tmp_path):

@@ -17,6 +17,13 @@ from support.projects import AARCH64, X86_64
         ({"archs": ["sm_81", "sm_90a"]}, "for sm_81", 'cuda.archs = ["sm_80", "sm_90a"].'),
         ({"platforms": [GLIBC_2_41]}, "glibc 2.41", 'cuda.version = "13.0", or else platforms'),
         ({"version": "12.8", "platforms": [AARCH64]}, "for aarch64", 'cuda.version = "12.9"'),
+        ({"compiler": "clang"}, "rejects Clang 21", 'clang = "19".'),
+        (
+            {"compiler": "clang", "clang": "22", "version": "13.1"},
+            "up to Clang 21",
+            'clang = "21".',
+        ),
+        ({"libraries": ["cudnn", "nvrtc"]}, "has cudnn only for glibc 2.27", "platforms = "),
         ({"version": "12.1", "gcc": "12"}, "is not fully available", 'cuda.version = "12.0".'),
         ({"version": "11.8", "gcc": "12"}, "is not fully available", 'cuda.version = "12.0".'),
     ],
@@ -38,6 +45,8 @@ def lists_of(*choices):
     archs=lists_of("sm_35", "sm_60", "sm_80", "sm_90a", "sm_101", "sm_110f", "sm_121", "sm_999"),
     gcc=st.sampled_from(["11", "13.4", "14.3", "15.2", "16.1"]),
     platforms=lists_of(X86_64, AARCH64, GLIBC_2_41),
+    libraries=lists_of("cublas", "cufft", "nccl").map(set).map(sorted),
+    compiler=st.sampled_from(["gcc", "clang"]),
 )
 def test_each_mix_that_is_suggested_is_accepted(**mix):
     if (error := compatibility_error(**mix)) is None:

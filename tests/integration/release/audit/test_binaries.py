@@ -348,3 +348,15 @@ def test_the_task_takes_a_size_limit(tmp_path):
     make_wheel(tmp_path, files={"weights": bytes(5000)}, hashed=True)
     assert "cap of 5,000" in cli.error_of("audit", ".", "--max-size=5kB", cwd=tmp_path)
     assert "'big'" in cli.run("audit", ".", "--max-size=big", cwd=tmp_path, status=2).stderr
+
+
+def test_several_static_cxx_runtimes_get_one_warning_even_when_stripped(compiled, audited):
+    throws = "void __cxa_rethrow(void); void PyInit__ext(void) { __cxa_rethrow(); }"
+    static = compiled("-l:libstdc++.a", "-s", source=throws)
+
+    def warnings(files):
+        return [one for check in audited(files).checks for one in check.warnings]
+
+    assert warnings({EXT: static, "tiny/libc_only.so": compiled(source=LIBRARY)}) == []
+    (warning,) = warnings({EXT: static, "tiny/libother.so": static})
+    assert warning.startswith(f"{EXT} has a static C++ runtime, and so has tiny/libother.so")
