@@ -81,7 +81,7 @@ _GLIBC_TOOLS = (
 
 
 @dataclass(frozen=True)
-class Components:
+class Components:  # pylint: disable=too-many-public-methods  # One for each kind and each job.
     """The components of one config on one host."""
 
     config: Config

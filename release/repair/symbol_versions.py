@@ -52,7 +52,7 @@ def _versions(elf: ELFFile) -> Iterator[tuple[str, str, int, int]]:
     for section in elf.iter_sections("SHT_GNU_verdef"):
         strings, start, soname = section.stringtable["sh_offset"], section["sh_offset"], ""
         for version, names in section.iter_versions():
-            name = next(names)
+            name, *_parents = names
             if version["vd_flags"] & _BASE_VERSION:
                 soname = name.name
             else:

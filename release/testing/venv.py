@@ -49,16 +49,10 @@ def create(
 
     folders = [sysroot / "lib64", sysroot / "usr/lib64", prefix / "lib"]
     if for_building:
-        parts = store.components.shared_libraries(build.platform)
-        folders += [store.folder(part) / "lib" for part in parts]
-    libraries = shlex.quote(":".join(map(str, folders)))
-    launcher = "#!/bin/sh\n"
-    for name, inner in DATA_OF_PYTHON.items():
-        launcher += f'[ "${{{name}+set}}" ] || export {name}={shlex.quote(str(prefix / inner))}\n'
-    # pyvenv.cfg is UTF-8, and Bazel starts programs in a Latin-1 locale.
-    launcher += f'LD_LIBRARY_PATH={libraries} exec {shlex.join(command)} -X utf8 "$@"\n'
-    python.write_text(launcher, encoding="utf-8")
-    python.chmod(0o755)
+        folders += [
+            store.folder(one) / "lib" for one in store.components.shared_libraries(build.platform)
+        ]
+    _write_launcher(python, command, prefix, folders)
     for alias in ("python3", f"python{build.python}"):
         python.with_name(alias).symlink_to(python.name)
     # Child Pythons must go through the launcher too, and other children need the host's glibc.
@@ -68,6 +62,17 @@ def create(
         encoding="utf-8",
     )
     return python
+
+
+def _write_launcher(python: Path, command: list[str], prefix: Path, folders: list[Path]) -> None:
+    libraries = shlex.quote(":".join(map(str, folders)))
+    launcher = "#!/bin/sh\n"
+    for name, inner in DATA_OF_PYTHON.items():
+        launcher += f'[ "${{{name}+set}}" ] || export {name}={shlex.quote(str(prefix / inner))}\n'
+    # pyvenv.cfg is UTF-8, and Bazel starts programs in a Latin-1 locale.
+    launcher += f'LD_LIBRARY_PATH={libraries} exec {shlex.join(command)} -X utf8 "$@"\n'
+    python.write_text(launcher, encoding="utf-8")
+    python.chmod(0o755)
 
 
 def site_packages_of(python: Path, build: Build) -> Path:
