@@ -43,7 +43,7 @@ class Store:
         self._read_patch = functools.cache(patches.read)
         self._digest_of = functools.cache(self._hash_inputs)
         needed = all_components(project.config, self.components.host, with_optional=False)
-        unpinned = [one.name for one in needed if not self.is_pinned(one)]
+        unpinned = [one.name for one in needed if one.specs and not self.is_pinned(one)]
         if unpinned and not pins:
             for one in project.config.distributions.values():  # Locking could not fix these.
                 compatibility.check(one, self.components.host, can_lock=lambda version: True)
@@ -92,7 +92,9 @@ class Store:
     def is_pinned(self, component: Component) -> bool:
         if component.kind == Kind.OPENMP:  # It is locked as empty where the channel lacks it.
             return component.name in self._pins
-        return not component.specs or bool(self._pins.get(component.name))
+        if not component.specs:
+            return all(map(self.is_pinned, component.made_from))
+        return bool(self._pins.get(component.name))
 
     def pins_of(self, component: Component) -> list[lockfile.Pin]:
         return self._pins[component.name]
@@ -133,7 +135,7 @@ class Store:
         return [self._read_patch(self._project.root / name) for name in names]
 
     def _hash_inputs(self, component: Component) -> str:
-        if not self.is_pinned(component):
+        if component.specs and not self.is_pinned(component):
             from wheelyard.toolchains import conda
 
             console.warn(

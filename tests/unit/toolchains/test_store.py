@@ -65,3 +65,11 @@ def test_clearing_keeps_only_the_folders_of_existing_projects(tmp_path):
     assert [folder.exists() for folder in folders] == [True, True]
     usage.list_store(clear_unused=True)
     assert [folder.exists() for folder in folders] == [True, False]
+
+
+def test_recording_a_use_solves_nothing_that_is_not_pinned(tmp_path, capsys):
+    """`init` runs Bazel with only its own pins."""
+    store = Store(load_tiny(tmp_path), pins={f"sysroot-{X86_64}": [PIN]})
+    store.record_use()
+    assert not store.is_pinned(store.components.cxx_runtime(store.components.host_platform))
+    assert capsys.readouterr().err == ""
