@@ -165,7 +165,9 @@ def _link_stub(linker: Linker, soname: str, ceilings: _Ceilings, output: Path) -
     for export in sorted(exports, key=_version_of):
         if _version_of(export) <= ceilings.get(export["family"], ()):
             newest[export["name"]] = export
-    assembly, versions = '.section .note.GNU-stack,"",%progbits\n', defaultdict(list)
+    # Without `.file`, the library would record the name of a temporary file.
+    assembly = '.file "stub.s"\n.section .note.GNU-stack,"",%progbits\n'
+    versions = defaultdict(list)
     for name, export in newest.items():
         (section, kind), size = _SECTIONS[export["type"]], export["size"]
         assembly += f"{section}\n.balign 16\n.globl {name}\n.type {name},%{kind}\n"

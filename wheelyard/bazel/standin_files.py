@@ -93,6 +93,7 @@ def for_bazel_8() -> dict[str, str]:
         **{
             place: (starlark / Path(place).name).read_text(encoding="utf-8")
             for place in (
+                "rules_cc/cc/cc_toolchain_config_lib.bzl",
                 "rules_cc/cc/find_cc_toolchain.bzl",
                 "rules_cc/cc/private/toolchain/unix_cc_toolchain_config.bzl",
                 "rules_shell/shell/sh_rules.bzl",

@@ -31,7 +31,7 @@ cc_test(name = "crash", srcs = ["crash.c"])
     write_tiny(workspace, {"main.c": source, "crash.c": crash, "BUILD.bazel": rules})
     printed = cli.run("test", cwd=workspace, status=1).stderr.partition("start   Test")[2]
     assert f"//:crash failed on {X86_64} with signal SIGABRT (exit status 134):" in printed
-    assert f"//:t0 failed on {X86_64} with exit status 3:\nno /" in printed
+    assert f"//:t0 failed on {X86_64} with exit status 3:\nno ./t0\n" in printed
     assert "11 more ended in the same way: //:t1, //:t10, //:t11, ..." in printed
     assert len(printed.splitlines()) < 12
     assert len(list(workspace.glob("*/*/failed-test-*.log"))) == 13

@@ -52,6 +52,15 @@ def test_a_workspace_file_and_a_shell_test_work_on_bazel_8_with_no_network(works
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("compiler", "step"), [("gcc", "-flto"), ("clang", "LTO Backend")])
+def test_thin_lto_works_on_bazel_8_with_no_network(workspace, compiler, step):
+    write_tiny(workspace, {".bazelversion": "8.x", ".bazelrc": NO_NETWORK}, compiler=compiler)
+    cli.run("toolchains.lock", cwd=workspace)
+    flags = "--features=thin_lto", "--subcommands"
+    assert step in cli.run("build", "--test", "--", *flags, cwd=workspace).stderr
+
+
+@pytest.mark.slow
 def test_bazel_9_is_locked_and_asks_the_registry_for_its_rules(workspace, tmp_path):
     write_files(tmp_path, {"bazel_registry.json": "{}"})
     write_tiny(
