@@ -18,7 +18,7 @@ from timing import Row, compare, report, timed
 from support import cli
 from support.gcs_server import GcsServer
 from support.wheels import make_wheel
-from wheelyard.release.publish import catalog, mirror
+from wheelyard.release.publish import catalog_files, mirror
 from wheelyard.release.publish.destination import open_destination
 
 WHEELS, MEGABYTE = 12, 10**6
@@ -76,7 +76,7 @@ def measure_memory(server: GcsServer, folder: Path) -> Iterator[Row]:
         task = [cli.SCRIPTS / "wheelyard", "publish", wheels, "--to", empty_destination(server)]
         command = [sys.executable, "-c", PRINT_PEAK_MEMORY, *task]
         peak = int(subprocess.check_output(command, stderr=subprocess.PIPE)) * 1024 / MEGABYTE
-        yield f"Peak memory, {what}", f"{peak:.0f} MB", "300 MB", peak < 300
+        yield f"Peak memory, {what}", f"{peak:.0f} MB", "200 MB", peak < 200
 
 
 def count_requests(server: GcsServer, folder: Path, releases: int) -> int:
@@ -84,14 +84,14 @@ def count_requests(server: GcsServer, folder: Path, releases: int) -> int:
     destination = empty_destination(server)
     publish(make_wheels(folder / "first", "1.0", 0), destination)
     storage, (objects,) = open_destination(destination, folder), server.buckets.values()
-    (first,) = catalog.read(storage)[0].releases
+    (first,) = catalog_files.read(storage)[0].releases
     clones = []
     for version in (f"0.{number}" for number in range(releases - 1)):
         files = [replace(f, name=f.name.replace("-1.0-", f"-{version}-")) for f in first.files]
         clones.append(replace(first, version=version, files=tuple(files)))
         for old, new in zip(first.files, files, strict=True):
             objects[f"wheels/{version}/{new.name}"] = objects[f"wheels/1.0/{old.name}"]
-    catalog.update(storage, lambda old: replace(old, releases=(*clones, first)))
+    catalog_files.update(storage, lambda old: replace(old, releases=(*clones, first)))
     mirror.sync(storage)
     server.requests.clear()
     seconds = timed(lambda: publish(make_wheels(folder / "next", "2.0", 0), destination))

@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -114,6 +115,10 @@ def time_full_store(root: Path) -> list[Row]:
     def install() -> float:
         return timed(lambda: cli.run("toolchains.install", cwd=root))
 
+    def install_after_restore() -> float:
+        shutil.rmtree(Path(os.environ["WHEELYARD_CACHE"], "verified"))
+        return install()
+
     def ready() -> None:
         loaded = project.find(root)
         store = Store(loaded)
@@ -127,9 +132,11 @@ def time_full_store(root: Path) -> list[Row]:
     install()
     inside, _, figure = compare(21, lambda: timed(ready), start)
     whole, bare, whole_figure = compare(21, install, start)
+    rehashed, _, restored_figure = compare(5, install_after_restore, install)
     return [
         ("A full store is ready for Bazel", figure, "0.2 s", inside < 0.2),
         ("`toolchains.install` on a full store", whole_figure, "0.2 s more", whole - bare < 0.2),
+        ("Hashing a restored store", restored_figure, "10 s", rehashed < 10),
     ]
 
 
@@ -144,6 +151,18 @@ def measure_store(root: Path) -> Row:
     return "The example's whole cache", figure, "2 GB", size <= 2e9
 
 
+def measure_cxx_runtime(root: Path) -> Row:
+    """A wheel with one C++ binary, against the same with libstdc++ linked in."""
+    source, sizes = "#include <iostream>\nvoid Use() { std::cout << 1.5; }\n", []
+    for runtime in ("bundled", "static"):
+        projects.write_tiny(root, {"use.cc": source}, **{"cxx-runtime": runtime})
+        projects.edit(root / "BUILD.bazel", '"ext.c"', '"ext.c", "use.cc"')
+        sizes.append(cli.run_json("build", cwd=root)["wheels"][0]["size"])
+    ratio = sizes[0] / sizes[1]
+    figure = f"{sizes[0]:,} bytes against {sizes[1]:,}: {ratio:.2f}x"
+    return "A wheel with the bundled C++ runtime", figure, "1.05x", ratio < 1.05
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="of each build")
@@ -153,6 +172,7 @@ def main() -> None:
         os.environ["WHEELYARD_CACHE"] = str(cache)
         example = projects.copy_unignored(projects.EXAMPLE, Path(name, "example"))
         rows = [measure_store(example), *time_full_store(example)]
+        rows.append(measure_cxx_runtime(Path(name, "cxx")))
         report(rows + time_declared_inputs(Path(name), cache, options.rounds, options.flags))
 
 

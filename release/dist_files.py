@@ -24,7 +24,7 @@ SUFFIXES = (".whl", _SDIST)
 
 @dataclass(frozen=True)
 class Sdist:
-    """A source dist_file. No check runs on it, so its record has only name, hash and size."""
+    """A source distribution. No check runs on it, so its record has only name, hash and size."""
 
     path: Path
     record: Record

@@ -10,6 +10,7 @@ from wheelyard.release import gate, output, publishing
 from wheelyard.release.audit import stage as audit
 from wheelyard.release.build import bazel_tests, collect
 from wheelyard.release.preflight import Preflight
+from wheelyard.release.publish import pypi_rules
 from wheelyard.release.record import Check, Wheel
 from wheelyard.release.repair import stage as repair
 from wheelyard.release.run import Request, Run, open_run
@@ -17,12 +18,14 @@ from wheelyard.release.testing import stage as wheel_test
 
 
 def release(request: Request, target: publishing.Target) -> publishing.PublishResult:
-    index = publishing.open_index(target)
+    index, settings = publishing.open_index(target), request.project.config.publish
     preflight = Preflight.open(request, target.to, dry_run=target.dry_run)
     version = preflight.choose_version(partial(pack_only, request))
     included = publishing.audit_all(request.included)  # The files from --include.
     if version:
         gate.require_includable(included, version, request.project)
+        if publishing.goes_to_pypi(version, index, settings):
+            pypi_rules.require_public_version(version)
     with open_run(request) as run:
         wheels = _build_and_pack(run, version, with_tests=True)
         if version is None:  # The config has none, so the project's own wheel supplies it.
@@ -31,8 +34,8 @@ def release(request: Request, target: publishing.Target) -> publishing.PublishRe
         wheels = _audit_and_test(run, wheels, request.out)
     # A failure inside `open_run` clears dist/. Wheels that still need a GPU test must stay there.
     files = [*wheels, *included]
-    gate.require_releasable(files, partial=False, settings=request.project.config.publish)
-    return publishing.publish_files(preflight.publisher, files, index)
+    gate.require_releasable(files, partial=False, settings=settings)
+    return publishing.publish_files(preflight.publisher, files, index, settings)
 
 
 def build(request: Request, version: Version | None, *, with_tests: bool) -> list[Wheel]:

@@ -9,13 +9,14 @@ from packaging.version import Version
 
 from wheelyard.core import console, git
 from wheelyard.core import project as projects
+from wheelyard.core.config import Publish
 from wheelyard.core.errors import CheckError, PublishError, UsageError
 from wheelyard.release import gate, merge
 from wheelyard.release import version as versions
 from wheelyard.release.audit import stage as audit
 from wheelyard.release.dist_files import DistFile, find_sdists
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import bundle, lookup
+from wheelyard.release.publish import bundle, lookup, pypi_rules
 from wheelyard.release.publish.catalog import Release, State, projects_in
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Outcome, Publisher
@@ -64,7 +65,7 @@ def release_built(request: Request, target: Target, built: Path) -> PublishResul
     others = audit_all(included)
     gate.require_includable(others, version, project)
     gate.require_releasable([*wheels, *others], partial=False, settings=project.config.publish)
-    return publish_files(preflight.publisher, [*wheels, *others], index)
+    return publish_files(preflight.publisher, [*wheels, *others], index, project.config.publish)
 
 
 def publish(path: Path, target: Target, *, partial: bool) -> PublishResult:
@@ -79,7 +80,7 @@ def publish(path: Path, target: Target, *, partial: bool) -> PublishResult:
     files_to_send = bundle.make(dist_files)
     publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest)
     publisher.check_destination(names)
-    return _send(publisher, files_to_send, index, dist_files)
+    return _send(publisher, files_to_send, index, settings, dist_files)
 
 
 def promote(source: Storage, version: str, target: Target) -> PublishResult:
@@ -89,31 +90,43 @@ def promote(source: Storage, version: str, target: Target) -> PublishResult:
         raise UsageError(f"--at and --to are both {storage.location}")
     staged = _live_release(source, version)
     names = projects_in([staged])
-    policy = projects.publishing_of(Path.cwd(), names).prereleases_can_be_latest
-    publisher = Publisher(storage, target.dry_run, policy)
+    settings = projects.publishing_of(Path.cwd(), names)
+    publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest)
     publisher.check_destination(names)
-    return _send(publisher, bundle.of_stored(source, staged), index, ())
+    return _send(publisher, bundle.of_stored(source, staged), index, settings, ())
 
 
 def upload(storage: Storage, version: str, target: Target) -> "Uploaded":
     index = open_index(target)
     assert index
-    return index.upload(storage, _live_release(storage, version), dry_run=target.dry_run)
+    release = _live_release(storage, version)
+    if index.is_pypi:
+        settings = projects.publishing_of(Path.cwd(), projects_in([release]))
+        pypi_rules.require_acceptable(release, bundle.stored_metadata(storage, release), settings)
+    return index.upload(storage, release, dry_run=target.dry_run)
+
+
+def goes_to_pypi(version: Version, index: "Index | None", settings: Publish) -> bool:
+    """Nightlies share `for-pypi` with releases, but go there only with --index."""
+    return index.is_pypi if index else settings.for_pypi and not version.is_devrelease
 
 
 def publish_files(
-    publisher: Publisher, dist_files: Sequence[DistFile], index: "Index | None"
+    publisher: Publisher, dist_files: Sequence[DistFile], index: "Index | None", settings: Publish
 ) -> PublishResult:
-    return _send(publisher, bundle.make(dist_files), index, dist_files)
+    return _send(publisher, bundle.make(dist_files), index, settings, dist_files)
 
 
 def _send(
     publisher: Publisher,
     to_send: bundle.Bundle,
     index: "Index | None",
+    settings: Publish,
     dist_files: Sequence[DistFile],
 ) -> PublishResult:
     claim, storage = to_send.claim, publisher.storage
+    if goes_to_pypi(Version(claim.version), index, settings):
+        pypi_rules.require_acceptable(claim, to_send.metadata, settings)
     is_dirty = (claim.commit or "").endswith(git.DIRTY)
     if is_dirty and storage.is_bucket and not Version(claim.version).is_prerelease:
         console.warn(f"{claim.version} was built from files that no commit has")

@@ -110,13 +110,13 @@ def _after_tags(project: Project) -> Version:
 def _tags(project: Project, relation: str) -> dict[str, Version]:
     listing = "for-each-ref", "--format=%(refname:lstrip=2)", f"{relation}=HEAD", "refs/tags"
     name, prefix = project.name or "", project.config.tag_prefix
-    tags = (git.query(project.root, *listing) or "").split()
+    tags = git.output(project.root, *listing).split() if git.has_commit(project.root) else []
     return {tag: found for tag in tags if (found := in_tag(tag, name, prefix))}
 
 
 def _commit_time(project: Project) -> datetime:
-    seconds = git.query(project.root, "log", "-1", "--no-show-signature", "--format=%ct")
-    if not seconds:
+    if not git.has_commit(project.root):
         problem = f"this version comes from a git commit, and {project.root} has none"
         raise UsageError(problem, "Commit the project to git.")
+    seconds = git.output(project.root, "log", "-1", "--no-show-signature", "--format=%ct")
     return datetime.fromtimestamp(int(seconds), UTC)

@@ -1,4 +1,4 @@
-"""Lock a project for one task, and clear its scratch folders before and after."""
+"""Lock a project for one task, and clean up before and after it."""
 
 import os
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from wheelyard.bazel import disk_cache
 from wheelyard.core import files
 from wheelyard.core.errors import UsageError
 from wheelyard.core.project import Project
@@ -28,6 +29,7 @@ def locked(project: Project) -> Iterator[None]:
     finally:
         _clear(project)
         lock.release()
+        disk_cache.trim_in_ci()
 
 
 def scratch(project: Project) -> Path:

@@ -24,7 +24,7 @@ def requested(workspace: Path) -> str:
 
 
 def requested_version(workspace: Path, env: Mapping[str, str], home: Path | None) -> str:
-    """Follow bazelisk's order of precedence. Return "" if its fallback setting decides.
+    """Follow bazelisk's order of precedence. Return "" if bazelisk is to refuse.
 
     Unlike bazelisk, default to `DEFAULT` and not to the latest release. A module that needs a
     newer Bazel gets the oldest major version that it accepts.
@@ -38,8 +38,10 @@ def requested_version(workspace: Path, env: Mapping[str, str], home: Path | None
             return settings[VARIABLE]
     if first_line := "".join(_lines(workspace / ".bazelversion")[:1]):
         return first_line
-    if any(settings.get(_FALLBACK_VARIABLE) for settings in sources):
-        return ""
+    # GitHub's runners set a fallback for every job, so only the project's own file counts.
+    if fallback := _read_bazeliskrc(workspace / ".bazeliskrc").get(_FALLBACK_VARIABLE):
+        mode, _, version = fallback.rpartition(":")
+        return "" if "error" in (mode, version) else version
     module = "".join(line.partition("#")[0] for line in _lines(workspace / "MODULE.bazel"))
     oldest = _MIN_COMPATIBLE_MAJOR.search(module)
     return f"{oldest[1]}.x" if oldest and int(oldest[1]) > _DEFAULT_MAJOR else DEFAULT

@@ -5,6 +5,7 @@ import atexit
 import itertools
 import os
 import re
+import shutil
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,8 +14,9 @@ from pathlib import Path
 import rattler
 from rattler import exceptions
 
-from wheelyard.core import console, files
+from wheelyard.core import console, cores, files, threads
 from wheelyard.core.errors import ToolchainError
+from wheelyard.toolchains import integrity
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
@@ -94,6 +96,23 @@ async def _solve_bazel(component: Component, specs: Sequence[str]) -> list[rattl
 
 
 def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
+    _install(component, pins, folder, step)
+    # Installed files are hard links, so damage to the store is damage to a kept download too.
+    kept = files.cache_folder() / "packages" / component.subdir
+    packages = [kept / re.sub(r"\.(conda|tar\.bz2)$", "", pin.file) for pin in pins]
+    if not kept.is_dir():
+        return
+    intact = threads.parallel_map(integrity.is_conda_package_intact, packages, cores.usable())
+    if not all(intact):
+        for package, is_intact in zip(packages, intact, strict=True):
+            if not is_intact and package.is_dir():
+                console.warn(f"{package} is damaged, so it is downloaded again")
+                files.discard(package)
+        shutil.rmtree(folder)
+        _install(component, pins, folder, step)
+
+
+def _install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
     try:
         installing = rattler.install(
             [_record(pin) for pin in pins],

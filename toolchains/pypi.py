@@ -1,6 +1,7 @@
 """Resolve and install Python packages for another Python and platform with uv."""
 
 import os
+import shutil
 import sys
 import tempfile
 import threading
@@ -14,6 +15,7 @@ from uv import find_uv_bin
 
 from wheelyard.core import console, files, process
 from wheelyard.core.errors import ToolchainError, WheelyardError
+from wheelyard.toolchains import integrity
 from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.lockfile import Pin
 
@@ -84,7 +86,15 @@ def install(component: Component, pins: Sequence[Pin], folder: Path) -> None:
         hashes[f"{pin.subdir}=={pin.file.split('-')[1]}"].append(f"--hash=sha256:{pin.sha256}")
     lines = [" ".join([requirement, *options]) for requirement, options in hashes.items()]
     options = [*_target_options(component), "--no-deps", "--require-hashes", f"--target={folder}"]
-    uv_pip(["install", *options, "-r"], lines, ToolchainError, f"cannot install {component.name}")
+    failure = f"cannot install {component.name}"
+    uv_pip(["install", *options, "-r"], lines, ToolchainError, failure)
+    # Installed files are hard links, so damage to the store is damage to uv's cache too.
+    if not integrity.are_wheels_intact(folder):
+        console.warn(f"uv's copy of {component.name} is damaged, so it is downloaded again")
+        clean = [find_uv_bin(), "cache", "clean", f"--cache-dir={cache_folder()}"]
+        process.output_of([*clean, *(pin.subdir for pin in pins)], ToolchainError, failure)
+        shutil.rmtree(folder)
+        uv_pip(["install", *options, "-r"], lines, ToolchainError, failure)
 
 
 def _target_options(component: Component) -> list[str]:

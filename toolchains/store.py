@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from wheelyard.core import console, files
@@ -17,6 +18,7 @@ from wheelyard.toolchains import (
     cxx_runtime,
     glibc_build,
     glibc_source,
+    integrity,
     lockfile,
     patches,
     recipes,
@@ -36,6 +38,7 @@ class Store:
         config = config or project.config
         self.components = Components(config, host_arch())
         self._project = project
+        self._checked: set[Path] = set()
         self._pins = pins or lockfile.read(project.lock_path).get(self.components.host, {})
         bazels = (name.partition("-")[2] for name in self._pins if name.startswith("bazel-"))
         self.bazels = {version: self.components.bazel(version) for version in bazels}
@@ -101,6 +104,12 @@ class Store:
 
     def _install(self, component: Component) -> None:
         folder = self.folder(component)
+        if folder in self._checked:
+            return
+        if folder.is_dir() and (damage := integrity.find_damage(folder)):
+            console.warn(f"{component.name} is installed again, because {damage} in {folder}")
+            with suppress(FileNotFoundError):  # Another process found it too.
+                files.discard(folder)
         if not folder.is_dir():
             for dependency in component.made_from:
                 self._install(dependency)
@@ -108,6 +117,7 @@ class Store:
                 files.make_once(folder, lambda new: self._fill(component, new, step))
         if component.kind == Kind.BAZEL:
             recipes.postdate_bazel(folder)
+        self._checked.add(folder)
 
     def _fill(self, component: Component, folder: Path, step: console.Step) -> None:
         inputs = [self.folder(one) for one in component.made_from]
@@ -129,6 +139,7 @@ class Store:
             cxx_runtime.install(component, inputs, folder)
         else:
             recipes.install(component, self._pins[component.name], folder, step)
+        integrity.record(folder)
 
     def _patches_of(self, component: Component) -> list[patches.Patch]:
         names = component.glibc_config.series

@@ -73,6 +73,7 @@ jobs:
           name: logs-test-${{ matrix.name }}
           path: ${{ inputs.project }}/wheelyard-artifacts
           overwrite: true
+          retention-days: 14
 
   check:
     name: Check

@@ -134,6 +134,7 @@ jobs:
           compression-level: 0
           if-no-files-found: error
           overwrite: true
+          retention-days: 30 # As long as GitHub lets a failed job run again.
       - name: Upload the logs
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
@@ -141,6 +142,7 @@ jobs:
           name: logs-build-${{ matrix.name }}
           path: ${{ inputs.project }}/wheelyard-artifacts
           overwrite: true
+          retention-days: 14
 
   gpu:
     name: Try ${{ matrix.name }} on a GPU
@@ -174,6 +176,7 @@ jobs:
           compression-level: 0
           if-no-files-found: error
           overwrite: true
+          retention-days: 30 # As long as GitHub lets a failed job run again.
       - name: Upload the logs
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
@@ -181,6 +184,7 @@ jobs:
           name: logs-gpu-${{ matrix.name }}
           path: ${{ inputs.project }}/wheelyard-artifacts
           overwrite: true
+          retention-days: 14
 
   publish:
     name: Publish

@@ -7,6 +7,10 @@ on:
         description: The project's folder in the repository.
         type: string
         default: .
+    secrets:
+      token:
+        description: A token that can read the organization's teams, to request their review.
+        required: false
 
 permissions: {}
 
@@ -30,5 +34,5 @@ jobs:
         shell: bash
         working-directory: ${{ inputs.project }}
         env:
-          GITHUB_TOKEN: ${{ github.token }}
+          GITHUB_TOKEN: ${{ secrets.token || github.token }}
         run: wheelyard github.triage

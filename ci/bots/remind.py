@@ -1,6 +1,7 @@
 """The `github.remind` task: comment on pull requests that have waited too long."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,12 +13,14 @@ from wheelyard.ci.bots import results, settings, templates, waits
 from wheelyard.ci.bots.results import Action, Result, unchanged
 from wheelyard.ci.bots.waits import ANYONE, Side, Wait
 from wheelyard.ci.github import actions, markers
-from wheelyard.ci.github.client import Client, Permission
+from wheelyard.ci.github.client import Client, Permission, RateLimited
 from wheelyard.ci.github.models import Pull, Review, TimelineEvent
+from wheelyard.core import console, files
 from wheelyard.core.errors import GitHubError
 from wheelyard.core.github_config import Remind, duration_of
 
 _PERMISSION = Permission.PULL_REQUESTS
+_JUST_DUE = timedelta(days=4)  # Covers a long weekend without runs.
 
 
 class ReminderMarker(markers.Marker, frozen=True, kw_only=True, tag="reminder"):
@@ -36,18 +39,44 @@ def run(start: Path, repo: str | None, dry_run: bool) -> list[Result]:
     rules = settings.load(start).github.remind
     client = actions.require_client(repo)
     pulls = client.items("pulls", Pull, _PERMISSION, state="open", sort="created", direction="asc")
+    queue = _by_urgency({pull.number: pull for pull in pulls}.values(), rules, datetime.now(UTC))
     outcomes: list[Result] = []
     try:
-        for pull in {pull.number: pull for pull in pulls}.values():
+        for pull in queue:
             try:
                 result = _remind(client, pull, rules, dry_run)
+            except RateLimited:
+                left = len(queue) - len(outcomes)
+                note = f"GitHub's rate limit left {left} pull requests for the next run."
+                console.warn(note)
+                actions.add_to_summary(note)
+                break
             except GitHubError as error:
                 result = Result(pull.number, Action.FAILED, str(error))
             outcomes.append(replace(result, dry_run=dry_run))
     finally:  # Also report what was done before a fatal error.
+        outcomes.sort(key=lambda result: result.number)
         if notable := [result for result in outcomes if result.action != Action.UNCHANGED]:
             actions.add_to_summary(results.summary("Reminders", notable))
     return outcomes
+
+
+def _by_urgency(pulls: Iterable[Pull], rules: Remind, now: datetime) -> list[Pull]:
+    """Order the work so that runs which end at the rate limit still reach every pull request.
+
+    First come those whose silence has just passed a limit. The rest alternate between long silent
+    and active ones, in an order that changes every hour. A reminder makes one active.
+    """
+    limits = list(filter(None, map(duration_of, (rules.author_after, rules.reviewer_after))))
+    just_due, silent, active = list[Pull](), list[Pull](), list[Pull]()
+    hour = f"{now:%Y%m%d%H}"
+    for pull in sorted(pulls, key=lambda pull: files.digest(hour, pull.number)):
+        overdue_by = [now - pull.updated_at - limit for limit in limits]
+        if any(timedelta() < time < _JUST_DUE for time in overdue_by):
+            just_due.append(pull)
+        else:
+            (silent if any(time > timedelta() for time in overdue_by) else active).append(pull)
+    return [*just_due, *filter(None, itertools.chain(*itertools.zip_longest(silent, active)))]
 
 
 def _remind(client: Client, pull: Pull, rules: Remind, dry_run: bool) -> Result:

@@ -84,6 +84,6 @@ def _request_review(client: Client, number: int, reviewer: str) -> str | None:
     try:
         client.update("POST", f"pulls/{number}/requested_reviewers", _PERMISSION, **fields)
     except RequestRejected as error:
-        hint = " (the token must be able to read the team)" if organization else ""
+        hint = " (GITHUB_TOKEN cannot read teams: pass a `token` secret)" if organization else ""
         return f"{error}{hint}"
     return None

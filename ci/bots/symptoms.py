@@ -12,6 +12,7 @@ class Symptom(StrEnum):
 
     GLIBC = "old glibc"
     CUDART = "missing CUDA runtime"
+    DRIVER = "old driver"
     KERNEL_IMAGE = "no kernel image"
     NO_WHEEL = "no matching wheel"
 
@@ -23,6 +24,12 @@ _PATTERNS = {
         rf"{_CUDART}(?:is |was )?(?:cannot open|not found|missing|no such file)",
         r"(?:missing|(?:not|n['\u2019]t|(?:failed|unable) to) (?:find|load|open))\b"
         r"(?: the| dynamic| shared| library){0,3}\W{1,6}libcudart",
+    ],
+    Symptom.DRIVER: [
+        r"driver version is insufficient",
+        r"cudaerror(?:insufficientdriver|unsupportedptxversion)",
+        r"nvidia driver on your system is too old",
+        r"ptx was compiled with an unsupported toolchain",
     ],
     Symptom.KERNEL_IMAGE: [r"\bno kernel image", r"cudaerrornokernelimagefordevice"],
     Symptom.NO_WHEEL: [

@@ -17,6 +17,10 @@ _HINTS = {
         "**`libcudart` is missing**: the loader finds no CUDA runtime of the major version in "
         "the library's name. `ldconfig -p | grep libcudart` shows those of your system."
     ),
+    Symptom.DRIVER: (
+        "**The driver is too old**: NVIDIA's driver is older than the wheel's CUDA needs, or is "
+        "missing. `nvidia-smi --query-gpu=driver_version --format=csv` shows yours."
+    ),
     Symptom.KERNEL_IMAGE: (
         "**No kernel image**: the wheel has no code for your GPU. "
         "`nvidia-smi --query-gpu=compute_cap --format=csv` shows its architecture: 8.6 is sm_86."

@@ -14,8 +14,9 @@ NAME = "names"
 
 
 def check(folder: Path) -> Check:
-    if (top := git.query(folder, "rev-parse", "--show-toplevel")) is None:
+    if not git.is_repository(folder):
         return Check(NAME, Status.NOT_RUN, "the project is not in a git repository")
+    top = git.output(folder, "rev-parse", "--show-toplevel")
     listing = process.output_of(["git", "ls-files", "-z"], UsageError, "git failed", cwd=Path(top))
     tracked = [os.fsdecode(name) for name in listing.split(b"\0") if name]
     if groups := case_conflicts(tracked):

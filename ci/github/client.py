@@ -49,6 +49,10 @@ class RequestRejected(GitHubError):
         self.status = status
 
 
+class RateLimited(AccessError):
+    """The token's requests are used up for longer than a run waits."""
+
+
 class _NoResponse(GitHubError):
     """A network or server error: the request may or may not have taken effect."""
 
@@ -123,19 +127,19 @@ class Client:
 
     def create(
         self, path: str, permission: Permission, exists: Callable[[], object], **fields: object
-    ) -> None:
-        """Send a POST. If no response comes, resend it only if `exists` does not find it."""
+    ) -> object:
+        """Send a POST, and return its reply. With none, resend it unless `exists` finds it."""
         for attempt in range(1, _CREATE_ATTEMPTS + 1):
             try:
-                self._send("POST", path, permission, fields)
-                return
+                return self._send("POST", path, permission, fields)[1]
             except _NoResponse:
                 for delay in _RETRY_DELAYS[:2]:  # GitHub may store it after its gateway gave up.
                     time.sleep(delay)
                     if exists():
-                        return
+                        return None
                 if attempt == _CREATE_ATTEMPTS:
                     raise
+        return None
 
     def _require_visible(self) -> None:
         """Rule out that a 404 only means that the token cannot see the repository."""
@@ -177,7 +181,7 @@ class Client:
     def _wait_for_rate_limit(self, seconds: float) -> None:
         self._seconds_waited += seconds
         if self._seconds_waited > _MAX_RATE_LIMIT_SECONDS:
-            raise AccessError(
+            raise RateLimited(
                 f"GitHub's rate limit lasts another {seconds:.0f} s, "
                 f"and a run waits {_MAX_RATE_LIMIT_SECONDS} s at most",
                 "Run it again later: it does only what is left.",

@@ -106,6 +106,7 @@ class Pull(Struct, frozen=True, kw_only=True):
     merged_at: str | None = None
     merge_commit_sha: str | None = None
     created_at: datetime
+    updated_at: datetime
     draft: bool = False
     locked: bool = False
     labels: tuple[Label, ...] = ()

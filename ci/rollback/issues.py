@@ -3,6 +3,8 @@
 import itertools
 from functools import cached_property
 
+import msgspec
+
 from wheelyard.ci.github import markers
 from wheelyard.ci.github.client import Client, Permission
 from wheelyard.ci.github.models import Issue
@@ -46,9 +48,13 @@ class RollbackIssues:
             return self._marked_for(event.pr, self._newest())
 
         body = markers.with_marker(event, text)
-        self._client.create("issues", _ISSUES, filed, title=title, body=body, labels=[self.label])
-        if issues := filed():
-            return issues
+        fields = {"title": title, "body": body, "labels": [self.label]}
+        reply = self._client.create("issues", _ISSUES, filed, **fields)
+        # The list can lag behind the issue that the reply describes.
+        created = [msgspec.convert(reply, Issue)] if reply else []
+        found = {issue.number: issue for issue in (*created, *filed())}
+        if found:
+            return [found[number] for number in sorted(found)]
         raise GitHubError(f"GitHub does not list the issue that was filed for #{event.pr}")
 
     def close_duplicates(self, issues: list[Issue]) -> None:

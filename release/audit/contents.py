@@ -1,10 +1,11 @@
-"""The `contents` check: a wheel's size, its file names and its RECORD."""
+"""The `contents` check: a wheel's size, its file names, its RECORD and its metadata."""
 
 import posixpath
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+from wheelyard.release.audit import installable
 from wheelyard.release.audit.problems import Problem, to_check
 from wheelyard.release.record import Check, Status, Wheel
 from wheelyard.release.wheel import install_paths, record_file
@@ -21,6 +22,7 @@ def check(wheel: Wheel, unpacked: Unpacked, max_bytes: int | None) -> Check:
         problems.append(_too_large(wheel, unpacked.files, max_bytes))
     problems += [*_name_problems(unpacked.files), *_collisions(unpacked.names)]
     problems += _record_problems(unpacked, has_hashes)
+    problems += installable.problems(wheel, unpacked)
     if not has_hashes:
         return to_check("contents", problems, Status.NOT_RUN, "its RECORD has no hash to compare")
     return to_check("contents", problems, Status.PASSED, f"{len(unpacked.files)} files")

@@ -17,7 +17,13 @@ from wheelyard.release.elf import loader, nvidia, policies, symbols
 from wheelyard.release.elf.policies import ManylinuxTag
 from wheelyard.release.elf.reader import MAX_PAGE_SIZE, Binary
 from wheelyard.release.record import Check, Status, Wheel
-from wheelyard.release.wheel.install_paths import SITE_PACKAGES, folder_of, path_of, rpath_to
+from wheelyard.release.wheel.install_paths import (
+    SITE_PACKAGES,
+    folder_of,
+    path_of,
+    pythons_of,
+    rpaths_to,
+)
 from wheelyard.release.wheel.unpack import Unpacked
 
 _WITHOUT_GLIBC = ("android", "emscripten", "ios", "macosx", "musllinux", "pyodide", "win")
@@ -147,7 +153,8 @@ def _loader_problems(wheel: Wheel, binaries: list[Binary], tag: ManylinuxTag) ->
     requirements, external = list(_requirements(wheel)), wheel.record.external_libraries
     lookups = loader.load_all(binaries)
     reachable = {lookup.found for lookup in lookups}
-    by_name = {name: binary for binary in binaries for name in (binary.soname, binary.file_name)}
+    by_name = {one.soname: one for one in binaries} | {one.file_name: one for one in binaries}
+    pythons = pythons_of(wheel.tags)
     own_folders = {folder_of(binary.name) for binary in binaries}
     for lookup in lookups:
         name, library = lookup.binary.name, lookup.library
@@ -160,9 +167,9 @@ def _loader_problems(wheel: Wheel, binaries: list[Binary], tag: ManylinuxTag) ->
         elif provider := by_name.get(library):
             # Whoever loads a plain library can load its libraries first.
             may_be_preloaded = provider in reachable or lookup.root.is_plain_library
-            yield _unreachable_library(name, library, provider, may_be_preloaded)
+            yield _unreachable_library(lookup, provider, may_be_preloaded, pythons)
         elif package := nvidia.package_of(library):
-            yield from _nvidia_problems(lookup, package, requirements)
+            yield from _nvidia_problems(lookup, package, requirements, pythons)
         elif policies.matches(library, policies.LIBPYTHON):
             cause = f"needs {library}, which many Pythons do not have"
             yield Problem(name, cause, "Do not link an extension to libpython")
@@ -181,8 +188,12 @@ def _requirements(wheel: Wheel) -> Iterator[Requirement]:
             yield Requirement(line)
 
 
-def _unreachable_library(name: str, library: str, provider: Binary, is_warning: bool) -> Problem:
-    entry = rpath_to(folder_of(provider.name), name)
+def _unreachable_library(
+    lookup: loader.Lookup, provider: Binary, may_be_preloaded: bool, pythons: Sequence[str]
+) -> Problem:
+    name, library = lookup.binary.name, lookup.library
+    is_warning = may_be_preloaded and not lookup.root.is_program  # A program starts alone.
+    entry = ":".join(rpaths_to(folder_of(provider.name), name, pythons))
     cause = f"needs {library}. The wheel contains {provider.name}, but no RPATH leads there"
     advice = f"Add {entry} to its RUNPATH"
     if provider.file_name != library:
@@ -192,7 +203,7 @@ def _unreachable_library(name: str, library: str, provider: Binary, is_warning: 
 
 
 def _nvidia_problems(
-    lookup: loader.Lookup, package: str, requirements: Sequence[Requirement]
+    lookup: loader.Lookup, package: str, requirements: Sequence[Requirement], pythons: Sequence[str]
 ) -> Iterator[Problem]:
     name, library = lookup.binary.name, lookup.library
     folders = [path_of(one) for one in nvidia.folders_of(library, requirements)]
@@ -202,8 +213,9 @@ def _nvidia_problems(
         yield Problem(name, cause, f"{advice}, link it statically, or {_DECLARE}")
     elif set(folders).isdisjoint(lookup.searched):
         cause = f"needs {library} from {package}, but no RPATH leads there"
-        advice = f"Add {rpath_to(folders[0], name)} to its RUNPATH{_UNLESS_PRELOADED}"
-        yield Problem(name, cause, advice, is_warning=True)
+        advice = f"Add {':'.join(rpaths_to(folders[0], name, pythons))} to its RUNPATH"
+        is_warning = not lookup.root.is_program
+        yield Problem(name, cause, advice + _UNLESS_PRELOADED if is_warning else advice, is_warning)
 
 
 def _dependency_in(folders: Sequence[str], requirements: Sequence[Requirement]) -> str | None:

@@ -20,7 +20,7 @@ def audit(wheel: Wheel, gpu: CudaOptions | None = None, *, max_bytes: int | None
         checks = [
             contents.check(wheel, unpacked, max_bytes),
             manylinux.check(wheel, unpacked),
-            rpath.check(linked),
+            rpath.check(linked, wheel.tags),
             abi3.check(linked, wheel.tags),
             python_headers.check(linked, wheel.tags),
             cuda.check(unpacked.binaries, gpu),

@@ -24,6 +24,8 @@ class Bundle:
 
     claim: Release
     contents: dict[str, Content]
+    metadata: dict[str, bytes]
+    """Core metadata by file name. A destination stores none for an sdist."""
 
 
 def make(dist_files: Sequence[DistFile]) -> Bundle:
@@ -33,7 +35,9 @@ def make(dist_files: Sequence[DistFile]) -> Bundle:
     contents: dict[str, Content] = {hashlib.sha256(one).hexdigest(): one for one in generated}
     for dist_file in dist_files:
         contents[dist_file.record.sha256] = LocalFile(dist_file.path, dist_file.record.sha256)
-    return Bundle(claim_for(described, File.of(layout.MANIFEST, encoded), metadata), contents)
+    claim = claim_for(described, File.of(layout.MANIFEST, encoded), metadata)
+    names = (dist_file.path.name for dist_file in dist_files)
+    return Bundle(claim, contents, dict(zip(names, metadata, strict=True)))
 
 
 def of_stored(storage: Storage, release: Release) -> Bundle:
@@ -43,7 +47,12 @@ def of_stored(storage: Storage, release: Release) -> Bundle:
             problem = f"{storage.location}/{release.path(file)} is missing or has changed"
             raise PublishError(problem, "Run `wheelyard releases.repair` there.")
         contents[file.sha256] = source
-    return Bundle(_new_attempt(release), contents)
+    return Bundle(_new_attempt(release), contents, stored_metadata(storage, release))
+
+
+def stored_metadata(storage: Storage, release: Release) -> dict[str, bytes]:
+    files = (file for file in release.files if file.name.endswith(".metadata"))
+    return {one.name.removesuffix(".metadata"): storage.read(release.path(one))[0] for one in files}
 
 
 def claim_for(

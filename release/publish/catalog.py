@@ -1,7 +1,7 @@
-"""`catalog.json`: the one object that decides what a destination holds."""
+"""The catalog: the one value that decides what a destination holds."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
@@ -10,14 +10,10 @@ import msgspec
 from msgspec.structs import replace
 from packaging.version import Version
 
-from wheelyard.core import tables
-from wheelyard.core.errors import PublishError
 from wheelyard.release.dist_files import SUFFIXES, identify
-from wheelyard.release.publish.layout import CATALOG
-from wheelyard.release.publish.storage import ABSENT, Storage
 
 # Each format only adds fields. The number stops an older wheelyard from rewriting and losing them.
-_FORMAT = 3
+FORMAT = 4
 
 FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[^/\\]*$")]
 
@@ -83,7 +79,11 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
 class Catalog(msgspec.Struct, frozen=True):
     """Every version that was ever claimed, oldest claim first."""
 
-    format: int = _FORMAT
+    format: int = FORMAT
+    revision: int = 0
+    """Counts changes, so that an older catalog is recognised. Before format 4 it is 0."""
+    served_revision: int = 0
+    """The last revision that changed what is served. index.html states it too."""
     prereleases_can_be_latest: bool = False
     releases: tuple[Release, ...] = ()
     fenced: tuple[str, ...] = ()
@@ -153,25 +153,3 @@ class Catalog(msgspec.Struct, frozen=True):
 def projects_in(releases: Iterable[Release]) -> list[str]:
     names = (name for release in releases for name in release.dist_files)
     return sorted({identify(name)[0] for name in names})
-
-
-def read(storage: Storage) -> tuple[Catalog, int]:
-    """Return the catalog and its generation, or an empty catalog and `ABSENT`."""
-    content, generation = storage.read(CATALOG)
-    if generation == ABSENT:
-        return Catalog(), ABSENT
-    where = f"{storage.location}/{CATALOG}"
-    catalog = tables.decode_stored(content, Catalog, _FORMAT, where, PublishError)
-    return replace(catalog, format=_FORMAT), generation
-
-
-def update(storage: Storage, change: Callable[[Catalog], Catalog]) -> Catalog:
-    """Change the catalog by compare-and-swap. `change` must be idempotent, as it may be retried."""
-
-    def attempt() -> Catalog:
-        catalog, generation = read(storage)
-        if (changed := change(catalog)) != catalog:
-            storage.write(CATALOG, tables.encode_stored(changed), generation)
-        return changed
-
-    return storage.retry_on_conflict(attempt)

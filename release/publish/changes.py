@@ -4,10 +4,18 @@ from collections.abc import Callable
 
 from wheelyard.core import console, interrupts
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog as catalogs
-from wheelyard.release.publish import claims, foreign_files, layout, lookup, manifest, mirror
+from wheelyard.release.publish import (
+    catalog_files,
+    claims,
+    foreign_files,
+    layout,
+    lookup,
+    manifest,
+    mirror,
+    served,
+)
 from wheelyard.release.publish.catalog import Catalog
-from wheelyard.release.publish.storage import ABSENT, Storage
+from wheelyard.release.publish.storage import Storage
 
 
 def apply(
@@ -17,7 +25,7 @@ def apply(
     require_current_catalog(storage, mirror.inspect(storage))
     with interrupts.postponed():
         warnings = claims.finish_all(storage, lookup.require_catalog(storage), {})
-        catalogs.update(storage, change)
+        catalog_files.update(storage, change)
         snapshot = mirror.sync(storage, rewrite_pointers=rewrite_pointers)
     for warning in warnings + foreign_files.mirror_warnings(storage, snapshot):
         console.warn(warning)
@@ -26,21 +34,30 @@ def apply(
 
 def require_current_catalog(storage: Storage, snapshot: mirror.Snapshot) -> None:
     """Refuse a lost or outdated catalog, because pages rendered from it would drop releases."""
-    if snapshot.own and snapshot.catalog_generation == ABSENT:
+    if snapshot.own and not catalog_files.exists(snapshot.catalog, snapshot.catalog_generation):
         problem = f"has wheelyard's pages, but has lost {layout.CATALOG}"
-    elif version := _latest_missing_from_catalog(storage, snapshot):
-        problem = f"has {version} as latest, which its catalog has lost"
+    elif lost := sorted(_versions_missing_from_catalog(storage, snapshot)):
+        problem = f"serves {', '.join(lost)}, which its catalog has lost"
+    elif _is_page_outdated(storage, snapshot) and served.read(storage).is_newer_than(
+        catalog_files.read(storage)[0]
+    ):
+        problem = "has pages that are newer than its catalog"
     else:
         return
-    advice = "Restore the newest copy of the catalog, if any. Then run `wheelyard releases.repair`."
-    raise PublishError(f"{storage.location} {problem}", advice)
+    raise PublishError(f"{storage.location} {problem}", "Run `wheelyard releases.repair`.")
 
 
-def _latest_missing_from_catalog(storage: Storage, snapshot: mirror.Snapshot) -> str | None:
-    if layout.LATEST + layout.MANIFEST not in snapshot.foreign:
-        return None
-    latest = manifest.read(storage, layout.LATEST.rstrip("/"))
-    if latest and manifest.read(storage, latest.version) == latest:
-        known = (release.version for release in catalogs.read(storage)[0].releases)
-        return None if latest.version in known else latest.version
-    return None
+def _is_page_outdated(storage: Storage, snapshot: mirror.Snapshot) -> bool:
+    page, expected = snapshot.own.get(layout.PAGE), snapshot.expected[layout.PAGE]
+    return page is not None and storage.sha256_of(page) != mirror.sha256_of(expected)
+
+
+def _versions_missing_from_catalog(storage: Storage, snapshot: mirror.Snapshot) -> set[str]:
+    shown = set(served.read(storage).versions if _is_page_outdated(storage, snapshot) else ())
+    if layout.LATEST + layout.MANIFEST in snapshot.foreign:
+        latest = manifest.read(storage, layout.LATEST.rstrip("/"))
+        shown |= {latest.version} if latest else set()
+    # The catalog is read again, because another run may have published since the snapshot.
+    known = catalog_files.read(storage)[0].releases if shown else ()
+    unknown = shown - {release.version for release in known}
+    return {version for version in unknown if manifest.read(storage, version)}

@@ -1,13 +1,13 @@
 """Finish claims: copy staged files into the version's folder, and mark it live. Any run may."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
-from packaging.version import Version
+from msgspec.structs import replace
 
-from wheelyard.release.publish import catalog as catalogs
-from wheelyard.release.publish import layout
-from wheelyard.release.publish.catalog import Catalog, File, Release
+from wheelyard.core.errors import PublishError
+from wheelyard.release.publish import catalog_files, layout, lookup
+from wheelyard.release.publish.catalog import Catalog, File, Release, State
 from wheelyard.release.publish.storage import Content, Entry, Storage
 
 
@@ -26,13 +26,61 @@ def finish_all(storage: Storage, catalog: Catalog, fallback: Mapping[str, Conten
         # Staging is listed before the folder: staged files vanish only once that is complete.
         missing = fill_folder(storage, claim, {**fallback, **staged_files(storage, claim)})
         if not missing:
-            catalogs.update(storage, partial(Catalog.with_finished, claim=claim))
-        elif catalogs.read(storage)[0].find(Version(claim.version)) == claim:  # It is still open.
+            catalog_files.update(storage, partial(Catalog.with_finished, claim=claim))
+        elif claim in catalog_files.read(storage)[0].open_claims:
             problems.append(
                 f"{claim.version} is claimed but unfinished: {claim.path(missing[0])} "
-                "is missing or has other bytes"
+                f"is missing or has other bytes. {how_to_finish(claim)}"
             )
     return problems
+
+
+def how_to_finish(claim: Release) -> str:
+    return (
+        "Publish the same files again, or free the version with "
+        f"`wheelyard releases.repair --abandon {claim.version}`."
+    )
+
+
+def abandon(storage: Storage, version: str) -> str:
+    """Free a version whose claim cannot be finished. No page has ever listed its files."""
+    finish_all(storage, lookup.require_catalog(storage), {})
+    wanted = lookup.parse_version(version)
+
+    def fence(catalog: Catalog) -> Catalog:
+        """As pruned, the version can be neither finished nor claimed while its files go."""
+        claim = catalog.find(wanted)
+        if claim is None or claim.state != State.CLAIMED:
+            return catalog
+        pruned = catalog.with_updated([replace(claim, state=State.PRUNED)])
+        return replace(pruned, fenced=(*catalog.fenced, claim.attempt))
+
+    catalog = catalog_files.update(storage, fence)
+    claim = catalog.find(wanted)
+    if claim is None:
+        return f"found no claim of {version} to abandon"
+    if claim.attempt not in catalog.fenced:
+        problem = f"{claim.version} in {storage.location} is {claim.state}, not an unfinished claim"
+        raise PublishError(problem, "A published version never changes. You can yank it.")
+    # One may have been there before the claim, or be the only copy.
+    for file in claim.dist_files.values():
+        if source := storage.if_intact(storage.stat(claim.path(file)), file.sha256):
+            storage.create(f"{layout.REPLACED}{file.sha256[:12]}/{claim.path(file)}", source)
+    delete_files(storage, [claim])
+    catalog_files.update(
+        storage, lambda old: replace(old, releases=tuple(r for r in old.releases if r != claim))
+    )
+    return f"abandoned the claim of {claim.version}"
+
+
+def delete_files(storage: Storage, releases: Sequence[Release]) -> None:
+    """Delete the releases' own files from their folders."""
+    stored = storage.entries("") if releases else {}
+    files = {release.path(file): file for release in releases for file in release.files}
+    for is_manifest in (True, False):  # A manifest marks its folder as complete, so it goes first.
+        paths = [path for path in files if (files[path].name == layout.MANIFEST) == is_manifest]
+        own = storage.parallel(lambda p: storage.if_intact(stored.get(p), files[p].sha256), paths)
+        storage.parallel(storage.delete, (one.entry for one in own if one))
 
 
 def fill_folder(storage: Storage, release: Release, sources: Mapping[str, Content]) -> list[File]:

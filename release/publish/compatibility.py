@@ -15,8 +15,12 @@ from packaging.version import Version
 from wheelyard.core.platforms import parse_manylinux
 from wheelyard.release.publish.catalog import File, Release, State
 
-HEADINGS = ("Release", "Package", "Python", "Platform", "glibc", "CUDA", "GPU architectures")
+HEADINGS = (
+    *("Release", "Package", "Python", "Platform", "glibc"),
+    *("CUDA", "GPU architectures", "NVIDIA driver"),
+)
 
+_OLDEST_DRIVERS = {"12": ">=525", "13": ">=580"}  # By CUDA's major version.
 _NOT_RECORDED = "not recorded"
 
 
@@ -27,6 +31,7 @@ class _Row(NamedTuple):
     glibc: str
     cuda: str
     gpus: str
+    driver: str
 
 
 def rows(releases: Sequence[Release]) -> list[tuple[str, ...]]:
@@ -75,7 +80,10 @@ def _wheel_rows(wheel: File) -> list[_Row]:
     systems = _platforms_and_glibcs({tag.platform for tag in tags})
     pythons = {_python_range(tag, wheel.requires_python) for tag in tags}
     cuda = wheel.cuda or no_cuda
-    return [_Row(package, python, *system, cuda, gpus) for system in systems for python in pythons]
+    driver = _OLDEST_DRIVERS.get(cuda.partition(".")[0], no_cuda)
+    return [
+        _Row(package, one, *system, cuda, gpus, driver) for system in systems for one in pythons
+    ]
 
 
 def _platforms_and_glibcs(platforms: Iterable[str]) -> Iterator[tuple[str, str]]:

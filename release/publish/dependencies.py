@@ -1,8 +1,10 @@
 """Find the projects of a release that pip can install with no package index."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 
+from packaging.markers import Marker
 from packaging.metadata import RawMetadata
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -10,18 +12,33 @@ from packaging.version import Version
 
 from wheelyard.release.dist_files import identify
 
+_OPERAND = r"""(\w+|"[^"]*"|'[^']*')"""
+_COMPARISON = re.compile(rf"{_OPERAND} (?:not in|in|[<>=!~]+) {_OPERAND}")
+
 
 def standalone(wheels: Mapping[str, RawMetadata]) -> tuple[str, ...]:
     """Return the projects that need nothing, or only each other. `wheels` is keyed by file name."""
     needs: dict[str, set[str | None]] = defaultdict(set)
     for name, fields in wheels.items():
         project, version = identify(name)
-        required = (line for line in fields.get("requires_dist", []) if "extra ==" not in line)
+        required = filter(_applies_without_extras, fields.get("requires_dist", []))
         needs[project].update(_required_project(line, version) for line in required)
     candidates = set(needs)
     while unmet := {project for project in candidates if not needs[project] <= candidates}:
         candidates -= unmet
     return tuple(sorted(candidates))
+
+
+def _applies_without_extras(line: str) -> bool:
+    """Whether any machine needs it. Markers have no negation, so assume all else is true."""
+    try:
+        marker = Requirement(line).marker
+    except InvalidRequirement:
+        return True
+    assumed = _COMPARISON.sub(
+        lambda one: one[0] if "extra" in one.groups() else 'os_name != ""', str(marker)
+    )
+    return marker is None or Marker(assumed).evaluate({"extra": ""})
 
 
 def _required_project(line: str, version: Version) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -11,8 +12,17 @@ from pathlib import Path
 from filelock import FileLock
 
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish.layout import PRIVATE, STAGING
-from wheelyard.release.publish.storage import ABSENT, Conflict, Content, Entry, Sink, Storage
+from wheelyard.release.publish import disk_space
+from wheelyard.release.publish.layout import LATEST, PRIVATE, RESERVE, STAGING
+from wheelyard.release.publish.storage import (
+    ABSENT,
+    Conflict,
+    Content,
+    Entry,
+    Sink,
+    Storage,
+    StoredFile,
+)
 
 
 class FolderStorage(Storage):
@@ -21,6 +31,7 @@ class FolderStorage(Storage):
     def __init__(self, root: Path, connections: int) -> None:
         super().__init__(str(root), connections)
         self._root = root
+        self._copying = threading.Lock()
 
     def link(self, name: str) -> str:
         return str(self._root / name)
@@ -37,6 +48,7 @@ class FolderStorage(Storage):
                 with suppress(FileNotFoundError):
                     name, status = path.relative_to(self._root).as_posix(), path.stat()
                     found[name] = Entry(name, _generation(status), status.st_size, status.st_mtime)
+            found.pop(RESERVE, None)
             return found
 
     def read(self, name: str) -> tuple[bytes, int]:
@@ -47,7 +59,8 @@ class FolderStorage(Storage):
 
     def download(self, entry: Entry, sink: Sink) -> None:
         path = self._root / entry.name
-        with self._translate_errors(), suppress(FileNotFoundError), path.open("rb") as file:
+        # Errors are not translated, because `write` must recognise a full disk in its `sink`.
+        with suppress(FileNotFoundError), path.open("rb") as file:
             if _generation(os.fstat(file.fileno())) == entry.generation:
                 while chunk := file.read(2**20):
                     sink(chunk)
@@ -56,14 +69,11 @@ class FolderStorage(Storage):
 
     def write(self, name: str, content: Content, generation: int) -> None:
         path, partial = self._root / name, self._root / STAGING / f"{uuid.uuid4().hex}.partial"
-        with self._translate_errors():
+
+        def attempt() -> None:
             partial.parent.mkdir(parents=True, exist_ok=True)
             try:
-                with partial.open("wb") as file:
-                    sha256 = self._stream_checked(content, file.write)
-                # The kernel's own timestamps are too coarse to distinguish two quick writes.
-                os.utime(partial, ns=(time.time_ns(),) * 2)
-                _fsync(partial)
+                sha256 = self._fill(partial, name, content)
                 with self._lock():
                     self._require_plain_folders(name)
                     self._require_generation(name, generation)
@@ -73,6 +83,53 @@ class FolderStorage(Storage):
                     self._hashes[name, _generation(path.stat())] = sha256
             finally:
                 partial.unlink(missing_ok=True)
+
+        with self._translate_errors():
+            for is_last in (False, False, True):  # There are two ways to free space.
+                try:
+                    attempt()
+                    return
+                except OSError as error:
+                    # An upload must not use up the room that a yank or a prune would need.
+                    if is_last or not disk_space.is_full(error) or name.startswith(STAGING):
+                        raise
+                with self._lock():
+                    disk_space.free(self._root)
+
+    def reserve_space(self) -> None:
+        disk_space.reserve(self._root)
+
+    def _fill(self, partial: Path, name: str, content: Content) -> str:
+        """Write the content and return its sha256. Use a hard link where a copy would be waste."""
+        if not (isinstance(content, StoredFile) and content.storage is self):
+            return self._copy(partial, content)
+        # `latest/` gets real copies while there is room, because repair restores files from them.
+        if not content.entry.name.startswith(STAGING):
+            try:
+                with self._copying:  # One at a time, so that a large one starves no small one.
+                    return self._copy(partial, content)
+            except OSError as error:
+                if not (disk_space.is_full(error) and name.startswith(LATEST)):
+                    raise
+        try:
+            partial.hardlink_to(self._root / content.entry.name)
+        except OSError:  # The file system has no hard links, or the source is gone.
+            return self._copy(partial, content)
+        if _generation(partial.stat()) != content.entry.generation:
+            raise Conflict(content.entry.name)
+        return content.sha256
+
+    def _copy(self, partial: Path, content: Content) -> str:
+        try:
+            with partial.open("wb") as file:
+                sha256 = self._stream_checked(content, file.write)
+            # The kernel's own timestamps are too coarse to distinguish two quick writes.
+            os.utime(partial, ns=(time.time_ns(),) * 2)
+            _fsync(partial)
+        except OSError:
+            partial.unlink(missing_ok=True)
+            raise
+        return sha256
 
     def delete(self, entry: Entry) -> None:
         path = self._root / entry.name

@@ -33,7 +33,7 @@ from wheelyard.release.publish.storage import (
     StoredFile,
 )
 
-_CHUNK_BYTES = 16 * 2**20
+_CHUNK_BYTES = 4 * 2**20  # malloc keeps a few for each thread that has uploaded.
 _LARGE_BYTES, _MAX_LARGE_UPLOADS = 2**20, 6  # Each holds a chunk or two in memory.
 _UNCACHED, _IMMUTABLE = "no-cache", "public, max-age=31536000, immutable"
 _CONTENT_TYPES = {

@@ -2,6 +2,8 @@
 
 import argparse
 import hashlib
+import html
+import re
 import sys
 import tempfile
 from contextlib import redirect_stdout
@@ -25,7 +27,11 @@ from wheelyard.release.publish.storage import Storage
 
 _TIMEOUT_SECONDS = 60
 _MAX_REDIRECTS = 5
-_HOW_TO_RESUME = "Run `wheelyard releases.upload`: it skips the files that are already uploaded."
+_REASON_LENGTH = 800
+_HOW_TO_RESUME = (
+    "Run `wheelyard releases.upload`: it skips the files that are already uploaded. "
+    "PyPI takes a version's files for only 14 days after its first."
+)
 
 
 @dataclass(frozen=True)
@@ -50,23 +56,36 @@ class Index:
     """A package index, given by upload URL or by name in `.pypirc`. twine finds credentials."""
 
     def __init__(self, name: str) -> None:
-        parser = argparse.ArgumentParser()
+        self._name = name
+        self._settings = self._log_in()  # Now only to find missing credentials before a build.
+        self._url = self._settings.create_repository().url
+
+    @property
+    def is_pypi(self) -> bool:
+        """Whether it is PyPI, TestPyPI or another server of the same software."""
+        return urlsplit(self._url).path.rstrip("/") == "/legacy"
+
+    def _log_in(self) -> Settings:
+        """Find credentials afresh. A trusted publisher's token lasts only 15 minutes."""
+        parser, name = argparse.ArgumentParser(), self._name
         Settings.register_argparse_arguments(parser)
         choice = {"repository_url": name} if "://" in name else {"repository": name}
         options = vars(parser.parse_args(["--non-interactive", "--disable-progress-bar"]))
         options |= {"repository_url": None} | choice  # Overrides TWINE_REPOSITORY_URL.
         try:
             with redirect_stdout(sys.stderr):
-                self._settings = Settings.from_argparse(argparse.Namespace(**options))
-                self._url = self._settings.create_repository().url
+                settings = Settings.from_argparse(argparse.Namespace(**options))
+                settings.create_repository()
         except (TwineException, requests.RequestException) as error:
             advice = "Set TWINE_USERNAME and TWINE_PASSWORD, or describe the index in ~/.pypirc."
             raise UsageError(f"twine cannot use the index {name}: {error}", advice) from error
+        return settings
 
     def upload(self, storage: Storage, release: Release, *, dry_run: bool) -> Uploaded:
         shown_url = console.redact(self._url)
         try:
             with console.step(f"Upload {release.version} to {shown_url}") as step:
+                self._settings = self._log_in()
                 existing = self._list_existing(release)
                 pending = [one for one in release.dist_files.values() if one.name not in existing]
                 # An sdist goes last, or pip would build it until the wheels arrive.
@@ -121,7 +140,7 @@ class Index:
             if files.sha256_of(copy) != file.sha256:
                 problem = f"{storage.location}/{path} is missing or has changed"
                 raise PublishError(problem, "Run `wheelyard releases.repair`.")
-            # A new repository each time, because a trusted publisher's token is short-lived.
+            self._settings = self._log_in()
             repository = self._settings.create_repository()
             reply = repository.upload(PackageFile.from_filename(str(copy), None))
         succeeded = HTTPStatus.OK <= reply.status_code < HTTPStatus.MULTIPLE_CHOICES
@@ -130,7 +149,11 @@ class Index:
             answer, advice = f"{reply.status_code} {reply.reason}", _HOW_TO_RESUME
             if reply.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
                 advice = f"Check the credentials for {identify(file.name)[0]}. {advice}"
-            raise PublishError(f"{self._url} refused {file.name}: {answer}", advice)
+            reason = " ".join(html.unescape(re.sub(r"<[^<>]*>", " ", reply.text[: 2**16])).split())
+            if "older than 14 days" in reason:
+                advice = "PyPI will never take the remaining files. Release a new version."
+            problem = f"{self._url} refused {file.name}: {answer}\n{reason[:_REASON_LENGTH]}"
+            raise PublishError(problem.rstrip(), advice)
 
     def _download_sha256(self, url: str) -> str:
         digest, reply = hashlib.sha256(), self._get(url, follow=True)

@@ -2,6 +2,8 @@
 
 PRIVATE = ".wheelyard/"
 CATALOG = PRIVATE + "catalog.json"
+CATALOG_COPY = PRIVATE + "catalog.copy.json"
+RESERVE = PRIVATE + "reserve"
 STAGING = PRIVATE + "staging/"
 REPLACED = PRIVATE + "replaced/"
 LATEST = "latest/"

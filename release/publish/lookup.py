@@ -3,10 +3,10 @@
 from packaging.version import InvalidVersion, Version
 
 from wheelyard.core.errors import PublishError, UsageError
-from wheelyard.release.publish import catalog as catalogs
+from wheelyard.release.publish import catalog_files
 from wheelyard.release.publish.catalog import Catalog, Release, State
 from wheelyard.release.publish.layout import CATALOG
-from wheelyard.release.publish.storage import ABSENT, Storage
+from wheelyard.release.publish.storage import Storage
 
 _VERSIONS_SHOWN = 10
 
@@ -16,8 +16,8 @@ class NothingPublished(PublishError):
 
 
 def require_catalog(storage: Storage) -> Catalog:
-    catalog, generation = catalogs.read(storage)
-    if generation == ABSENT:
+    catalog, generation = catalog_files.read(storage)
+    if not catalog_files.exists(catalog, generation):
         storage.stat(CATALOG)  # Unlike a read, a listing fails if the bucket is missing.
         raise NothingPublished(
             f"{storage.location} has no {CATALOG}, so nothing is published there",
@@ -26,12 +26,16 @@ def require_catalog(storage: Storage) -> Catalog:
     return catalog
 
 
+def parse_version(typed: str) -> Version:
+    try:
+        return Version(typed)
+    except InvalidVersion as error:
+        raise UsageError(f"{typed!r} is not a version", "Write it like 1.4.0.") from error
+
+
 def require_release(storage: Storage, catalog: Catalog, version: str) -> Release:
     """Return the live or yanked release with the version that the user typed."""
-    try:
-        release = catalog.find(Version(version))
-    except InvalidVersion as error:
-        raise UsageError(f"{version!r} is not a version", "Write it like 1.4.0.") from error
+    release = catalog.find(parse_version(version))
     if release is None:
         newest = ", ".join(one.version for one in catalog.served[:_VERSIONS_SHOWN])
         raise PublishError(f"{storage.location} has no version {version}", f"It has: {newest}.")

@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from wheelyard.release.dist_files import DistFile
 from wheelyard.release.publish import layout
-from wheelyard.release.publish.catalog import File, FileName
+from wheelyard.release.publish.catalog import Catalog, File, FileName
 from wheelyard.release.publish.storage import Storage
 from wheelyard.release.record import CHECKS, Record, Status
 
@@ -84,6 +84,13 @@ def read(storage: Storage, folder: str) -> Manifest | None:
         if found.format == _FORMAT and f"{folder}/" in (f"{found.version}/", layout.LATEST):
             return found
     return None
+
+
+def unlisted(storage: Storage, names: Iterable[str], catalog: Catalog) -> list[Manifest]:
+    """Read the manifests among `names` whose versions the catalog lacks. List the names first."""
+    folders = {name.partition("/")[0] for name in names if name.endswith(f"/{layout.MANIFEST}")}
+    folders -= {layout.LATEST.rstrip("/"), *(release.version for release in catalog.releases)}
+    return list(filter(None, storage.parallel(lambda one: read(storage, one), sorted(folders))))
 
 
 def checksums(files: Iterable[File | ListedFile]) -> bytes:

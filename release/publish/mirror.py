@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 from wheelyard.core import console
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog as catalogs
-from wheelyard.release.publish import layout, pages
+from wheelyard.release.publish import catalog_files, layout, pages
 from wheelyard.release.publish.catalog import Catalog, File
 from wheelyard.release.publish.storage import ABSENT, Conflict, Content, Entry, Storage
 
@@ -48,7 +47,7 @@ def inspect(storage: Storage, assume: Callable[[Catalog], Catalog] = lambda same
         # The mirror is listed first, so that an older catalog never overwrites a newer one's pages.
         listings = storage.parallel(storage.entries, layout.MIRROR)
         stored = {name: entry for listing in listings for name, entry in listing.items()}
-        catalog, generation = catalogs.read(storage)
+        catalog, generation = catalog_files.read(storage)
         return _classify(storage, stored, assume(catalog), generation)
 
     return storage.retry_on_conflict(attempt)
@@ -63,11 +62,14 @@ def sync(storage: Storage, *, rewrite_pointers: bool = False) -> Snapshot:
         _require_same_catalog(storage, snapshot)
         return snapshot
 
-    return storage.retry_on_conflict(attempt)
+    try:
+        return storage.retry_on_conflict(attempt)
+    finally:
+        storage.reserve_space()
 
 
 def generations(entries: Iterable[Entry]) -> dict[str, str]:
-    return {console.sanitize(entry.name): str(entry.generation) for entry in entries}
+    return {console.printable(entry.name): str(entry.generation) for entry in entries}
 
 
 def sha256_of(expected: File | bytes) -> str:

@@ -1,5 +1,6 @@
 """Render the HTML pages, for people and for pip. Files are linked in their version's folder."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -59,6 +60,12 @@ def render_all(catalog: Catalog, *, is_bucket: bool) -> dict[str, bytes]:
     return pages
 
 
+def revision_of(page: bytes) -> int:
+    """The `served_revision` that an index.html shows. Before catalog format 4 it is 0."""
+    found = re.search(rb'<meta name="wheelyard:revision" content="(\d{1,18})">', page)
+    return int(found[1]) if found else 0
+
+
 def _project_page(catalog: Catalog, name: str) -> bytes:
     links = [
         f"{link}<br>"
@@ -76,6 +83,7 @@ def _releases_page(catalog: Catalog, title: str, releases: Sequence[Release], ro
     return _page(
         f"{title} of {', '.join(projects_in(catalog.releases))}",
         [*_compatibility_table(releases), *(body or ["<p>There is none.</p>"]), _SCRIPT],
+        f'<meta name="wheelyard:revision" content="{catalog.served_revision}">'
         f'<meta name="viewport" content="width=device-width"><style>\n{style}</style>',
     )
 

@@ -83,12 +83,7 @@ def execute(storage: Storage, plan: Plan) -> list[str]:
     catalog = changes.apply(storage, change, rewrite_pointers=bool(versions))
     claims.delete_staged(storage, catalog.closed_attempts)
     gone = [r for r in catalog.newest_first if r.state == State.PRUNED and r.version in versions]
-    stored = storage.entries("") if gone else {}
-    files = {release.path(file): file for release in gone for file in release.files}
-    for is_manifest in (True, False):  # A manifest marks its folder as complete, so it goes first.
-        paths = [path for path in files if (files[path].name == layout.MANIFEST) == is_manifest]
-        own = storage.parallel(lambda p: storage.if_intact(stored.get(p), files[p].sha256), paths)
-        storage.parallel(storage.delete, (one.entry for one in own if one))
+    claims.delete_files(storage, gone)
     return [release.version for release in gone]
 
 

@@ -12,7 +12,15 @@ from packaging.version import Version
 from wheelyard.core import console, interrupts
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import catalog as catalogs
-from wheelyard.release.publish import changes, claims, foreign_files, layout, mirror, pages
+from wheelyard.release.publish import (
+    catalog_files,
+    changes,
+    claims,
+    foreign_files,
+    layout,
+    mirror,
+    pages,
+)
 from wheelyard.release.publish.bundle import Bundle
 from wheelyard.release.publish.catalog import Catalog, File, Release, State
 from wheelyard.release.publish.storage import RUN_AGAIN, Storage
@@ -118,7 +126,7 @@ class Publisher:
     def _check_version_folder(self, claim: Release) -> list[str]:
         """Refuse a foreign file that would block the claim. Return a warning about any others."""
         stored, version = self.storage.entries(f"{claim.version}/"), Version(claim.version)
-        if not stored or catalogs.read(self.storage)[0].find(version):
+        if not stored or catalog_files.read(self.storage)[0].find(version):
             return []
         for file in claim.files:
             if entry := stored.pop(claim.path(file), None):
@@ -169,7 +177,7 @@ class Publisher:
         self, bundle: Bundle, snapshot: mirror.Snapshot, step: console.Step, warnings: list[str]
     ) -> mirror.Snapshot:
         claim, storage = bundle.claim, self.storage
-        catalog = catalogs.update(storage, lambda old: self._add_claim(old, claim, snapshot))
+        catalog = catalog_files.update(storage, lambda old: self._add_claim(old, claim, snapshot))
         step.show("copying into place")
         warnings += claims.finish_all(storage, catalog, bundle.contents)
         winner = catalog.find(Version(claim.version))
@@ -203,7 +211,7 @@ class Publisher:
             raise PublishError(
                 f"{where} is claimed, and cannot be finished: a staged file is gone, or another "
                 "file has taken its name",
-                "`wheelyard releases.verify` names the file. If it is gone, raise the version.",
+                f"`wheelyard releases.verify` names the file. {claims.how_to_finish(winner)}",
             )
         return winner
 

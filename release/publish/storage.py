@@ -75,7 +75,7 @@ class Storage(ABC):
 
     def __init__(self, location: str, connections: int) -> None:
         self.location = location
-        self._connections = connections
+        self.connections = connections
         self._hashes: dict[tuple[str, int], str] = {}
 
     @abstractmethod
@@ -112,8 +112,12 @@ class Storage(ABC):
             return True
         return False
 
+    def reserve_space(self) -> None:
+        """Set room aside for the next change, if the storage can fill up."""
+        return
+
     def parallel(self, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-        return threads.parallel_map(work, list(items), self._connections)
+        return threads.parallel_map(work, list(items), self.connections)
 
     def retry_on_conflict(self, attempt: Callable[[], _Result]) -> _Result:
         for _ in range(_MAX_CONFLICTS):

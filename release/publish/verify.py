@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wheelyard.core import console
 from wheelyard.release.dist_files import SUFFIXES
-from wheelyard.release.publish import foreign_files, links, lookup, mirror
+from wheelyard.release.publish import catalog_files, foreign_files, links, lookup, manifest, mirror
 from wheelyard.release.publish.catalog import File
 from wheelyard.release.publish.storage import Conflict, Entry, Storage
 
@@ -28,13 +28,16 @@ def verify(storage: Storage, version: str | None) -> VerifyResult:
     stored = storage.entries(f"{releases[0].version}/" if version else "")
     files = {release.path(file): file for release in releases for file in release.files}
     with console.step(f"Verify {storage.location}"):
-        problems = _check_all(storage, stored, files)
+        problems = catalog_files.problems(storage) + _check_all(storage, stored, files)
         problems += _check_all(storage, snapshot.stored, snapshot.expected)
         problems += [f"{one.name} is left from an earlier latest" for one in snapshot.outdated]
         for claim in catalog.open_claims:
             problems.append(f"{claim.version} is claimed, but not finished")
             claimed = {claim.path(file): file for file in claim.files}
             problems += _check_all(storage, storage.entries(f"{claim.version}/"), claimed)
+        if not version:
+            unlisted = manifest.unlisted(storage, stored, catalog_files.read(storage)[0])
+            problems += [f"{one.version} is stored, but not in the catalog" for one in unlisted]
     checked = len(files) + len(snapshot.expected)
     return VerifyResult(checked, problems, foreign_files.mirror_warnings(storage, snapshot))
 

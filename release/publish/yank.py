@@ -20,7 +20,7 @@ def yank(storage: Storage, version: str, reason: str | None, *, dry_run: bool) -
         release = lookup.require_release(storage, catalog, version)
         if reason is None:
             return catalog.with_updated([replace(release, state=State.LIVE, yank_reason="")])
-        text = " ".join(console.sanitize(reason).split()) or release.yank_reason
+        text = " ".join(console.printable(reason).split()) or release.yank_reason
         return catalog.with_updated([replace(release, state=State.YANKED, yank_reason=text)])
 
     return change(lookup.require_catalog(storage)) if dry_run else changes.apply(storage, change)

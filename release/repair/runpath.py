@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from wheelyard.core.platforms import PYTHONS
 from wheelyard.release.repair.bundle import LinkPlan
 from wheelyard.release.wheel import install_paths
 
@@ -21,10 +20,13 @@ def _runpath_entries(plan: LinkPlan) -> tuple[str, ...]:
     name, entries = plan.binary.name, []
     if not plan.is_bundled:  # An entry that finds no needed library may be there for dlopen().
         relative = filter(install_paths.relative_to_origin, plan.binary.rpaths)
-        entries = [entry for entry in relative if not install_paths.is_bazel_rpath(entry)]
+        entries = [
+            entry
+            for entry in relative
+            if not install_paths.is_bazel_rpath(entry) and "*" not in entry
+        ]
     reached = {install_paths.resolve_rpath(entry, name) for entry in entries}
     for folder in plan.library_folders:
         if folder not in reached:
-            entry = install_paths.rpath_to(folder, name)
-            entries += [entry.replace("python*", f"python{version}") for version in PYTHONS]
+            entries += install_paths.rpaths_to(folder, name)
     return tuple(dict.fromkeys(entries))

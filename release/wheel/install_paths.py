@@ -2,7 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from packaging.tags import Tag
+
+from wheelyard.core.platforms import PYTHONS
 
 SITE_PACKAGES = "lib/python*/site-packages"
 
@@ -44,16 +48,23 @@ def relative_to_origin(entry: str) -> str | None:
 
 def resolve_rpath(entry: str, member: str) -> str | None:
     """Return the install path that one of the member's RPATH entries points to."""
-    if (relative := relative_to_origin(entry)) is None:
+    if (relative := relative_to_origin(entry)) is None or "*" in entry:
         return None
     path = posixpath.normpath(posixpath.join(folder_of(member), relative))
     return _ANY_SITE_PACKAGES.sub(SITE_PACKAGES, path)
 
 
-def rpath_to(folder: str, member: str) -> str:
-    """For a member outside site-packages, the caller must fill in the entry's `python*`."""
+def rpaths_to(folder: str, member: str, pythons: Sequence[str] = PYTHONS) -> list[str]:
+    """A path into site-packages from outside names a Python, so each gets its own entry."""
     relative = posixpath.relpath(f"/{folder}", f"/{folder_of(member)}")
-    return "$ORIGIN" if relative == "." else f"$ORIGIN/{relative}"
+    entry = "$ORIGIN" if relative == "." else f"$ORIGIN/{relative}"
+    return list(dict.fromkeys(entry.replace("python*", f"python{one}") for one in pythons))
+
+
+def pythons_of(tags: Iterable[Tag]) -> Sequence[str]:
+    """The Pythons that a wheel's ABI tags name, or else all that wheelyard knows."""
+    named = (re.fullmatch(r"cp3(\d+t?)m?", tag.abi) for tag in tags)
+    return sorted({f"3.{found[1]}" for found in named if found}) or PYTHONS
 
 
 def is_bazel_rpath(entry: str) -> bool:

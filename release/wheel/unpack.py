@@ -17,6 +17,7 @@ from wheelyard.release.wheel import record_file, zip_reader
 _CHUNK_BYTES = 2**20
 _MIN_THREADED_BYTES = 2**16  # With smaller files, threads only compete for the GIL.
 _MAX_THREADS = 16
+_TEXTS = ("METADATA", "WHEEL", "entry_points.txt")
 
 
 class File(NamedTuple):
@@ -27,6 +28,7 @@ class File(NamedTuple):
     digest: bytes
     magic: bytes
     is_link: bool
+    is_executable: bool = False
 
 
 class Unpacked(NamedTuple):
@@ -36,6 +38,8 @@ class Unpacked(NamedTuple):
     binaries: Sequence[reader.Binary]
     dist_info: str
     record_rows: Mapping[str, record_file.Row]
+    texts: Mapping[str, bytes]
+    """METADATA, WHEEL and, if there is one, entry_points.txt."""
 
     @property
     def names(self) -> list[str]:
@@ -62,6 +66,8 @@ def _read_all(archive: zipfile.ZipFile, folder: Path) -> Unpacked:
     infos = zip_reader.list_files(archive)
     for name in ("METADATA", "WHEEL"):
         zip_reader.find_in_dist_info(archive, name)
+    for info in infos:
+        zip_reader.require_matching_headers(archive, info)
     dist_info = zip_reader.find_in_dist_info(archive, "RECORD").filename.partition("/")[0]
     rows = record_file.read(archive)
 
@@ -79,7 +85,10 @@ def _read_all(archive: zipfile.ZipFile, folder: Path) -> Unpacked:
         for number, file in enumerate(files)
         if file.magic.startswith(reader.MAGIC)
     ]
-    return Unpacked(files, binaries, dist_info, rows)
+    wanted = {f"{dist_info}/{name}": name for name in _TEXTS}
+    found = (info for info in infos if info.filename in wanted)
+    texts = {wanted[info.filename]: zip_reader.read_text_file(archive, info) for info in found}
+    return Unpacked(files, binaries, dist_info, rows, texts)
 
 
 def _read_file(archive: zipfile.ZipFile, info: zipfile.ZipInfo, algorithm: str, copy: Path) -> File:
@@ -96,4 +105,6 @@ def _read_file(archive: zipfile.ZipFile, info: zipfile.ZipInfo, algorithm: str, 
                     chunk = member.read(_CHUNK_BYTES)
     except zip_reader.READ_ERRORS as error:
         raise CheckError(f"{info.filename} is damaged ({str(error) or 'truncated'})") from error
-    return File(info.filename, size, digest.digest(), magic, stat.S_ISLNK(info.external_attr >> 16))
+    mode = info.external_attr >> 16
+    is_executable = stat.S_ISREG(mode) and bool(mode & 0o111)  # pip requires both.
+    return File(info.filename, size, digest.digest(), magic, stat.S_ISLNK(mode), is_executable)

@@ -17,7 +17,7 @@ CHIPS = {"domains": ["chips.example"], "labels": ["Chips"], "reviewers": ["@ada"
 GLIBC_ERROR = "ImportError: /lib64/libc.so.6: version `GLIBC_2.28' not found (required by _core.so)"
 
 
-TABLE_ROW = "| 1.0 | tiny | 3.12 | Linux x86_64 | >=2.28 | 12.9 | sm_80, sm_90 and later |"
+TABLE_ROW = "| 1.0 | tiny | 3.12 | Linux x86_64 | >=2.28 | 12.9 | sm_80, sm_90 and later | >=525 |"
 
 
 def publish_release(folder, to="releases", version="1.0", cuda="12.9"):
@@ -93,5 +93,6 @@ def issue(bots, github):
 def pull(bots, github):
     """A partner's pull request."""
     bots.configure(partners={"chips": CHIPS})
+    github.can_read_teams = True
     github.profiles["kim"] = {"email": "kim@chips.example"}
     return bots.open_pull()

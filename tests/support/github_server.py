@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -70,6 +71,11 @@ class GitHubServer(ThreadingHTTPServer):
         self.locked = set()
         self.account = ACTIONS
         self.can_push = True
+        self.can_read_teams = False
+        """GITHUB_TOKEN has no access to the organization."""
+        self.requests_left = 1000
+        self.lists_new_issues = True
+        self._unlisted = set()
         self.faults = []
         self.requests = []
         self.violations = []
@@ -130,6 +136,10 @@ class GitHubServer(ThreadingHTTPServer):
             self.requests.append((method, operation.name))
             fault = next((one for one in self.faults if _applies(one, operation)), Fault(""))
             fault.times -= 1
+            self.requests_left -= 1
+            if self.requests_left < 0:
+                spent = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3000}
+                return 403, spent, {"message": "API rate limit exceeded"}
         fault.before()
         if fault.answer is None or fault.stored:
             try:
@@ -198,6 +208,7 @@ class GitHubServer(ThreadingHTTPServer):
             issue
             for issue in map(self._issue, sorted([*self.issues, *self.repo.pulls], reverse=True))
             if state in ("all", issue["state"])
+            and (self.lists_new_issues or issue["number"] not in self._unlisted)
             and wanted <= {label["name"].lower() for label in issue.get("labels", ())}
         ]
 
@@ -205,6 +216,7 @@ class GitHubServer(ThreadingHTTPServer):
         if len(title) > 256:
             raise HttpError(422, "title is too long")
         issue = self.add_issue(title, body, labels if self.can_push else [])
+        self._unlisted.add(issue["number"])
         return 201, self._issue(issue["number"])
 
     def _issues_update(self, issue_number, **fields):
@@ -266,6 +278,8 @@ class GitHubServer(ThreadingHTTPServer):
             raise HttpError(422, "Review cannot be requested from pull request author.")
         if {*reviewers} - self.assignable or {*team_reviewers} - self.teams:
             raise HttpError(422, "Reviews may only be requested from collaborators.")
+        if team_reviewers and not self.can_read_teams:
+            raise HttpError(422, "Validation Failed")
         for name in [*reviewers, *(f"acme/{slug}" for slug in team_reviewers)]:
             self.request_review(pull_number, name)
         return 201, self._pulls_get(pull_number)[1]
@@ -289,6 +303,12 @@ class GitHubServer(ThreadingHTTPServer):
             "base": {"ref": pull.base, "repo": {"full_name": REPO}},
             "head": {"ref": pull.branch},
             "created_at": pull.created_at,
+            "updated_at": max(
+                [
+                    pull.created_at,
+                    *(one["created_at"] for on, one in self.comments if on == pull_number),
+                ]
+            ),
             "draft": pull.draft,
             "locked": pull.number in self.locked,
             "labels": [{"name": name} for name in pull.labels],

@@ -119,7 +119,7 @@ class Runner:
             job = workflow["jobs"][key]
             needs = job.get("needs", [])
             needs = {name: done[name] for name in ([needs] if isinstance(needs, str) else needs)}
-            contexts = {"inputs": inputs, "needs": needs, "github": self.github}
+            contexts = {"inputs": inputs, "needs": needs, "github": self.github, "secrets": {}}
             succeeded = all(one["result"] == "success" for one in needs.values())
             if not _should_run(job, contexts, succeeded=succeeded):
                 done[key] = {"result": "skipped"}

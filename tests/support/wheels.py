@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import os
+import stat
 import subprocess
 import sys
 import tarfile
@@ -19,8 +20,17 @@ from wheelyard.toolchains.store import Store
 
 
 def make_wheel(
-    folder, version="1.0", *, name="tiny", tag="py3-none-any", files=None, fields="", hashed=False
+    folder,
+    version="1.0",
+    *,
+    name="tiny",
+    tag="py3-none-any",
+    files=None,
+    fields="",
+    hashed=False,
+    mode=stat.S_IFREG | 0o755,
 ):
+    """`mode` is that of its ELF files."""
     folder.mkdir(parents=True, exist_ok=True)
     info = f"{name}-{version}.dist-info"
     members = {
@@ -33,7 +43,10 @@ def make_wheel(
     path = folder / f"{name}-{version}-{tag}.whl"
     with zipfile.ZipFile(path, "w") as archive:
         for member, content in members.items():
-            archive.writestr(zipfile.ZipInfo(member), content)
+            entry = zipfile.ZipInfo(member)
+            if content[:4] == b"\x7fELF":
+                entry.external_attr = mode << 16
+            archive.writestr(entry, content)
     return Wheel.load(path)
 
 

@@ -100,7 +100,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runti
     programs = native.glob([(clang or gcc) + path for path in _PROGRAMS] + [wrappers + "/*"], allow_empty = True)
     libraries = native.glob(
         [gcc + "/**", runtime + "/*/lib*", sysroot + "/lib*/*", sysroot + "/usr/lib*/*"],
-        exclude = [gcc + path for path in _PROGRAMS + [_HEADERS]],
+        exclude = [gcc + path for path in _PROGRAMS + [_HEADERS, "/.wheelyard-*"]],
     )
     native.filegroup(name = name + "_programs", srcs = programs)
     native.filegroup(name = name + "_compiling", srcs = programs + headers)

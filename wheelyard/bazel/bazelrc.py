@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelyard.bazel import rule_sets
+from wheelyard.bazel import disk_cache, rule_sets
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
-from wheelyard.core import files
 from wheelyard.core.config import Config
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Build, Platform, first_of_each_platform, host_arch
@@ -64,8 +63,8 @@ class Settings:
         # Pythons share output paths, so the disk cache saves a recompile on switching back.
         # Before 7.4 Bazel cannot limit its size, so it is left to the user.
         if not self.launcher.is_before(7, 4):
-            flags.append(f"--disk_cache={files.cache_folder() / 'actions'}")
-            flags.append("--experimental_disk_cache_gc_max_size=20G")
+            flags.append(f"--disk_cache={disk_cache.folder()}")
+            flags.append(f"--experimental_disk_cache_gc_max_size={disk_cache.max_bytes()}")
         return [*flags, *self.remote.defaults(os.environ), *self.stand_in_flags]
 
     @property

@@ -63,6 +63,8 @@ class Bazel:
         for build in self._builds:
             needed += components.to_compile(build) + components.to_emulate(build.platform)
             needed.append(components.python(self._store.tools_build(build)))
+        if self._builds and self._has_host_tools():  # Bazel may use them, so they are checked too.
+            needed += components.host_compiler
         return needed
 
     def settings(self) -> bazelrc.Settings:

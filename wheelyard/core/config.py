@@ -115,6 +115,8 @@ class Publish(tables.Table, frozen=True):
     nightly_to: str = ""
     prereleases_can_be_latest: bool | None = None
     require_gpu: bool | tuple[str, ...] = False
+    for_pypi: bool = False
+    pypi_max_size: str = "100 MiB"
 
     @property
     def makes_post_releases(self) -> bool:

@@ -11,9 +11,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 _SECRETS = re.compile(
-    r"(?<=://)[^/\s@]+(?=@)"  # A URL's user and password.
-    r"|(?<=_header=)(?:[^\s']+(?: [^\s'-][^\s']*)?)"  # Bazel's --remote_header and the like.
-    r"|(?<=/t/)[\w-]{8,}(?=/)"  # A conda token.
+    r"(?<=://)(?<!ssh://)[^/\s@]+(?=@)|(?<=ssh://)[^/\s@:]*:[^/\s@]*(?=@)"  # A URL's credentials.
+    # Bazel's --remote_header and the like.
+    r"|(?P<flag>(?:--\w+|remote|bes|cache|exec|downloader)_header=)[^\s']+(?: [^\s'-][^\s']*)?"
+    r"|(?<=/t/)[a-z]{2}-[0-9a-f]{8}-[0-9a-f-]{27}"  # A token of anaconda.org.
+)
+# Any other conda token is recognised by the channel or the package folder after it.
+_CONDA_TOKEN = re.compile(
+    r"(https?://[^/\s]+(?:/[\w-]+){0,3}/t/)[\w-]+"
+    r"(?=(?:/[\w.-]+){0,4}/(?:conda-forge\b|(?:repo|noarch|linux-\w+)/))"
 )
 _CONTROL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 _WORKFLOW_COMMANDS = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
@@ -28,13 +34,20 @@ def set_verbosity(level: Verbosity) -> None:
 
 
 def redact(text: str) -> str:
-    return _SECRETS.sub("***", text)
+    """Hide secrets in text that is shown or logged. Never store the result as data."""
+    if token := re.search(r"/t/[^/]+", os.environ.get("CONDA_CHANNEL_ALIAS", "")):
+        text = text.replace(token[0], "/t/***")
+    return _SECRETS.sub(r"\g<flag>***", _CONDA_TOKEN.sub(r"\1***", text))
+
+
+def printable(text: str) -> str:
+    """Remove terminal control codes, and replace what is not valid Unicode."""
+    return _CONTROL_CODES.sub("", text).encode(errors="replace").decode()
 
 
 def sanitize(text: str) -> str:
     """Remove credentials, terminal control codes and CI workflow commands."""
-    printable = _CONTROL_CODES.sub("", text).encode(errors="replace").decode()
-    return _WORKFLOW_COMMANDS.sub(r"\1\2 ", redact(printable))
+    return _WORKFLOW_COMMANDS.sub(r"\1\2 ", redact(printable(text)))
 
 
 def sanitize_json(text: str) -> str:

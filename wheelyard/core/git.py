@@ -1,5 +1,6 @@
 """Query git for a project's commit, changes and files."""
 
+import itertools
 import os
 import re
 import shutil
@@ -16,10 +17,30 @@ DIRTY = "-dirty"
 
 def commit_of(root: Path, excluding: Sequence[Path] = ()) -> str | None:
     """The checked-out commit, ending in "-dirty" if the project differs from it."""
-    head = query(root, "rev-parse", "--verify", "HEAD")
-    if head is None:
+    if not has_commit(root):
         return None
+    head = output(root, "rev-parse", "--verify", "HEAD")
     return head + DIRTY if changes(root, excluding) else head
+
+
+def is_repository(folder: Path) -> bool:
+    """Whether a folder is in a repository. One that git cannot use is an error, never False."""
+    done = _run(folder, "rev-parse", "--git-dir")
+    if done.returncode == 0:
+        return True
+    # git also says this of a .git folder that has lost its HEAD.
+    if b"not a git repository (or any" not in done.stderr or _has_git_folder(folder):
+        raise _failure(folder, done)
+    return False
+
+
+def has_commit(folder: Path) -> bool:
+    if not is_repository(folder):
+        return False
+    if query(folder, "rev-parse", "--verify", "HEAD") is None:
+        output(folder, "symbolic-ref", "HEAD")  # It fails unless the branch is merely new.
+        return False
+    return True
 
 
 def changes(root: Path, excluding: Sequence[Path] = ()) -> list[str]:
@@ -27,9 +48,8 @@ def changes(root: Path, excluding: Sequence[Path] = ()) -> list[str]:
     below = (path for path in excluding if root in path.parents)
     excluded = (f":(exclude,literal){path.relative_to(root)}" for path in below)
     status = "-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=all"
-    return [
-        line.strip() for line in (query(root, *status, "--", ".", *excluded) or "").splitlines()
-    ]
+    listed = output(root, *status, "--", ".", *excluded) if is_repository(root) else ""
+    return [line.strip() for line in listed.splitlines()]
 
 
 def unignored_files(root: Path, folder: Path) -> list[Path]:
@@ -51,7 +71,7 @@ def unignored_files(root: Path, folder: Path) -> list[Path]:
 
 def unignored_entries(root: Path, folder: Path) -> list[Path]:
     """Like `unignored_files`, but a submodule or a link to a folder is one entry."""
-    if query(folder, "rev-parse", "--is-inside-work-tree") == "true":
+    if is_repository(folder) and output(folder, "rev-parse", "--is-inside-work-tree") == "true":
         return _list(folder, [])
     with tempfile.TemporaryDirectory() as empty:
         process.output_of(["git", "init", "--bare", empty], UsageError, "git does not work")
@@ -76,8 +96,39 @@ def exclude(path: Path) -> None:
 
 
 def query(folder: Path, *arguments: str) -> str | None:
-    """Run git, and return its output, or None if it fails."""
+    """Return git's output, or None if it fails. A guard must use `output`, which raises."""
+    done = _run(folder, *arguments)
+    return os.fsdecode(done.stdout).strip() if done.returncode == 0 else None
+
+
+def output(folder: Path, *arguments: str) -> str:
+    done = _run(folder, *arguments)
+    if done.returncode != 0 or b"ignoring broken ref" in done.stderr:
+        raise _failure(folder, done)
+    return os.fsdecode(done.stdout).strip()
+
+
+def leave_hook_environment() -> None:
+    """In a linked worktree git gives hooks GIT_DIR, which makes any folder look like the root."""
+    if "GIT_WORK_TREE" not in os.environ and _has_git_folder(Path.cwd()):
+        os.environ.pop("GIT_DIR", None)
+
+
+def _has_git_folder(folder: Path) -> bool:
+    ceilings = os.environ.get("GIT_CEILING_DIRECTORIES", "").split(os.pathsep)
+    above = itertools.takewhile(lambda one: str(one) not in ceilings, folder.resolve().parents)
+    found = (one / ".git" for one in (folder, *above))
+    parts = "HEAD", "objects", "refs"
+    return any(one.is_file() or any((one / part).exists() for part in parts) for one in found)
+
+
+def _run(folder: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
     if shutil.which("git") is None:
         raise UsageError("git is not on PATH", "Install git.")
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-    return os.fsdecode(done.stdout).strip() if done.returncode == 0 else None
+    command, env = ["git", *arguments], os.environ | {"LC_ALL": "C"}
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
+
+
+def _failure(folder: Path, done: "subprocess.CompletedProcess[bytes]") -> UsageError:
+    problem = f"git cannot read the repository of {folder}:\n{os.fsdecode(done.stderr).strip()}"
+    return UsageError(problem, "Without git, the commit and its changes are unknown. Fix that.")

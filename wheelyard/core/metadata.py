@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from pyproject_metadata import ConfigurationError, StandardMetadata
@@ -14,8 +15,14 @@ from wheelyard.core.config import KEY, Config, DependencySource, VersionSource
 from wheelyard.core.errors import ConfigError, suggest
 
 _IDENTITY = ("name", "version")
-_ASSIGNMENT = r"(?i:__version__|version)[ \t]*(?::[ \t\w]+)?="
-_ASSIGNED_VERSION = rf"""^{_ASSIGNMENT}[ \t]*["']([^"'\n]+)["'][ \t]*(?:#.*)?$"""
+_ANNOTATION = r":[ \t\w.|]{1,80}(?:\[[^=\n]{1,80}\][ \t]*)?"
+_ASSIGNMENT = rf"(?:export[ \t]+)?(?i:__version__|version)[ \t]*(?:{_ANNOTATION}|[:?])?="
+# More names may follow, as in `__version__ = version = "1.4"`. Shells and make need no quotes,
+# but a bare number without a dot may be only the major version, or a variable's name.
+_ASSIGNED_VERSION = (
+    rf"""^{_ASSIGNMENT}(?:[ \t]*\w+[ \t]*=){{0,8}}[ \t]*(?:["']|(?=v?\d))"""
+    r"""((?<=["'])[^"'\n]+(?=["'])|(?<!["'])v?\d+\.\d[\w.+-]*)["']?[ \t]*(?:#.*)?$"""
+)
 _ANY_ASSIGNMENT = rf"^(?:{_ASSIGNMENT}|[^#\n]{{0,80}}\b(?:__version__|VERSION)[ \t]*\+?=(?!=)).*"
 
 
@@ -112,13 +119,20 @@ def dynamic_version(root: Path, source: VersionSource) -> str:
 
 
 def _read_dependencies(root: Path, source: DependencySource) -> list[str]:
-    lines = tables.read_text(root / source.file).splitlines()
-    requirements = [re.sub(r"(^|\s)#.*", "", line).strip() for line in lines]
-    for number, requirement in enumerate(requirements, 1):
-        if requirement.startswith("-"):
+    requirements, continued = [], ""
+    for number, line in enumerate([*tables.read_text(root / source.file).splitlines(), ""], 1):
+        if line.endswith("\\") and not line.lstrip().startswith("#"):
+            continued += line[:-1]
+            continue
+        requirement, continued = re.sub(r"(^|\s)#.*", "", continued + line).strip(), ""
+        if re.search(r"^-|\s--\w", requirement):
             problem = "a wheel's dependencies cannot hold pip options"
             raise ConfigError(f"{source.file}:{number}", problem, "List one requirement a line.")
-    return [requirement for requirement in requirements if requirement]
+        try:
+            requirements += [str(Requirement(requirement))] if requirement else []
+        except InvalidRequirement as error:
+            raise ConfigError(f"{source.file}:{number}", str(error)) from error
+    return requirements
 
 
 def _check_text_files(root: Path, table: dict[str, Any]) -> None:

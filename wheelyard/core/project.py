@@ -56,7 +56,7 @@ class Project:
     @property
     def checkout(self) -> Path:
         """The folder whose changes count: the Bazel workspace if git tracks it, else the root."""
-        return self.workspace if git.query(self.workspace, "rev-parse") is not None else self.root
+        return self.workspace if git.is_repository(self.workspace) else self.root
 
     def absolute(self, label: str) -> str:
         """Resolve `:name` against the project's own Bazel package."""

@@ -119,7 +119,9 @@ def require_format(found: object, known: int, where: str, error: type[WheelyardE
         )
 
 
-class _Stored(msgspec.Struct):
+class Stored(msgspec.Struct):
+    """The one field that every stored file has."""
+
     format: int
 
 
@@ -128,7 +130,7 @@ def decode_stored(
 ) -> _Struct:
     """Read a JSON file that wheelyard wrote."""
     try:
-        found = msgspec.json.decode(content, type=_Stored).format
+        found = msgspec.json.decode(content, type=Stored).format
         require_format(found, known_format, where, error)
         return msgspec.json.decode(content, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as cause:

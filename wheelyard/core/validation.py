@@ -297,6 +297,8 @@ def _check_server(server: RemoteCache | RemoteExecution, table: str, schemes: st
 
 def _check_publishing(config: Config) -> None:
     _require(bool(config.publish.to), "publish.to", "is empty", "Name a folder or a gs:// URL.")
+    is_size = bool(bytes_in(config.publish.pypi_max_size))
+    _require(is_size, "publish.pypi-max-size", "is not a size", 'Write it like "100 MiB".')
     if source := config.version:
         advice = "Set either version.file, or version.git-tag = true."
         is_one = not (source.file or source.pattern) if source.git_tag else bool(source.file)

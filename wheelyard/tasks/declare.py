@@ -27,6 +27,7 @@ VERBOSITY_FLAGS = {
     "quiet": "Show only warnings, errors and the result.",
 }
 _HELP = VERBOSITY_FLAGS | {
+    "abandon": "Free this version, if it is claimed and its files are lost.",
     "all": "Every tracked file, changed or not.",
     "as_version": "The wheels' version, such as the one that `preflight` gives.",
     "at": "A folder, or gs://bucket/prefix. Default: the project's publish.to.",
@@ -186,9 +187,10 @@ def _show_help(name: str, run: Body, formats: Sequence[str]) -> None:
 
 @contextmanager
 def _reporting_failures() -> Iterator[None]:
-    from wheelyard.core import console, interrupts
+    from wheelyard.core import console, git, interrupts
 
     try:
+        git.leave_hook_environment()
         with interrupts.as_keyboard_interrupt():
             yield
     except (WheelyardError, OSError) as error:

@@ -90,17 +90,23 @@ def prune(  # pylint: disable=too-many-arguments,too-many-positional-arguments
 
 
 @task("repair")
-def repair(context: Context, at: str | None = None, format: str = "text") -> None:
+def repair(
+    context: Context,
+    at: str | None = None,
+    format: str = "text",
+    dry_run: bool = False,
+    abandon: str | None = None,
+) -> None:
     """Finish open claims, and rebuild whatever is derived from the manifests and the catalog."""
     from wheelyard.release.publish.repair import repair as repair_destination
     from wheelyard.tasks import releases_report
 
     storage = _open_storage(context, at)
-    result = repair_destination(storage)
+    result = repair_destination(storage, abandon, dry_run=dry_run)
     releases_report.print_repairs(result, format)
     if result.problems:
         advice = "Move a wrong file away. To put a lost one back, publish the same files again."
-        raise PublishError(f"{storage.location} still does not match its catalog", advice)
+        raise PublishError(f"{storage.location} has damage that repair cannot undo", advice)
 
 
 @task("promote")

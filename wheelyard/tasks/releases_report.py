@@ -64,6 +64,8 @@ def print_prune_result(plan: Plan, deleted: list[str] | None, form: str) -> None
 
 def print_repairs(result: RepairResult, form: str) -> None:
     lines = result.done + [f"not repaired: {problem}" for problem in result.problems]
+    if lines and result.dry_run:
+        lines.insert(0, "This is a dry run, so nothing has changed. A repair would report:")
     _print_with_warnings(result, lines or ["Nothing needed repair."], form)
 
 

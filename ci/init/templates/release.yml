@@ -10,3 +10,27 @@ jobs:
     with:
       project: __PROJECT__
       identity-provider: ${{ vars.WHEELYARD_IDENTITY_PROVIDER }}
+
+  # PyPI does not accept a reusable workflow as a trusted publisher, so this job is here.
+  # Register this file and the environment on PyPI, then set the variable WHEELYARD_PYPI to true.
+  pypi:
+    name: Upload to PyPI
+    needs: release
+    if: ${{ !cancelled() && needs.release.result == 'success' && vars.WHEELYARD_PYPI == 'true' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    environment: pypi
+    permissions:
+      id-token: write # To log in to PyPI, and to sign the attestations.
+    steps:
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: wheels-*
+          path: dist
+          merge-multiple: true
+      - name: Leave out the build records
+        run: rm dist/*.build.json
+      - uses: pypa/gh-action-pypi-publish@cef221092ed1bacb1cc03d23a2d87d1d172e277b # v1.14.0
+        with:
+          attestations: true
+          skip-existing: true # So that a rerun resumes.

@@ -1,5 +1,7 @@
 """Several processes and projects that share one store."""
 
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +10,8 @@ import pytest
 
 from support import cli
 from support.glibcs import diff
-from support.projects import X86_64, edit, write_tiny
+from support.projects import X86_64, edit, load_tiny, write_tiny
+from wheelyard.toolchains.store import Store
 
 INSTALL = """
 import os, pathlib, sys
@@ -77,7 +80,8 @@ def test_only_what_no_project_uses_is_cleared(tmp_path, store):
 
     done = cli.run_json("toolchains.list", "--clear-unused", cwd=first)
     (cleared,) = done["cleared"]
-    assert done["freed"] == found["size"] - done["size"] > cleared["size"]
+    # A patched sysroot shares all but its patched files with the original.
+    assert 0 < done["freed"] == found["size"] - done["size"] < cleared["size"]
     assert not Path(cleared["path"]).exists()
     assert not list(store.glob(".*.partial-*"))
     assert [path.read_text() for path in store.glob("patched-*/usr/new")] == ["two\n"]
@@ -85,3 +89,46 @@ def test_only_what_no_project_uses_is_cleared(tmp_path, store):
     for root in (first, second):
         root.rename(root.with_suffix(".gone"))
     assert cli.run_json("toolchains.list", "--clear-unused", cwd=tmp_path)["size"] < 1e4
+
+
+def edit_a_header(sysroot):
+    """The edit keeps the size and the time, and reaches the kept package by its hard link."""
+    header = sysroot / "usr/include/limits.h"
+    before = header.stat()
+    header.write_bytes(header.read_bytes().replace(b"MB_LEN_MAX\t16", b"MB_LEN_MAX\t17"))
+    os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+DAMAGE = [
+    ("limits.h has changed", edit_a_header),
+    ("stdio.h has changed", lambda sysroot: os.truncate(sysroot / "usr/include/stdio.h", 9)),
+    ("math.h is missing", lambda sysroot: (sysroot / "usr/include/math.h").unlink()),
+    ("new.h was added", lambda sysroot: (sysroot / "usr/include/new.h").touch()),
+]
+
+
+def test_damage_is_noticed_and_undone(tmp_path, store, capsys):
+    project = load_tiny(tmp_path / "project")
+    (store.parent / "packages").mkdir(parents=True)
+
+    def install():
+        installer = Store(project)
+        sysroot = installer.components.sysroot(installer.components.host_platform)
+        installer.install([sysroot])
+        folder = installer.folder(sysroot)
+        return folder, {path.name: path.read_bytes() for path in folder.glob("usr/include/*.h")}
+
+    folder, headers = install()
+    for cause, damage in DAMAGE:
+        damage(folder)
+        assert install() == (folder, headers)
+        assert cause in capsys.readouterr().err
+
+    # A CI cache gives every file a new inode, and keeps whatever damage it had.
+    for is_damaged in (False, True):
+        if is_damaged:
+            edit_a_header(folder)
+        shutil.copytree(store.rename(store.with_name("saved")), store, symlinks=True)
+        shutil.rmtree(store.with_name("saved"))
+        assert install() == (folder, headers)
+        assert ("has changed" in capsys.readouterr().err) == is_damaged

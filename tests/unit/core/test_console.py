@@ -27,7 +27,10 @@ def test_ordinary_text_is_unchanged():
         "https://user:hunter2hunter2@example.invalid/simple",
         "--remote_header=x-api-key=hunter2hunter2 --other",
         "'--bes_header=Authorization=Bearer hunter2hunter2' --other",
-        "https://example.invalid/t/hunter2hunter2/channel",
+        "https://example.invalid/t/hunter2hunter2/conda-forge/noarch",
+        "https://example.invalid/api/t/hunter2hunter2/own-channel/linux-64/a.conda",
+        "https://example.invalid/t/hunter2hunter2/repo/main",
+        "remote_header=x-api-key=hunter2hunter2 --other",
     ],
 )
 def test_credentials_are_hidden(text):
@@ -56,3 +59,21 @@ def test_a_ci_log_folds_the_detail_and_not_the_verdict(
         fail()
     pattern = f"{opening}.*detail.*{closing}.*\nFAILED  Build it"
     assert re.search(pattern, capsys.readouterr().err, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://forum.example.invalid/t/some-long-name/12",
+        "pip install --find-links /srv/t/some-long-name/latest tiny",
+        "ssh://git@example.invalid/tiny.git",
+        "max_header=1024",
+    ],
+)
+def test_what_only_resembles_a_secret_is_shown(text):
+    assert console.sanitize(text) == text
+
+
+def test_the_token_of_the_conda_mirror_is_hidden_in_any_path(monkeypatch):
+    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", "https://example.invalid/t/hunter2")
+    assert console.sanitize("GET /t/hunter2/x failed") == "GET /t/***/x failed"

@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 
 from support.cli import commit_all
@@ -36,3 +39,36 @@ def test_a_commit_is_dirty_after_an_edit_but_not_after_output(tmp_path):
     assert git.commit_of(tmp_path) == head
     (tmp_path / "a").write_text("edited")
     assert git.commit_of(tmp_path) == f"{head}-dirty"
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ({".git/index": "garbage"}, "index"),
+        ({".git/HEAD": "garbage"}, "not a git repository"),
+        ({".git/config": "[broken"}, "bad config"),
+        ({}, "dubious ownership"),
+    ],
+)
+def test_a_repository_that_git_cannot_read_is_an_error(tmp_path, monkeypatch, damage, cause):
+    write_files(tmp_path, {"a": ""})
+    commit_all(tmp_path)
+    write_files(tmp_path, damage)
+    if not damage:
+        monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+        for scope in ("GLOBAL", "SYSTEM"):
+            monkeypatch.setenv(f"GIT_CONFIG_{scope}", os.devnull)
+    for guard in (git.commit_of, git.changes):
+        with pytest.raises(UsageError, match=cause):
+            guard(tmp_path)
+
+
+def test_git_that_succeeds_or_sees_no_repository_despite_damage_is_an_error(tmp_path):
+    write_files(tmp_path, {"a": ""})
+    commit_all(tmp_path)
+    write_files(tmp_path, {".git/refs/tags/v9.0": ""})
+    with pytest.raises(UsageError, match="broken ref"):
+        git.output(tmp_path, "for-each-ref", "--points-at=HEAD", "refs/tags")
+    shutil.rmtree(tmp_path / ".git/objects")
+    with pytest.raises(UsageError, match="git cannot read"):
+        git.changes(tmp_path)

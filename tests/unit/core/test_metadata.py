@@ -14,6 +14,12 @@ def version_in(root, text, **source):
     "text",
     [
         "2.1\n",
+        '__version__: Final[str] = "2.1"\n',
+        '__version__ = version = "2.1"\n',
+        "NAME=tiny\r\nVERSION=2.1\r\n",
+        "export VERSION=2.1  # Why\n",
+        "VERSION := 2.1\n",
+        '"""\nVersion: needs Python >= 3.9\n"""\n__version__ = "2.1"\n',
         "\ufeffv2.1\r\n",
         '"""Doc."""\r\n__version__: str = "2.1"  # Raise me.\r\n',
         "MIN_VERSION = '1'\nVERSION='2.1'\n",
@@ -34,6 +40,8 @@ def test_a_pattern_finds_the_version_in_any_file(tmp_path):
         ('__version__ = "1.2" + ".3"', None, "V is never run"),
         ('__version__ = "1.2"\n__version__ += ".dev1"', None, "V is never run"),
         ('try: from a import *\nexcept ImportError: __version__ = "0"', None, "V is never run"),
+        ("VERSION = 1\nPATCHLEVEL = 4\n", None, "V is never run"),
+        ('v2 = "2.3.1"\n__version__ = v2\n', None, "V is never run"),
         ("no number here", None, "finds no version"),
         ("1", "1", "has 0 groups"),
         ("1", "(", "unterminated"),
@@ -62,6 +70,10 @@ def test_dependencies_come_from_a_file(tmp_path):
         )
 
     assert dependencies_in("\ufeff# Ours\r\nnumpy>=2  # Why\r\n\r\nsix\r\n") == ["numpy>=2", "six"]
+    assert dependencies_in("numpy \\\r\n  >=2\r\nsix \\") == ["numpy>=2", "six"]
+    for bad in ("numpy >>2", "numpy==2 --hash=sha256:00"):
+        with pytest.raises(ConfigError, match="R:3"):
+            dependencies_in(f"six\n\n{bad}\n")
     with pytest.raises(ConfigError, match=r"R:2: .* pip options"):
         dependencies_in("six\n-r other.txt\n")
 

@@ -28,6 +28,8 @@ USE_BAZEL_VERSION=/project/.wheelyard/bazel
             DEFAULT,
         ),
         ({".bazeliskrc": "#USE_BAZEL_VERSION=2\nUSE_BAZEL_FALLBACK_VERSION=error"}, {}, ""),
+        ({".bazeliskrc": "USE_BAZEL_FALLBACK_VERSION=warn:8.1.0"}, {}, "8.1.0"),
+        ({}, {"USE_BAZEL_FALLBACK_VERSION": "silent:9.0.0"}, DEFAULT),  # As on GitHub's runners.
     ],
 )
 def test_the_version_follows_bazelisks_precedence(tmp_path, files, env, version):

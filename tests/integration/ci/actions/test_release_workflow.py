@@ -11,7 +11,7 @@ from support.projects import AARCH64, X86_64
 from support.runner import Runner
 from support.wheels import make_wheel, pip_install
 from wheelyard.release import publishing
-from wheelyard.release.publish import catalog, manifest
+from wheelyard.release.publish import catalog_files, manifest
 from wheelyard.release.publish.destination import open_destination
 
 RELEASE, NIGHTLY = ".github/workflows/release.yml", ".github/workflows/nightly.yml"
@@ -19,7 +19,7 @@ IDENTITY = {"identity-provider": "projects/1/locations/global/workloadIdentityPo
 
 
 def published(destination):
-    found = catalog.read(open_destination(destination, Path()))[0]
+    found = catalog_files.read(open_destination(destination, Path()))[0]
     return {release.version: release.state for release in found.releases}
 
 

@@ -130,3 +130,16 @@ def test_dependents_catches_a_rename_that_breaks_an_unchanged_caller(repo):
     assert repo.symbols("--dependents") == [("caller.py", "import-error")]
     repo.write({"new.py": None})
     assert repo.symbols("--dependents") == [("caller.py", "import-error")]
+
+
+def test_a_hook_in_a_linked_worktree_lints_only_what_changed(repo, tmp_path):
+    repo.commit({"svc/old.py": UNUSED_IMPORT})
+    linked, hook = tmp_path / "linked", repo.root / ".git/hooks/pre-commit"
+    repo.git("worktree", "add", "-b", "topic", linked)
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text(f"#!/bin/sh\ncd svc && '{cli.SCRIPTS / 'wheelyard'}' lint\n")
+    hook.chmod(0o755)
+    (linked / "svc/new.py").write_text(UNUSED_IMPORT)
+    with pytest.raises(subprocess.CalledProcessError) as refused:
+        cli.commit_all(linked)
+    assert re.findall(r"(\w+\.py):1:0", refused.value.stderr) == ["new.py"]

@@ -178,3 +178,9 @@ def test_one_bad_commit_does_not_stop_the_rest(repo, github, job):
     assert job.push(status=1) == [(None, "failed"), (3, "failed"), (4, "filed")]
     assert job.summary.read_text().count("**failed**") == 2
     assert job.run() == [(2, "filed"), (3, "filed"), (4, "unchanged")]
+
+
+def test_a_list_that_lags_behind_the_new_issue_fails_nothing(github, job):
+    github.lists_new_issues = False
+    assert job.run() == [(1, "filed")]
+    assert_filed_once(github)

@@ -3,6 +3,7 @@
 import shutil
 import struct
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -360,3 +361,60 @@ def test_several_static_cxx_runtimes_get_one_warning_even_when_stripped(compiled
     assert warnings({EXT: static, "tiny/libc_only.so": compiled(source=LIBRARY)}) == []
     (warning,) = warnings({EXT: static, "tiny/libother.so": static})
     assert warning.startswith(f"{EXT} has a static C++ runtime, and so has tiny/libother.so")
+
+
+PROGRAM = "int helper(void); int main(void) { return helper(); }"
+TOOL = "tiny-1.0.data/scripts/tool"
+
+
+@pytest.fixture
+def program(compiled):
+    def link(*flags):
+        return compiled(*flags, source=PROGRAM, needs=["libhelper.so"], shared=False)
+
+    return link
+
+
+@pytest.mark.parametrize("mode", [0o100644, 0o755], ids=["0644", "no file type"])
+def test_a_script_that_is_not_executable_fails(tmp_path, compiled, mode):
+    files = {TOOL: compiled(source="int main(void) { return 0; }", shared=False)}
+    wheel = make_wheel(tmp_path, tag=f"py3-none-{X86_64}", files=files, hashed=True, mode=mode)
+    assert_fails(audit(wheel).record, "contents", TOOL, "not executable", "0755")
+
+
+def test_a_program_gets_no_library_from_another_binary(audited, compiled, program):
+    files = {
+        "tiny/libhelper.so": compiled(source=LIBRARY),
+        EXT: compiled("-Wl,-rpath,$ORIGIN", needs=["libhelper.so"]),
+    }
+    advised = "$ORIGIN/../lib/python3.12/site-packages/tiny"
+    assert_fails(audited(files | {TOOL: program()}), "manylinux", TOOL, f"Add {advised} to")
+    assert_clean(audited(files | {TOOL: program(f"-Wl,-rpath,{advised}")}))
+
+
+@pytest.mark.parametrize(
+    ("python", "cause"), [("python*", "does not expand `*`"), ("python3.11", "is not for")]
+)
+def test_a_runpath_must_name_the_wheels_python(audited, compiled, program, python, cause):
+    tool = program(f"-Wl,-rpath,$ORIGIN/../lib/{python}/site-packages/tiny")
+    record = audited({"tiny/libhelper.so": compiled(source=LIBRARY), TOOL: tool})
+    assert any(one.name == "rpath" and cause in one.detail for one in record.failures)
+
+
+def test_a_program_finds_a_library_in_the_environments_lib_and_starts(compiled, program, tmp_path):
+    files = {
+        "tiny-1.0.data/data/lib/libhelper.so": compiled(source=LIBRARY),
+        TOOL: program("-Wl,-rpath,$ORIGIN/../lib"),
+    }
+    wheel = make_wheel(tmp_path, tag=f"py3-none-{X86_64}", files=files, hashed=True)
+    assert_clean(audit(wheel).record)
+    install = "pip", "install", "--no-index", f"--python={sys.executable}", wheel.path
+    cli.run(*install, "--prefix=environment", cwd=tmp_path, program="uv")
+    assert subprocess.run([tmp_path / "environment/bin/tool"]).returncode == 1
+
+
+def test_no_rename_is_advised_where_a_copy_has_the_right_name(audited, compiled):
+    library = compiled("-Wl,-soname,libhelper.so.1", source=LIBRARY)
+    files = {f"tiny/libhelper.so{suffix}": library for suffix in ("", ".1", ".1.0")}
+    record = audited(files | {EXT: compiled(needs=["libhelper.so.1"])})
+    assert_fails(record, "manylinux", EXT, "Add $ORIGIN to its RUNPATH")

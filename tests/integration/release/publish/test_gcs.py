@@ -10,7 +10,7 @@ from support.gcs_server import CORRUPTED, LOST_REPLY, STALL, Fault
 from support.publishing import assert_consistent, publish
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import bundle, catalog
+from wheelyard.release.publish import bundle, catalog_files
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.gcs import GcsStorage
 from wheelyard.release.publish.publisher import Publisher, Result
@@ -125,7 +125,7 @@ def test_a_wheel_is_sent_once_and_copied_on_the_server(publisher, gcs_server, tm
     wheel = make_wheel(tmp_path, files={"data": bytes(10**6)})
     publish(publisher.storage, wheel)
     final = open_destination(f"{publisher.storage.location}-final", tmp_path)
-    staged = catalog.read(publisher.storage)[0].latest
+    staged = catalog_files.read(publisher.storage)[0].latest
     Publisher(final).publish(bundle.of_stored(publisher.storage, staged))
     assert gcs_server.bytes_received < 1.1 * wheel.record.size
     assert_consistent(final, "1.0")

@@ -1,12 +1,9 @@
 """Real pip and real uv, over HTTP, from each kind of page."""
 
-import functools
 import os
 import shlex
 import subprocess
 import sys
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -21,11 +18,8 @@ def base_url(storage):
     if storage.is_bucket:
         yield storage.link("")
         return
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=storage.location)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
+    with cli.serving(storage.location) as url:
+        yield f"{url}/"
 
 
 def uv_install(target, *words):

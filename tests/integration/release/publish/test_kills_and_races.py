@@ -20,7 +20,7 @@ from support.publishing import (
 )
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog, repair
+from wheelyard.release.publish import catalog_files, repair
 
 
 @pytest.fixture(params=["folder", "gcs"])
@@ -99,7 +99,7 @@ def test_a_publisher_killed_at_any_operation(
     ):
         assert in_version_folders(before).items() <= in_version_folders(left).items()
         assert check_all_pointers(left) in (earlier and Version(earlier), Version(highest))
-        claimed = bool(catalog.read(storage)[0].find(Version("2.0")))
+        claimed = bool(catalog_files.read(storage)[0].find(Version("2.0")))
         claims.add(claimed)
         winner = rival if then == "other bytes" and not claimed else wheel
         if then == "repair" and claimed:

@@ -12,7 +12,7 @@ from support.publishing import (
 )
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import bundle, catalog, prune, yank
+from wheelyard.release.publish import bundle, catalog_files, prune, yank
 from wheelyard.release.publish.publisher import Publisher
 from wheelyard.release.publish.storage import ABSENT
 
@@ -42,4 +42,4 @@ def test_an_abandoned_upload_is_fenced_and_then_deleted(storage, gcs_server, tmp
     assert list(storage.entries(".wheelyard/staging/")) == [recent]
     with pytest.raises(PublishError, match="pruned as abandoned"):
         Publisher(storage).publish(slow)
-    assert catalog.read(storage)[0].find(Version("2.0")) is None
+    assert catalog_files.read(storage)[0].find(Version("2.0")) is None

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from support import cli
 from support.publishing import (
@@ -17,7 +18,7 @@ from support.publishing import (
 )
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog, repair, yank
+from wheelyard.release.publish import catalog_files, repair, yank
 from wheelyard.release.publish.destination import open_destination
 
 OLD, NEW = "1.0/tiny-1.0-py3-none-any.whl", "2.0/tiny-2.0-py3-none-any.whl"
@@ -125,14 +126,15 @@ def test_a_promoted_release_has_the_same_bytes(run, storage, request, tmp_path, 
     assert "is yanked" in run("promote", "1.0", "--to", to, status=1).stderr
 
 
-@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_every_task_opens_each_released_format(tmp_path, number):
     stored = Path(__file__).with_name(f"format_{number}")
     storage = copy_stored_format(number, tmp_path / "copy")
-    before = catalog.read(storage)[0]
+    before = catalog_files.read(storage)[0]
     for words in ("list", "verify", "promote 1.0 --to=final", "yank 1.0", "yank 1.0 --undo"):
         cli.run(*f"releases.{words}".split(), "--at=copy", cwd=tmp_path)
-    assert catalog.read(storage)[0] == before
+    revisions = {"revision": before.revision, "served_revision": before.served_revision}
+    assert replace(catalog_files.read(storage)[0], **revisions) == before
     assert repair.repair(storage).done == []
     assert_consistent(storage, "1.0")
     assert publish(storage, make_wheel(tmp_path, "3.0")).warnings == []

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from support import cli
 from support.publishing import (
-    assert_consistent,
     overwrite,
     publish,
     publish_versions,
@@ -13,8 +13,7 @@ from support.publishing import (
     remove,
 )
 from support.wheels import make_wheel
-from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog, repair, verify, yank
+from wheelyard.release.publish import repair, verify
 from wheelyard.release.publish.destination import open_destination
 
 OLD, NEW = "1.0/tiny-1.0-py3-none-any.whl", "2.0/tiny-2.0-py3-none-any.whl"
@@ -62,27 +61,16 @@ def test_a_page_that_omits_a_release_is_found(storage, tmp_path):
     assert verify.verify(storage, None).problems[0].startswith("index.html does not offer")
 
 
-def test_a_lost_catalog_stops_publishing_and_is_rebuilt_from_the_manifests(storage, tmp_path):
+def test_a_dry_run_reports_what_a_repair_then_does_and_changes_nothing(
+    destination, storage, tmp_path
+):
     publish_versions(storage, tmp_path, "1.0", "2.0")
-    files = [release.files for release in catalog.read(storage)[0].releases]
-    remove(storage, ".wheelyard/catalog.json")
-    overwrite(storage, f"{NEW}.metadata", b"garbage")
-    with pytest.raises(PublishError, match="has lost"):
-        publish_versions(storage, tmp_path, "3.0")
-    assert "yank" in repair.repair(storage).warnings[0]
-    assert [release.files for release in catalog.read(storage)[0].releases] == files
-    assert catalog.read(storage)[0].latest.standalone == ("tiny",)
-    assert_consistent(storage, "2.0")
-
-
-def test_an_older_copy_of_the_catalog_drops_no_release(storage, tmp_path):
-    publish_versions(storage, tmp_path, "1.0")
-    older = storage.read(".wheelyard/catalog.json")[0]
-    publish_versions(storage, tmp_path, "2.0")
-    overwrite(storage, ".wheelyard/catalog.json", older)
-    with pytest.raises(PublishError, match=r"has 2\.0 as latest"):
-        publish_versions(storage, tmp_path, "1.5")
-    with pytest.raises(PublishError, match=r"has 2\.0 as latest"):
-        yank.yank(storage, "1.0", "", dry_run=False)
-    assert repair.repair(storage).problems == []
-    assert_consistent(storage, "2.0")
+    for name in (NEW, "simple/tiny/index.html", ".wheelyard/catalog.json"):
+        remove(storage, name)
+    overwrite(storage, "1.0/SHA256SUMS", b"garbage")
+    damaged, words = read_all(storage), ("releases.repair", "--at", destination)
+    planned = cli.run_json(*words, "--dry-run", cwd=tmp_path)
+    assert "nothing has changed" in cli.run(*words, "--dry-run", cwd=tmp_path).stdout
+    assert read_all(storage) == damaged
+    assert f"restored {NEW}" in planned["done"]
+    assert cli.run_json(*words, cwd=tmp_path) == planned | {"dry_run": False}

@@ -14,6 +14,8 @@ OURS = {path.name: load(f".github/workflows/{path.name}") for path in FOLDER.glo
 REUSABLE = {name: one for name, one in OURS.items() if "workflow_call" in triggers(one)}
 GENERATED = {name: yaml.safe_load(text) for name, text in workflows.callers(".", None).items()}
 CALLERS = GENERATED | {name: one for name, one in OURS.items() if name not in REUSABLE}
+JOBS = [job for one in (*REUSABLE.values(), *GENERATED.values()) for job in one["jobs"].values()]
+STEPS = [step for job in JOBS for step in job.get("steps", ())]
 
 
 def permissions_needed_by(workflow):
@@ -61,10 +63,28 @@ def test_a_job_that_runs_the_projects_code_can_only_read():
 
 def test_no_expression_is_in_a_script_and_each_external_action_is_pinned_as_documented():
     actions = [load(f".github/actions/{path.name}")["runs"] for path in FOLDER.glob("actions/*")]
-    jobs = [job for workflow in REUSABLE.values() for job in workflow["jobs"].values()]
-    steps = [step for part in (*actions, *jobs) for step in part.get("steps", ())]
+    steps = [step for part in actions for step in part["steps"]] + STEPS
     assert [step for step in steps if "${{" in step.get("run", "")] == []
     external = {step["uses"] for step in steps if not step.get("uses", "$").startswith("$")}
     page = (projects.REPOSITORY / "docs/reference/workflows.md").read_text(encoding="utf-8")
     pinned = re.findall(r"^\| `([\w/-]+)` \| v[\d.]+ \| `([0-9a-f]{40})`", page, re.MULTILINE)
     assert external == set(map("@".join, pinned))
+
+
+def test_every_artifact_expires():
+    uploads = [step for step in STEPS if "upload-artifact" in step.get("uses", "")]
+    assert {step["with"].get("retention-days") for step in uploads} == {14, 30}
+
+
+def test_every_scheduled_workflow_can_be_started_by_hand():
+    scheduled = [triggers(one) for one in CALLERS.values() if "schedule" in triggers(one)]
+    assert scheduled
+    assert all("workflow_dispatch" in one for one in scheduled)
+
+
+def test_the_callers_own_job_uploads_to_pypi_and_runs_none_of_the_projects_code():
+    (job,) = (job for job in JOBS if "pypi-publish" in str(job))
+    assert job in GENERATED[".github/workflows/wheelyard-release.yml"]["jobs"].values()
+    assert job["permissions"] == {"id-token": "write"}
+    assert "checkout" not in str(job)
+    assert job["steps"][-1]["with"]["attestations"] is True

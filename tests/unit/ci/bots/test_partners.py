@@ -62,6 +62,7 @@ def test_a_hidden_email_or_profile_is_normal(bots, github, pull, profile):
 def test_partners_add_up_and_no_one_reviews_twice_or_their_own(bots, github):
     other = {"logins": ["ADA"], "labels": ["chips", "fast"], "reviewers": ["lin", "grace"]}
     bots.configure(partners={"chips": CHIPS | {"logins": ["ada"]}, "other": other})
+    github.can_read_teams = True
     pull = bots.open_pull("ada", reviews=[("grace", "COMMENTED")])
     bots.triage()
     assert (pull.labels, pull.requested) == (["Chips", "fast"], ["acme/gpu", "lin"])
@@ -77,3 +78,9 @@ def test_a_missing_permission_is_named(bots, github, pull):
     with pytest.raises(AccessError) as raised:
         bots.triage()
     assert "`pull-requests: write`" in raised.value.advice
+
+
+def test_a_token_that_cannot_read_teams_still_labels_and_asks_people(bots, github, pull):
+    github.can_read_teams = False
+    assert "pass a `token` secret" in str(bots.triage())
+    assert (pull.labels, pull.requested) == (["Chips"], ["ada"])

@@ -140,3 +140,15 @@ def test_a_missing_permission_stops_the_run_at_once(bots, github):
     with pytest.raises(AccessError) as raised:
         bots.remind()
     assert ("`pull-requests: write`" in raised.value.advice, len(github.writes)) == (True, 1)
+
+
+def test_runs_that_end_at_the_rate_limit_reach_every_pull_request(bots, github):
+    bots.configure()
+    pulls = [bots.open_pull(days=30) for _ in range(11)] + [bots.open_pull(days=4)]
+    for run in range(6):
+        github.requests_left = 30
+        bots.remind()
+        if run == 0:
+            assert github.comments_on(12)
+            assert "rate limit left" in bots.summary.read_text()
+    assert [len(github.comments_on(pull.number)) for pull in pulls] == [1] * 12

@@ -26,6 +26,8 @@ WINDOWS = {"windows": {"keywords": ["Windows"], "text": "Use **WSL**. cc @acme/g
         ("It can't find libcudart", Symptom.CUDART),
         ("CUDA error: no kernel image is available for execution", Symptom.KERNEL_IMAGE),
         ("cudaErrorNoKernelImageForDevice", Symptom.KERNEL_IMAGE),
+        ("CUDA driver version is insufficient for CUDA runtime version", Symptom.DRIVER),
+        ("RuntimeError: cudaErrorInsufficientDriver", Symptom.DRIVER),
         ("ERROR: No matching distribution found for tiny", Symptom.NO_WHEEL),
         ("tiny-1.0.whl is not a supported wheel on this platform.", Symptom.NO_WHEEL),
         ("tiny==1.0 has no wheels with a matching Python ABI tag", Symptom.NO_WHEEL),

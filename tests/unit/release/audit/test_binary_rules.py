@@ -20,7 +20,7 @@ def severity(tmp_path):
     wheel = make_wheel(tmp_path, tag="cp312-cp312-manylinux_2_17_x86_64")
 
     def check(*binaries):
-        result = manylinux.check(wheel, Unpacked([], binaries, "", {}))
+        result = manylinux.check(wheel, Unpacked([], binaries, "", {}, {}))
         return "error" if result.status == "failed" else "warning" if result.warnings else None
 
     return check

@@ -8,14 +8,14 @@ import pytest
 
 from support.publishing import copy_stored_format, publish, remove
 from support.wheels import make_sdist, make_wheel, with_record
-from wheelyard.release.publish import bundle, catalog, compatibility, repair, yank
+from wheelyard.release.publish import bundle, catalog_files, compatibility, repair, yank
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Publisher
 from wheelyard.release.record import Check, Status
 
 X86_64 = "manylinux2014_x86_64.manylinux_2_17_x86_64"
 CUDA = {"compiler": "wheelyard", "cuda": "12.9", "gpu_archs": ("sm_80", "sm_90")}
-UNRECORDED = ("not recorded", "not recorded")
+UNRECORDED = ("not recorded",) * 3
 
 
 def read_table(storage, page="index.html"):
@@ -35,7 +35,14 @@ def test_cuda_goes_from_the_record_to_the_manifest_and_the_pages(storage, tmp_pa
     *listed, sdist = json.loads(storage.read("1.0/manifest.json")[0])["files"]
     assert [(one["cuda"], one["gpu_archs"]) for one in listed] == [("12.9", ["sm_80", "sm_90"])] * 3
     assert "gpu_archs" not in sdist
-    needs = ("3.9, 3.12, 3.14t", "Linux x86_64", ">=2.17", "12.9", "sm_80, sm_90 and later")
+    needs = (
+        "3.9, 3.12, 3.14t",
+        "Linux x86_64",
+        ">=2.17",
+        "12.9",
+        "sm_80, sm_90 and later",
+        ">=525",
+    )
     assert (
         read_table(storage) == read_table(storage, "latest/index.html") == [("1.0", "tiny", *needs)]
     )
@@ -60,7 +67,7 @@ def test_each_kind_of_tag_gives_its_row(folder, tmp_path, tag, requires, expecte
 @pytest.mark.parametrize(
     ("record", "expected"),
     [
-        ({"compiler": "wheelyard"}, ("none", "none")),
+        ({"compiler": "wheelyard"}, ("none",) * 3),
         ({"compiler": "wheelyard", "external_libraries": ("libcublas.so*",)}, UNRECORDED),
         ({"build": "cp312-manylinux_2_17_x86_64"}, UNRECORDED),
         ({"compiler": "project", "checks": (Check("cuda", Status.NOT_RUN),)}, UNRECORDED),
@@ -68,7 +75,13 @@ def test_each_kind_of_tag_gives_its_row(folder, tmp_path, tag, requires, expecte
 )
 def test_no_cuda_is_claimed_only_where_a_record_shows_it(folder, tmp_path, record, expected):
     publish(folder, with_record(make_wheel(tmp_path), **record))
-    assert read_table(folder)[0][-2:] == expected
+    assert read_table(folder)[0][-3:] == expected
+
+
+@pytest.mark.parametrize(("cuda", "driver"), [("12.9", ">=525"), ("13.0", ">=580")])
+def test_the_driver_follows_cudas_major_version(folder, tmp_path, cuda, driver):
+    publish(folder, with_record(make_wheel(tmp_path), **CUDA | {"cuda": cuda}))
+    assert read_table(folder)[0][-1] == driver
 
 
 def test_no_row_implies_a_missing_wheel(folder, tmp_path):
@@ -95,10 +108,10 @@ def test_a_range_of_releases_leaves_out_a_yanked_one(folder, tmp_path):
 def test_the_manifests_alone_restore_the_table_and_a_promotion_keeps_it(folder, tmp_path):
     publish(folder, with_record(make_wheel(tmp_path), **CUDA))
     before, final = read_table(folder), open_destination("final", tmp_path)
-    for name in (".wheelyard/catalog.json", "index.html"):
+    for name in (".wheelyard/catalog.json", ".wheelyard/catalog.copy.json", "index.html"):
         remove(folder, name)
     repair.repair(folder)
-    Publisher(final).publish(bundle.of_stored(folder, catalog.read(folder)[0].latest))
+    Publisher(final).publish(bundle.of_stored(folder, catalog_files.read(folder)[0].latest))
     assert read_table(folder) == read_table(final) == before
     assert "12.9" in before[0]
 
@@ -107,7 +120,7 @@ def test_the_manifests_alone_restore_the_table_and_a_promotion_keeps_it(folder, 
 def test_cuda_is_not_recorded_for_releases_of_earlier_formats(tmp_path, number):
     folder = copy_stored_format(number, tmp_path / "copy")
     publish(folder, with_record(make_wheel(tmp_path, "3.0"), **CUDA))
-    assert [(row[0], row[-2]) for row in read_table(folder)] == [
+    assert [(row[0], row[-3]) for row in read_table(folder)] == [
         ("3.0", "12.9"),
         ("1.0", "not recorded"),
     ]

@@ -6,7 +6,7 @@ import pytest
 from support import publishing
 from support.wheels import make_wheel
 from wheelyard.core.errors import CheckError, PublishError
-from wheelyard.release.publish import bundle, catalog
+from wheelyard.release.publish import bundle, catalog_files
 from wheelyard.release.publish.publisher import Publisher, Result, VersionTaken
 from wheelyard.release.publish.storage import ABSENT
 from wheelyard.release.record import Wheel
@@ -95,7 +95,7 @@ def test_a_claim_without_staged_files_blocks_no_other_and_a_rerun_finishes_it(
     storage, publish, tmp_path
 ):
     claim = bundle.make([make_wheel(tmp_path, "2.0")]).claim
-    catalog.update(storage, lambda old: old.with_claim(claim))
+    catalog_files.update(storage, lambda old: old.with_claim(claim))
     assert "2.0 is claimed but unfinished" in publish("1.0").warnings[0]
     publish("2.0")
     publishing.assert_consistent(storage, "2.0")
@@ -129,7 +129,7 @@ def test_a_damaged_version_is_not_reported_as_published(storage, publish):
 
 @pytest.mark.parametrize(
     ("content", "problem"),
-    [(b'{"format": 4}', "has format 4"), (b"{", "damaged"), (b"\xff", "damaged")],
+    [(b'{"format": 5}', "has format 5"), (b"{", "damaged"), (b"\xff", "damaged")],
 )
 def test_an_unreadable_catalog_is_left_alone(storage, publish, content, problem):
     storage.write(".wheelyard/catalog.json", content, ABSENT)

@@ -1,0 +1,100 @@
+"""Restore the catalog: from its other copy, or else from the manifests and the index's pages."""
+
+import tempfile
+from datetime import UTC, datetime
+from functools import reduce
+from pathlib import Path
+
+from msgspec.structs import replace
+from packaging.version import Version
+
+from wheelyard.release.dist_files import wheel_metadata
+from wheelyard.release.publish import bundle, catalog_files, layout, manifest, mirror, served
+from wheelyard.release.publish.catalog import Catalog, File, Release, State
+from wheelyard.release.publish.storage import Entry, Storage, StoredFile
+
+
+def recover_catalog(
+    storage: Storage, stored: dict[str, Entry], done: list[str], warnings: list[str]
+) -> None:
+    """Add to `done` and `warnings` what was restored, and what could not be."""
+    for name in catalog_files.set_aside_if_unreadable(storage):
+        done.append(f"moved the unreadable {name} to {layout.REPLACED}")
+    done += [f"rewrote the catalog, as {problem}" for problem in catalog_files.problems(storage)]
+    shown = served.read(storage)
+    catalog, generation = catalog_files.read(storage)
+    unlisted = manifest.unlisted(storage, stored, catalog)
+    recovered = storage.parallel(lambda one: _recover_release(storage, stored, one), unlisted)
+    is_behind = shown.is_newer_than(catalog)
+
+    def add_recovered(old: Catalog) -> Catalog:
+        new = reduce(Catalog.with_claim, recovered, old)
+        if not shown.is_newer_than(old):
+            return new.with_updated(_as_shown(one, shown) for one in recovered if one in new.live)
+        # A prune takes a nightly off the pages, and then deletes its manifest.
+        gone = (one for one in new.served if one.version not in shown.versions)
+        pruned = [
+            replace(one, state=State.PRUNED)
+            for one in gone
+            if Version(one.version).is_devrelease
+            and f"{one.version}/{layout.MANIFEST}" not in stored
+        ]
+        new = new.with_updated(_as_shown(one, shown) for one in new.releases).with_updated(pruned)
+        revision = max(old.revision, shown.revision)
+        return replace(new, revision=revision, served_revision=shown.revision)
+
+    foreign = {}
+    if recovered and not catalog_files.exists(catalog, generation):
+        # Nothing shows any more whether these replaced wheelyard's files.
+        foreign = mirror.generations(mirror.inspect(storage, add_recovered).foreign.values())
+    catalog_files.update(
+        storage, lambda old: replace(add_recovered(old), foreign=old.foreign | foreign)
+    )
+    done += [f"listed {release.version} in the catalog again" for release in recovered]
+    if is_behind:
+        done.append("brought the catalog up to date with the pages")
+    if recovered or is_behind:
+        warnings.append(
+            "No current copy of the catalog was left. The yanks were read from the pages. "
+            "Pruned version numbers and the pre-release policy may be lost."
+        )
+
+
+def _as_shown(release: Release, shown: served.Served) -> Release:
+    if release.version not in shown.versions or release.state == State.PRUNED:
+        return release
+    reason = shown.versions[release.version]
+    state = State.LIVE if reason is None else State.YANKED
+    return replace(release, state=state, yank_reason=reason or "")
+
+
+def _recover_release(
+    storage: Storage, stored: dict[str, Entry], described: manifest.Manifest
+) -> Release:
+    folder = described.version
+    metadata = [
+        _recover_metadata(storage, stored, f"{folder}/{listed.name}", listed.sha256)
+        for listed in described.files
+    ]
+    entry = stored[f"{folder}/{layout.MANIFEST}"]
+    manifest_file = File(layout.MANIFEST, entry.size, storage.sha256_of(entry))
+    claim = bundle.claim_for(described, manifest_file, metadata)
+    return replace(claim, state=State.LIVE, published=datetime.fromtimestamp(int(entry.mtime), UTC))
+
+
+def _recover_metadata(storage: Storage, stored: dict[str, Entry], path: str, sha256: str) -> bytes:
+    """Read a wheel's metadata. No manifest has the `.metadata` file's hash, so prefer the wheel."""
+    if not path.endswith(".whl"):
+        return b""
+    sidecar = stored.get(f"{path}.metadata")
+    is_trusted = sidecar and sidecar.recorded_sha256
+    if not is_trusted and (wheel := storage.if_intact(stored.get(path), sha256)):
+        return extract_metadata(wheel)
+    return storage.read(f"{path}.metadata")[0]
+
+
+def extract_metadata(wheel: StoredFile) -> bytes:
+    with tempfile.NamedTemporaryFile(suffix=".whl") as copy:
+        wheel.storage.download(wheel.entry, copy.write)
+        copy.flush()
+        return wheel_metadata(Path(copy.name))

@@ -1,0 +1,31 @@
+"""Read back what the pages serve, to recognise a catalog that is older than they are."""
+
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from wheelyard.release.publish import layout, links, pages
+from wheelyard.release.publish.catalog import Catalog
+from wheelyard.release.publish.storage import Storage
+
+
+@dataclass(frozen=True)
+class Served:
+    """What the pages say. `versions` has the reason for each yank, and None for a live version."""
+
+    revision: int
+    versions: dict[str, str | None]
+
+    def is_newer_than(self, catalog: Catalog) -> bool:
+        """Read the catalog after the pages, because another run may change both."""
+        if catalog.revision or self.revision:
+            return self.revision > catalog.served_revision
+        # Before format 4 nothing tells which is newer, and it is safer to keep a yank.
+        return any(self.versions.get(one.version) is not None for one in catalog.live)
+
+
+def read(storage: Storage) -> Served:
+    revision = pages.revision_of(storage.read(layout.PAGE)[0])
+    contents = storage.parallel(lambda name: storage.read(name)[0], storage.entries(layout.SIMPLE))
+    own = (content for content in contents if content.startswith(pages.SIGNATURE))
+    found = (link for page in own for link in links.parse(page) if link.sha256)
+    return Served(revision, {unquote(one.href.split("/")[-2]): one.yanked for one in found})
