@@ -46,6 +46,15 @@ class Check(msgspec.Struct, frozen=True):
     """Warnings never stop a release."""
 
 
+class DebugFile(msgspec.Struct, frozen=True):
+    """The symbols that were stripped from one binary. `binary` is its path in the wheel."""
+
+    binary: str
+    build_id: str
+    sha256: str
+    size: int
+
+
 # Old records have no `tests_skipped`. They mark skipped tests with exactly this check.
 _LEGACY_TESTS_SKIPPED = Check("tests", Status.NOT_RUN, "`build` runs none")
 
@@ -73,6 +82,9 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     toolchain: str | None = None
     glibc: str | None = None
     """The newest glibc symbol version that the wheel needs."""
+    debug_files: tuple[DebugFile, ...] = ()
+    compiled_modules: dict[str, tuple[str, ...]] = {}
+    """The public names that the import test found in each extension module."""
     checks: tuple[Check, ...] = ()
     tests_skipped: bool = False
     """The config has Bazel tests, and `build` ran without `--test`."""

@@ -117,6 +117,7 @@ class Publish(tables.Table, frozen=True):
     require_gpu: bool | tuple[str, ...] = False
     for_pypi: bool = False
     pypi_max_size: str = "100 MiB"
+    symbols: bool | str = False
 
     @property
     def makes_post_releases(self) -> bool:
@@ -137,6 +138,14 @@ class Publish(tables.Table, frozen=True):
         return self.require_gpu is True or any(
             one.matches(g) for one in builds for g in self.gpu_globs
         )
+
+
+class Api(tables.Table, frozen=True):
+    """How a release is compared with the one before it."""
+
+    on_break: Literal["warn", "refuse", "ignore"] = "warn"
+    allow: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
 
 
 class Command(tables.Table, frozen=True):
@@ -238,6 +247,8 @@ class Config(WheelOptions, frozen=True, kw_only=True):
     version: VersionSource | None = None
     tag_prefix: str | None = None
     dependencies: DependencySource | None = None
+    sdist: bool = False
+    api: Api = Api()
     publish: Publish = Publish()
     github: GitHub = msgspec.field(default_factory=GitHub)
 
