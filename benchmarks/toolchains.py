@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from timing import Row, compare, report, timed
 
 from support import caches, cli, projects
-from wheelyard.bazel.runner import Bazel
+from wheelyard.bazel.locked import Bazel
 from wheelyard.core import project
 from wheelyard.toolchains.store import Store
 

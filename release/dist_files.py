@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
 from packaging.utils import InvalidSdistFilename, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from wheelyard.core import console, files, tables
+from wheelyard.core import console, tables
 from wheelyard.core.errors import CheckError
-from wheelyard.release.record import Record, Wheel
+from wheelyard.release.record import Check, Record, Wheel, record_path
 from wheelyard.release.wheel import record_file, zip_reader
+from wheelyard.release.wheel.pack import DistInfo
 
 _SDIST = ".tar.gz"
 SUFFIXES = (".whl", _SDIST)
@@ -24,10 +26,27 @@ SUFFIXES = (".whl", _SDIST)
 
 @dataclass(frozen=True)
 class Sdist:
-    """A source distribution. No check runs on it, so its record has only name, hash and size."""
+    """A source distribution. The record of another tool's has only its name, hash and size."""
 
     path: Path
     record: Record
+
+    @classmethod
+    def unrecorded(cls, path: Path) -> "Sdist":
+        return cls(path, Wheel.unrecorded(path).record)
+
+    @classmethod
+    def load(cls, path: Path) -> "Sdist":
+        actual, stored = cls.unrecorded(path), record_path(path)
+        if not stored.exists():
+            return actual
+        content, known = tables.read_text(stored).encode(), actual.record.format
+        record = tables.decode_stored(content, Record, known, str(stored), CheckError)
+        # Another tool, or the build backend, may have written an sdist of this name since.
+        return cls(path, record) if record.sha256 == actual.record.sha256 else actual
+
+    def with_check(self, check: Check, commit: str | None) -> "Sdist":
+        return Sdist(self.path, replace(self.record, checks=(check,), commit=commit))
 
     @property
     def project(self) -> str:
@@ -54,9 +73,7 @@ def find_sdists(path: Path) -> list[Sdist]:
         if file.name.lower().endswith(_SDIST) and file.is_file():
             with suppress(InvalidSdistFilename):
                 parse_sdist_filename(file.name)
-                size = file.stat().st_size
-                record = Record(wheel=file.name, sha256=files.sha256_of(file), size=size)
-                found.append(Sdist(file.absolute(), record))
+                found.append(Sdist.load(file.absolute()))
                 continue
             console.warn(f"{file} is left out, as it is not named like an sdist")
     return found
@@ -76,6 +93,17 @@ def checked_metadata(dist_file: DistFile) -> bytes:
 def wheel_metadata(path: Path) -> bytes:
     with _reading(path), zipfile.ZipFile(path) as archive:
         return zip_reader.read_metadata(archive)
+
+
+def dist_info_of(wheel: Path) -> DistInfo:
+    """A wheel's METADATA, entry points and licences."""
+    with _reading(wheel), zipfile.ZipFile(wheel) as archive:
+        inner = {one.partition(".dist-info/")[2]: one for one in archive.namelist()}
+        wanted = (one for one in inner if one.startswith(("licenses/", "entry_points.txt")))
+        found = {name: archive.read(inner[name]) for name in wanted}
+        return DistInfo(
+            *identify(wheel.name), found | {"METADATA": zip_reader.read_metadata(archive)}
+        )
 
 
 @contextmanager

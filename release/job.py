@@ -14,14 +14,12 @@ from wheelyard.toolchains import cuda_libraries
 from wheelyard.toolchains.store import Store
 
 
-@dataclass(frozen=True)
-class WheelJob:
-    """One wheel to make: its distribution, its toolchains and its builds."""
+class BaseJob:
+    """One wheel to make."""
 
     distribution: Distribution
-    store: Store
     plan: Plan
-    step_seconds: list[float] = field(default_factory=list)
+    step_seconds: list[float]
     """How long each of its steps took, for the build record."""
 
     @property
@@ -31,11 +29,7 @@ class WheelJob:
     @property
     def nvidia_requirements(self) -> list[str]:
         """The wheel's requirements on the packages of `cuda.libraries`."""
-        config, platform = self.distribution.config, self.plan.build.platform
-        if not (config.cuda and config.has_kernels):
-            return []
-        pins = map(self.store.pins_of, self.store.components.cuda_libraries(platform))
-        return [line for one in pins for line in cuda_libraries.requirements(config.cuda, one)]
+        return []
 
     @contextmanager
     def step(self, verb: str, rest: str = "", subject: object = None) -> Iterator[console.Step]:
@@ -47,6 +41,33 @@ class WheelJob:
 
 
 @dataclass(frozen=True)
+class WheelJob(BaseJob):
+    """A wheel of the matrix, with its locked toolchains."""
+
+    distribution: Distribution
+    store: Store
+    plan: Plan
+    step_seconds: list[float] = field(default_factory=list)
+
+    @property
+    def nvidia_requirements(self) -> list[str]:
+        config, platform = self.distribution.config, self.plan.build.platform
+        if not (config.cuda and config.has_kernels):
+            return []
+        pins = map(self.store.pins_of, self.store.components.cuda_libraries(platform))
+        return [line for one in pins for line in cuda_libraries.requirements(config.cuda, one)]
+
+
+@dataclass(frozen=True)
+class NativeJob(BaseJob):
+    """A wheel for this machine alone, from its own compiler and libraries."""
+
+    distribution: Distribution
+    plan: Plan
+    step_seconds: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Contents:
     """What goes into a wheel."""
 
@@ -54,6 +75,8 @@ class Contents:
     members: Sequence[pack.Member]
     bin_folders: tuple[Path, ...]
     """The `bazel-bin` folders that its binaries came from, where repair looks for libraries."""
+    adopted: Path | None = None
+    """The wheel that the project's own target or command built."""
 
     def pack(self, plan: Plan, folder: Path) -> Path:
         folder.mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""The stages of a release, in order. `release`, `build` and `test` each run a slice of them."""
+"""The stages of a release, in order. Each task, and the build backend, runs a slice of them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,14 +6,23 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from wheelyard.release import gate, output, publishing
+from wheelyard.core.plans import Plan
+from wheelyard.core.project import Distribution
+from wheelyard.release import gate, output, publishing, workdir
 from wheelyard.release.audit import stage as audit
 from wheelyard.release.build import bazel_tests, collect
+from wheelyard.release.build.builder import Builder
+from wheelyard.release.build.native import NativeBuilder
+from wheelyard.release.dist_files import DistFile
+from wheelyard.release.job import NativeJob
 from wheelyard.release.preflight import Preflight
 from wheelyard.release.publish import pypi_rules
 from wheelyard.release.record import Check, Wheel
 from wheelyard.release.repair import stage as repair
 from wheelyard.release.run import Request, Run, open_run
+from wheelyard.release.sdist import output as sdist_output
+from wheelyard.release.sdist import stage as sdist
+from wheelyard.release.testing import junit
 from wheelyard.release.testing import stage as wheel_test
 
 
@@ -31,17 +40,17 @@ def release(request: Request, target: publishing.Target) -> publishing.PublishRe
         if version is None:  # The config has none, so the project's own wheel supplies it.
             preflight.check_version(wheels[0].version)
             gate.require_includable(included, wheels[0].version, request.project)
-        wheels = _audit_and_test(run, wheels, request.out)
+        built = _audit_and_test(run, wheels, request)
     # A failure inside `open_run` clears dist/. Wheels that still need a GPU test must stay there.
-    files = [*wheels, *included]
+    files = [*built, *included]
     gate.require_releasable(files, partial=False, settings=settings)
     return publishing.publish_files(preflight.publisher, files, index, settings)
 
 
-def build(request: Request, version: Version | None, *, with_tests: bool) -> list[Wheel]:
+def build(request: Request, version: Version | None, *, with_tests: bool) -> list[DistFile]:
     with open_run(request) as run:
         wheels = _build_and_pack(run, version, with_tests=with_tests)
-        return _audit_and_test(run, wheels, request.out)
+        return _audit_and_test(run, wheels, request)
 
 
 def test(request: Request, version: Version | None) -> dict[str, Check]:
@@ -49,10 +58,27 @@ def test(request: Request, version: Version | None) -> dict[str, Check]:
         return bazel_tests.run_all(run.builders, version, run.report)
 
 
-def pack_only(request: Request, version: Version) -> list[Wheel]:
-    """Pack wheels only to compare their hashes with published ones. The files are not kept."""
+def pack_only(request: Request, version: Version) -> list[DistFile]:
+    """Pack only to compare the hashes with published ones. The files are not kept."""
     with open_run(request) as run:
-        return _build_and_pack(run, version, with_tests=False)
+        wheels = _build_and_pack(run, version, with_tests=False)
+        return [*wheels, *sdist.pack_all(run.jobs, wheels)]
+
+
+def for_installer(builder: Builder, version: Version | None) -> Path:
+    """The build backend's wheel, for a build of the matrix."""
+    run = Run(builder.distribution.project, [builder], junit.Report(), commit=None)
+    builder.store.install(builder.components(for_wheels=True))
+    (wheel,) = _build_and_pack(run, version, with_tests=False)
+    return audit.run(builder.jobs[0], wheel).path
+
+
+def for_this_machine(builder: NativeBuilder, job: NativeJob, version: Version | None) -> Path:
+    """The build backend's wheel, outside the matrix."""
+    contents = repair.run_native(job, collect.run(builder, job, version))
+    path = contents.pack(job.plan, workdir.scratch(job.distribution.project))
+    audit.run_native(job, path)
+    return path
 
 
 def _build_and_pack(run: Run, version: Version | None, *, with_tests: bool) -> list[Wheel]:
@@ -69,9 +95,13 @@ def _build_and_pack(run: Run, version: Version | None, *, with_tests: bool) -> l
     return wheels
 
 
-def _audit_and_test(run: Run, packed: Sequence[Wheel], out: Path) -> list[Wheel]:
+def _audit_and_test(run: Run, packed: Sequence[Wheel], request: Request) -> list[DistFile]:
+    def rebuild(unpacked: Distribution, plan: Plan, version: Version) -> Path:
+        return for_installer(Builder(unpacked, [plan], request.bazel_arguments), version)
+
     audited = [audit.run(*pair) for pair in zip(run.jobs, packed, strict=True)]
     tested = [
         wheel_test.run(*pair, audited, run.report) for pair in zip(run.jobs, audited, strict=True)
     ]
-    return output.move(tested, out)
+    sdists = sdist.run(run.jobs, tested, rebuild)
+    return [*output.move(tested, request.out), *sdist_output.move(sdists, tested, request.out)]

@@ -28,6 +28,8 @@ def choose(
     """
     if as_version is not None:
         return _parse_option(as_version, nightly)
+    if project.sdist:
+        return Version(project.sdist.version)
     if nightly:
         return nightly_of(_upcoming(project), _commit_time(project))
     version = project.version

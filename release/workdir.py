@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,21 +15,22 @@ from wheelyard.core.project import Project
 
 
 @contextmanager
-def locked(project: Project) -> Iterator[None]:
+def locked(project: Project, *, wait: bool = False) -> Iterator[None]:
+    """The second lock guards Bazel's outputs, which the tasks and the build backend share."""
     files.make_output_folder(project.artifacts)
-    lock = FileLock(project.artifacts / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        problem = f"wheelyard is already at work in {project.root}"
-        raise UsageError(problem, "Wait for it.") from error
-    _clear(project)
-    try:
-        yield
-    finally:
+    with ExitStack() as locks:
+        for path in (project.artifacts / ".lock", external_scratch(project).with_suffix(".lock")):
+            try:
+                locks.enter_context(FileLock(path).acquire(blocking=wait))
+            except Timeout as error:
+                problem = f"wheelyard is already at work in {project.root}"
+                raise UsageError(problem, "Wait for it.") from error
         _clear(project)
-        lock.release()
-        disk_cache.trim_in_ci()
+        try:
+            yield
+        finally:
+            _clear(project)
+            disk_cache.trim_in_ci()
 
 
 def scratch(project: Project) -> Path:

@@ -11,20 +11,28 @@ from wheelyard.toolchains.store import Store
 _EMULATOR_FILES = ("{qemu}/bin/qemu-*", "{qemu}/lib/*.so*", "{sysroot}/lib*/*")
 
 
-class BuildFile:
-    """Macro calls for some platforms. `links` and `scripts` are keyed by path in the package."""
+class Package:
+    """Macro calls. `links` and `scripts` are keyed by path in the package."""
 
-    def __init__(self, store: Store, platforms: Sequence[Platform]) -> None:
-        self.store, self.platforms = store, platforms
-        self.components, self.config = store.components, store.components.config
+    def __init__(self) -> None:
         self.calls: list[str] = []
         self.links: dict[str, str] = {}
         self.scripts: dict[str, str] = {}
 
     def call(self, macro: str, **arguments: object) -> None:
-        # JSON's strings, lists and objects are Starlark literals too.
-        lines = "".join(f"    {key} = {json.dumps(value)},\n" for key, value in arguments.items())
+        # JSON's strings, lists and objects are Starlark literals too, except for \\u escapes.
+        values = {key: json.dumps(value, ensure_ascii=False) for key, value in arguments.items()}
+        lines = "".join(f"    {key} = {value},\n" for key, value in values.items())
         self.calls.append(f"{macro}(\n{lines})\n")
+
+
+class BuildFile(Package):
+    """The package for some platforms, whose links lead into the store."""
+
+    def __init__(self, store: Store, platforms: Sequence[Platform]) -> None:
+        super().__init__()
+        self.store, self.platforms = store, platforms
+        self.components, self.config = store.components, store.components.config
 
     def link(self, component: Component, inner: str = "") -> str:
         """Symlink a component, or a path in it, and return the link's name."""

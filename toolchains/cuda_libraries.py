@@ -42,6 +42,10 @@ def package_name(library: str, cuda_version: str) -> str:
     return f"nvidia-{known.package}-cu{major}" if has_suffix else f"nvidia-{known.package}"
 
 
+def linked_by(library: str) -> tuple[str, ...]:
+    return _LIBRARIES[library].links
+
+
 def needing_newer_glibc(cuda: Cuda, cuda_version: str) -> list[str]:
     firsts = {name: _LIBRARIES[name].needs_newer_glibc_from for name in cuda.library_versions}
     return [name for name, one in firsts.items() if one and Version(cuda_version) >= Version(one)]

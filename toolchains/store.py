@@ -82,6 +82,8 @@ class Store:
 
     def record_use(self, purpose: str = "tasks") -> None:
         """Protect the project's components from clearing, until the next call for `purpose`."""
+        if self._project.sdist:  # Its folder outlives the one build that it is for.
+            return
         known = all_components(self._project.config, self.components.host, with_optional=True)
         everything = [*filter(self.is_pinned, known), *self.bazels.values()]
         packages = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wheelyard.bazel.job import Job
-from wheelyard.bazel.runner import Bazel
+from wheelyard.bazel.locked import Bazel
 from wheelyard.core import console
 
 # Prints [label, *files] as JSON. short_path is the workspace path, even of a generated file.

@@ -9,8 +9,9 @@ from wheelyard.core.config import KEY
 
 @dataclass
 class Draft:
-    """The lines of [project], of [tool.wheelyard] and of its subtables."""
+    """The lines of [build-system], of [project], of [tool.wheelyard] and of its subtables."""
 
+    build_system: list[str] = field(default_factory=list)
     project: list[str] = field(default_factory=list)
     keys: list[str] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)
@@ -18,7 +19,8 @@ class Draft:
 
     @property
     def text(self) -> str:
-        return "\n".join([*self.project, f"[{KEY}]", *self.keys, *self.tables, ""])
+        own = [f"[{KEY}]", *self.keys, *self.tables, ""] if self.keys else []
+        return "\n".join([*self.build_system, *self.project, *own])
 
     def set(self, key: str, value: object, comment: str = "") -> None:
         self.keys.append(toml_line(key, value) + (f"  # {comment}" if comment else ""))

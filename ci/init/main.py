@@ -4,10 +4,12 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from wheelyard.ci.init import compose, query, targets, workflows
+from wheelyard.ci.init import build_system, compose, origin, query, targets, workflows
 from wheelyard.ci.init.detection import Detection
+from wheelyard.ci.init.draft import Draft
 from wheelyard.ci.init.settings import Settings
 from wheelyard.ci.init.sources import Sources
 from wheelyard.core import console, files, git, project, tables
@@ -25,11 +27,11 @@ ns = merged_with(globals())
 
 def run(root: Path, workflows_from: str | None, *, use_bazel: bool = True) -> Iterator[str]:
     """Write the files, and yield the lines that report what was done and what to do next."""
-    root, source = root.resolve(), workflows_from or workflows.installed_from()
+    root, source = root.resolve(), workflows_from or origin.on_github()
     if (nearest := project.nearest_pyproject(root)) and not (root / "pyproject.toml").exists():
         root = nearest[0].parent
     callers = _workflow_additions(root, source)
-    config, notes = _config_addition(root, use_bazel=use_bazel)
+    config, notes = _config_addition(root, workflows_from, use_bazel=use_bazel)
     additions = {root / "pyproject.toml": config, **_tasks_addition(root), **callers}
     for path, text in additions.items():
         verb = "kept"
@@ -52,12 +54,17 @@ def run(root: Path, workflows_from: str | None, *, use_bazel: bool = True) -> It
         yield "In the workflows, replace OWNER and COMMIT with wheelyard's GitHub owner and commit."
 
 
-def _config_addition(root: Path, *, use_bazel: bool) -> tuple[str, list[str]]:
+def _config_addition(root: Path, source: str | None, *, use_bazel: bool) -> tuple[str, list[str]]:
     """The text to append to pyproject.toml, and the notes for the user."""
     path, sources = root / "pyproject.toml", Sources(root, project.workspace_of(root))
     pyproject = tables.read_toml(path) if path.exists() else {}
     if isinstance(tools := pyproject.get("tool"), dict) and "wheelyard" in tools:
-        return "", []
+        draft = Draft()
+        with suppress(ConfigError):  # `run` reports it.
+            configs = project.find(root).config.distributions.values()
+            if all(one.files or one.target for one in configs):
+                build_system.add(draft, root, pyproject, source)
+        return draft.text and f"\n{draft.text}", draft.notes
     try:
         tomllib.loads(f"{tables.read_text(path) if pyproject else ''}\n[{KEY}]")
     except tomllib.TOMLDecodeError as error:
@@ -74,7 +81,11 @@ def _config_addition(root: Path, *, use_bazel: bool) -> tuple[str, list[str]]:
         for rule in targets.parse_build_files(sources)
         if not found.is_queried or "/".join(rule.package.parts) in found.broken_packages
     )
-    draft = compose.draft_config(Detection(sources, settings, found))
+    detected = Detection(sources, settings, found)
+    draft = compose.draft_config(detected)
+    has_backend = detected.has_wheel and not detected.uses_setup_py
+    if has_backend and build_system.add(draft, root, pyproject, source):
+        build_system.add_sdist(draft, settings)
     return f"\n{draft.text}" if pyproject else draft.text, draft.notes
 
 

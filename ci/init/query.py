@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from wheelyard.bazel import output
 from wheelyard.bazel.job import Job
-from wheelyard.bazel.runner import Bazel
+from wheelyard.bazel.locked import Bazel
 from wheelyard.ci.init import targets
 from wheelyard.ci.init.sources import Sources
 from wheelyard.ci.init.targets import Rule, Targets

@@ -2,19 +2,11 @@
 
 import json
 import re
-from importlib import metadata, resources
-from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from importlib import resources
 
-from wheelyard.core import git
 from wheelyard.core.errors import UsageError
 
 _PLACEHOLDER = "OWNER/wheelyard@COMMIT"
-_GITHUB_URL = re.compile(
-    r"(?:[\w+]+://)?(?:[^/@]+@)?(?i:github\.com)(?::\d+/|[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?",
-    re.ASCII,
-)
 
 
 def callers(project_folder: str, source: str | None) -> dict[str, str]:
@@ -36,29 +28,3 @@ def callers(project_folder: str, source: str | None) -> dict[str, str]:
         )
         for template in sorted(templates, key=lambda template: template.name)
     }
-
-
-def installed_from() -> str | None:
-    """`OWNER/REPO@COMMIT`, if wheelyard was installed from GitHub or from a clone of it."""
-    try:
-        origin = json.loads(metadata.distribution("wheelyard").read_text("direct_url.json") or "{}")
-    except (metadata.PackageNotFoundError, ValueError):
-        return None
-    match origin:
-        case {"url": str() as url, "vcs_info": {"commit_id": str() as commit}}:
-            return _github_source(url, commit)
-        case {"url": str() as url, "dir_info": _}:
-            return _github_source(url, None)
-    return None
-
-
-def _github_source(url: str, commit: str | None) -> str | None:
-    if url.startswith("file:"):
-        clone = Path(url2pathname(urlsplit(url).path))
-        # For a copy vendored in another repository, git would report that repository's origin.
-        if not clone.is_dir() or git.query(clone, "rev-parse", "--show-prefix") != "":
-            return None
-        url = git.query(clone, "config", "remote.origin.url") or ""
-        commit = commit or git.query(clone, "rev-parse", "--verify", "HEAD")
-    match = _GITHUB_URL.fullmatch(url)
-    return f"{match[1]}@{commit}" if match and commit else None

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from wheelyard.core import console
 from wheelyard.core.config import bytes_in
-from wheelyard.release.audit import abi3, contents, cuda, manylinux, python_headers, rpath
+from wheelyard.release.audit import abi3, contents, cuda, manylinux, native, python_headers, rpath
 from wheelyard.release.audit.cuda import CudaOptions
 from wheelyard.release.elf import symbols
-from wheelyard.release.job import WheelJob
+from wheelyard.release.job import NativeJob, WheelJob
 from wheelyard.release.record import Wheel, find_wheels, require_no_failure
 from wheelyard.release.wheel.unpack import unpack
 
@@ -39,6 +39,23 @@ def run(job: WheelJob, wheel: Wheel) -> Wheel:
         wheel = audit(wheel, gpu, max_bytes=bytes_in(config.max_size or ""))
         require_no_failure([wheel], "No wheel was kept or published.")
     return wheel
+
+
+def run_native(job: NativeJob, path: Path) -> None:
+    """Audit a wheel for this machine alone, to which no manylinux rule applies."""
+    external = tuple(job.distribution.config.external_libraries)
+    wheel = Wheel.unrecorded(path).with_record(external_libraries=external)
+    with job.step("Audit"), unpack(path) as unpacked:
+        linked = [binary for binary in unpacked.binaries if binary.is_linked and binary.arch]
+        checks = [
+            contents.check(wheel, unpacked, None),
+            abi3.check(linked, wheel.tags),
+            python_headers.check(linked, wheel.tags),
+            native.check(wheel, unpacked, linked),
+        ]
+        if job.plan.platform_tags == ("any",):
+            checks.append(manylinux.check(wheel, unpacked))
+        require_no_failure([wheel.with_record(checks=tuple(filter(None, checks)))])
 
 
 def audit_path(path: Path, max_bytes: int | None = None) -> list[Wheel]:

@@ -14,13 +14,13 @@ from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Distribution
 from wheelyard.release import workdir
 from wheelyard.release.build import adoption, contents, stubs
-from wheelyard.release.build.builder import Builder
-from wheelyard.release.job import Contents, WheelJob
+from wheelyard.release.build.base import BaseBuilder
+from wheelyard.release.job import BaseJob, Contents
 from wheelyard.release.wheel import pack
 from wheelyard.release.wheel.pack import Member
 
 
-def run(builder: Builder, job: WheelJob, version: Version | None) -> Contents:
+def run(builder: BaseBuilder, job: BaseJob, version: Version | None) -> Contents:
     """Without a version, an adopted wheel keeps its own."""
     if job.distribution.config.adopts:
         built = _adopt(builder, job, version)
@@ -30,7 +30,7 @@ def run(builder: Builder, job: WheelJob, version: Version | None) -> Contents:
     return replace(built, dist_info=built.dist_info.requiring(job.nvidia_requirements))
 
 
-def _from_files(builder: Builder, job: WheelJob, version: Version) -> Contents:
+def _from_files(builder: BaseBuilder, job: BaseJob, version: Version) -> Contents:
     distribution, config = job.distribution, job.distribution.config
     members = builder.source_members()
     bin_folders: tuple[Path, ...] = ()
@@ -50,7 +50,7 @@ def _from_files(builder: Builder, job: WheelJob, version: Version) -> Contents:
     )
 
 
-def _build_labels(builder: Builder, job: Job, step: console.Step) -> list[Member]:
+def _build_labels(builder: BaseBuilder, job: Job, step: console.Step) -> list[Member]:
     if not (labels := builder.distribution.labels):
         return []
     events = builder.bazel.build(job, list(labels.values()), step)
@@ -62,7 +62,7 @@ def _build_labels(builder: Builder, job: Job, step: console.Step) -> list[Member
     ]
 
 
-def _adopt(builder: Builder, job: WheelJob, version: Version | None) -> Contents:
+def _adopt(builder: BaseBuilder, job: BaseJob, version: Version | None) -> Contents:
     distribution = job.distribution
     with job.step("Build") as step:
         bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
@@ -80,7 +80,7 @@ def _adopt(builder: Builder, job: WheelJob, version: Version | None) -> Contents
         shutil.rmtree(folder, ignore_errors=True)
         dist_info, members = adoption.unpack(wheel, distribution, version, folder)
         adoption.suggest_abi(wheel, members, job.plan)
-    return Contents(dist_info, members, bin_folders)
+    return Contents(dist_info, members, bin_folders, wheel)
 
 
 def bin_folders_of_command(distribution: Distribution, platform: Platform) -> tuple[Path, ...]:

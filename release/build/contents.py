@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from wheelyard.bazel.events import Output
-from wheelyard.core import console, git
+from wheelyard.core import console
 from wheelyard.core.config import KEY, is_label
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.project import Distribution
@@ -26,7 +26,7 @@ def from_sources(distribution: Distribution) -> list[Member]:
             continue
         source = distribution.project.root / name
         if source.is_dir():
-            listed = git.unignored_files(distribution.project.root, source)
+            listed = distribution.project.files_in(source)
             below = {path.relative_to(source).as_posix(): path for path in listed}
             found = [
                 Member(_join(entry, inner), path, entry)

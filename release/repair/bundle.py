@@ -31,6 +31,8 @@ class BundleOptions:
     """For a glob of libraries from another package, their folder below site-packages, or ""."""
     requirements: Sequence[Requirement] = ()
     compiler_libraries: CompilerLibraries | None = None
+    is_native: bool = False
+    """The wheel is for this machine alone, so it may name the machine's own library folders."""
 
 
 @dataclass
@@ -44,6 +46,8 @@ class LinkPlan:
     is_bundled: bool = False
     library_folders: list[str] = field(default_factory=list)
     """Where they will be once the wheel is installed."""
+    system_folders: list[str] = field(default_factory=list)
+    """The absolute entries of its RUNPATH that stay, in a native wheel."""
     renamed: dict[str, str] = field(default_factory=dict)
     removed: list[str] = field(default_factory=list)
     own_versions: dict[str, str] = field(default_factory=dict)
@@ -83,6 +87,12 @@ class Resolver:
                 self._resolve(library, plan)
         for library, users in self._compiler_library_users.items():
             self._bundle_compiler_library(library, users)
+        for plan in self._plans if self._options.is_native else ():
+            absolute = (entry for entry in plan.binary.rpaths if entry.startswith("/"))
+            roots = self._options.project_roots
+            plan.system_folders = [
+                one for one in absolute if not any(map(Path(one).is_relative_to, roots))
+            ]
         return self._plans
 
     def _read_target_binary(self, name: str, path: Path) -> Binary | None:

@@ -29,4 +29,4 @@ def _runpath_entries(plan: LinkPlan) -> tuple[str, ...]:
     for folder in plan.library_folders:
         if folder not in reached:
             entries += install_paths.rpaths_to(folder, name)
-    return tuple(dict.fromkeys(entries))
+    return tuple(dict.fromkeys([*entries, *plan.system_folders]))

@@ -10,11 +10,11 @@ from wheelyard.core.errors import BuildError
 from wheelyard.core.platforms import Arch
 from wheelyard.release import workdir
 from wheelyard.release.elf.reader import MAX_PAGE_SIZE
-from wheelyard.release.job import Contents, WheelJob
+from wheelyard.release.job import BaseJob, Contents, NativeJob, WheelJob
 from wheelyard.release.repair import bundle, runpath, strip, symbol_versions
 from wheelyard.release.repair.compiler_libraries import CompilerLibraries
 from wheelyard.release.wheel.pack import Member
-from wheelyard.toolchains import cxx_runtime, symbol_tables
+from wheelyard.toolchains import cxx_runtime, native_tools, symbol_tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,33 +29,48 @@ class RepairOptions(bundle.BundleOptions):
 
 
 def run(job: WheelJob, contents: Contents) -> Contents:
-    project, config, platform = (
-        job.distribution.project,
-        job.distribution.config,
-        job.plan.build.platform,
-    )
-    tools, folder_of = job.store.components, job.store.folder
-    # bazel-bin is OUTPUT_BASE/execroot/WORKSPACE/bazel-out/CONFIGURATION/bin.
-    output_bases = sorted({folder.parents[4] for folder in contents.bin_folders})
-    options = RepairOptions(
-        platform=platform,
-        library_folder=f"{contents.dist_info.escaped_name}.libs",
-        project_roots=(project.workspace, *output_bases),
-        bin_folders=contents.bin_folders,
-        external_libraries=config.external_libraries,
-        requirements=contents.dist_info.requirements,
+    tools, folder_of, platform = job.store.components, job.store.folder, job.plan.build.platform
+    options = replace(
+        _options(job, contents),
         compiler_libraries=CompilerLibraries.of(job, contents.dist_info.escaped_name),
         objcopy=Path(
             *map(folder_of, tools.to_strip(platform)), f"bin/{platform.arch.triple}-objcopy"
         ),
         patchelf=folder_of(tools.patchelf) / "bin/patchelf",
+    )
+    return replace(contents, members=repair(contents.members, options))
+
+
+def run_native(job: NativeJob, contents: Contents) -> Contents:
+    """The system's libraries, its libstdc++ included, stay where they are."""
+    options = replace(_options(job, contents), is_native=True)
+    options = replace(options, strip=options.strip and bool(shutil.which(options.objcopy)))
+    if any(map(_patches, bundle.Resolver(contents.members, options).resolve())):
+        options = replace(options, patchelf=native_tools.patchelf(job.distribution.project))
+    return replace(contents, members=repair(contents.members, options))
+
+
+def _options(job: BaseJob, contents: Contents) -> RepairOptions:
+    """The options with the tools on PATH. Their output folders are emptied."""
+    project, config = job.distribution.project, job.distribution.config
+    # bazel-bin is OUTPUT_BASE/execroot/WORKSPACE/bazel-out/CONFIGURATION/bin.
+    output_bases = sorted({folder.parents[4] for folder in contents.bin_folders})
+    options = RepairOptions(
+        platform=job.plan.build.platform,
+        library_folder=f"{contents.dist_info.escaped_name}.libs",
+        project_roots=(project.workspace, *output_bases),
+        bin_folders=contents.bin_folders,
+        external_libraries=config.external_libraries,
+        requirements=contents.dist_info.requirements,
+        objcopy=Path("objcopy"),
+        patchelf=Path("patchelf"),
         strip=config.strip,
         scratch=workdir.scratch(project) / "repaired",
         debug_folder=job.logs / "debug",
     )
     for folder in (options.scratch, options.debug_folder):
         shutil.rmtree(folder, ignore_errors=True)
-    return replace(contents, members=repair(contents.members, options))
+    return options
 
 
 def repair(members: Sequence[Member], options: RepairOptions) -> list[Member]:
@@ -65,10 +80,13 @@ def repair(members: Sequence[Member], options: RepairOptions) -> list[Member]:
     return sorted({member.path: member for member in (*members, *repaired)}.values())
 
 
+def _patches(plan: bundle.LinkPlan) -> list[list[str]]:
+    """One run of patchelf for each kind of change, as it can corrupt its tables with several."""
+    return [*bundle.patchelf_arguments(plan), *runpath.patchelf_arguments(plan)]
+
+
 def _apply(plan: bundle.LinkPlan, options: RepairOptions) -> Member:
-    member, binary = plan.member, plan.binary
-    # One run of patchelf for each kind of change, as it can corrupt its tables with several.
-    patches = [*bundle.patchelf_arguments(plan), *runpath.patchelf_arguments(plan)]
+    member, binary, patches = plan.member, plan.binary, _patches(plan)
     strips = options.strip and strip.can_strip(binary)
     if not (strips or patches):
         return member

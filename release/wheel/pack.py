@@ -50,10 +50,14 @@ class DistInfo:
         return f"{self.escaped_name}-{self.version}"
 
     @property
-    def requirements(self) -> list[Requirement]:
+    def metadata(self) -> bytes:
         metadata = self.files["METADATA"]
         assert isinstance(metadata, bytes)
-        return list(map(Requirement, parse_email(metadata)[0].get("requires_dist", [])))
+        return metadata
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        return list(map(Requirement, parse_email(self.metadata)[0].get("requires_dist", [])))
 
     def requiring(self, lines: Sequence[str]) -> "DistInfo":
         """Add requirements. One on a package that an extra names goes into that extra."""
@@ -63,9 +67,8 @@ class DistInfo:
             markers = [one.marker for one in own if canonicalize_name(one.name) == name]
             added += [f"{line}; {marker}" if marker else line for marker in markers or [None]]
         fields = "".join(f"Requires-Dist: {line}\n" for line in dict.fromkeys(added)).encode()
-        metadata = self.files["METADATA"]
-        assert isinstance(metadata, bytes)
-        metadata = re.sub(rb"(?im)^Version:.*\n", lambda line: line[0] + fields, metadata, count=1)
+        version = re.compile(rb"(?im)^Version:.*\n")
+        metadata = version.sub(lambda line: line[0] + fields, self.metadata, count=1)
         return replace(self, files={**self.files, "METADATA": metadata})
 
 

@@ -15,6 +15,7 @@ EXAMPLE = REPOSITORY / "examples/runtime"
 X86_64, AARCH64 = "manylinux_2_17_x86_64", "manylinux_2_17_aarch64"
 BUILD = f"cp312-{X86_64}"
 CUDA = {"version": "12.9", "archs": ["sm_80"]}
+BUILD_SYSTEM = {"requires": ["wheelyard"], "build-backend": "wheelyard.backend"}
 
 _TINY = {
     "MODULE.bazel": "",
@@ -55,6 +56,7 @@ def write_tiny(root, files=None, *, metadata=None, **settings):
     } | settings
     metadata = {"name": "tiny", "version": "1.0"} | (metadata or {})
     tables = {"project": _without_none(metadata), "tool": {"wheelyard": _without_none(settings)}}
+    tables["build-system"] = BUILD_SYSTEM
     write_files(root, _TINY | {"pyproject.toml": tomli_w.dumps(tables)} | (files or {}))
     shutil.copy(EXAMPLE / "wheelyard.lock", root)
     return root

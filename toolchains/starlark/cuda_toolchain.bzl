@@ -9,10 +9,13 @@ def _toolkit_impl(ctx):
         "-gencode=arch=compute_{0},code=sm_{0}".format(capability)
         for capability in ctx.attr.capabilities
     ] + ["-gencode=arch=compute_{0},code=compute_{0}".format(ctx.attr.ptx_capability)]
+
+    # A machine's own nvcc knows where its headers are.
+    target = [] if ctx.attr.target_directory == "native" else ["--target-directory", ctx.attr.target_directory]
     return [platform_common.ToolchainInfo(
         nvcc = "{}/{}/bin/nvcc".format(ctx.label.package, ctx.attr.toolkit),
         programs = depset(ctx.files.programs),
-        flags = ["--target-directory", ctx.attr.target_directory] + architectures,
+        flags = target + architectures,
         headers = ctx.attr.headers[cc.Info],
         runtime = ctx.file.runtime,
         device_runtime = ctx.file.device_runtime,
@@ -50,7 +53,7 @@ def cuda_toolchain(platform, toolkit, target_directory, **settings):
     _toolkit(
         name = name,
         headers = name + "_headers",
-        programs = native.glob([toolkit + path for path in _PROGRAMS]),
+        programs = native.glob([toolkit + path for path in _PROGRAMS], allow_empty = True),
         target_directory = target_directory,
         toolkit = toolkit,
         **settings

@@ -9,22 +9,24 @@ def _declare_toolchain(name, rule, toolchain_type, conditions, **attributes):
     rule(name = name, tags = ["manual"], **attributes)
     native.toolchain(name = name + "_toolchain", toolchain = name, toolchain_type = toolchain_type, **conditions)
 
-def python_toolchain(name, python, constraint, platform, folder, support_files):
+def python_toolchain(name, python, constraint, platform, folder, support_files, native_system = None):
     """Declare the toolchains of one Python, or with no `platform` those for build tools.
 
-    Bazel takes the first match in name order, so the names of the latter must sort last.
+    Bazel takes the first match in name order, so the names of the latter must sort last. `native_system` is
+    `sys.platform` for the running Python, which serves every target.
     """
     version = python.removesuffix("t")
     major, minor = version.split(".")
     native.config_setting(name = "is_" + name, flag_values = {":python": python})
     conditions = {
-        "target_compatible_with": ["@@platforms//cpu:" + constraint],
+        "target_compatible_with": [] if native_system else ["@@platforms//cpu:" + constraint],
         "target_settings": [":is_" + name] + ([":is_" + platform] if platform else []),
     }
     native.filegroup(
         name = name + "_files",
         srcs = native.glob(
             [folder + path for path in ["/bin/*", "/lib/*.so*", "/lib/python" + python + "/**"]] + support_files,
+            allow_empty = True,
             exclude = [folder + "/lib/" + path for path in _UNUSED],
         ),
         tags = ["manual"],
@@ -56,7 +58,7 @@ def python_toolchain(name, python, constraint, platform, folder, support_files):
 
         # These attributes arrived with py_extension. Their defaults would need a bazel_dep on platforms.
         if "//python/cc:py_extension.bzl" in getattr(features, "loadable_symbols", {}):
-            optional |= {"platform_machine": constraint, "sys_platform": "linux"}
+            optional |= {"platform_machine": constraint, "sys_platform": native_system or "linux"}
         _declare_toolchain(
             name + "_cc",
             rules_python.cc_toolchain,

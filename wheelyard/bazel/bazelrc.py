@@ -53,6 +53,7 @@ class Settings:
     remote: Remote
     config: Config
     rule_flags: rule_sets.Flags | None = None
+    extra_packages: Path | None = None
 
     @property
     def defaults(self) -> list[str]:
@@ -69,7 +70,7 @@ class Settings:
 
     @property
     def required(self) -> list[str]:
-        package_path = f"--package_path=%workspace%:{self.package_path}"
+        package_path = package_path_flag(self.package_path, self.extra_packages)
         package = (package_path, f"--extra_toolchains=//{PACKAGE}:all")
         compiler = [*_COMPILER_FLAGS, *(_CLANG_FLAGS if self.config.clang_version else ())]
         if self.config.uses_project_compiler:
@@ -101,10 +102,7 @@ def render(workspace: Path, settings: Settings, build_defaults: Sequence[str] = 
     # As a default, this leaves a project's own --run_under in force. The oldest serves them all.
     if native := [one.platform for one in settings.builds if one.platform.arch == host_arch()]:
         text += _runner_lines("", min(native), settings)
-    for user_bazelrc in (workspace / ".bazelrc", Path.home() / ".bazelrc"):
-        require_no_byte_order_mark(user_bazelrc)
-        text += _lines("try-import", [str(user_bazelrc)])
-    text += _lines(f"common:{PACKAGE}", settings.required)
+    text += _user_imports(workspace) + _lines(f"common:{PACKAGE}", settings.required)
     for build in settings.builds:
         loading, building = settings.split_flags(build)
         config = config_for_loading(build)
@@ -113,6 +111,26 @@ def render(workspace: Path, settings: Settings, build_defaults: Sequence[str] = 
         if build.platform.arch != host_arch():
             text += _runner_lines(f":{build}", build.platform, settings)
     return text
+
+
+def render_native(
+    workspace: Path,
+    build: Build,
+    defaults: Sequence[str],
+    build_defaults: Sequence[str],
+    flags: Sequence[str],
+) -> str:
+    """Like `render`, for one build with Bazel's own toolchain."""
+    text = _lines("common", (*_RELEASE_FLAGS, *defaults)) + _lines("build", build_defaults)
+    config = config_for_loading(build)
+    loading = [flag for flag in flags if flag.startswith((*_LOADING_FLAGS, "--package_path="))]
+    building = [f"--config={config}", *(flag for flag in flags if flag not in loading)]
+    text += _user_imports(workspace) + _lines(f"common:{config}", loading)
+    return text + _lines(f"build:{build}", building)
+
+
+def package_path_flag(*folders: Path | None) -> str:
+    return ":".join(["--package_path=%workspace%", *(str(one) for one in folders if one)])
 
 
 def config_for_loading(build: Build) -> str:
@@ -153,6 +171,13 @@ def require_no_byte_order_mark(bazelrc: Path) -> None:
 def quote(word: str) -> str:
     """In a bazelrc a backslash escapes, inside quotes too, so shell quoting would not do."""
     return re.sub(r"""([\s"'#\\])""", r"\\\1", word)
+
+
+def _user_imports(workspace: Path) -> str:
+    paths = (workspace / ".bazelrc", Path.home() / ".bazelrc")
+    for path in paths:
+        require_no_byte_order_mark(path)
+    return _lines("try-import", map(str, paths))
 
 
 def _lines(command: str, words: Iterable[str]) -> str:

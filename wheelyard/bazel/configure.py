@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wheelyard.bazel import bazelrc
 from wheelyard.bazel.job import Job
-from wheelyard.bazel.runner import Bazel
+from wheelyard.bazel.locked import Bazel
 from wheelyard.core import console, files, git, tables
 from wheelyard.core.platforms import Build
 from wheelyard.core.project import Project

@@ -38,7 +38,7 @@ class Launcher:
 
 def choose(workspace: Path, store: Store) -> Launcher:
     version = bazel_version.requested(workspace)
-    env = {}
+    env = cache_variables()
     needs = []
     if on_path := shutil.which("bazelisk"):
         bazelisk = Path(on_path).absolute()
@@ -51,6 +51,10 @@ def choose(workspace: Path, store: Store) -> Launcher:
         env[bazel_version.VARIABLE] = str(store.folder(locked) / "bazel")
     elif version:
         env[bazel_version.VARIABLE] = version
-    if os.environ.get(files.CACHE_VARIABLE):
-        env["XDG_CACHE_HOME"] = str(files.cache_folder())  # Moves Bazel's and bazelisk's caches.
     return Launcher(bazelisk, version, env, needs, locked)
+
+
+def cache_variables() -> dict[str, str]:
+    """Move Bazel's and bazelisk's caches along with wheelyard's."""
+    is_moved = os.environ.get(files.CACHE_VARIABLE)
+    return {"XDG_CACHE_HOME": str(files.cache_folder())} if is_moved else {}

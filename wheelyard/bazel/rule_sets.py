@@ -11,6 +11,7 @@ import msgspec
 from wheelyard.bazel import workspace_files
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.core import files
+from wheelyard.core.config import Config, Cuda
 from wheelyard.core.platforms import Build
 from wheelyard.core.project import Distribution
 from wheelyard.toolchains import bazel_package, cuda_root
@@ -90,6 +91,26 @@ def _cache_file(distribution: Distribution) -> Path:
     return distribution.project.artifacts / ".rule-sets.json"
 
 
+def python_version_flags(config: Config, found: RuleSets, build: Build) -> list[str]:
+    values = {
+        Target.PYTHON_VERSION: build.python_version,
+        Target.PYTHON_FREE_THREADED: "yes" if build.is_free_threaded else "no",
+        Target.NANOBIND_LIMITED_API: build.python_tag if config.is_abi3(build) else "unset",
+    }
+    # Releases of rules_python that predate free threading reject unknown Python versions.
+    is_known = any(target.endswith(f":is_python_{build.python_version}") for target in found)
+    if not (is_known or Target.PYTHON_FREE_THREADED in found):
+        del values[Target.PYTHON_VERSION]
+    return [f"--{found[key]}={text}" for key, text in values.items() if key in found]
+
+
+def cuda_flags(cuda: Cuda, found: RuleSets, toolkit: Path) -> list[str]:
+    """The flags for rules_cuda, which must be in `found`."""
+    archs = [f"compute_{one}:sm_{one}" for one in cuda.capabilities]
+    archs.append(f"compute_{cuda.ptx_capability}:compute_{cuda.ptx_capability}")
+    return [f"--{found[Target.CUDA_ARCHS]}={';'.join(archs)}", f"--repo_env=CUDA_PATH={toolkit}"]
+
+
 @dataclass(frozen=True)
 class Flags:
     """The flags for one workspace's rule sets."""
@@ -102,15 +123,7 @@ class Flags:
     may_download_python: bool
 
     def python_flags(self, build: Build) -> list[str]:
-        is_limited = self.distribution.config.is_abi3(build)
-        values = {
-            Target.PYTHON_VERSION: build.python_version,
-            Target.PYTHON_FREE_THREADED: "yes" if build.is_free_threaded else "no",
-            Target.NANOBIND_LIMITED_API: build.python_tag if is_limited else "unset",
-        }
-        if not self._accepts_python(build.python_version):
-            del values[Target.PYTHON_VERSION]
-        flags = [f"--{self.found[key]}={text}" for key, text in values.items() if key in self.found]
+        flags = python_version_flags(self.distribution.config, self.found, build)
         if self.may_download_python and self.distribution.config.python_toolchain == "wheelyard":
             flags.append(f"--repo_env=HERMETIC_PYTHON_VERSION={build.hermetic_python}")
             flags += self._python_overrides(build)
@@ -120,18 +133,8 @@ class Flags:
         cuda = self.distribution.config.cuda
         if cuda is None or Target.CUDA_ARCHS not in self.found:
             return []
-        archs = [f"compute_{one}:sm_{one}" for one in cuda.capabilities]
-        archs.append(f"compute_{cuda.ptx_capability}:compute_{cuda.ptx_capability}")
         root = cuda_root.for_rules_cuda(self.store, build.platform.arch, cuda.version)
-        return [
-            f"--{self.found[Target.CUDA_ARCHS]}={';'.join(archs)}",
-            f"--repo_env=CUDA_PATH={root}",
-        ]
-
-    def _accepts_python(self, version: str) -> bool:
-        """Releases of rules_python that predate free threading reject unknown Python versions."""
-        is_known = any(target.endswith(f":is_python_{version}") for target in self.found)
-        return is_known or Target.PYTHON_FREE_THREADED in self.found
+        return cuda_flags(cuda, self.found, root)
 
     def _python_overrides(self, build: Build) -> list[str]:
         """Override the downloaded Pythons, which pip and hermetic Python use directly."""

@@ -1,25 +1,24 @@
-"""Run Bazel for the builds of a matrix."""
+"""Run Bazel's commands, and turn their failures into errors."""
 
 import os
 import shlex
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from wheelyard.bazel import bazelrc, failures, launcher, output, rule_sets, standins
+from wheelyard.bazel import bazelrc, failures, output, rule_sets, standins
 from wheelyard.bazel.events import Events
 from wheelyard.bazel.job import Job
+from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
 from wheelyard.core import console, files, process
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
-from wheelyard.core.platforms import Build
 from wheelyard.core.project import Distribution
 from wheelyard.toolchains import bazel_package
-from wheelyard.toolchains.components import Component
 from wheelyard.toolchains.rule_sets import RuleSets
-from wheelyard.toolchains.store import Store
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
 _PYTHONPATH_FOR_RUN = 'for word; do [ "$word" = run ] && export PYTHONPATH={}; done\n'
@@ -29,68 +28,62 @@ _SHIM = """#!/bin/sh
 """
 
 
-class Bazel:
-    """Bazel in a project's workspace, with the toolchains of some builds."""
+class Runner(ABC):
+    """Bazel in a project's workspace. A subclass supplies the toolchains, through the bazelrc."""
 
     def __init__(
         self,
         distribution: Distribution,
-        store: Store,
-        builds: Sequence[Build],
-        arguments: Sequence[str] = (),
+        launcher: Launcher,
+        arguments: Sequence[str],
+        *,
+        may_use_stand_ins: bool,
     ) -> None:
         config = distribution.config
+        self.launcher = launcher
+        self.extra_packages: Path | None = None
+        """One more folder for Bazel's --package_path."""
         self._workspace = distribution.project.workspace
         self._distribution = distribution
-        self._store = store
-        self._builds = builds
         self._arguments = arguments
         self._remote = Remote(config.remote_cache, config.remote_execution)
         self._rule_sets: RuleSets | None = None
-        self.launcher = launcher.choose(self._workspace, store)
         self._stand_ins = standins.StandIns()
-        if config.stand_ins and standins.supports(self.launcher):
+        if may_use_stand_ins and config.stand_ins and standins.supports(launcher):
             self._stand_ins = standins.choose(self._workspace)
         for name in ("BUILD", "BUILD.bazel"):
             if (taken := self._workspace / bazel_package.PACKAGE / name).is_file():
                 problem = f"hides the package //{bazel_package.PACKAGE}, which holds the toolchains"
                 raise ConfigError(str(taken), problem, "Rename its folder.")
 
-    def needs(self) -> list[Component]:
-        """The components that must be installed before Bazel runs."""
-        components = self._store.components
-        needed = list(self.launcher.needs)
-        for build in self._builds:
-            needed += components.to_compile(build) + components.to_emulate(build.platform)
-            needed.append(components.python(self._store.tools_build(build)))
-        if self._builds and self._has_host_tools():  # Bazel may use them, so they are checked too.
-            needed += components.host_compiler
-        return needed
+    @abstractmethod
+    def _render_bazelrc(self, build_defaults: Sequence[str]) -> str:
+        """Write the `//wheelyard` package, and return a bazelrc with a config for each build."""
 
-    def settings(self) -> bazelrc.Settings:
-        """Write the `//wheelyard` package and the stand-ins, and return the bazelrc's inputs."""
-        distribution, store, bazel = self._distribution, self._store, self.launcher
-        flags = standins.dependency_system_flags(self._workspace, self._stand_ins, bazel)
-        if self._stand_ins and bazel.locked:
-            flags += standins.flags(self._stand_ins, bazel, store.folder(bazel.locked))
-        known = self._stand_ins.rule_sets(bazel) | rule_sets.built_in(bazel)
-        has_own_rules = not self._stand_ins.covers_all_rule_sets
-        if has_own_rules:
+    @abstractmethod
+    def _install_missing(self, errors: str) -> bool:
+        """Install a toolchain whose absence caused `errors`. Return whether to try again."""
+
+    def _dependency_flags(self, locked_bazel: Path | None) -> list[str]:
+        """Write the stand-ins, and return the flags for them and for Bzlmod or WORKSPACE."""
+        flags = standins.dependency_system_flags(self._workspace, self._stand_ins, self.launcher)
+        if self._stand_ins and locked_bazel:
+            flags += standins.flags(self._stand_ins, self.launcher, locked_bazel)
+        return flags
+
+    def _known_rule_sets(self) -> RuleSets:
+        known = self._stand_ins.rule_sets(self.launcher) | rule_sets.built_in(self.launcher)
+        if not self._stand_ins.covers_all_rule_sets:
             looked_up = self._rule_sets
-            known |= rule_sets.read_cached(distribution) if looked_up is None else looked_up
-        relevant = rule_sets.relevant_targets(distribution, bazel)
-        found = {target: known[target] for target in relevant if target in known}
-        tools = bool(self._builds) and self._has_host_tools()
-        package_path = bazel_package.write(store, self._builds, found, with_host_tools=tools)
-        rule_flags = rule_sets.Flags(distribution, store, bazel, found, package_path, has_own_rules)
-        return bazelrc.Settings(
-            package_path, self._builds, bazel, flags, self._remote, distribution.config, rule_flags
-        )
+            known |= rule_sets.read_cached(self._distribution) if looked_up is None else looked_up
+        relevant = rule_sets.relevant_targets(self._distribution, self.launcher)
+        return {target: known[target] for target in relevant if target in known}
 
-    def toolchain_digest(self, build: Build) -> str:
-        bazel = [self.launcher.locked] if self.launcher.locked else []
-        compiling = self._store.digest(*self._store.components.to_compile(build), *bazel)
-        return files.digest(compiling, self.launcher.version)
+    def build_command(self, job: Job) -> list[str]:
+        """The command line of `build`, without targets, for another program to run."""
+        startup = [*bazelrc.STARTUP_FLAGS, f"--bazelrc={self._write_bazelrc(job)}"]
+        flags = [*_version_flags(job), f"--config={job.build}", *job.flags, *self._arguments]
+        return [str(self.launcher.bazelisk), *startup, "build", *flags]
 
     def build(self, job: Job, labels: Sequence[str], step: console.Step) -> Events:
         return self._run(["build"], job, labels, step)
@@ -198,11 +191,7 @@ class Bazel:
         if status == _TESTS_FAILED and not all(run.passed for run in events.tests):
             return events
         excerpt = output.excerpt(job.log)
-        if failures.NO_COMPILER.search(excerpt) and not self._has_host_tools():
-            # Only this failure reveals that a cross build also compiles a host tool.
-            self._store.install(self._store.components.host_compiler)
-            return self._run(command, job, targets, step)
-        if self.give_up_stand_ins(excerpt):
+        if self._install_missing(excerpt) or self.give_up_stand_ins(excerpt):
             return self._run(command, job, targets, step)
         error = UsageError if status == _BAD_COMMAND_LINE else BuildError
         problem = f"bazel {command[0]} failed for {self._distribution.title(job.build)}:\n{excerpt}"
@@ -247,15 +236,13 @@ class Bazel:
                 command, job.log, show, cwd=self._workspace, env=env, results=results
             )
 
-    def _has_host_tools(self) -> bool:
-        compiler = self._store.components.host_compiler
-        return all(self._store.folder(component).is_dir() for component in compiler)
-
     def _write_bazelrc(self, job: Job) -> Path:
         for_py_wheel = []
         if self._distribution.config.target and job.version is not None:
             for_py_wheel = [f"--define=VERSION={job.version}", f"--embed_label={job.version}"]
-        text = bazelrc.render(self._workspace, self.settings(), for_py_wheel)
+        text = self._render_bazelrc(for_py_wheel)
+        if self._distribution.project.sdist:  # Nobody runs `clean` there, and the default is 3 h.
+            text += "startup --max_idle_secs=600\n"
         path = self._distribution.project.artifacts / "bazelrc"
         files.replace_file(path, text.encode())
         return path

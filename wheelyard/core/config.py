@@ -13,6 +13,7 @@ from wheelyard.core.plans import Abi, Plan, abi_of, plans_for
 from wheelyard.core.platforms import PYTHONS, Build, Platform, platforms_named
 
 KEY = "tool.wheelyard"
+BACKEND = "wheelyard.backend"
 DEFAULT_DESTINATION = "releases"
 ALL_TESTS = ("//...",)
 CUDA_LIBRARIES = ("cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl", "nvrtc")

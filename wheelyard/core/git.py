@@ -79,6 +79,34 @@ def unignored_entries(root: Path, folder: Path) -> list[Path]:
         return _list(folder, [f"--git-dir={empty}", f"--work-tree={tree}"])
 
 
+def tracked_files(folder: Path) -> list[Path]:
+    """The tracked files and symlinks below `folder`, those of submodules included."""
+    if not is_repository(folder):
+        return []
+    found = []
+    for name in filter(None, _names(folder, "--cached")):
+        path = folder / name
+        if path.is_dir() and not path.is_symlink():
+            if not (path / ".git").exists():
+                advice = "Run `git submodule update --init --recursive`."
+                raise UsageError(f"the submodule {path} is not checked out", advice)
+            found += tracked_files(path)
+        elif path.is_symlink() or path.exists():  # git also lists deleted files.
+            found.append(path)
+    return found
+
+
+def untracked_files(folder: Path) -> list[Path]:
+    return [folder / name for name in _names(folder, "--others", "--exclude-standard") if name]
+
+
+def _names(folder: Path, *options: str) -> list[str]:
+    done = _run(folder, "ls-files", "-z", *options)
+    if done.returncode != 0:
+        raise _failure(folder, done)
+    return os.fsdecode(done.stdout).split("\0")
+
+
 def _list(folder: Path, options: list[str]) -> list[Path]:
     command = ["git", *options, "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     names = process.output_of(command, UsageError, f"git cannot list {folder}", cwd=folder)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from packaging.version import Version
+
 from wheelyard.core.platforms import PYTHONS, Build
 
 Abi = Literal["cpython", "abi3", "none", "pure"]
@@ -56,5 +58,5 @@ def needed_for(plans: Sequence[Plan], chosen: Sequence[Build]) -> list[Plan]:
 
 def abi_of(build: Build, abi: Abi, abi3_from: str) -> Abi:
     """A free-threaded Python cannot load an abi3 extension."""
-    is_too_old = PYTHONS.index(build.python) < PYTHONS.index(abi3_from)
+    is_too_old = Version(build.python_version) < Version(abi3_from)
     return "cpython" if abi == "abi3" and (build.is_free_threaded or is_too_old) else abi

@@ -1,8 +1,9 @@
 """Find and load the project that a task works on."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pyproject_metadata import StandardMetadata
 
-from wheelyard.core import console, git, metadata, tables, validation
+from wheelyard.core import console, files, git, metadata, sdist_marker, tables, validation
 from wheelyard.core.config import KEY, Config, Publish, is_label
 from wheelyard.core.errors import ConfigError, NoProjectError
 from wheelyard.core.platforms import platforms_named
@@ -29,6 +30,10 @@ class Project:
     version: Version | None
     metadata: Mapping[str, StandardMetadata] = field(default_factory=dict)
     """Of each distribution that wheelyard packs from `files`, keyed like `config.distributions`."""
+    sdist: sdist_marker.Marker | None = None
+    """Set if the sources are an unpacked sdist, which has no git repository."""
+    artifacts_folder: Path | None = None
+    """The build backend keeps its logs out of the source tree."""
 
     @property
     def distributions(self) -> list["Distribution"]:
@@ -69,7 +74,21 @@ class Project:
 
     @property
     def artifacts(self) -> Path:
-        return self.root / "wheelyard-artifacts"
+        return self.artifacts_folder or self.root / "wheelyard-artifacts"
+
+    def with_artifacts_in_cache(self) -> "Project":
+        key = files.digest(os.fsencode(self.root))[:20]
+        return replace(self, artifacts_folder=files.cache_folder() / "artifacts" / key)
+
+    def files_in(self, folder: Path) -> list[Path]:
+        """The source files below a folder. An sdist holds none that git would ignore."""
+        if self.sdist is None:
+            return git.unignored_files(self.root, folder)
+        walked = os.walk(folder, followlinks=True)
+        return sorted(Path(parent, name) for parent, _, names in walked for name in names)
+
+    def read_pyproject(self) -> dict[str, Any]:
+        return _with_overrides(tables.read_toml(self.root / "pyproject.toml"), self.config)
 
 
 @dataclass(frozen=True)
@@ -176,12 +195,17 @@ def _load(path: Path, pyproject: dict[str, Any]) -> Project:
         return _assemble(path.parent, pyproject, config)
 
 
+def _with_overrides(pyproject: dict[str, Any], config: Config) -> dict[str, Any]:
+    if not config.project:
+        return pyproject
+    shared = pyproject.get("project")
+    return pyproject | {"project": (shared if isinstance(shared, dict) else {}) | config.project}
+
+
 def _assemble(root: Path, pyproject: dict[str, Any], config: Config) -> Project:
-    if config.project:
-        shared = pyproject.get("project")
-        pyproject = pyproject | {
-            "project": (shared if isinstance(shared, dict) else {}) | config.project
-        }
+    pyproject = _with_overrides(pyproject, config)
+    if config.sdist:
+        validation.require_own_backend(config, pyproject)
     name, version = metadata.identity(root, pyproject, config)
     packed = {}
     for key, own in config.distributions.items():
@@ -193,7 +217,7 @@ def _assemble(root: Path, pyproject: dict[str, Any], config: Config) -> Project:
             raise metadata.unknown_version("{version}")
         if config.publish.makes_post_releases:
             raise metadata.unknown_version("a post-release")
-    return Project(root, config, name, version, packed)
+    return Project(root, config, name, version, packed, sdist_marker.read(root))
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Parse `[tool.wheelyard]`, and check the rules that its types cannot express."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
@@ -10,6 +10,7 @@ from packaging.utils import InvalidName, canonicalize_name
 
 from wheelyard.core import placeholders, tables
 from wheelyard.core.config import (
+    BACKEND,
     CUDA_LIBRARIES,
     KEY,
     OLDEST_CLANG,
@@ -88,6 +89,18 @@ def require_wheel(config: Config) -> None:
             "missing",
             _CHOOSE_ONE_SOURCE,
         )
+
+
+def require_own_backend(config: Config, pyproject: Mapping[str, object]) -> None:
+    """For `sdist`. Another backend would build a different wheel from it, or none."""
+    has_command = any(own.command for own in config.distributions.values())
+    advice = "Make it with your own backend, and add it with `release --include`."
+    _require(not has_command, "sdist", "does not go with `command`", advice)
+    match pyproject:
+        case {"build-system": {"build-backend": str() as backend}} if backend == BACKEND:
+            return
+    problem = f'needs build-backend = "{BACKEND}" in [build-system]'
+    raise ConfigError(f"{KEY}.sdist", problem, "Add that, or remove the key.")
 
 
 def _check_names(names: Iterable[str]) -> None:

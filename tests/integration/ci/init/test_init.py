@@ -85,6 +85,31 @@ def test_existing_text_is_kept_and_a_second_run_changes_nothing(tmp_path):
     assert contents_of(tmp_path) == first
 
 
+def test_the_backend_and_an_sdist_are_set_where_they_can_work(tmp_path):
+    def after_init(name, files):
+        root = without_config(write_tiny(tmp_path / name))
+        write_files(root, files)
+        notes = cli.run("init", "--no-bazel", "--workflows-from=acme/yard@v1", cwd=root).stdout
+        tables = tomllib.loads((root / "pyproject.toml").read_text())
+        return tables.get("build-system"), project.find(root).config.sdist, notes
+
+    ours = {
+        "requires": ["wheelyard @ git+https://github.com/acme/yard@v1"],
+        "build-backend": "wheelyard.backend",
+    }
+    assert after_init("new", {})[:2] == (ours, True)
+    theirs, sdist, notes = after_init("own", {"pyproject.toml": '[build-system]\nrequires = ["a"]'})
+    assert (theirs, sdist) == ({"requires": ["a"]}, False)
+    assert 'build-backend = "wheelyard.backend"' in notes
+    outside = {"MODULE.bazel": 'local_path_override(module_name = "a", path = "../a")'}
+    assert after_init("outside", outside)[:2] == (ours, False)
+    runs_bazel = {"setup.py": 'import subprocess\nsubprocess.run(["bazel", "build"])'}
+    assert after_init("command", runs_bazel)[:2] == (None, False)
+    configured = '[project]\nname = "a"\nversion = "1"\n[tool.wheelyard]\npythons = ["3.12"]\n'
+    configured += f'platforms = ["{X86_64}"]\nfiles.tiny = "tiny"\n'
+    assert after_init("configured", {"pyproject.toml": configured})[:2] == (ours, False)
+
+
 def test_the_workflows_name_the_projects_folder_and_the_given_wheelyard(tmp_path):
     cli.commit_all(write_tiny(tmp_path / "my runtime").parent)
     cli.run("init", "--workflows-from=acme/wheelyard@v1", cwd=tmp_path / "my runtime")

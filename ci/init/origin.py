@@ -1,0 +1,71 @@
+"""Find where this wheelyard was installed from. It is on no index, so projects must name that."""
+
+import json
+import re
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from wheelyard.core import git
+
+_GITHUB_URL = re.compile(
+    r"(?:[\w+]+://)?(?:[^/@]+@)?(?i:github\.com)(?::\d+/|[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?",
+    re.ASCII,
+)
+
+
+def on_github() -> str | None:
+    """`OWNER/REPO@COMMIT`, if wheelyard was installed from GitHub or from a clone of it."""
+    match _direct_url():
+        case {"url": str() as url, "vcs_info": {"commit_id": str() as commit}}:
+            return _github_source(url, commit)
+        case {"url": str() as url, "dir_info": _}:
+            return _github_source(url, None)
+    return None
+
+
+def requirement(source: str | None) -> str:
+    """A requirement on this wheelyard, or on `source`, which is `OWNER/REPO@REF`."""
+    found = _direct_url()
+    url = re.sub(r"^(https?://)[^/]*@", r"\1", str(found.get("url", "")))  # It may hold a token.
+    if source is None and url.startswith("file:") and _is_pushed(_folder_of(url)):
+        source = on_github()
+    if source:
+        return f"wheelyard @ git+https://github.com/{source}"
+    match found:
+        case {"vcs_info": {"vcs": str() as vcs, "commit_id": str() as commit}}:
+            url = f"{vcs}+{url}@{commit}"
+    if subdirectory := found.get("subdirectory"):
+        url += f"#subdirectory={subdirectory}"
+    return f"wheelyard @ {url}" if url else f"wheelyard=={metadata.version('wheelyard')}"
+
+
+def _direct_url() -> dict[str, Any]:
+    """What the installer recorded, as in PEP 610. It is empty for a package from an index."""
+    try:
+        found = json.loads(metadata.distribution("wheelyard").read_text("direct_url.json") or "{}")
+    except (metadata.PackageNotFoundError, ValueError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def _folder_of(url: str) -> Path:
+    return Path(url2pathname(urlsplit(url).path))
+
+
+def _is_pushed(clone: Path) -> bool:
+    return clone.is_dir() and bool(git.query(clone, "branch", "--remotes", "--contains", "HEAD"))
+
+
+def _github_source(url: str, commit: str | None) -> str | None:
+    if url.startswith("file:"):
+        clone = _folder_of(url)
+        # For a copy vendored in another repository, git would report that repository's origin.
+        if not clone.is_dir() or git.query(clone, "rev-parse", "--show-prefix") != "":
+            return None
+        url = git.query(clone, "config", "remote.origin.url") or ""
+        commit = commit or git.query(clone, "rev-parse", "--verify", "HEAD")
+    match = _GITHUB_URL.fullmatch(url)
+    return f"{match[1]}@{commit}" if match and commit else None

@@ -1,0 +1,143 @@
+"""Run Bazel and the project's own commands, with one distribution's flags and variables."""
+
+import functools
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+
+from packaging.version import Version
+
+from wheelyard.bazel import failures, output
+from wheelyard.bazel.job import Job
+from wheelyard.bazel.runner import Runner
+from wheelyard.core import console, files, placeholders, process
+from wheelyard.core.config import KEY, Command
+from wheelyard.core.errors import BuildError, ConfigError
+from wheelyard.core.platforms import Build
+from wheelyard.core.project import Distribution
+from wheelyard.release import workdir
+from wheelyard.release.build import contents
+from wheelyard.release.testing import venv
+from wheelyard.release.wheel.pack import Member
+
+_HOST_PYTHON_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV")
+
+
+class BaseBuilder(ABC):
+    """A subclass supplies Bazel, Python and CUDA. Use it while the project is locked."""
+
+    bazel: Runner
+
+    def __init__(self, distribution: Distribution) -> None:
+        self.distribution = distribution
+        self.tools = workdir.external_scratch(distribution.project)
+        """The folder for Python environments and `bazel` scripts."""
+        self._python = functools.cache(self._make_python)
+
+    @abstractmethod
+    def _create_venv(self, folder: Path, build: Build, packages: tuple[str, ...]) -> Path:
+        """Make a venv of the target's Python with these packages, and return its `python`."""
+
+    @abstractmethod
+    def _python_include(self, build: Build) -> Path: ...
+
+    @abstractmethod
+    def _cuda_root(self, build: Build) -> Path: ...
+
+    @functools.cached_property
+    def _sources(self) -> list[Member]:
+        return contents.from_sources(self.distribution)
+
+    def source_members(self) -> list[Member]:
+        """The members that come from source files. `before-build` may still have to write them."""
+        return [] if self.distribution.config.before_build else self._sources
+
+    def bazel_job(self, build: Build, version: Version | None, logs: Path) -> Job:
+        """The flags and variables for Bazel, with their placeholders filled."""
+        options = self.distribution.config.options_for(build.platform)
+        value_of = self._values(build, version)
+        flags = [placeholders.fill(flag, value_of) for flag in options.bazel_flags]
+        env = {name: placeholders.fill(value, value_of) for name, value in options.env.items()}
+        return Job(build, version, logs, flags, env)
+
+    def prepare(self, build: Build, version: Version | None, logs: Path, step: console.Step) -> Job:
+        """Run `before-build`, and return the job for Bazel."""
+        config, job = self.distribution.config, self.bazel_job(build, version, logs)
+        if "bazel" in config.placeholders:
+            self.bazel.write_shim(job, self._folder(build, "bin"), step)
+        if config.before_build:
+            self._run("before-build", config.before_build, job, step)
+            self.bazel.forget_rule_sets()
+        return job
+
+    def run_command(self, job: Job, step: console.Step) -> list[Path]:
+        """Run the config's `command`, and return the files that it left in `{out}`."""
+        config, out = self.distribution.config, self._folder(job.build, "out")
+        shutil.rmtree(out)
+        out.mkdir()
+        self._run("command", Command(config.command, config.requires), job, step)
+        return sorted(path for path in out.rglob("*") if path.is_file())
+
+    def _run(self, key: str, command: Command, job: Job, step: console.Step) -> None:
+        python, shims = self._python(job.build, command.requires), self._folder(job.build, "bin")
+        packages = venv.site_packages_of(python, job.build) if command.requires else None
+        self.bazel.write_shim(job, shims, step, packages)
+        value_of = self._values(job.build, job.version, command.requires)
+        words = [placeholders.fill(word, value_of) for word in command.command]
+        env = {
+            name: value for name, value in os.environ.items() if name not in _HOST_PYTHON_VARIABLES
+        }
+        env |= job.env
+        env["PATH"] = os.pathsep.join([str(shims), str(python.parent), env.get("PATH", os.defpath)])
+        job.logs.mkdir(parents=True, exist_ok=True)
+        log = job.logs / f"{key}.log"
+        log.unlink(missing_ok=True)
+        show = output.progress(step)
+        try:
+            status = process.run_logged(
+                words, log, show, cwd=self.distribution.project.root, env=env
+            )
+        except OSError as error:
+            advice = "It runs beside pyproject.toml. A script may need its interpreter named."
+            problem = f'"{words[0]}" cannot be started ({error.strerror})'
+            raise ConfigError(f"{KEY}.{key}", problem, advice) from error
+        if status != 0:
+            if self.bazel.give_up_stand_ins(log.read_text(encoding="utf-8")):
+                self._run(key, command, job, step)
+                return
+            failure = f"{key} ended with status {status} for {self.distribution.title(job.build)}"
+            advice, excerpt = failures.advice(output.first_error(log)), output.excerpt(log)
+            raise BuildError(f"{failure}:\n{excerpt}", f"{advice}The whole log is {log}")
+        output.replay(log, step)
+
+    def _values(
+        self, build: Build, version: Version | None, requires: tuple[str, ...] | None = None
+    ) -> Callable[[str], str]:
+        config = self.distribution.config
+        packages = config.requires if requires is None else requires
+        values: dict[str, Callable[[], object]] = {
+            "python": lambda: self._python(build, packages),
+            "python-include": lambda: self._python_include(build),
+            "python-version": lambda: build.python_version,
+            "python-tag": lambda: build.python_tag,
+            "hermetic-python": lambda: build.hermetic_python,
+            "version": lambda: version,
+            "cuda": lambda: self._cuda_root(build),
+            "cuda-version": lambda: config.cuda and config.cuda.version,
+            "platform": lambda: build.platform,
+            "arch": lambda: build.platform.arch,
+            "bazel": lambda: self._folder(build, "bin") / "bazel",
+            "out": lambda: self._folder(build, "out"),
+        }
+        return lambda name: str(values[name]())
+
+    def _make_python(self, build: Build, packages: tuple[str, ...]) -> Path:
+        folder = self._folder(build, f"python-{files.digest(packages)[:8]}")
+        return self._create_venv(folder, build, packages)
+
+    def _folder(self, build: Build, name: str) -> Path:
+        folder = self.tools.joinpath(*self.distribution.title(build).split(), name)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder

@@ -1,0 +1,1 @@
+"""Make a source distribution, and prove it by building a wheel from it."""

@@ -1,0 +1,162 @@
+"""`pip wheel`, `python -m build` and `uv build`, inside the matrix and outside it."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from support import backend, cli, projects
+from wheelyard.core import project
+from wheelyard.core.platforms import host_arch
+from wheelyard.release.elf import reader
+from wheelyard.toolchains import cuda_root
+from wheelyard.toolchains.store import Store
+
+ANSWER = "import tiny; print(tiny.answer)"
+TAG = "cp" + backend.PYTHON.replace(".", "")
+needs_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="needs the system's g++")
+
+
+def pip_wheel(root, out, *options, status=0):
+    words = ["wheel", "--no-build-isolation", "--no-deps", f"--wheel-dir={out}", *options, "."]
+    done = cli.run(*words, cwd=root, program="pip", status=status)
+    return done.stderr if status else next(out.glob("*.whl"))
+
+
+def test_every_frontend_gives_the_bytes_of_the_build_task(write, tmp_path):
+    root = write(sdist=True)
+    cli.run("build", "--wheel", "--out-dir=../built", program="uv",
+            cwd=projects.copy_unignored(projects.REPOSITORY, tmp_path / "wheelyard"))  # fmt: skip
+    own = f"wheelyard @ {next(tmp_path.glob('built/*.whl')).as_uri()}"
+    projects.edit(root / "pyproject.toml", '"wheelyard",', f'"{own}",')
+    cli.commit_all(root)
+    records = cli.run_json("build", f"--out={tmp_path / 'task'}", cwd=root)["wheels"]
+    assert cli.checks_of(records[1])["sdist"] | {"detail": ""} == {
+        "name": "sdist",
+        "status": "passed",
+        "detail": "",
+        "cases_not_run": 0,
+        "cached": False,
+        "warnings": [],
+    }
+    expected = {one["wheel"]: (tmp_path / "task" / one["wheel"]).read_bytes() for one in records}
+    shutil.rmtree(root / "wheelyard-artifacts")
+
+    wheel = pip_wheel(root, tmp_path / "pip")
+    assert wheel.read_bytes() == expected[wheel.name]
+    assert backend.output_of(backend.install(wheel, tmp_path / "venv"), ANSWER) == "11"
+    # Both of these build the wheel from the sdist. uv also isolates the build.
+    cli.run("--no-isolation", f"--outdir={tmp_path / 'build'}", cwd=root, program="pyproject-build")
+    words = ["build", f"--python={sys.executable}", f"--out-dir={tmp_path / 'uv'}"]
+    isolated = cli.run(*words, cwd=root, program="uv")
+    for frontend in ("build", "uv"):
+        assert {p.name: p.read_bytes() for p in tmp_path.glob(f"{frontend}/tiny*")} == expected
+    assert "Build completed" in isolated.stderr
+    assert cli.where_actions_ran(isolated.stderr) == {"internal"}
+    assert cli.git(root, "status", "--porcelain", "--ignored") == ""
+
+
+def test_settings_pass_flags_and_make_a_debug_build(write, tmp_path):
+    root = write(contents={"tiny": "tiny", "tiny/_ext.so": "//:ext"})
+    settings = ["-Cbazel-flags=--copt=-DANSWER=7", "-Cdebug=true"]
+    python = backend.install(pip_wheel(root, tmp_path / "out", *settings), tmp_path / "venv")
+    assert backend.output_of(python, ANSWER) == "7"
+    assert b".debug_line" in next(tmp_path.glob("venv/**/_ext.so")).read_bytes()
+
+
+def test_a_compile_error_leads_pips_report(write, tmp_path):
+    projects.write_files(root := write(), {"count/start.h": "#define START oops\n"})
+    report = pip_wheel(root, tmp_path, status=1).partition("lines of output]\n")[2]
+    assert report.strip().startswith("error: bazel build failed")
+    assert "'oops' was not declared" in report
+    assert "Traceback" not in report
+
+
+@pytest.mark.parametrize(
+    ("untracked", "cause"),
+    [("tiny/new.py", "lacks tiny/new.py"), ("count/count.cc", "undefined")],
+)
+def test_an_sdist_that_gives_another_wheel_stops_the_build(write, untracked, cause):
+    root = write(sdist=True, contents={"tiny": "tiny", "tiny/_ext.so": "//:ext"})
+    projects.write_files(root, {"tiny/new.py": "", "count/empty.c": ""})
+    cli.commit_all(root)
+    cli.git(root, "rm", "--cached", untracked)
+    error = cli.error_of("build", cwd=root)
+    assert "tiny-1.0.tar.gz does not give a working wheel" in error
+    assert cause in error
+    assert not list(root.glob("dist/*"))
+
+
+@needs_compiler
+def test_another_python_gets_a_wheel_for_this_machine_with_its_cuda(write, tmp_path, monkeypatch):
+    root = write(pythons=[backend.OTHER_PYTHON], cuda=projects.CUDA)
+    store = Store(project.find(root))
+    store.install(store.components.to_compile_cuda(host_arch()))
+    monkeypatch.setenv("CUDA_HOME", str(cuda_root.of(store, host_arch())))
+    projects.add_rules(root, 'cuda_library(name = "kernel", srcs = ["kernel.cu"])\n')
+    projects.edit(
+        root / "BUILD.bazel", "load(", 'load("//wheelyard:cuda.bzl", "cuda_library")\nload('
+    )
+    projects.edit(root / "BUILD.bazel", "deps = [", 'deps = [":kernel", ')
+    projects.edit(root / "ext.c", "#define ANSWER ", "int five(void);\n#define ANSWER five() + ")
+    kernel = '__global__ void Kernel() {}\nextern "C" int five() { return 5; }\n'
+    projects.write_files(root, {"kernel.cu": kernel})
+    wheel = pip_wheel(root, tmp_path / "out")
+    assert wheel.name == f"tiny-1.0-{TAG}-{TAG}-linux_{platform.machine()}.whl"
+    python = backend.install(wheel, tmp_path / "venv")
+    assert backend.output_of(python, ANSWER) == "16"
+    assert subprocess.run([python.with_name("tiny-tool")], check=False).returncode == 11
+    extension = reader.read("", next(tmp_path.glob("venv/**/_ext.so")))
+    assert (extension.rpaths, extension.has_gpu_code) == (("$ORIGIN/../tiny.libs",), True)
+
+
+@needs_compiler
+def test_a_target_builds_with_the_running_python_and_must_agree_with_project(workspace, tmp_path):
+    root = projects.copy_sample("by_target", workspace)
+    metadata = backend.call("prepare_metadata_for_build_wheel", root, tmp_path / "metadata")
+    assert "Summary: Measures" in (metadata / "METADATA").read_text()
+    code = "import ruler; print(ruler.built_for)"
+    for hook in ("build_wheel", "build_editable"):
+        python = backend.install(backend.call(hook, root, tmp_path / hook), tmp_path / "venv")
+        assert backend.output_of(python, code) == str(sys.version_info.minor)
+    projects.edit(root / "measure.cc", "PY_MINOR_VERSION", "77")
+    assert backend.output_of(python, code) == "77"
+    origin = backend.output_of(python, "import os, ruler; print(os.path.realpath(ruler.__file__))")
+    assert origin == str(root / "ruler/__init__.py")
+
+    with (root / "pyproject.toml").open("a", encoding="utf-8") as file:
+        file.write('[project]\nname = "ruler"\ndynamic = ["version"]\ndependencies = ["numpy"]\n')
+    error = backend.call("build_wheel", root, tmp_path / "out", status=1)
+    assert "project.dependencies: states numpy, but the wheel of //:wheel states none" in error
+
+
+@pytest.mark.slow
+@needs_compiler
+def test_without_a_lock_file_bazel_comes_from_conda_forge_or_from_path(write, tmp_path, cache):
+    root = write()
+    (root / "wheelyard.lock").unlink()
+    wheel = pip_wheel(root, tmp_path / "conda")
+    assert wheel.name.endswith(f"-linux_{platform.machine()}.whl")
+    assert backend.output_of(backend.install(wheel, tmp_path / "venv"), ANSWER) == "11"
+
+    # It gets no stand-ins, so its .bazelrc takes the place of a registry.
+    (bazelrc,) = (
+        p for p in cache.glob("artifacts/*/bazelrc") if str(root.name[:4]) in p.read_text()
+    )
+    lines = bazelrc.read_text().splitlines(keepends=True)
+    offline = ("--override_module", "--registry", "--noenable_workspace")
+    (root / ".bazelrc").write_text("".join(one for one in lines if any(f in one for f in offline)))
+    own = tmp_path / "bin/bazel"
+    locked = max(cache.glob("toolchains/bazel-*/bazel"), key=os.path.getctime)
+    projects.write_files(
+        own.parent, {"bazel": f'#!/bin/sh\necho >>"$0.log"\nexec "{locked}" "$@"\n'}
+    )
+    own.chmod(0o755)
+    env = {"PATH": f"{own.parent}{os.pathsep}{os.environ['PATH']}"}
+    with zipfile.ZipFile(backend.call("build_wheel", root, tmp_path / "path", env=env)) as built:
+        assert "tiny/_ext.so" in built.namelist()
+    assert len(own.with_suffix(".log").read_text()) > 1

@@ -1,0 +1,37 @@
+"""Find the CUDA toolkit that is installed on this machine, for a native build."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from wheelyard.core.errors import ToolchainError
+
+_VARIABLES = ("CUDA_HOME", "CUDA_PATH")
+_USUAL_ROOT = "/usr/local/cuda"
+_RUNTIME = "libcudart_static.a"
+
+
+class Toolkit(NamedTuple):
+    """A toolkit's root, and its folder of libraries."""
+
+    root: Path
+    libraries: Path
+
+
+def find() -> Toolkit:
+    if chosen := [os.environ[name] for name in _VARIABLES if os.environ.get(name)]:
+        roots = [Path(chosen[0]).absolute()]
+    else:
+        nvcc = shutil.which("nvcc")
+        roots = [*([Path(nvcc).resolve().parents[1]] if nvcc else []), Path(_USUAL_ROOT)]
+    for root in roots:
+        for libraries in (root / "lib64", root / "lib"):
+            needed = (root / "bin/nvcc", root / "include/cuda_runtime.h", libraries / _RUNTIME)
+            if all(path.exists() for path in needed):
+                return Toolkit(root, libraries)
+    raise ToolchainError(
+        f"the project has CUDA kernels, and no CUDA toolkit is in {' or '.join(map(str, roots))}",
+        "Set CUDA_HOME to a toolkit, or use a Python that the project locks its own toolkit for. "
+        "If the project can do without CUDA, pass the config setting cuda=false.",
+    )

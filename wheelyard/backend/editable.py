@@ -1,0 +1,148 @@
+"""Make an editable wheel: a .pth file, and a copy of `importer/`, which does the rebuilds."""
+
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+from packaging.version import Version
+
+from wheelyard.backend import editable_layout, selection
+from wheelyard.backend.importer import snapshots
+from wheelyard.backend.importer.recipe import LIBRARIES, PACKAGE, Recipe, place_of
+from wheelyard.backend.settings import Settings
+from wheelyard.core import files
+from wheelyard.core.errors import BuildError
+from wheelyard.core.machine import NativePlatform
+from wheelyard.release import version as versions
+from wheelyard.release import workdir
+from wheelyard.release.build import collect, static_metadata
+from wheelyard.release.build.base import BaseBuilder
+from wheelyard.release.build.builder import Builder
+from wheelyard.release.build.native import NativeBuilder
+from wheelyard.release.elf import reader
+from wheelyard.release.job import Contents, NativeJob
+from wheelyard.release.wheel import install_paths, pack
+from wheelyard.release.wheel.pack import Member
+from wheelyard.toolchains import generated
+
+_LAUNCHER = "#!python\nimport {module}\n{module}.run({state!a}, {path!a})\n"
+
+
+def build(job: selection.Job, settings: Settings, folder: Path) -> Path:
+    """All that the install needs later is in one folder of the cache, `state`."""
+    project = job.distribution.project
+    key = files.digest(
+        os.fsencode(project.root), job.distribution.name, job.plan.file_tag, settings
+    )
+    state = files.cache_folder() / "editable" / key[:20]
+    project = replace(project, artifacts_folder=state)
+    job = replace(job, distribution=replace(job.distribution, project=project))
+    with workdir.locked(project, wait=True):
+        builder, version = _builder(job, settings, state), versions.choose(project)
+        contents = collect.run(builder, job, version)
+        static_metadata.require_agreement(job, contents.dist_info)
+        with job.step("Link the files of"):
+            recipe = _recipe(builder, job, contents, version, settings)
+            try:
+                site = snapshots.install(state, recipe)
+            except ImportError as error:
+                raise BuildError(str(error)) from error
+            editable_layout.write_view(state / "view", site, recipe)
+        members = _members(contents, state, site, workdir.scratch(project) / "editable")
+        folder.mkdir(parents=True, exist_ok=True)
+        return pack.pack(contents.dist_info, job.plan, members, folder)
+
+
+def _builder(job: selection.Job, settings: Settings, state: Path) -> BaseBuilder:
+    project, platform = job.distribution.project, job.plan.build.platform
+    is_macos = isinstance(platform, NativePlatform) and platform.oldest_macos
+    origin = "@loader_path" if is_macos else "$ORIGIN"
+    search = [LIBRARIES, *(f"{LIBRARIES}/{one}" for one in editable_layout.library_folders(job))]
+    # Unlike --copt, a per-file option does not reach nvcc, which would split it at spaces.
+    workspace = str(project.workspace).replace(",", "\\,")
+    arguments = [
+        f"--platform_suffix=editable-{state.name[:8]}",  # No other build touches these outputs.
+        "--check_visibility=false",
+        "--copt=-g",
+        f"--per_file_copt=.*@-fdebug-prefix-map=/proc/self/cwd={workspace}",
+        *(f"--linkopt=-Wl,-rpath,{origin}/{one}" for one in search),
+        *([] if is_macos else ["--linkopt=-Wl,--disable-new-dtags"]),
+        *selection.bazel_arguments(project, settings),
+    ]
+    builder: BaseBuilder
+    if isinstance(job, NativeJob):
+        builder = NativeBuilder(job, arguments)
+    else:
+        builder = Builder(job.distribution, [job.plan], arguments)
+        builder.store.install(builder.components(for_wheels=False))
+        builder.store.record_use(f"editable-{state.name}")
+    builder.tools = state / "tools"  # A flag may name them, so they outlive this build.
+    if job.distribution.labels or job.distribution.config.target:
+        builder.bazel.extra_packages = state / "packages"
+    for stale in (builder.tools, state / "stubs"):
+        shutil.rmtree(stale, ignore_errors=True)
+    return builder
+
+
+def _recipe(
+    builder: BaseBuilder,
+    job: selection.Job,
+    contents: Contents,
+    version: Version | None,
+    settings: Settings,
+) -> Recipe:
+    distribution, project = job.distribution, job.distribution.project
+    outputs = editable_layout.outputs(job, contents)
+    labels = list(dict.fromkeys(label for label, _ in outputs))
+    command, env = list[str](), dict[str, str]()
+    if labels:
+        bazel_job = builder.bazel_job(job.plan.build, version, job.logs)
+        command = builder.bazel.build_command(bazel_job)
+        env = {**builder.bazel.launcher.variables, **bazel_job.env}
+        rule = resources.files(__package__).joinpath("editable.bzl").read_text(encoding="utf-8")
+        call = f"manifest(name = 'manifest', testonly = True, targets = {_starlark(labels)})\n"
+        texts = {"editable.bzl": rule, "BUILD": f"load(':editable.bzl', 'manifest')\n{call}"}
+        generated.write(project.artifacts / "packages" / PACKAGE, texts)
+    configs = (project.root / "pyproject.toml", project.lock_path)
+    return {
+        "name": contents.dist_info.name,
+        "workspace": str(project.workspace),
+        "cache": str(files.cache_folder()),
+        "command": command,
+        "env": env,
+        "rebuild": settings.rebuild,
+        "sources": editable_layout.sources(distribution, contents),
+        "outputs": [(labels.index(label), output) for label, output in outputs],
+        "library_links": editable_layout.library_links(job),
+        "config_files": {str(path): snapshots.checksum(path) for path in configs},
+    }
+
+
+def _starlark(value: Sequence[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _members(contents: Contents, state: Path, site: Path, scratch: Path) -> list[Member]:
+    """The importer, and the scripts and data, which no import can lead to."""
+    module = f"_{contents.dist_info.escaped_name}_editable"
+    names = editable_layout.importable_names(site)
+    start = f"import {module}; {module}.install({str(state)!a}, {names!a})"
+    texts = {f"{module}.pth": f"{start}\n{state / 'view'}\n"}
+    for file in resources.files(__package__).joinpath("importer").iterdir():
+        if file.name.endswith(".py"):
+            texts[f"{module}/{file.name}"] = file.read_text(encoding="utf-8")
+    copied = []
+    for member in contents.members:
+        if install_paths.in_site_packages([member.path]):
+            continue
+        path = place_of(member.path)
+        if path.startswith(".data/scripts/") and reader.is_elf(member.source):
+            texts[member.path] = _LAUNCHER.format(module=module, state=str(state), path=path)
+        else:
+            copied.append(member)
+    generated.write(scratch, texts)
+    return sorted([*copied, *(Member(name, scratch / name, "") for name in texts)])

@@ -1,0 +1,66 @@
+"""The work of each hook. Only those that build import the pipeline, so that the rest are quick."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from wheelyard.backend import selection
+from wheelyard.backend.settings import Settings
+from wheelyard.release import version as versions
+from wheelyard.release import workdir
+from wheelyard.release.build import static_metadata
+from wheelyard.release.dist_files import dist_info_of
+from wheelyard.release.job import NativeJob
+from wheelyard.release.sdist import archive
+from wheelyard.release.wheel.pack import DistInfo
+
+
+def wheel(settings: Settings, folder: Path) -> Path:
+    from wheelyard.release import pipeline
+    from wheelyard.release.build.builder import Builder
+    from wheelyard.release.build.native import NativeBuilder
+
+    with selection.open_distribution(settings, in_place=False) as distribution:
+        project, job = distribution.project, selection.job_for(distribution, settings)
+        version, arguments = versions.choose(project), selection.bazel_arguments(project, settings)
+        with workdir.locked(project, wait=True):
+            if isinstance(job, NativeJob):
+                path = pipeline.for_this_machine(NativeBuilder(job, arguments), job, version)
+            else:
+                builder = Builder(job.distribution, [job.plan], arguments)
+                path = pipeline.for_installer(builder, version)
+            static_metadata.require_agreement(job, dist_info_of(path))
+            folder.mkdir(parents=True, exist_ok=True)
+            return Path(shutil.move(path, folder / path.name))
+
+
+def editable_wheel(settings: Settings, folder: Path) -> Path:
+    from wheelyard.backend import editable
+
+    with selection.open_distribution(settings, in_place=True) as distribution:
+        return editable.build(selection.job_for(distribution, settings), settings, folder)
+
+
+def sdist(settings: Settings, folder: Path) -> Path:
+    with selection.open_distribution(settings, in_place=True) as distribution:
+        stated = static_metadata.dist_info(distribution, versions.choose(distribution.project))
+        return archive.write(distribution, stated or _dist_info_from_bazel(settings), folder)
+
+
+def metadata(settings: Settings, folder: Path) -> Path:
+    with selection.open_distribution(settings, in_place=True) as distribution:
+        job = selection.job_for(distribution, settings)
+        stated = static_metadata.dist_info(distribution, versions.choose(distribution.project))
+    info = stated.requiring(job.nvidia_requirements) if stated else _dist_info_from_bazel(settings)
+    dist_info = folder / f"{info.stem}.dist-info"
+    for name, content in info.files.items():
+        assert isinstance(content, bytes)
+        (dist_info / name).parent.mkdir(parents=True, exist_ok=True)
+        (dist_info / name).write_bytes(content)
+    return dist_info
+
+
+def _dist_info_from_bazel(settings: Settings) -> DistInfo:
+    """Without a complete [project] table, only the target's wheel has the metadata."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return dist_info_of(wheel(settings, Path(scratch)))

@@ -1,0 +1,46 @@
+"""`recipe.json`: what the build backend tells the importer."""
+
+import re
+from typing import Literal, TypedDict
+
+PACKAGE = "wheelyard_editable"
+"""The Bazel package of editable.bzl."""
+LIBRARIES = ".wheelyard-libs"
+"""Beside each binary, and in its RUNPATH. It leads to the shared libraries."""
+SITE_PACKAGES = "site-packages"
+"""A link in `LIBRARIES`, for the libraries of other packages."""
+
+
+class Output(TypedDict):
+    """What to do with a target's files: take one, take all as a folder, or unpack one."""
+
+    kind: Literal["file", "folder", "wheel"]
+    place: str
+    """The path in the wheel."""
+    path: str
+    """Where Bazel put the one file during the install."""
+
+
+class Recipe(TypedDict):
+    """How to build the project, and where its files go."""
+
+    name: str
+    workspace: str
+    cache: str
+    command: list[str]
+    """`bazel build` with its flags. Empty if Bazel builds nothing."""
+    env: dict[str, str]
+    rebuild: bool
+    sources: dict[str, str]
+    """Source files and folders, by their paths in the wheel."""
+    outputs: list[tuple[int, Output]]
+    """With the number of each one's target in the manifest."""
+    library_links: dict[str, str]
+    config_files: dict[str, int | None]
+    """The checksums of the files that only a new install reads."""
+
+
+def place_of(member: str) -> str:
+    """Map a path in the wheel to one in a snapshot, where `.data` has the scripts and data."""
+    scheme = r"^[^/]+\.data/((pure|plat)lib(/|$))?"
+    return re.sub(scheme, lambda found: "" if found[1] else ".data/", member) or "."
