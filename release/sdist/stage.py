@@ -1,5 +1,6 @@
 """The sdist stage: pack the sources, and require that they give one of the release's wheels."""
 
+import re
 import shutil
 import tarfile
 import zipfile
@@ -26,6 +27,7 @@ from wheelyard.release.testing import stage as wheel_test
 Rebuild = Callable[[Distribution, Plan, Version], Path]
 """Builds and audits a wheel, in a project whose lock the caller holds."""
 
+_ADDED = re.compile(r"[^/]+\.(libs/|dist-info/licenses/third-party/)")
 _ADVICE = "The sdist holds the files of the workspace that git tracks. `git add` what it lacks."
 
 
@@ -71,7 +73,10 @@ def _prove(
     try:
         path = _build_from(sdist, job, rebuild)
         expected, found = _checksums(wheel.path), _checksums(path)
-        if missing := sorted(expected.keys() - found.keys()):
+        # What repair adds is named by its hash, and the wheel test notices if it is missing.
+        if missing := sorted(
+            one for one in expected.keys() - found.keys() if not _ADDED.match(one)
+        ):
             raise CheckError(f"it lacks {short_list(missing)}")
         # A build may stamp the commit or the time. Such a wheel has to pass on its own.
         if differing := sorted(name for name in found if found[name] != expected.get(name)):

@@ -115,7 +115,8 @@ def test_cuda_kernels_are_reported_as_not_run_under_emulation(example, output):
 def test_a_release_with_nothing_changed_reuses_every_wheel_test(example, output):
     again = cli.run_json("release", cwd=example / "core", program="invoke")
     assert again["release"]["result"] == "already published"
-    assert all(cli.checks_of(record)["command"]["cached"] for record in again["wheels"])
+    assert all(cli.checks_of(record)["command"]["cached"] for record in again["wheels"][:4])
+    assert cli.checks_of(again["wheels"][4])["sdist"]["cached"]
 
 
 def test_it_needs_its_patch(example, output):
@@ -153,7 +154,8 @@ def short_copy(root, umask, **more):
     for path in root.rglob("*"):
         path.chmod((0o777 if path.is_dir() else 0o666) & ~umask)
     tables = tomllib.loads((root / "pyproject.toml").read_text())
-    tables["tool"]["wheelyard"] |= {"pythons": ["3.12"], "tests": ["//c_api:all"], "try": {}} | more
+    tables["tool"]["wheelyard"] |= {"pythons": ["3.12"], "tests": ["//c_api:all"], "try": {}}
+    tables["tool"]["wheelyard"] |= {"sdist": False} | more
     (root / "pyproject.toml").write_text(tomli_w.dumps(tables))
     return root
 

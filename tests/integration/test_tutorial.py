@@ -23,7 +23,7 @@ def run_shell(script, folder):
     return done.stdout
 
 
-def test_the_tutorial_ends_with_an_installed_wheel(workspace):
+def test_the_tutorial_installs_a_wheel_and_then_edits_it_in_place(workspace):
     # With the example's pins, `toolchains.lock` only has to add the tutorial's Python.
     shutil.copy(projects.EXAMPLE / "wheelyard.lock", workspace)
     tutorial = (projects.REPOSITORY / "docs/tutorial.md").read_text(encoding="utf-8")
@@ -37,4 +37,4 @@ def test_the_tutorial_ends_with_an_installed_wheel(workspace):
             assert language == "text", f"this block is no file, command or output:\n{content}"
             for line in content.splitlines():
                 assert line.removesuffix("...") in output
-    assert output.endswith("Hello, wheels!\n")
+    assert output.endswith("Goodbye, wheels!\n")

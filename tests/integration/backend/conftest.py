@@ -8,7 +8,7 @@ _FILES = {
     "BUILD.bazel": """
 load(":flags.bzl", "FLAGS")
 
-cc_binary(name = "libcount.so", srcs = glob(["count/*"]), copts = FLAGS, linkshared = True)
+cc_binary(name = "libcount.so", srcs = glob(["count/*.c*", "count/*.h"], ["count/.*"]), copts = FLAGS, linkshared = True)
 cc_binary(
     name = "ext",
     srcs = ["ext.c", "libcount.so"],

@@ -36,7 +36,9 @@ def contents_of(root):
 
 def test_the_generated_config_builds_a_wheel(workspace):
     cli.run("init", cwd=without_config(write_tiny(workspace)))
-    (record,) = cli.run_json("build", f"--only={BUILD}", cwd=workspace, program="invoke")["wheels"]
+    built = cli.run_json("build", f"--only={BUILD}", cwd=workspace, program="invoke")
+    record, sdist = built["wheels"]
+    assert cli.checks_of(sdist)["sdist"]["status"] == "passed"
     assert cli.checks_of(record)["import"]["detail"] == "tiny, tiny._ext on glibc 2.17"
 
 

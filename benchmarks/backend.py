@@ -1,0 +1,97 @@
+"""Time the build backend on the example against plain Bazel. Exit with 1 on a miss."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from timing import Row, compare, report, timed
+
+from support import backend, caches, cli, projects
+from wheelyard.bazel import bazelrc, launcher
+from wheelyard.core import project
+from wheelyard.toolchains.store import Store
+
+
+def run(*words: object, cwd: Path, env: dict[str, str] | None = None) -> float:
+    command, variables = list(map(str, words)), os.environ | (env or {})
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
+    return timed(
+        lambda: subprocess.run(command, cwd=cwd, env=variables, check=True, capture_output=True)
+    )
+
+
+def repeated_install(root: Path, scratch: Path, cache: Path) -> Row:
+    venv = scratch / "with-wheelyard"
+    run(sys.executable, "-m", "venv", venv, cwd=scratch)
+    run(
+        venv / "bin/pip",
+        "install",
+        projects.copy_unignored(projects.REPOSITORY, scratch / "w"),
+        cwd=root,
+    )
+    loaded = project.find(root)
+    bazel = launcher.choose(root, Store(loaded))
+
+    def install() -> float:
+        return run(venv / "bin/pip", "install", "--no-build-isolation", ".", cwd=root)
+
+    def no_op() -> float:
+        startup = [*bazelrc.STARTUP_FLAGS, f"--bazelrc={next(cache.glob('artifacts/*/bazelrc'))}"]
+        flags = [f"--config={loaded.config.matrix[0]}", f"--//wheelyard:version={loaded.version}"]
+        words = [*startup, "build", "--lockfile_mode=off", *flags, "//bindings:_core"]
+        return run(bazel.bazelisk, *words, cwd=root, env=bazel.variables)
+
+    install()
+    ours, peer, figure = compare(7, install, no_op)
+    return "Repeated `pip install --no-build-isolation .`", figure, "3 s more", ours - peer < 3
+
+
+def editable(root: Path, scratch: Path, cache: Path) -> list[Row]:
+    installed, in_place = (
+        backend.install(backend.call(hook, root, scratch / hook), scratch / f"{hook}-venv")
+        for hook in ("build_wheel", "build_editable")
+    )
+    recipe = json.loads(next(cache.glob("editable/*/recipe.json")).read_text())
+    source, numbers = root / "core/ops.cc", itertools.count()
+    text = source.read_text()
+
+    def import_with(python: Path) -> float:
+        return run(python, "-c", "import yardrt", cwd=scratch)
+
+    def edit() -> None:
+        source.write_text(f"{text}\nint edited = {next(numbers) + 1};\n")
+
+    def edit_and_import() -> float:
+        edit()
+        return import_with(in_place)
+
+    def edit_and_build() -> float:
+        edit()
+        return run(*recipe["command"], "//bindings:_core", cwd=root, env=recipe["env"])
+
+    ours, peer, figure = compare(41, lambda: import_with(in_place), lambda: import_with(installed))
+    rows = [("Import, nothing changed", figure, "50 ms more", ours - peer < 0.05)]
+    ours, peer, figure = compare(7, edit_and_import, edit_and_build)
+    return [*rows, ("Edit a C++ file, and import", figure, "1 s more", ours - peer < 1)]
+
+
+def main() -> None:
+    with caches.scratch_cache() as cache, tempfile.TemporaryDirectory() as name:
+        os.environ["WHEELYARD_CACHE"] = str(cache)
+        scratch = Path(name)
+        root = projects.copy_unignored(projects.EXAMPLE, scratch / "runtime")
+        projects.update_config(root, pythons=[backend.PYTHON], platforms=[projects.X86_64])
+        cli.run("toolchains.lock", cwd=root)
+        cli.commit_all(root)
+        rows = [repeated_install(root, scratch, cache), *editable(root, scratch, cache)]
+    report(rows)
+
+
+if __name__ == "__main__":
+    main()
