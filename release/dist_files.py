@@ -17,7 +17,7 @@ from packaging.version import Version
 from wheelyard.core import console, tables
 from wheelyard.core.errors import CheckError
 from wheelyard.release.record import Check, Record, Wheel, record_path
-from wheelyard.release.wheel import record_file, zip_reader
+from wheelyard.release.wheel import record_file, sbom, zip_reader
 from wheelyard.release.wheel.pack import DistInfo
 
 _SDIST = ".tar.gz"
@@ -96,11 +96,11 @@ def wheel_metadata(path: Path) -> bytes:
 
 
 def dist_info_of(wheel: Path) -> DistInfo:
-    """A wheel's METADATA, entry points and licences."""
+    """A wheel's METADATA, entry points and own licences."""
     with _reading(wheel), zipfile.ZipFile(wheel) as archive:
         inner = {one.partition(".dist-info/")[2]: one for one in archive.namelist()}
         wanted = (one for one in inner if one.startswith(("licenses/", "entry_points.txt")))
-        found = {name: archive.read(inner[name]) for name in wanted}
+        found = {n: archive.read(inner[n]) for n in wanted if not n.startswith(sbom.LICENSES)}
         return DistInfo(
             *identify(wheel.name), found | {"METADATA": zip_reader.read_metadata(archive)}
         )

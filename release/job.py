@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wheelyard.bazel.repositories import Repository
 from wheelyard.core import console
 from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
@@ -77,6 +78,10 @@ class Contents:
     """The `bazel-bin` folders that its binaries came from, where repair looks for libraries."""
     adopted: Path | None = None
     """The wheel that the project's own target or command built."""
+    repositories: Sequence[Repository] | None = ()
+    """The external repositories that its binaries link. None if that is unknown."""
+    bundled: Sequence[pack.Member] = ()
+    """The members that repair added."""
 
     def pack(self, plan: Plan, folder: Path) -> Path:
         folder.mkdir(exist_ok=True)

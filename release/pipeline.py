@@ -20,6 +20,7 @@ from wheelyard.release.publish import pypi_rules
 from wheelyard.release.record import Check, Wheel
 from wheelyard.release.repair import stage as repair
 from wheelyard.release.run import Request, Run, open_run
+from wheelyard.release.sbom import stage as sbom
 from wheelyard.release.sdist import output as sdist_output
 from wheelyard.release.sdist import stage as sdist
 from wheelyard.release.testing import junit
@@ -75,7 +76,7 @@ def for_installer(builder: Builder, version: Version | None) -> Path:
 
 def for_this_machine(builder: NativeBuilder, job: NativeJob, version: Version | None) -> Path:
     """The build backend's wheel, outside the matrix."""
-    contents = repair.run_native(job, collect.run(builder, job, version))
+    contents = sbom.run(job, repair.run_native(job, collect.run(builder, job, version)))
     path = contents.pack(job.plan, workdir.scratch(job.distribution.project))
     audit.run_native(job, path)
     return path
@@ -88,7 +89,7 @@ def _build_and_pack(run: Run, version: Version | None, *, with_tests: bool) -> l
         for job in builder.jobs:
             contents = collect.run(builder, job, version)
             with job.step("Pack", f"as {contents.dist_info.version}"):
-                contents = repair.run(job, contents)
+                contents = sbom.run(job, repair.run(job, contents))
                 path = contents.pack(job.plan, run.scratch)
             wheels.append(run.record(builder, job, path, tests))
             gate.require_same_release(wheels[0], wheels[-1], run.project)

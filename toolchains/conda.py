@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from rattler import exceptions
 
 from wheelyard.core import console, cores, files, threads
 from wheelyard.core.errors import ToolchainError
-from wheelyard.toolchains import integrity
+from wheelyard.toolchains import integrity, licenses
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
@@ -97,11 +97,15 @@ async def _solve_bazel(component: Component, specs: Sequence[str]) -> list[rattl
 
 def install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:
     _install(component, pins, folder, step)
-    # Installed files are hard links, so damage to the store is damage to a kept download too.
-    kept = files.cache_folder() / "packages" / component.subdir
-    packages = [kept / re.sub(r"\.(conda|tar\.bz2)$", "", pin.file) for pin in pins]
-    if not kept.is_dir():
-        return
+    cache = _package_cache() / component.subdir
+    packages = [cache / re.sub(r"\.(conda|tar\.bz2)$", "", pin.file) for pin in pins]
+    if cache.parent == files.cache_folder() / "packages":
+        _replace_damaged(packages, lambda: _install(component, pins, folder, step), folder)
+    licenses.keep_from_packages(packages, folder)
+
+
+def _replace_damaged(packages: Sequence[Path], reinstall: Callable[[], None], folder: Path) -> None:
+    """Installed files are hard links, so damage to the store is damage to a kept download too."""
     intact = threads.parallel_map(integrity.is_conda_package_intact, packages, cores.usable())
     if not all(intact):
         for package, is_intact in zip(packages, intact, strict=True):
@@ -109,7 +113,7 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
                 console.warn(f"{package} is damaged, so it is downloaded again")
                 files.discard(package)
         shutil.rmtree(folder)
-        _install(component, pins, folder, step)
+        reinstall()
 
 
 def _install(component: Component, pins: Sequence[Pin], folder: Path, step: console.Step) -> None:

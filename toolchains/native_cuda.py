@@ -18,6 +18,10 @@ class Toolkit(NamedTuple):
     root: Path
     libraries: Path
 
+    @property
+    def license_files(self) -> list[Path]:
+        return [path for name in ("EULA.txt", "LICENSE") if (path := self.root / name).is_file()]
+
 
 def find() -> Toolkit:
     if chosen := [os.environ[name] for name in _VARIABLES if os.environ.get(name)]:

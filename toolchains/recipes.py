@@ -15,14 +15,14 @@ from pathlib import Path
 
 from wheelyard.core import console, files
 from wheelyard.core.errors import ToolchainError
-from wheelyard.toolchains import cuda_libraries, debug_info, generated, sysroots
+from wheelyard.toolchains import cuda_libraries, debug_info, generated, licenses, sysroots
 from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
 _REVISIONS = {
-    Kind.BAZEL: 4,
-    **dict.fromkeys((Kind.CROSS_CUDART, Kind.CUDA, Kind.GCC, Kind.GLIBC_TOOLS), 3),
-    **dict.fromkeys((Kind.PATCHELF, Kind.PYTHON, Kind.QEMU), 3),
+    **dict.fromkeys((Kind.BAZEL, Kind.CUDA, Kind.GCC), 4),
+    **dict.fromkeys((Kind.CROSS_CUDART, Kind.CXX_RUNTIME, Kind.GLIBC_TOOLS, Kind.OPENMP), 3),
+    **dict.fromkeys((Kind.PATCHELF, Kind.PYTHON, Kind.QEMU, Kind.SYSROOT), 3),
 }
 _ACTION_INPUTS = (Kind.GCC, Kind.CLANG, Kind.SYSROOT, Kind.CUDA)
 _YEAR = 365 * 24 * 3600
@@ -95,6 +95,7 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
 
 
 def _adapt_conda_prefix(component: Component, folder: Path) -> None:
+    licenses.keep_from_prefix(folder)
     for pattern in ("conda-meta", *_UNUSED.get(component.kind, ())):
         for unused in list(folder.glob(pattern)):
             _remove(unused)

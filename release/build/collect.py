@@ -8,7 +8,10 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from wheelyard.bazel import repositories
+from wheelyard.bazel.events import Events
 from wheelyard.bazel.job import Job
+from wheelyard.bazel.repositories import Repository
 from wheelyard.core import console
 from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Distribution
@@ -34,36 +37,41 @@ def _from_files(builder: BaseBuilder, job: BaseJob, version: Version) -> Content
     distribution, config = job.distribution, job.distribution.config
     members = builder.source_members()
     bin_folders: tuple[Path, ...] = ()
+    linked: list[Repository] = []
     if distribution.labels or config.before_build or config.stubgen:
         with job.step("Build") as step:
             bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
             if config.before_build:
                 members = contents.from_sources(distribution)
-            built = _build_labels(builder, bazel_job, step)
+            built, linked = _build_labels(builder, bazel_job, step)
             members, bin_folders = [*members, *built], _bin_folders([one.source for one in built])
             stubgen_job = replace(bazel_job, logs=job.logs / "stubgen")
             for label in map(distribution.project.absolute, config.stubgen):
                 generate = partial(builder.bazel.run, stubgen_job, label, step)
                 members += stubs.generate(label, generate, members, bin_folders)
-    return Contents(
-        pack.make_dist_info(distribution, version), contents.arrange(members), bin_folders
-    )
+    dist_info = pack.make_dist_info(distribution, version)
+    return Contents(dist_info, contents.arrange(members), bin_folders, repositories=linked)
 
 
-def _build_labels(builder: BaseBuilder, job: Job, step: console.Step) -> list[Member]:
-    if not (labels := builder.distribution.labels):
-        return []
+def _build_labels(
+    builder: BaseBuilder, job: Job, step: console.Step
+) -> tuple[list[Member], list[Repository]]:
+    distribution = builder.distribution
+    if not (labels := distribution.labels):
+        return [], []
     events = builder.bazel.build(job, list(labels.values()), step)
-    exclude = builder.distribution.config.exclude
-    return [
+    exclude = distribution.config.exclude
+    members = [
         member
         for entry, label in labels.items()
         for member in contents.from_outputs(entry, label, events.outputs_of(label), exclude)
     ]
+    return members, repositories.linked_in(events, distribution.project.workspace, with_data=False)
 
 
 def _adopt(builder: BaseBuilder, job: BaseJob, version: Version | None) -> Contents:
     distribution = job.distribution
+    events: Events | None
     with job.step("Build") as step:
         bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
         if distribution.config.target:
@@ -75,12 +83,16 @@ def _adopt(builder: BaseBuilder, job: BaseJob, version: Version | None) -> Conte
             outputs = builder.run_command(bazel_job, step)
             bin_folders = bin_folders_of_command(distribution, job.plan.build.platform)
             _remove_bazel_links(distribution)
+            targets = list(map(distribution.project.absolute, distribution.config.check.targets))
+            events = builder.bazel.list_linked(bazel_job, targets, step) if targets else None
+        workspace = distribution.project.workspace
+        linked = repositories.linked_in(events, workspace, with_data=True) if events else None
         wheel = adoption.find_wheel(outputs, distribution)
         folder = workdir.scratch(distribution.project) / "adopted"
         shutil.rmtree(folder, ignore_errors=True)
         dist_info, members = adoption.unpack(wheel, distribution, version, folder)
         adoption.suggest_abi(wheel, members, job.plan)
-    return Contents(dist_info, members, bin_folders, wheel)
+    return Contents(dist_info, members, bin_folders, wheel, linked)
 
 
 def bin_folders_of_command(distribution: Distribution, platform: Platform) -> tuple[Path, ...]:

@@ -38,7 +38,7 @@ def run(job: WheelJob, contents: Contents) -> Contents:
         ),
         patchelf=folder_of(tools.patchelf) / "bin/patchelf",
     )
-    return replace(contents, members=repair(contents.members, options))
+    return _repaired(contents, options)
 
 
 def run_native(job: NativeJob, contents: Contents) -> Contents:
@@ -47,7 +47,12 @@ def run_native(job: NativeJob, contents: Contents) -> Contents:
     options = replace(options, strip=options.strip and bool(shutil.which(options.objcopy)))
     if any(map(_patches, bundle.Resolver(contents.members, options).resolve())):
         options = replace(options, patchelf=native_tools.patchelf(job.distribution.project))
-    return replace(contents, members=repair(contents.members, options))
+    return _repaired(contents, options)
+
+
+def _repaired(contents: Contents, options: RepairOptions) -> Contents:
+    members, given = repair(contents.members, options), {one.path for one in contents.members}
+    return replace(contents, members=members, bundled=[m for m in members if m.path not in given])
 
 
 def _options(job: BaseJob, contents: Contents) -> RepairOptions:

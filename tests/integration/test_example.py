@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import pytest
 import tomli_w
 
-from support import cli
+from support import cli, sboms
 from support.caches import scratch_cache
 from support.projects import EXAMPLE, REPOSITORY, copy_unignored, edit, python_prefix
 from support.remote_caches import buildgrid
@@ -80,6 +80,21 @@ def test_each_binary_searches_only_the_wheel_and_names_no_machine(example, wheel
         }
         content = b"".join(path.read_bytes() for path in binaries.values())
         assert not any(os.fsencode(folder.parent) in content for folder in (example, cache))
+
+
+def test_each_sbom_has_the_runtimes_the_compilers_and_the_patched_glibc(example, wheels):
+    patch = hashlib.sha256((example / "glibc/madv-free.patch").read_bytes()).hexdigest()
+    for wheel in wheels:
+        components = sboms.read(wheel)["components"]
+        assert {name: one.get("version", "")[:4] for name, one in components.items()} == {
+            **dict.fromkeys(("gcc", "libgcc", "libstdc++"), "14.3"),
+            **dict.fromkeys(("cudart", "nvcc"), "12.9"),
+            "glibc": "2.17",
+            "libyardrt_core.so": "",
+        }
+        assert ("aarch64" in components["cudart"]["purl"]) == ("aarch64" in wheel.name)
+        assert components["glibc"]["properties"][1]["value"] == patch
+        assert "NVIDIA" in sboms.licenses(wheel)["cudart/LICENSE"]
 
 
 def test_each_record_describes_its_wheel(example, wheels):

@@ -14,6 +14,7 @@ from wheelyard.backend import editable_layout, selection
 from wheelyard.backend.importer import snapshots
 from wheelyard.backend.importer.recipe import LIBRARIES, PACKAGE, Recipe, place_of
 from wheelyard.backend.settings import Settings
+from wheelyard.bazel.workspace_files import MODULE_LOCK
 from wheelyard.core import files
 from wheelyard.core.errors import BuildError
 from wheelyard.core.machine import NativePlatform
@@ -71,7 +72,8 @@ def _builder(job: selection.Job, settings: Settings, state: Path) -> BaseBuilder
         f"--per_file_copt=.*@-fdebug-prefix-map=/proc/self/cwd={workspace}",
         *(f"--linkopt=-Wl,-rpath,{origin}/{one}" for one in search),
         *([] if is_macos else ["--linkopt=-Wl,--disable-new-dtags"]),
-        *selection.bazel_arguments(project, settings),
+        *([] if (project.workspace / MODULE_LOCK).exists() else ["--lockfile_mode=off"]),
+        *selection.bazel_arguments(settings),
     ]
     builder: BaseBuilder
     if isinstance(job, NativeJob):

@@ -2,10 +2,12 @@
 
 import shutil
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from wheelyard.backend import selection
 from wheelyard.backend.settings import Settings
+from wheelyard.bazel.workspace_files import MODULE_LOCK
 from wheelyard.release import version as versions
 from wheelyard.release import workdir
 from wheelyard.release.build import static_metadata
@@ -22,8 +24,11 @@ def wheel(settings: Settings, folder: Path) -> Path:
 
     with selection.open_distribution(settings, in_place=False) as distribution:
         project, job = distribution.project, selection.job_for(distribution, settings)
-        version, arguments = versions.choose(project), selection.bazel_arguments(project, settings)
-        with workdir.locked(project, wait=True):
+        version, arguments = versions.choose(project), selection.bazel_arguments(settings)
+        with workdir.locked(project, wait=True), ExitStack() as cleanup:
+            # Bazel writes this file, and the SBOM takes the modules' hashes from it.
+            if not (lock := project.workspace / MODULE_LOCK).exists():
+                cleanup.callback(lock.unlink, missing_ok=True)
             if isinstance(job, NativeJob):
                 path = pipeline.for_this_machine(NativeBuilder(job, arguments), job, version)
             else:

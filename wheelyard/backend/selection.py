@@ -61,12 +61,8 @@ def job_for(distribution: Distribution, settings: Settings) -> Job:
     return NativeJob(replace(distribution, config=_native(distribution, config, settings)), plan)
 
 
-def bazel_arguments(project: Project, settings: Settings) -> Sequence[str]:
-    has_lock = (project.workspace / "MODULE.bazel.lock").exists()
-    flags = [] if has_lock else ["--lockfile_mode=off"]  # Bazel would add one to the source tree.
-    if settings.debug:
-        flags.append("--compilation_mode=dbg")
-    return [*flags, *settings.bazel_flags]
+def bazel_arguments(settings: Settings) -> Sequence[str]:
+    return [*(["--compilation_mode=dbg"] if settings.debug else []), *settings.bazel_flags]
 
 
 def _choose(project: Project, settings: Settings) -> Distribution:

@@ -49,6 +49,8 @@ class Events:
     """The kind of each requested target, such as "cc_test rule"."""
     matched: list[str] = field(default_factory=list)
     """The labels that the command's target patterns expand to."""
+    _options: list[str] = field(default_factory=list)
+    _aspects: list[_Event] = field(default_factory=list)
     _file_sets: dict[str, _Event] = field(default_factory=dict)
     _targets: dict[str, _Event] = field(default_factory=dict)
 
@@ -66,7 +68,11 @@ class Events:
                 events.matched += [as_utf8(target["label"]) for target in targets if target]
             elif kind == "targetConfigured" and "configured" in event and "aspect" not in identity:
                 events.kinds[as_utf8(identity["label"])] = event["configured"].get("targetKind", "")
-            elif kind == "targetCompleted" and "completed" in event and "aspect" not in identity:
+            elif kind == "optionsParsed":
+                events._options = event["optionsParsed"].get("cmdLine", [])
+            elif kind == "targetCompleted" and "completed" in event and "aspect" in identity:
+                events._aspects.append(event["completed"])
+            elif kind == "targetCompleted" and "completed" in event:
                 events._targets[as_utf8(identity["label"])] = event["completed"]
             elif kind == "testResult" and "testResult" in event:
                 label = as_utf8(identity["label"])
@@ -99,8 +105,17 @@ class Events:
                 return [Output(name[len(directory) :], paths[name], True) for name in sorted(paths)]
         return [Output(_relative_name(package, name), paths[name]) for name in sorted(paths)]
 
-    def _files(self, completed: _Event) -> Iterator[_Event]:
-        groups = (group for group in completed.get("outputGroup", []) if group["name"] == "default")
+    def aspect_outputs(self, group: str) -> list[Path]:
+        found = (file for completed in self._aspects for file in self._files(completed, group))
+        return list(filter(None, map(_local_path, found)))
+
+    def option_values(self, name: str) -> list[str]:
+        """Each value that a flag was given, on the command line or in a bazelrc."""
+        pairs = (option.partition("=") for option in self._options)
+        return [as_utf8(value).strip("'") for flag, _, value in pairs if flag == f"--{name}"]
+
+    def _files(self, completed: _Event, name: str = "default") -> Iterator[_Event]:
+        groups = (group for group in completed.get("outputGroup", []) if group["name"] == name)
         pending = [file_set["id"] for group in groups for file_set in group.get("fileSets", [])]
         seen = set(pending)
         while pending:

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from wheelyard.bazel import bazelrc, failures, output, rule_sets, standins
+from wheelyard.bazel import bazelrc, failures, output, repositories, rule_sets, standins
 from wheelyard.bazel.events import Events
 from wheelyard.bazel.job import Job
 from wheelyard.bazel.launcher import Launcher
@@ -86,7 +86,14 @@ class Runner(ABC):
         return [str(self.launcher.bazelisk), *startup, "build", *flags]
 
     def build(self, job: Job, labels: Sequence[str], step: console.Step) -> Events:
-        return self._run(["build"], job, labels, step)
+        """The events also tell `repositories.linked_in` what the targets link."""
+        words = ["build", repositories.ASPECT, f"--output_groups=+{repositories.GROUP}"]
+        return self._run(words, job, labels, step)
+
+    def list_linked(self, job: Job, labels: Sequence[str], step: console.Step) -> Events:
+        """Like `build`, but compile nothing."""
+        words = ["build", repositories.ASPECT, f"--output_groups={repositories.GROUP}"]
+        return self._run(words, job, labels, step)
 
     def test(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
         """Failed tests are reported in the events. Any other failure is raised."""

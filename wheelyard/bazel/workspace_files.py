@@ -10,7 +10,7 @@ from pathlib import Path
 from wheelyard.core import tables
 from wheelyard.core.errors import ConfigError
 
-MODULE = "MODULE.bazel"
+MODULE, MODULE_LOCK = "MODULE.bazel", "MODULE.bazel.lock"
 WORKSPACES = ("WORKSPACE.bzlmod", "WORKSPACE.bazel", "WORKSPACE")
 
 _LOCAL_LABEL = re.compile(r"(?:@{0,2}//([^:]*))?:?([^@].*)")

@@ -8,7 +8,9 @@ _FILES = {
     "BUILD.bazel": """
 load(":flags.bzl", "FLAGS")
 
-cc_binary(name = "libcount.so", srcs = glob(["count/*.c*", "count/*.h"], ["count/.*"]), copts = FLAGS, linkshared = True)
+SOURCES = glob(["count/*"], ["count/.*"])
+
+cc_binary(name = "libcount.so", srcs = SOURCES, copts = FLAGS, linkshared = True)
 cc_binary(
     name = "ext",
     srcs = ["ext.c", "libcount.so"],

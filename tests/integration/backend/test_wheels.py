@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from support import backend, cli, projects
+from support import backend, cli, projects, registry
 from wheelyard.core import project
 from wheelyard.core.platforms import host_arch
 from wheelyard.release.elf import reader
@@ -143,13 +143,8 @@ def test_without_a_lock_file_bazel_comes_from_conda_forge_or_from_path(write, tm
     assert wheel.name.endswith(f"-linux_{platform.machine()}.whl")
     assert backend.output_of(backend.install(wheel, tmp_path / "venv"), ANSWER) == "11"
 
-    # It gets no stand-ins, so its .bazelrc takes the place of a registry.
-    (bazelrc,) = (
-        p for p in cache.glob("artifacts/*/bazelrc") if str(root.name[:4]) in p.read_text()
-    )
-    lines = bazelrc.read_text().splitlines(keepends=True)
-    offline = ("--override_module", "--registry", "--noenable_workspace")
-    (root / ".bazelrc").write_text("".join(one for one in lines if any(f in one for f in offline)))
+    registry.write_bazelrc(write(), tmp_path.as_uri())  # One on PATH gets no stand-ins.
+    (root / "wheelyard.lock").unlink()
     own = tmp_path / "bin/bazel"
     locked = max(cache.glob("toolchains/bazel-*/bazel"), key=os.path.getctime)
     projects.write_files(

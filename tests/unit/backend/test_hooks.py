@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from support import backend, projects
+from support import backend, projects, sboms
 from wheelyard.backend import settings
 from wheelyard.core import machine
 from wheelyard.core.errors import UsageError
@@ -35,6 +35,12 @@ def test_the_wheel_has_the_promised_metadata_and_leaves_the_tree_alone(write, tm
         for path in prepared.iterdir():
             assert wheel.read(f"{prepared.name}/{path.name}") == path.read_bytes()
     assert set(root.rglob("*")) == before
+
+
+def test_a_pure_wheel_has_an_sbom_of_itself_alone(write, tmp_path):
+    document = sboms.read(backend.call("build_wheel", write(), tmp_path / "out"))
+    assert document["metadata"]["component"]["purl"] == "pkg:pypi/tiny@1.0"
+    assert document["components"] == {}
 
 
 def test_a_setting_chooses_among_distributions(write, tmp_path):

@@ -1,0 +1,81 @@
+"""The SBOM stage, which runs after repair."""
+
+import base64
+import binascii
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from wheelyard.bazel.repositories import Repository
+from wheelyard.core import files
+from wheelyard.release.elf import reader
+from wheelyard.release.job import BaseJob, Contents, WheelJob
+from wheelyard.release.sbom import toolchain
+from wheelyard.release.wheel import sbom
+from wheelyard.release.wheel.sbom import Component
+from wheelyard.toolchains import cxx_runtime
+
+_LICENSE_FILE = re.compile(r"(?i)(un)?licen[cs]e|copying|copyright|notice")
+_HASH_IN_NAME = re.compile(r"-[0-9a-f]{8}(?=\.|$)")
+
+
+def run(job: BaseJob, contents: Contents) -> Contents:
+    info = contents.dist_info
+    elves = (reader.read(m.path, m.source) for m in contents.members if reader.is_elf(m.source))
+    binaries = [binary for binary in elves if binary.is_linked and binary.arch]
+    bundled = {_HASH_IN_NAME.sub("", Path(one.path).name): one for one in contents.bundled}
+    hashed = {name: {one.path: files.sha256_of(one.source)} for name, one in bundled.items()}
+    components, gap = list[Component](), ""
+    if job.distribution.config.abi != "pure":
+        components += map(_of_repository, contents.repositories or ())
+        if contents.repositories is None:
+            gap = "Bazel's modules are unknown, because check.targets does not name what is built"
+    if isinstance(job, WheelJob) and not job.distribution.config.uses_project_compiler:
+        runtimes = {name: hashed.pop(name) for name in cxx_runtime.BUNDLED if name in hashed}
+        components += toolchain.locked(job, binaries, runtimes)
+    else:
+        components += toolchain.unlocked(job, binaries)
+    components += [
+        Component(name=name, role="bundled", members=one) for name, one in hashed.items()
+    ]
+    document = sbom.render(canonicalize_name(info.name), str(info.version), components, gap)
+    texts = {name: path for one in components for name, path in one.license_texts.items()}
+    added = dict(sorted(texts.items())) | {sbom.PATH: document}
+    return replace(contents, dist_info=replace(info, files={**info.files, **added}))
+
+
+def _of_repository(repository: Repository) -> Component:
+    name, version = repository.name, repository.version
+    listed = sorted(repository.folder.iterdir()) if repository.folder.is_dir() else []
+    texts = [path for path in listed if _LICENSE_FILE.match(path.name) and path.is_file()]
+    return Component(
+        name=name,
+        role="linked",
+        version=version,
+        purl=sbom.purl("bazel", name, version) if repository.is_module else "",
+        hashes=dict(_digests(repository.integrity)),
+        license=_identify(texts),
+        license_files=texts,
+    )
+
+
+def _digests(integrity: str) -> Iterator[tuple[str, str]]:
+    algorithm, _, encoded = integrity.partition("-")
+    try:
+        yield algorithm, base64.b64decode(encoded, validate=True).hex()
+    except binascii.Error:
+        return
+
+
+def _identify(texts: Sequence[Path]) -> str:
+    """Only a person can tell whether several licences are alternatives, so they get no name."""
+    from identify import identify
+
+    licenses = [path for path in texts if not path.name.lower().startswith("notice")]
+    try:
+        return identify.license_id(str(licenses[0])) or "" if len(licenses) == 1 else ""
+    except UnicodeDecodeError:
+        return ""

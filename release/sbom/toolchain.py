@@ -1,0 +1,154 @@
+"""Describe the compiler, the glibc, and the runtimes that they put into a wheel."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from wheelyard.core import machine
+from wheelyard.release.elf.reader import Binary
+from wheelyard.release.job import BaseJob, WheelJob
+from wheelyard.release.wheel import sbom
+from wheelyard.release.wheel.sbom import Component
+from wheelyard.toolchains import components, cxx_runtime, licenses, native_cuda, patches
+from wheelyard.toolchains.store import Store
+
+_GCC, _GCC_RUNTIME = "GPL-3.0-or-later", "GPL-3.0-or-later WITH GCC-exception-3.1"
+_LLVM, _LGPL = "Apache-2.0 WITH LLVM-exception", "LGPL-2.1-or-later"
+_NVIDIA = "LicenseRef-NVIDIA-End-User-License-Agreement"
+# Messages that survive stripping, and that only these runtimes have.
+_IN_LIBSTDCXX = b"terminate called without an active exception"
+_IN_CUDART = b"CUDA driver version is insufficient for CUDA runtime version"
+_COMPILER = re.compile(r"(GCC): \(.*\) ([\d.]+)|.*(clang) version ([\d.]+)")
+
+Members = Mapping[str, str]
+
+
+def locked(
+    job: WheelJob, binaries: Sequence[Binary], runtimes: Mapping[str, Members]
+) -> Iterator[Component]:
+    """`runtimes` has the bundled copy of each of the compiler's libraries."""
+    if not binaries:
+        return
+    store, platform = job.store, job.plan.build.platform
+    gcc, _, runtime, *clang = store.components.compiler(platform)
+    compiler = (
+        _package(store, clang[0], r"clang-\d+") if clang else _package(store, gcc, "gcc_impl_.*")
+    )
+    yield replace(compiler, name="clang" if clang else "gcc", license=_LLVM if clang else _GCC)
+    yield _glibc(job)
+
+    def of_gcc(name: str, package: str, members: Members) -> Component:
+        role, texts = "bundled" if members else "static", licenses.of_gcc(store.folder(gcc))
+        found = replace(_package(store, gcc, package), name=name, role=role, members=members)
+        return replace(found, license=_GCC_RUNTIME, license_files=texts, license_folder="gcc")
+
+    yield of_gcc("libgcc", "libgcc-devel_.*", {})  # Every link takes its start files.
+    own = runtimes.get(cxx_runtime.LIBSTDCXX, {})
+    if own or _any_has([one for one in binaries if one.name not in own], _IN_LIBSTDCXX):
+        yield of_gcc("libstdc++", "libstdcxx-devel_.*", own)
+    elif any(name.startswith("libstdc++.so") for one in binaries for name in one.needed):
+        yield of_gcc("libstdc++", "libstdcxx-devel_.*", {})  # What the system's is too old for.
+    for library in sorted(runtimes.keys() - {cxx_runtime.LIBSTDCXX}):
+        name, members = library.partition(".")[0], runtimes[library]
+        if name == "libomp":
+            source = runtime.made_from[-1]
+            found = replace(_package(store, source, "llvm-openmp"), name=name, role="bundled")
+            texts = licenses.of_package(store.folder(source), "llvm-openmp")
+            yield replace(found, license=_LLVM, license_files=texts, members=members)
+            continue
+        found = of_gcc(name, _gcc_package_with(library, job), members)
+        if name == "libquadmath":
+            texts = licenses.of_package(store.folder(runtime.made_from[1]), licenses.GLIBC)
+            found = replace(found, license=_LGPL, license_files=texts, license_folder="")
+        yield found
+    yield from _locked_cuda(job, binaries)
+
+
+def unlocked(job: BaseJob, binaries: Sequence[Binary]) -> Iterator[Component]:
+    """For a compiler that wheelyard did not supply, only the binaries can tell."""
+    found = (_COMPILER.match(line) for one in binaries for line in one.comment_section)
+    for name, version in sorted({tuple(filter(None, one.groups())) for one in found if one}):
+        yield Component(name=name.lower(), role="compiler", version=version)
+    if any("libc.so.6" in binary.needed for binary in binaries):
+        version = "" if isinstance(job, WheelJob) else machine.glibc() or ""
+        yield Component(name="glibc", role="system", version=version, license=_LGPL)
+    if _any_has(binaries, _IN_LIBSTDCXX):
+        yield Component(name="libstdc++", role="static", license=_GCC_RUNTIME)
+    if isinstance(job, WheelJob):
+        yield from _locked_cuda(job, binaries)
+    elif _any_has(binaries, _IN_CUDART):
+        texts = native_cuda.find().license_files if job.distribution.config.has_kernels else []
+        yield Component(name="cudart", role="static", license=_NVIDIA, license_files=texts)
+
+
+def _locked_cuda(job: WheelJob, binaries: Sequence[Binary]) -> Iterator[Component]:
+    store, has_runtime = job.store, _any_has(binaries, _IN_CUDART)
+    if not (needed := store.components.to_compile_cuda(job.plan.build.platform.arch)):
+        yield from [Component(name="cudart", role="static", license=_NVIDIA)] if has_runtime else ()
+        return
+    toolkit, runtime = needed
+    if any(binary.has_gpu_code for binary in binaries):
+        yield replace(_package(store, toolkit, "cuda-nvcc-tools"), name="nvcc", license=_NVIDIA)
+    if has_runtime:
+        found = _package(store, runtime, "cuda-cudart-static_.*|nvidia-cuda-runtime.*")
+        texts = licenses.of_package(store.folder(toolkit), "cuda-cudart-static")
+        yield replace(found, name="cudart", role="static", license=_NVIDIA, license_files=texts)
+
+
+def _glibc(job: WheelJob) -> Component:
+    """The one that the binaries were compiled against. Users run them on their own."""
+    platform, root = job.plan.build.platform, job.distribution.project.root
+    settings = job.distribution.config.glibc_of(platform)
+    if settings.source:
+        found = Component(name="", role="", hashes={"sha256": settings.sha256.lower()})
+    else:
+        stock = job.store.components.stock_sysroot(platform, platform.glibc)
+        found = _package(job.store, stock, "sysroot_.*")
+    applied = {
+        name: hashlib.sha256(patches.read(root / name).content).hexdigest()
+        for name in settings.series
+    }
+    return replace(
+        found, name="glibc", role="system", version=platform.glibc, license=_LGPL, patches=applied
+    )
+
+
+def _gcc_package_with(library: str, job: WheelJob) -> str:
+    """A native GCC takes its shared libraries from other packages, which may be newer."""
+    folder = job.store.folder(job.store.components.gcc(job.plan.build.platform.arch))
+    own = (path.resolve() for path in folder.glob(f"lib/gcc/*/*/{library}") if path.exists())
+    if any(path.is_relative_to(folder.resolve() / "lib/gcc") for path in own):
+        return "gcc_impl_.*"
+    return "libgomp" if library.startswith("libgomp") else "libgcc"
+
+
+def _package(store: Store, component: components.Component, pattern: str) -> Component:
+    """The locked package whose name matches, as a compiler."""
+    for pin in store.pins_of(component):
+        if pin.channel == "pypi":
+            name, version = pin.subdir, pin.file.split("-")[1]
+            purl = sbom.purl("pypi", name, version, file_name=pin.file)
+        else:
+            name, version, build = re.sub(r"\.(conda|tar\.bz2)$", "", pin.file).rsplit("-", 2)
+            details = {"build": build, "channel": pin.channel, "subdir": pin.subdir}
+            purl = sbom.purl("conda", name, version, **details)
+        if re.fullmatch(pattern, name):
+            hashes = {"sha256": pin.sha256}
+            return Component(name=name, role="compiler", version=version, purl=purl, hashes=hashes)
+    return Component(name="", role="compiler")
+
+
+def _any_has(binaries: Sequence[Binary], message: bytes) -> bool:
+    return any(_contains(binary.source, message) for binary in binaries)
+
+
+def _contains(path: Path, message: bytes) -> bool:
+    with path.open("rb") as file:
+        window = b""
+        while chunk := file.read(2**20):
+            window = window[-len(message) :] + chunk
+            if message in window:
+                return True
+    return False

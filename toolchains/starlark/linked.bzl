@@ -1,0 +1,62 @@
+"""An aspect that lists the external repositories whose code is in a target's binaries."""
+
+load(":cc.bzl", "cc")
+
+_Info = provider("Names of repositories.", fields = {
+    "as_data": "Those in binaries that C++ targets have only as `data`.",
+    "compiled": "Those whose headers the target's private sources include.",
+    "linked": "Those in the binaries at or below the target.",
+})
+
+def _targets_in(value):
+    if type(value) == "dict":
+        value = value.keys() + value.values()
+    return [one for one in (value if type(value) == "list" else [value]) if type(one) == "Target"]
+
+def _repositories(files):
+    return {file.owner.workspace_name: None for file in files}.keys()
+
+def _code_of(deps):
+    """The repositories of the headers and the libraries that these dependencies bring."""
+    infos = [dep[cc.Info] for dep in deps if cc.Info in dep]
+    headers = depset(transitive = [info.compilation_context.headers for info in infos]).to_list()
+    inputs = depset(transitive = [info.linking_context.linker_inputs for info in infos]).to_list()
+    return _repositories(headers) + [one.owner.workspace_name for one in inputs if one.libraries]
+
+def _is_linked(target, ctx):
+    if ctx.rule.kind in ("cc_binary", "cc_shared_library"):
+        return True
+    return cc.Info not in target and any([action.mnemonic == "CppLink" for action in target.actions])
+
+def _impl(target, ctx):
+    if "-exec" in ctx.bin_dir.path or (ctx.label.package, ctx.label.workspace_name) == ("wheelyard", ""):
+        return [_Info(as_data = depset(), compiled = depset(), linked = depset())]
+    attr, is_linked = ctx.rule.attr, _is_linked(target, ctx)
+    is_code = is_linked or cc.Info in target
+    below, data, deps = [], [], []
+    for name in dir(attr):
+        targets = _targets_in(getattr(attr, name, None))
+        infos = [one[_Info] for one in targets if _Info in one]
+        if name == "data" and is_code:
+            data += infos
+        else:
+            below += infos
+            deps += targets
+    own = []
+    if is_code:
+        own = _repositories(getattr(ctx.rule.files, "srcs", []))
+        own += _code_of(deps if is_linked else getattr(attr, "implementation_deps", []))
+    compiled = depset(own, transitive = [one.compiled for one in below] if is_code else [])
+    info = _Info(
+        as_data = depset(transitive = [one.as_data for one in below + data] + [one.linked for one in data]),
+        compiled = compiled,
+        linked = depset(transitive = [one.linked for one in below] + ([compiled] if is_linked else [])),
+    )
+    lines = ctx.actions.args().set_param_file_format("multiline")
+    lines.add_all(info.linked, format_each = "linked %s")
+    lines.add_all(info.as_data, format_each = "data %s")
+    listing = ctx.actions.declare_file(ctx.label.name + ".wheelyard-linked")
+    ctx.actions.write(listing, lines)
+    return [info, OutputGroupInfo(wheelyard_linked = depset([listing]))]
+
+linked = aspect(implementation = _impl, attr_aspects = ["*"], apply_to_generating_rules = True)

@@ -1,0 +1,113 @@
+"""Identify the external repositories that a build linked: their names, versions and archives."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from wheelyard.bazel import workspace_files
+from wheelyard.bazel.events import Events
+from wheelyard.core import console, tables
+from wheelyard.toolchains.bazel_package import PACKAGE
+
+GROUP = "wheelyard_linked"
+ASPECT = f"--aspects=//{PACKAGE}:linked.bzl%linked"
+_BAZELS_OWN = ("", "bazel_tools")
+_SOURCE_URL = re.compile(r".*/modules/([^/]+)/([^/]+)/source\.json")
+
+
+@dataclass(frozen=True, order=True)
+class Repository:
+    """A Bazel module, or a repository from WORKSPACE or a module extension."""
+
+    name: str
+    folder: Path
+    is_module: bool
+    version: str = ""
+    integrity: str = ""
+    """The hash of its source archive, such as `sha256-BASE64`."""
+
+
+def linked_in(events: Events, workspace: Path, *, with_data: bool) -> list[Repository]:
+    """`with_data` counts the binaries in C++ targets' runfiles, which a wheel rule may pack."""
+    found = set()
+    for listing in events.aspect_outputs(GROUP):
+        output_base = next(one for one in listing.parents if one.name == "execroot").parent
+        for line in listing.read_text(encoding="utf-8").splitlines():
+            kind, _, name = line.partition(" ")
+            if name not in _BAZELS_OWN and (with_data or kind == "linked"):
+                found.add(output_base / "external" / name)
+    return sorted(_identify(folder, workspace, events) for folder in found)
+
+
+def _identify(folder: Path, workspace: Path, events: Events) -> Repository:
+    # A module is `zlib+` or `zlib~`, and an extension's repository `MODULE+EXTENSION+NAME`.
+    parts = re.split(r"[+~]", folder.name)
+    is_module = len(parts) == 2
+    found = Repository(parts[0] if is_module else parts[-1], folder, is_module)
+    if is_module:
+        calls = workspace_files.literal_calls(folder / workspace_files.MODULE)
+        stated = next((given for rule, given in calls if rule == "module"), {})
+        found = replace(found, version=str(stated.get("version", "")))
+    for rule, given in _declarations(found, workspace):
+        if is_module and rule == "single_version_override":
+            break
+        prefix = re.search(r"-v?(\d[\w.-]*)$", str(given.get("strip_prefix", "")))
+        version = found.version or str(given.get("commit") or given.get("tag") or "")
+        return replace(
+            found, version=version or (prefix[1] if prefix else ""), integrity=_hash(given)
+        )
+    is_local = not folder.resolve().is_relative_to(folder.parents[2].resolve())
+    return _from_registry(found, workspace, events) if is_module and not is_local else found
+
+
+def _declarations(found: Repository, workspace: Path) -> Iterator[tuple[str, dict[str, object]]]:
+    """The workspace's override of a module, or its rule for another repository."""
+    key = "module_name" if found.is_module else "name"
+    for name in (workspace_files.MODULE, *workspace_files.WORKSPACES):
+        for rule, given in workspace_files.literal_calls(workspace / name):
+            is_source = rule.endswith(("_override", "_archive", "_repository"))
+            if is_source and given.get(key) == found.name:
+                yield rule, given
+
+
+def _hash(given: Mapping[str, object]) -> str:
+    with suppress(ValueError):
+        if digest := bytes.fromhex(str(given.get("sha256", ""))):
+            return f"sha256-{base64.b64encode(digest).decode()}"
+    return str(given.get("integrity", ""))
+
+
+def _from_registry(module: Repository, workspace: Path, events: Events) -> Repository:
+    """Read the module's source.json. `bazel mod` would first evaluate every module extension."""
+    for version, path in _source_files(module, workspace, events):
+        if path.is_file():
+            return replace(module, version=version, integrity=_hash(json.loads(path.read_bytes())))
+    console.note(f"the SBOM has no hash for {module.name}, as MODULE.bazel.lock leads to none")
+    return module
+
+
+def _source_files(
+    module: Repository, workspace: Path, events: Events
+) -> Iterator[tuple[str, Path]]:
+    """The lock file has the hash of a downloaded one, under which Bazel's cache keeps it."""
+    if (lock := workspace / workspace_files.MODULE_LOCK).is_file():
+        given = events.option_values("repository_cache")
+        cache = (
+            Path(given[-1]).expanduser() if given else module.folder.parents[2] / "cache/repos/v1"
+        )
+        with suppress(ValueError):
+            for url, sha256 in (
+                json.loads(tables.read_text(lock)).get("registryFileHashes", {}).items()
+            ):
+                if (named := _SOURCE_URL.fullmatch(url)) and named[1] == module.name:
+                    yield named[2], workspace / cache / f"content_addressable/sha256/{sha256}/file"
+    for url in events.option_values("registry"):
+        if url.startswith("file:"):
+            folder = Path(url2pathname(urlsplit(url.replace("%workspace%", str(workspace))).path))
+            yield module.version, folder / f"modules/{module.name}/{module.version}/source.json"
