@@ -1,4 +1,4 @@
-"""Move tested wheels and their build records into the output folder, and remove stale ones."""
+"""Move tested wheels, their records and symbols into the output folder, and remove stale ones."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ from wheelyard.core import files, interrupts
 from wheelyard.core.errors import UsageError, WheelyardError
 from wheelyard.release.job import WheelJob
 from wheelyard.release.record import SUFFIX, Wheel, record_path
+from wheelyard.release.symbols import folder as symbols
 
 
 def require_writable(folder: Path) -> None:
@@ -23,6 +24,7 @@ def move(wheels: Sequence[Wheel], folder: Path) -> list[Wheel]:
     moved = [Wheel(folder / wheel.path.name, wheel.record) for wheel in wheels]
     with interrupts.postponed():
         for wheel, target in zip(wheels, moved, strict=True):
+            symbols.copy(wheel, folder)
             partial = target.path.with_suffix(".partial")
             shutil.move(wheel.path, partial)
             # The record goes first. A kill then leaves a mismatch, not a wheel without one.
@@ -38,6 +40,7 @@ def move(wheels: Sequence[Wheel], folder: Path) -> list[Wheel]:
                 or _is_replaced(other, moved)
             ):
                 _remove(other)
+        _remove_stale_symbols(folder)
     return moved
 
 
@@ -47,6 +50,12 @@ def remove_earlier(jobs: Sequence[WheelJob], folder: Path) -> None:
         own = (job for job in jobs if job.distribution.may_be(wheel.project))
         if any(wheel.record.build == str(job.plan.build) for job in own):
             _remove(wheel)
+    _remove_stale_symbols(folder)
+
+
+def _remove_stale_symbols(folder: Path) -> None:
+    if (folder / symbols.NAME).is_dir():
+        symbols.remove_unlisted(folder, _built_earlier(folder))
 
 
 def _is_replaced(earlier: Wheel, wheels: Sequence[Wheel]) -> bool:

@@ -12,13 +12,14 @@ from wheelyard.core.config import DEFAULT_DESTINATION, KEY
 from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.core.project import Project
 from wheelyard.release import version as versions
-from wheelyard.release.publish import manifest
+from wheelyard.release.publish import manifest, symbols_destination
 from wheelyard.release.publish.catalog import Catalog, Release
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Publisher, differences, require_not_withdrawn
 from wheelyard.release.publish.storage import Storage
 from wheelyard.release.record import Wheel
 from wheelyard.release.run import Request
+from wheelyard.release.symbols import collect as symbols
 
 _CHANGES_SHOWN = 10
 
@@ -44,14 +45,22 @@ class Preflight:
     ) -> "Preflight":
         storage, project = _open_destination(request, to, dry_run), request.project
         on_runner = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
-        if for_later_jobs and on_runner and not storage.is_bucket:
-            key = "nightly-to" if request.nightly else "to"
-            raise UsageError(
-                f"{storage.location} is a folder, which would be lost with this runner",
-                f"Set {KEY}.publish.{key} to gs://BUCKET/PREFIX.",
-            )
-        publisher = Publisher(storage, dry_run, project.config.publish.prereleases_can_be_latest)
+        settings = project.config.publish
+        symbols.require_stripping(project)
+        symbols_to = symbols_destination.choose(storage, settings, project.root)
+        by_key = {"nightly-to" if request.nightly else "to": storage, "symbols": symbols_to}
+        for key, one in by_key.items():
+            if for_later_jobs and on_runner and one and not one.is_bucket:
+                raise UsageError(
+                    f"{one.location} is a folder, which would be lost with this runner",
+                    f"Set {KEY}.publish.{key} to gs://BUCKET/PREFIX.",
+                )
+        publisher = Publisher(storage, dry_run, settings.prereleases_can_be_latest, symbols_to)
         return cls(request, publisher, publisher.check_destination(project.names))
+
+    @property
+    def symbols_location(self) -> str | None:
+        return self.publisher.symbols_to.location if self.publisher.symbols_to else None
 
     @property
     def makes_post_releases(self) -> bool:

@@ -1,6 +1,6 @@
 """Publish files that already exist: `publish`, `release --built`, promote and upload."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,19 +10,20 @@ from packaging.version import Version
 from wheelyard.core import console, git
 from wheelyard.core import project as projects
 from wheelyard.core.config import Publish
-from wheelyard.core.errors import CheckError, PublishError, UsageError
+from wheelyard.core.errors import CheckError, ConfigError, PublishError, UsageError
 from wheelyard.release import gate, merge
 from wheelyard.release import version as versions
 from wheelyard.release.audit import stage as audit
 from wheelyard.release.dist_files import DistFile, find_sdists
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import bundle, lookup, pypi_rules
+from wheelyard.release.publish import bundle, lookup, pypi_rules, symbols_destination
 from wheelyard.release.publish.catalog import Release, State, projects_in
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Outcome, Publisher
 from wheelyard.release.publish.storage import CONNECTIONS, Storage
 from wheelyard.release.record import wheels_at
 from wheelyard.release.run import Request
+from wheelyard.release.symbols import publish as symbols
 
 if TYPE_CHECKING:
     from wheelyard.release.publish.index import Index, Uploaded
@@ -78,9 +79,11 @@ def publish(path: Path, target: Target, *, partial: bool) -> PublishResult:
     settings = projects.publishing_of(Path.cwd(), names)
     gate.require_releasable(dist_files, partial=partial, settings=settings)
     files_to_send = bundle.make(dist_files)
-    publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest)
-    publisher.check_destination(names)
-    return _send(publisher, files_to_send, index, settings, dist_files)
+    publisher = _open_publisher(storage, target, settings, names)
+    debug_files = symbols.of_wheels(publisher, dist_files)
+    return replace(
+        _send(publisher, files_to_send, debug_files, index, settings), dist_files=dist_files
+    )
 
 
 def promote(source: Storage, version: str, target: Target) -> PublishResult:
@@ -91,9 +94,11 @@ def promote(source: Storage, version: str, target: Target) -> PublishResult:
     staged = _live_release(source, version)
     names = projects_in([staged])
     settings = projects.publishing_of(Path.cwd(), names)
-    publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest)
-    publisher.check_destination(names)
-    return _send(publisher, bundle.of_stored(source, staged), index, settings, ())
+    if _project_root() is None:  # With no config to decide, the copy has what the source has.
+        settings = Publish(symbols=bool(staged.symbols))
+    publisher = _open_publisher(storage, target, settings, names)
+    debug_files = symbols.of_stored(publisher, source, staged)
+    return _send(publisher, bundle.of_stored(source, staged), debug_files, index, settings)
 
 
 def upload(storage: Storage, version: str, target: Target) -> "Uploaded":
@@ -114,15 +119,35 @@ def goes_to_pypi(version: Version, index: "Index | None", settings: Publish) -> 
 def publish_files(
     publisher: Publisher, dist_files: Sequence[DistFile], index: "Index | None", settings: Publish
 ) -> PublishResult:
-    return _send(publisher, bundle.make(dist_files), index, settings, dist_files)
+    to_send, debug_files = bundle.make(dist_files), symbols.of_wheels(publisher, dist_files)
+    return replace(_send(publisher, to_send, debug_files, index, settings), dist_files=dist_files)
+
+
+def _open_publisher(
+    storage: Storage, target: Target, settings: Publish, names: Collection[str]
+) -> Publisher:
+    symbols_to = symbols_destination.choose(storage, settings, _project_root() or Path.cwd())
+    publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest, symbols_to)
+    publisher.check_destination(names)
+    return publisher
+
+
+def _project_root() -> Path | None:
+    try:
+        nearest = projects.nearest_pyproject(Path.cwd())
+    except (
+        ConfigError
+    ):  # `publishing_of` has warned, and the unread config may keep symbols private.
+        return Path.cwd()
+    return nearest[0].parent if nearest else None
 
 
 def _send(
     publisher: Publisher,
     to_send: bundle.Bundle,
+    debug_files: symbols.DebugFiles,
     index: "Index | None",
     settings: Publish,
-    dist_files: Sequence[DistFile],
 ) -> PublishResult:
     claim, storage = to_send.claim, publisher.storage
     if goes_to_pypi(Version(claim.version), index, settings):
@@ -130,13 +155,11 @@ def _send(
     is_dirty = (claim.commit or "").endswith(git.DIRTY)
     if is_dirty and storage.is_bucket and not Version(claim.version).is_prerelease:
         console.warn(f"{claim.version} was built from files that no commit has")
-    outcome = publisher.publish(to_send)
+    outcome = symbols.publish(publisher, to_send, debug_files)
     if index is None:
-        return PublishResult(dist_files, outcome, None)
+        return PublishResult((), outcome, None)
     stored = claim if publisher.dry_run else _live_release(storage, outcome.version)
-    return PublishResult(
-        dist_files, outcome, index.upload(storage, stored, dry_run=publisher.dry_run)
-    )
+    return PublishResult((), outcome, index.upload(storage, stored, dry_run=publisher.dry_run))
 
 
 def _live_release(storage: Storage, version: str) -> Release:

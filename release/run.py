@@ -14,6 +14,7 @@ from wheelyard.release.build import bazel_tests
 from wheelyard.release.build.builder import Builder, builders_for
 from wheelyard.release.job import WheelJob
 from wheelyard.release.record import Check, Wheel
+from wheelyard.release.symbols import collect as symbols
 from wheelyard.release.testing import junit, wheel_test
 
 
@@ -78,6 +79,7 @@ class Run:
             gpu_archs=tuple(f"sm_{one}" for one in cuda.capabilities) if cuda else (),
             external_libraries=tuple(config.external_libraries),
             toolchain=builder.bazel.toolchain_digest(build),
+            debug_files=symbols.run(job, path),
             checks=(tests.get(distribution.title(build.platform), not_run),),
             tests_skipped=skipped,
             needs_gpu=config.has_kernels and needs_gpu,
@@ -89,6 +91,7 @@ def open_run(request: Request, *, makes_wheels: bool = True) -> Iterator[Run]:
     project, builds = request.project, request.builds
     if makes_wheels:
         output.require_writable(request.out)
+        symbols.require_stripping(project)
     else:
         builds = first_of_each_platform(builds)
     with workdir.locked(project), junit.collecting(project) as report:

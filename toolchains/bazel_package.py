@@ -113,9 +113,12 @@ def _add_compiler(package: BuildFile, compiler: list[Component], platform: Platf
     ld = f"{clang[0]}/bin/ld.lld" if clang else f"{gcc}/bin/{arch.triple}-ld"
     libraries = package.link_libraries(platform) if platform else [runtime]
     scripts = wrappers.linker(ld, runtime, libraries)
+    debug_info = platform is not None and package.config.publish.symbols is not False
     if clang:
         gcc_folder, *_, clang_folder = map(package.store.folder, compiler)
         scripts |= wrappers.clang(arch, clang_folder, gcc_folder, runtime)
+    elif debug_info:
+        scripts |= wrappers.gcc(arch, gcc)
     package.scripts |= {f"{name}_wrappers/{file}": text for file, text in scripts.items()}
     package.call(
         "cc_platform",
@@ -129,6 +132,7 @@ def _add_compiler(package: BuildFile, compiler: list[Component], platform: Platf
         sysroot=sysroot,
         runtime=runtime,
         cxx_runtime=package.config.cxx_runtime if platform else "static",
+        debug_info=int(debug_info),  # JSON's `true` is not Starlark.
     )
 
 

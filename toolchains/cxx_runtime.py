@@ -136,6 +136,7 @@ def link_libstdcxx(linker: Linker, output: Path, symbols: Collection[str] | None
     flags = (
         # It binds its own functions. Its data stays replaceable, for programs' copy relocations.
         "-Wl,--dynamic-list-data,--dynamic-list-cpp-new",
+        "-Wl,--build-id=sha1",
         "-Wl,--gc-sections,-z,defs,-z,nodelete,-z,relro,-z,now,@archive",
         *("-lm", "-ldl", "-pthread", "-shared-libgcc"),
     )

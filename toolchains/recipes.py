@@ -20,8 +20,8 @@ from wheelyard.toolchains.components import Component, Kind
 from wheelyard.toolchains.lockfile import Pin
 
 _REVISIONS = {
-    **dict.fromkeys((Kind.BAZEL, Kind.CUDA, Kind.GCC), 4),
-    **dict.fromkeys((Kind.CROSS_CUDART, Kind.CXX_RUNTIME, Kind.GLIBC_TOOLS, Kind.OPENMP), 3),
+    **dict.fromkeys((Kind.BAZEL, Kind.CUDA, Kind.CXX_RUNTIME, Kind.GCC), 4),
+    **dict.fromkeys((Kind.CROSS_CUDART, Kind.GLIBC_TOOLS, Kind.OPENMP), 3),
     **dict.fromkeys((Kind.PATCHELF, Kind.PYTHON, Kind.QEMU, Kind.SYSROOT), 3),
 }
 _ACTION_INPUTS = (Kind.GCC, Kind.CLANG, Kind.SYSROOT, Kind.CUDA)

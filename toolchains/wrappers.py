@@ -1,4 +1,4 @@
-"""The scripts that Bazel runs in place of the linker and Clang, and around each test.
+"""The scripts that Bazel runs in place of the linker and the compilers, and around each test.
 
 Each finds its files relative to itself, in the package `//wheelyard`.
 """
@@ -60,10 +60,17 @@ _AR = 'exec "$package/{llvm}/bin/llvm-ar" "$@"\n'
 _CLANG = """gcc=$package/{gcc}
 exec "$package/{llvm}/bin/{clang}" {mode}--no-default-config -no-canonical-prefixes \\
   --target={triple} --start-no-unused-arguments "--gcc-install-dir=$gcc" \\
+  -fdebug-compilation-dir=. \\
   -fuse-ld=lld "--ld-path=${{0%/*}}/ld" \\
   -stdlib++-isystem "$gcc/include/c++" -stdlib++-isystem "$gcc/include/c++/{triple}" \\
   -stdlib++-isystem "$gcc/include/c++/backward" -idirafter "$package/{runtime}/include" \\
   -isystem "$package/include" --end-no-unused-arguments "$@"
+"""
+
+# Debug information would name the sandbox. Only a script knows its path, and with LTO the link
+# needs the flag too.
+_GCC = """#!/bin/sh
+exec "${{0%/*/*}}/{program}" "-fdebug-prefix-map=$PWD=." "$@"
 """
 
 _RUNNER = """#!/bin/sh
@@ -89,6 +96,12 @@ def linker(ld: str, runtime: str, libraries: Sequence[str]) -> dict[str, str]:
         "hidden.lds": f"{{ global: {shared}; local: {'; '.join(hidden)}; }};\n",
         "ld": _LD.format(ld=ld, runtime=runtime, libraries=" ".join(libraries)),
     }
+
+
+def gcc(arch: Arch, gcc_link: str) -> dict[str, str]:
+    """Return `gcc` and `g++` for a build with debug information. nvcc runs the latter."""
+    prefix = f"{gcc_link}/bin/{arch.triple}-"
+    return {name: _GCC.format(program=prefix + name) for name in ("gcc", "g++")}
 
 
 def clang(arch: Arch, clang_folder: Path, gcc_folder: Path, runtime: str) -> dict[str, str]:

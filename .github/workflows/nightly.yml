@@ -35,6 +35,10 @@ on:
         description: Use Actions caches, which any workflow of the default branch can write.
         type: boolean
         default: true
+      public-symbols:
+        description: Let a public repository's artifacts hold symbols that are not published with the wheels.
+        type: boolean
+        default: false
       keep:
         description: Keep this many of the newest nightlies.
         type: number
@@ -64,6 +68,7 @@ jobs:
       gpu-runner: ${{ inputs.gpu-runner }}
       gpu-builds: ${{ inputs.gpu-builds }}
       cache: ${{ inputs.cache }}
+      public-symbols: ${{ inputs.public-symbols }}
 
   prune:
     name: Prune
@@ -76,6 +81,11 @@ jobs:
       contents: read
       id-token: write # To delete old nightlies.
     steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          path: source # The config says whether there are symbols to prune elsewhere.
+          persist-credentials: false
+          submodules: recursive
       - uses: $/.github/actions/setup
       - if: inputs.identity-provider != ''
         uses: google-github-actions/auth@7c6bc770dae815cd3e89ee6cdf493a5fab2cc093 # v3.0.0
@@ -84,6 +94,7 @@ jobs:
           service_account: ${{ inputs.service-account }}
       - name: Prune
         shell: bash
+        working-directory: source/${{ inputs.project }}
         env:
           AT: ${{ needs.release.outputs.destination }}
           DAYS: ${{ inputs.keep-days }}

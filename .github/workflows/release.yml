@@ -40,6 +40,10 @@ on:
         description: Use Actions caches, which any workflow of the default branch can write.
         type: boolean
         default: false
+      public-symbols:
+        description: Let a public repository's artifacts hold symbols that are not published with the wheels.
+        type: boolean
+        default: false
     outputs:
       destination:
         description: Where the release was published.
@@ -68,6 +72,7 @@ jobs:
     outputs:
       version: ${{ steps.preflight.outputs.version }}
       destination: ${{ steps.preflight.outputs.destination }}
+      symbols: ${{ steps.preflight.outputs.symbols }}
       groups: ${{ steps.matrix.outputs.groups }}
       gpu-groups: ${{ steps.gpu-matrix.outputs.groups }}
     steps:
@@ -87,6 +92,15 @@ jobs:
         id: preflight
         working-directory: source/${{ inputs.project }}
         run: wheelyard preflight ${JOB_NIGHTLY:+"$JOB_NIGHTLY"} ${JOB_TO:+"--to=$JOB_TO"}
+      - name: Keep private symbols out of public artifacts
+        if: >-
+          steps.preflight.outputs.symbols != ''
+          && steps.preflight.outputs.symbols != steps.preflight.outputs.destination
+          && !github.event.repository.private && !inputs.public-symbols
+        run: |
+          echo "::error::publish.symbols names its own destination, but symbols reach it through artifacts," \
+            "which anyone can download from a public repository. To allow that, set the input public-symbols."
+          exit 1
       - name: Group the builds
         id: matrix
         working-directory: source/${{ inputs.project }}
@@ -135,12 +149,25 @@ jobs:
           if-no-files-found: error
           overwrite: true
           retention-days: 30 # As long as GitHub lets a failed job run again.
+      # The wheels' artifact leaves this hidden folder out, so no job that takes wheels gets symbols.
+      - name: Upload the symbols
+        if: needs.plan.outputs.symbols != ''
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
+        with:
+          name: symbols-${{ matrix.name }}
+          path: ${{ runner.temp }}/wheels/.symbols
+          include-hidden-files: true
+          if-no-files-found: ignore # Pure wheels have none.
+          overwrite: true
+          retention-days: 30 # As long as GitHub lets a failed job run again.
       - name: Upload the logs
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
         with:
           name: logs-build-${{ matrix.name }}
-          path: ${{ inputs.project }}/wheelyard-artifacts
+          path: |
+            ${{ inputs.project }}/wheelyard-artifacts
+            ${{ !github.event.repository.private && !inputs.public-symbols && '!**/*.debug' || '' }}
           overwrite: true
           retention-days: 14
 
@@ -210,6 +237,11 @@ jobs:
         with:
           pattern: wheels-*
           path: ${{ runner.temp }}/wheels
+      - if: needs.plan.outputs.symbols != ''
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: symbols-*
+          path: ${{ runner.temp }}/wheels/.symbols
       - if: inputs.identity-provider != ''
         uses: google-github-actions/auth@7c6bc770dae815cd3e89ee6cdf493a5fab2cc093 # v3.0.0
         with:

@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -27,6 +27,10 @@ class Bundle:
     metadata: dict[str, bytes]
     """Core metadata by file name. A destination stores none for an sdist."""
 
+    def with_symbols(self, debug_files: Mapping[File, Content]) -> "Bundle":
+        contents = self.contents | {file.sha256: one for file, one in debug_files.items()}
+        return Bundle(self.claim.with_symbols(debug_files), contents, self.metadata)
+
 
 def make(dist_files: Sequence[DistFile]) -> Bundle:
     described = manifest.describe(dist_files)
@@ -40,14 +44,33 @@ def make(dist_files: Sequence[DistFile]) -> Bundle:
     return Bundle(claim, contents, dict(zip(names, metadata, strict=True)))
 
 
+def empty(version: str, commit: str | None) -> Bundle:
+    """A release with no wheels, for a destination that holds only symbols."""
+    described = manifest.empty(version)
+    encoded = tables.encode_stored(described)
+    claim = claim_for(described, File.of(layout.MANIFEST, encoded), [])
+    contents: dict[str, Content] = {hashlib.sha256(one).hexdigest(): one for one in (encoded, b"")}
+    return Bundle(replace(claim, commit=commit), contents, {})
+
+
 def of_stored(storage: Storage, release: Release) -> Bundle:
-    stored, contents = storage.entries(f"{release.version}/"), dict[str, Content]()
-    for file in release.files:
+    """The symbols are left out, because they may be meant for another destination."""
+    release = release.with_symbols(())
+    found = stored_files(storage, release, release.files)
+    contents = {file.sha256: content for file, content in found.items()}
+    return Bundle(_new_attempt(release), contents, stored_metadata(storage, release))
+
+
+def stored_files(storage: Storage, release: Release, files: Sequence[File]) -> dict[File, Content]:
+    stored, contents = storage.entries(f"{release.version}/"), dict[File, Content]()
+    if release.symbols:
+        stored |= storage.entries(layout.BUILD_IDS)
+    for file in files:
         if not (source := storage.if_intact(stored.get(release.path(file)), file.sha256)):
             problem = f"{storage.location}/{release.path(file)} is missing or has changed"
             raise PublishError(problem, "Run `wheelyard releases.repair` there.")
-        contents[file.sha256] = source
-    return Bundle(_new_attempt(release), contents, stored_metadata(storage, release))
+        contents[file] = source
+    return contents
 
 
 def stored_metadata(storage: Storage, release: Release) -> dict[str, bytes]:

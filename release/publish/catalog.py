@@ -4,13 +4,15 @@ import hashlib
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec.structs import replace
 from packaging.version import Version
 
+from wheelyard.core import tables
 from wheelyard.release.dist_files import SUFFIXES, identify
+from wheelyard.release.publish import layout
 
 # Each format only adds fields. The number stops an older wheelyard from rewriting and losing them.
 FORMAT = 4
@@ -28,7 +30,7 @@ class State(StrEnum):
 
 
 class File(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A file in a version's folder."""
+    """A file in a version's folder, or a debug file, whose name is its build id."""
 
     name: FileName
     size: int
@@ -41,6 +43,13 @@ class File(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, name: str, content: bytes) -> "File":
         return cls(name, len(content), hashlib.sha256(content).hexdigest())
+
+
+class SymbolList(msgspec.Struct, frozen=True):
+    """`symbols.json`, which lists a version's debug files in case the catalog is lost."""
+
+    format: Literal[1]
+    files: tuple[File, ...]
 
 
 class Release(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -57,6 +66,7 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     standalone: tuple[str, ...] = ()
     """The projects whose wheels depend on nothing outside this release."""
     yank_reason: str = ""
+    symbols: tuple[File, ...] = ()
 
     def __post_init__(self) -> None:
         Version(self.version)  # Decoding reports an invalid version as damage.
@@ -72,8 +82,26 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     def needs_index(self, project: str) -> bool:
         return not (self.needs_no_index or project in self.standalone)
 
+    @property
+    def all_files(self) -> tuple[File, ...]:
+        return self.files + self.symbols
+
+    @property
+    def symbol_list(self) -> bytes:
+        return tables.encode_stored(SymbolList(1, self.symbols))
+
     def path(self, file: File) -> str:
+        if file in self.symbols:
+            return layout.debuginfo(file.name)
         return f"{self.version}/{file.name}"
+
+    def with_symbols(self, symbols: Iterable[File]) -> "Release":
+        """Replace the debug files, and the `symbols.json` that lists them."""
+        new = replace(self, symbols=tuple(sorted(symbols, key=lambda file: file.name)))
+        files = [file for file in self.files if file.name != layout.SYMBOLS]
+        if new.symbols:
+            files.append(File.of(layout.SYMBOLS, new.symbol_list))
+        return replace(new, files=tuple(files))
 
 
 class Catalog(msgspec.Struct, frozen=True):
@@ -121,6 +149,12 @@ class Catalog(msgspec.Struct, frozen=True):
         return {*self.fenced, *(one.attempt for one in self.releases if one.state != State.CLAIMED)}
 
     @property
+    def symbols_in_use(self) -> dict[str, File]:
+        """The debug files of the versions that are not pruned, by build id."""
+        users = (release for release in self.releases if release.state != State.PRUNED)
+        return {file.name: file for release in users for file in release.symbols}
+
+    @property
     def latest(self) -> Release | None:
         """The highest live version. As in pip, a pre-release counts only if there is no other."""
         live = self.live
@@ -137,6 +171,9 @@ class Catalog(msgspec.Struct, frozen=True):
         """Add a claim, unless its version is taken or its attempt is fenced."""
         if claim.attempt in self.fenced or self.find(Version(claim.version)):
             return self
+        if claim.symbols:  # A build id keeps its first bytes while any version uses it.
+            in_use = self.symbols_in_use
+            claim = claim.with_symbols(in_use.get(file.name, file) for file in claim.symbols)
         return replace(self, releases=(*self.releases, claim))
 
     def with_finished(self, claim: Release) -> "Catalog":

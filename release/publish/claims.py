@@ -1,12 +1,13 @@
 """Finish claims: copy staged files into the version's folder, and mark it live. Any run may."""
 
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog_files, layout, lookup
+from wheelyard.release.publish import catalog_files, debuginfo, layout, lookup
 from wheelyard.release.publish.catalog import Catalog, File, Release, State
 from wheelyard.release.publish.storage import Content, Entry, Storage
 
@@ -17,6 +18,10 @@ def staging_folder(attempt: str) -> str:
 
 def attempt_of(staged: Entry) -> str:
     return staged.name.removeprefix(layout.STAGING).partition("/")[0]
+
+
+def files_to_stage(claim: Release) -> list[File]:
+    return [file for file in claim.all_files if file.name != layout.SYMBOLS]
 
 
 def finish_all(storage: Storage, catalog: Catalog, fallback: Mapping[str, Content]) -> list[str]:
@@ -74,18 +79,24 @@ def abandon(storage: Storage, version: str) -> str:
 
 
 def delete_files(storage: Storage, releases: Sequence[Release]) -> None:
-    """Delete the releases' own files from their folders."""
+    """Delete pruned releases' own files, but no debug file that another version uses."""
     stored = storage.entries("") if releases else {}
     files = {release.path(file): file for release in releases for file in release.files}
     for is_manifest in (True, False):  # A manifest marks its folder as complete, so it goes first.
         paths = [path for path in files if (files[path].name == layout.MANIFEST) == is_manifest]
         own = storage.parallel(lambda p: storage.if_intact(stored.get(p), files[p].sha256), paths)
         storage.parallel(storage.delete, (one.entry for one in own if one))
+    if any(release.symbols for release in releases):
+        debuginfo.delete_unused(storage, releases, stored)
 
 
 def fill_folder(storage: Storage, release: Release, sources: Mapping[str, Content]) -> list[File]:
     """Write missing files from `sources`, keyed by sha256. Return those still missing or wrong."""
+    if missing := debuginfo.fill(storage, release, sources):
+        return missing
     stored = storage.entries(f"{release.version}/")
+    # The claim decides which debug files the version lists, so that list is not staged.
+    sources = {**sources, hashlib.sha256(release.symbol_list).hexdigest(): release.symbol_list}
 
     def ensure(file: File) -> bool:
         path = release.path(file)
@@ -109,7 +120,9 @@ def staged_files(storage: Storage, claim: Release) -> dict[str, Content]:
     """Return the claim's intact staged files, keyed by sha256."""
     folder = staging_folder(claim.attempt)
     stored = storage.entries(folder)
-    found = (storage.if_intact(stored.get(folder + file.name), file.sha256) for file in claim.files)
+    found = (
+        storage.if_intact(stored.get(folder + f.name), f.sha256) for f in files_to_stage(claim)
+    )
     return {one.sha256: one for one in found if one}
 
 

@@ -11,6 +11,13 @@ SIMPLE = "simple/"
 PAGE = "index.html"
 MANIFEST = "manifest.json"
 CHECKSUMS = "SHA256SUMS"
+SYMBOLS = "symbols.json"
+BUILD_IDS = "buildid/"
 
 MIRROR = (LATEST, SIMPLE, PAGE)
 """The paths that are derived from the catalog. Every other public file is immutable."""
+
+
+def debuginfo(build_id: str) -> str:
+    """The path at which a debuginfod client asks for a binary's symbols."""
+    return f"{BUILD_IDS}{build_id}/debuginfo"

@@ -67,6 +67,10 @@ def describe(dist_files: Sequence[DistFile]) -> Manifest:
     return Manifest(_FORMAT, version, tuple(listed))
 
 
+def empty(version: str) -> Manifest:
+    return Manifest(_FORMAT, version, ())
+
+
 def _gpu_archs_of(record: Record) -> tuple[str, ...] | None:
     # A record that names no compiler is older than the CUDA fields, or another tool built it.
     uses_gpu = any(check.name == "cuda" for check in record.checks) or any(

@@ -81,7 +81,7 @@ def _releases_page(catalog: Catalog, title: str, releases: Sequence[Release], ro
     body = [line for one in releases for line in _release_section(one, one == latest, root)]
     style = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     return _page(
-        f"{title} of {', '.join(projects_in(catalog.releases))}",
+        f"{title} of {', '.join(projects_in(catalog.releases)) or 'symbols'}",
         [*_compatibility_table(releases), *(body or ["<p>There is none.</p>"]), _SCRIPT],
         f'<meta name="wheelyard:revision" content="{catalog.served_revision}">'
         f'<meta name="viewport" content="width=device-width"><style>\n{style}</style>',
@@ -110,9 +110,8 @@ def _release_section(release: Release, is_latest: bool, root: str) -> Iterator[s
         commit, dash, state = release.commit.partition("-")
         details.append(f"commit <code>{escape(commit[:12] + dash + state)}</code>")
     folder = root + quote(release.version)
-    details += [
-        f'<a href="{folder}/{name}">{name}</a>' for name in (layout.MANIFEST, layout.CHECKSUMS)
-    ]
+    lists = [layout.MANIFEST, layout.CHECKSUMS, *([layout.SYMBOLS] if release.symbols else [])]
+    details += [f'<a href="{folder}/{name}">{name}</a>' for name in lists]
     yield f"<section><h2>{heading}</h2>"
     yield f"<p>{' · '.join(details)}</p>"
     if is_yanked:  # It gets no links, because uv would choose it from a `--find-links` page.

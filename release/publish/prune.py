@@ -1,13 +1,14 @@
 """Delete old nightlies, and the uploads that killed runs left behind."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 from packaging.version import Version
 
-from wheelyard.release.publish import changes, claims, layout, lookup
+from wheelyard.release.publish import changes, claims, debuginfo, layout, lookup
 from wheelyard.release.publish.catalog import Catalog, Release, State
 from wheelyard.release.publish.storage import Entry, Storage
 
@@ -42,13 +43,20 @@ class Plan:
     versions: list[str]
     abandoned_uploads: list[str]
     size: int
+    symbols: "Plan | None" = None
+    """The plan for the destination that `publish.symbols` names."""
 
     @property
     def is_empty(self) -> bool:
-        return not (self.versions or self.abandoned_uploads)
+        has_symbols = self.symbols is not None and not self.symbols.is_empty
+        return not (self.versions or self.abandoned_uploads or has_symbols)
 
 
 def make_plan(storage: Storage, retention: Retention) -> Plan:
+    return plan_for(storage, lambda catalog: retention.expired(catalog, datetime.now(UTC)))
+
+
+def plan_for(storage: Storage, expired: Callable[[Catalog], list[Release]]) -> Plan:
     # Listed first, so that the catalog shows every attempt that has claimed since.
     stored, now = storage.entries(""), datetime.now(UTC)
     catalog = lookup.require_catalog(storage)
@@ -59,9 +67,10 @@ def make_plan(storage: Storage, retention: Retention) -> Plan:
     cutoff = (now - _ABANDONED_AFTER).timestamp()
     idle = {attempt for attempt in staged if all(one.mtime < cutoff for one in staged[attempt])}
     abandoned = (idle - catalog.attempts) | (staged.keys() & catalog.closed_attempts)
-    pruned = (release for release in catalog.releases if release.state == State.PRUNED)
-    releases = retention.expired(catalog, now) + [one for one in pruned if _entries_of(one, stored)]
+    releases = expired(catalog) + _unfinished(catalog, stored)
+    after = catalog.with_updated(replace(one, state=State.PRUNED) for one in releases)
     to_delete = [entry for release in releases for entry in _entries_of(release, stored)]
+    to_delete += [stored[path] for path in debuginfo.unused(after, releases) if path in stored]
     to_delete += [entry for attempt in abandoned for entry in staged[attempt]]
     versions = [release.version for release in releases]
     return Plan(versions, sorted(abandoned), sum(entry.size for entry in to_delete))
@@ -85,6 +94,17 @@ def execute(storage: Storage, plan: Plan) -> list[str]:
     gone = [r for r in catalog.newest_first if r.state == State.PRUNED and r.version in versions]
     claims.delete_files(storage, gone)
     return [release.version for release in gone]
+
+
+def _unfinished(catalog: Catalog, stored: dict[str, Entry]) -> list[Release]:
+    """The pruned releases whose files a killed prune has left."""
+    pruned = [release for release in catalog.releases if release.state == State.PRUNED]
+    left = debuginfo.unused(catalog, pruned).keys() & stored.keys()
+    return [
+        release
+        for release in pruned
+        if _entries_of(release, stored) or not left.isdisjoint(map(release.path, release.symbols))
+    ]
 
 
 def _entries_of(release: Release, stored: dict[str, Entry]) -> list[Entry]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.version import Version
@@ -16,6 +17,7 @@ from wheelyard.release.publish import (
     catalog_files,
     changes,
     claims,
+    debuginfo,
     foreign_files,
     layout,
     mirror,
@@ -39,6 +41,15 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True)
+class Symbols:
+    """Where a release's symbols are. `url` is the value for DEBUGINFOD_URLS."""
+
+    destination: str
+    url: str
+    files: list[File]
+
+
+@dataclass(frozen=True)
 class Outcome:
     """The `release` object in the JSON of the tasks that publish."""
 
@@ -52,6 +63,7 @@ class Outcome:
     uploads: list[File]
     """The files that this run added to the version's folder, or would add."""
     warnings: list[str]
+    symbols: Symbols | None = None
 
     @property
     def is_dry_run(self) -> bool:
@@ -65,8 +77,23 @@ class Publisher:
     storage: Storage
     dry_run: bool = False
     prereleases_can_be_latest: bool | None = None
+    symbols_to: Storage | None = None
+    """`storage` itself, or a destination for symbols alone."""
 
     def check_destination(self, projects: Collection[str]) -> Catalog:
+        catalog = self._check_access(projects)
+        if self.symbols_to and self.symbols_to is not self.storage:
+            symbols = Publisher(self.symbols_to, self.dry_run).check_destination(())
+            if others := catalogs.projects_in(symbols.releases):
+                raise PublishError(
+                    f"{self.symbols_to.location} holds the wheels of {', '.join(others)}",
+                    "Give publish.symbols a destination that holds only symbols.",
+                )
+        if self.symbols_to:  # A listing fails if `buildid` is a link or a plain file.
+            self.symbols_to.stat(layout.debuginfo("0"))
+        return catalog
+
+    def _check_access(self, projects: Collection[str]) -> Catalog:
         with console.step(f"Check {self.storage.location}") as step:
             catalog = self._inspect(projects).catalog
             if self.dry_run:
@@ -84,9 +111,16 @@ class Publisher:
             snapshot = self._inspect(catalogs.projects_in([claim]))
             is_new = snapshot.catalog.find(version) is None
             warnings = self._check_version_folder(claim) if is_new else []
+            if is_new and (taken := debuginfo.foreign(self.storage, claim)):
+                paths = list(map(claim.path, taken))
+                warnings += foreign_files.warnings(self.storage, paths, "and served instead")
+                claim = claim.with_symbols(file for file in claim.symbols if file not in taken)
+                bundle = Bundle(claim, bundle.contents, bundle.metadata)
             if self.dry_run:
                 step.outcome = "not run, as this is a dry run"
-                planned = self._add_claim(snapshot.catalog, claim, snapshot).with_finished(claim)
+                planned = self._add_claim(snapshot.catalog, claim, snapshot)
+                if is_new:
+                    planned = planned.with_finished(planned.releases[-1])
                 snapshot = mirror.inspect(self.storage, assume=lambda _: planned)
             else:
                 if is_new:
@@ -96,6 +130,7 @@ class Publisher:
                     snapshot = self._claim_and_finish(bundle, snapshot, step, warnings)
             release = self._require_published(snapshot.catalog, claim)
         warnings += foreign_files.mirror_warnings(self.storage, snapshot)
+        warnings += _symbol_warnings(claim, release)
         for warning in warnings:
             console.warn(warning)
         won_claim = release.attempt == claim.attempt
@@ -108,9 +143,17 @@ class Publisher:
             snapshot.catalog.latest_version,
             None if self.dry_run else pages.install_command(release, projects, find_links),
             {} if self.dry_run else pages.install_commands(release, find_links),
-            list(claim.files) if won_claim else [],
+            list(release.files) if won_claim else [],
             warnings,
+            self._symbols_of(release),
         )
+
+    def _symbols_of(self, release: Release) -> Symbols | None:
+        if not release.symbols:
+            return None
+        storage = self.storage
+        url = storage.link("").rstrip("/") if storage.is_bucket else Path(storage.location).as_uri()
+        return Symbols(storage.location, url, list(release.symbols))
 
     def _inspect(self, projects: Collection[str]) -> mirror.Snapshot:
         snapshot = mirror.inspect(self.storage)
@@ -121,6 +164,9 @@ class Publisher:
                 f"{self.storage.location} holds the releases of {', '.join(existing)}",
                 "Give each project its own destination: there is one `latest` in each.",
             )
+        if projects and snapshot.catalog.releases and not existing:
+            problem = f"{self.storage.location} holds only symbols"
+            raise PublishError(problem, "Give the wheels another destination.")
         return snapshot
 
     def _check_version_folder(self, claim: Release) -> list[str]:
@@ -144,7 +190,8 @@ class Publisher:
 
     def _stage(self, bundle: Bundle, step: console.Step) -> None:
         claim, uploaded_sizes = bundle.claim, list[int]()
-        folder, total = claims.staging_folder(claim.attempt), sum(f.size for f in claim.files)
+        files = claims.files_to_stage(claim)
+        folder, total = claims.staging_folder(claim.attempt), sum(file.size for file in files)
 
         def upload(file: File) -> None:
             # No one else knows this name, so a conflict is our own write after a lost reply.
@@ -155,9 +202,9 @@ class Publisher:
                 step.show(f"uploaded {file.name}")
 
         try:
-            self.storage.parallel(upload, sorted(claim.files, key=lambda file: -file.size))
+            self.storage.parallel(upload, sorted(files, key=lambda file: -file.size))
             staged = claims.staged_files(self.storage, claim)
-            if missing := [file.name for file in claim.files if file.sha256 not in staged]:
+            if missing := [file.name for file in files if file.sha256 not in staged]:
                 raise PublishError(f"{missing[0]} did not arrive", RUN_AGAIN)
         except BaseException:
             with suppress(PublishError):
@@ -224,6 +271,16 @@ class Publisher:
         choices.append([f"{layout.SIMPLE}{name}/{layout.PAGE}" for name in projects])
         served = (names for names in choices if snapshot.foreign.keys().isdisjoint(names))
         return [self.storage.link(name) for name in next(served, choices[0])]
+
+
+def _symbol_warnings(claim: Release, published: Release) -> list[str]:
+    stored, warnings = {file.name: file for file in published.symbols}, []
+    if any(file.name not in stored for file in claim.symbols):
+        warnings.append(f"{published.version} lacks some of these symbols, and never changes")
+    if changed := [file.name for file in claim.symbols if stored.get(file.name, file) != file]:
+        ids = ", ".join(changed)
+        warnings.append(f"other symbols are published for these build ids, and are kept: {ids}")
+    return warnings
 
 
 def require_not_withdrawn(release: Release, storage: Storage) -> None:

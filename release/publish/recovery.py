@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from functools import reduce
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelyard.release.dist_files import wheel_metadata
 from wheelyard.release.publish import bundle, catalog_files, layout, manifest, mirror, served
-from wheelyard.release.publish.catalog import Catalog, File, Release, State
+from wheelyard.release.publish.catalog import Catalog, File, Release, State, SymbolList
 from wheelyard.release.publish.storage import Entry, Storage, StoredFile
 
 
@@ -25,6 +26,7 @@ def recover_catalog(
     catalog, generation = catalog_files.read(storage)
     unlisted = manifest.unlisted(storage, stored, catalog)
     recovered = storage.parallel(lambda one: _recover_release(storage, stored, one), unlisted)
+    recovered = [_with_listed_symbols(storage, stored, one, warnings) for one in recovered]
     is_behind = shown.is_newer_than(catalog)
 
     def add_recovered(old: Catalog) -> Catalog:
@@ -80,6 +82,19 @@ def _recover_release(
     manifest_file = File(layout.MANIFEST, entry.size, storage.sha256_of(entry))
     claim = bundle.claim_for(described, manifest_file, metadata)
     return replace(claim, state=State.LIVE, published=datetime.fromtimestamp(int(entry.mtime), UTC))
+
+
+def _with_listed_symbols(
+    storage: Storage, stored: dict[str, Entry], release: Release, warnings: list[str]
+) -> Release:
+    if (path := f"{release.version}/{layout.SYMBOLS}") not in stored:
+        return release
+    try:
+        listed = msgspec.json.decode(storage.read(path)[0], type=SymbolList)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        warnings.append(f"{path} is damaged, so the catalog lists none of its symbols: {error}")
+        return release
+    return release.with_symbols(listed.files)
 
 
 def _recover_metadata(storage: Storage, stored: dict[str, Entry], path: str, sha256: str) -> bytes:

@@ -29,6 +29,14 @@ class RepairResult:
     warnings: list[str]
     dry_run: bool
 
+    def plus(self, other: "RepairResult", location: str) -> "RepairResult":
+        return RepairResult(
+            self.done + [f"in {location}, {line}" for line in other.done],
+            self.problems + [f"in {location}, {line}" for line in other.problems],
+            self.warnings + [f"in {location}, {line}" for line in other.warnings],
+            self.dry_run,
+        )
+
 
 def repair(storage: Storage, abandon: str | None = None, *, dry_run: bool = False) -> RepairResult:
     """`abandon` is a version whose claim cannot be finished."""
@@ -79,12 +87,14 @@ def _restore_files(
     def find_replacement(file: File) -> Content | None:
         wheel = release.dist_files.get(file.name.removesuffix(".metadata"))
         derived = manifest.checksums(release.dist_files.values())
+        if file.name == layout.SYMBOLS:
+            derived = release.symbol_list
         if wheel and wheel != file and (source := intact(release.path(wheel), wheel)):
             derived = recovery.extract_metadata(source)
         is_correct = mirror.sha256_of(derived) == file.sha256
         return derived if is_correct else intact(layout.LATEST + file.name, file)
 
-    for file in release.files:
+    for file in release.all_files:
         path = release.path(file)
         # Since the listing, the file may have been written, or the release pruned.
         if intact(path, file) or storage.if_intact(entry := storage.stat(path), file.sha256):
@@ -93,7 +103,9 @@ def _restore_files(
             continue
         if (replacement := find_replacement(file)) is None:
             state = "has changed" if entry else "is missing"
-            result.problems.append(f"{path} {state}, and no copy with its sha256 is left")
+            problem = f"{path} {state}, and no copy with its sha256 is left"
+            if problem not in result.problems:  # Versions share debug files.
+                result.problems.append(problem)
             continue
         if entry:
             _back_up(storage, entry, result)

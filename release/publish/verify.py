@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 from wheelyard.core import console
 from wheelyard.release.dist_files import SUFFIXES
-from wheelyard.release.publish import catalog_files, foreign_files, links, lookup, manifest, mirror
+from wheelyard.release.publish import (
+    catalog_files,
+    foreign_files,
+    layout,
+    links,
+    lookup,
+    manifest,
+    mirror,
+)
 from wheelyard.release.publish.catalog import File
 from wheelyard.release.publish.storage import Conflict, Entry, Storage
 
@@ -18,6 +26,13 @@ class VerifyResult:
     problems: list[str]
     warnings: list[str]
 
+    def plus(self, other: "VerifyResult", location: str) -> "VerifyResult":
+        return VerifyResult(
+            self.checked + other.checked,
+            self.problems + [f"in {location}, {line}" for line in other.problems],
+            self.warnings + [f"in {location}, {line}" for line in other.warnings],
+        )
+
 
 def verify(storage: Storage, version: str | None) -> VerifyResult:
     """Check the mirror, and the folder of `version` or else of every version."""
@@ -26,15 +41,20 @@ def verify(storage: Storage, version: str | None) -> VerifyResult:
     catalog = snapshot.catalog
     releases = [lookup.require_release(storage, catalog, version)] if version else catalog.served
     stored = storage.entries(f"{releases[0].version}/" if version else "")
-    files = {release.path(file): file for release in releases for file in release.files}
+    if version and releases[0].symbols:
+        stored |= storage.entries(layout.BUILD_IDS)
+    files = {release.path(file): file for release in releases for file in release.all_files}
     with console.step(f"Verify {storage.location}"):
         problems = catalog_files.problems(storage) + _check_all(storage, stored, files)
         problems += _check_all(storage, snapshot.stored, snapshot.expected)
         problems += [f"{one.name} is left from an earlier latest" for one in snapshot.outdated]
         for claim in catalog.open_claims:
             problems.append(f"{claim.version} is claimed, but not finished")
-            claimed = {claim.path(file): file for file in claim.files}
-            problems += _check_all(storage, storage.entries(f"{claim.version}/"), claimed)
+            claimed = {claim.path(file): file for file in claim.all_files}
+            copied = storage.entries(f"{claim.version}/")
+            if claim.symbols:
+                copied |= storage.entries(layout.BUILD_IDS)
+            problems += _check_all(storage, copied, claimed)
         if not version:
             unlisted = manifest.unlisted(storage, stored, catalog_files.read(storage)[0])
             problems += [f"{one.version} is stored, but not in the catalog" for one in unlisted]

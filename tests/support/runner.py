@@ -210,13 +210,18 @@ class Runner:
         cli.git(job.folder / "workspace", "clone", *words)
 
     def _upload(self, job, given):
-        source, target = job.folder / "workspace" / given["path"], self.artifacts / given["name"]
+        path, *excluded = given["path"].strip().splitlines()
+        source, target = job.folder / "workspace" / path, self.artifacts / given["name"]
+        assert all(re.fullmatch(r"!\*\*/[^/]+", line) for line in excluded)
+        ignored = [line.removeprefix("!**/") for line in excluded]
+        if not given.get("include-hidden-files"):
+            ignored.append(".*")
         # The action's globs refuse a dot that is not at the start.
         assert "/./" not in given["path"]
         if given.get("overwrite"):
             shutil.rmtree(target, ignore_errors=True)
-        if source.exists():
-            shutil.copytree(source, target, ignore=shutil.ignore_patterns(".*"))
+        if source.exists() and not (source.name.startswith(".") and ".*" in ignored):
+            shutil.copytree(source, target, ignore=shutil.ignore_patterns(*ignored))
         elif given.get("if-no-files-found") == "error":
             job.result = "failure"
 

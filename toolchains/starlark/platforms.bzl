@@ -33,7 +33,7 @@ def glibc_constraints(versions):
     for version in versions:
         native.constraint_value(name = "glibc_" + version, constraint_setting = ":glibc")
 
-def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runtime, cxx_runtime):
+def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runtime, cxx_runtime, debug_info):
     """Declare a platform and its toolchain, or with no `glibc` only the toolchain for build tools."""
     constraints = ["@@platforms//os:linux", "@@platforms//cpu:" + constraint]
     if glibc:
@@ -45,6 +45,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runti
     wrappers = name + "_wrappers"
     link_flags = [
         "-Wl,-z,relro,-z,now",
+        "-Wl,--build-id=sha1",
         "-Wl,--exclude-libs," + ":".join(["lib{}.a".format(archive) for archive in _HIDDEN_ARCHIVES]),
     ]
     if cxx_runtime == "static":
@@ -58,6 +59,8 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runti
     else:
         tools = {key: "{}/bin/{}-{}".format(gcc, triple, tool) for key, tool in _GCC_TOOLS.items()}
         link_flags.append("-B{}{}/".format(root, wrappers))
+        if debug_info:
+            tools["gcc"] = wrappers + "/gcc"
     driver_flags = [] if clang else _RELATIVE_PATHS
     settings = dict(
         abi_libc_version = "glibc",
@@ -71,7 +74,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runti
         link_flags = driver_flags + link_flags,
         link_libs = ["-l:libstdc++.a" if cxx_runtime == "static" else "-lstdc++", "-lm", "-pthread"],
         opt_compile_flags = [
-            "-g0",
+            "-g" if debug_info else "-g0",
             "-O2",
             "-D_FORTIFY_SOURCE=1",
             "-DNDEBUG",

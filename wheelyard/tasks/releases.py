@@ -4,16 +4,18 @@
 
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
 from wheelyard.core.errors import ConfigError, PublishError, UsageError
-from wheelyard.tasks.declare import number_of, project_of, required, task
+from wheelyard.tasks.declare import number_of, project_of, required, start_of, task
 
 if TYPE_CHECKING:
     from wheelyard.release.publish.storage import Storage
+    from wheelyard.release.publish.symbols_destination import SymbolsDestination
 
 
 @task("list")
@@ -35,6 +37,8 @@ def verify(
 
     storage = _open_storage(context, at)
     result = verify_destination(storage, version)
+    if symbols := _open_symbols(context, storage):
+        result = result.plus(symbols.verify(version), symbols.storage.location)
     releases_report.print_verification(result, format)
     if result.problems:
         advice = "Run `wheelyard releases.repair`, unless a publish is under way."
@@ -83,9 +87,13 @@ def prune(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     retention = pruning.Retention(number_of("keep", keep), number_of("older-than", days))
     storage = _open_storage(context, at)
     plan, deleted = pruning.make_plan(storage, retention), None
+    if symbols := _open_symbols(context, storage):
+        plan = replace(plan, symbols=symbols.plan_prune(plan.versions))
     releases_report.print_prune_plan(plan, format)
     if not dry_run and not plan.is_empty and (yes or _confirm_deletion()):
         deleted = pruning.execute(storage, plan)
+        if symbols and plan.symbols:
+            symbols.execute_prune(plan.symbols)
     releases_report.print_prune_result(plan, deleted, format)
 
 
@@ -103,6 +111,9 @@ def repair(
 
     storage = _open_storage(context, at)
     result = repair_destination(storage, abandon, dry_run=dry_run)
+    if (symbols := _open_symbols(context, storage)) and not symbols.is_unused:
+        repaired = repair_destination(symbols.storage, dry_run=dry_run)
+        result = result.plus(repaired, symbols.storage.location)
     releases_report.print_repairs(result, format)
     if result.problems:
         advice = "Move a wrong file away. To put a lost one back, publish the same files again."
@@ -154,6 +165,12 @@ def _open_storage(context: Context, at: str | None) -> "Storage":
     except ConfigError as error:
         raise UsageError(str(error), "Add --at FOLDER, or --at gs://BUCKET/PREFIX.") from error
     return open_destination(project.config.publish.to, project.root)
+
+
+def _open_symbols(context: Context, wheels: "Storage") -> "SymbolsDestination | None":
+    from wheelyard.release.publish import symbols_destination
+
+    return symbols_destination.SymbolsDestination.find(wheels, start_of(context))
 
 
 def _confirm_deletion() -> bool:

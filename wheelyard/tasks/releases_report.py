@@ -46,7 +46,11 @@ def print_yank(catalog: Catalog, release: Release, dry_run: bool, form: str) -> 
 def print_prune_plan(plan: Plan, form: str) -> None:
     lines = [f"delete {version}" for version in plan.versions]
     lines += [f"delete the abandoned upload {attempt}" for attempt in plan.abandoned_uploads]
-    lines.append(f"That frees {filesize.decimal(plan.size)}." if lines else "Nothing to prune.")
+    symbols = plan.symbols or Plan([], [], 0)
+    lines += [f"delete the symbols {version}" for version in symbols.versions]
+    lines += [f"delete the abandoned upload {attempt}" for attempt in symbols.abandoned_uploads]
+    size = filesize.decimal(plan.size + symbols.size)
+    lines.append(f"That frees {size}." if lines else "Nothing to prune.")
     if form == "json":
         console.say("\n".join(lines))
     else:
@@ -57,7 +61,8 @@ def print_prune_result(plan: Plan, deleted: list[str] | None, form: str) -> None
     if form == "json":
         print_json({"plan": plan, "deleted": deleted})
     elif deleted is not None:
-        print_lines([f"Deleted {', '.join(deleted) or 'the uploads'}."])
+        rest = "the symbols" if plan.symbols and plan.symbols.versions else "the uploads"
+        print_lines([f"Deleted {', '.join(deleted) or rest}."])
     elif not plan.is_empty:
         print_lines(["Nothing was deleted. To delete, pass --yes without --dry-run."])
 
@@ -77,6 +82,7 @@ def _as_json(release: Release) -> dict[str, object]:
         "commit": release.commit,
         "yank_reason": release.yank_reason,
         "files": list(release.dist_files.values()),
+        "symbols": release.symbols,
     }
 
 

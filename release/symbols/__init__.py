@@ -1,0 +1,1 @@
+"""Debug symbols, from repair to their destination."""
