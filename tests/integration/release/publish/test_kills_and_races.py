@@ -18,6 +18,13 @@ from support.publishing import (
     start,
     wait_for_exit,
 )
+from support.symbols import (
+    SHARED,
+    enter_project,
+    make_wheel_with_symbols,
+    publish_with_symbols,
+    symbols_in,
+)
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import catalog_files, repair
@@ -170,3 +177,29 @@ def test_eight_racing_processes(destination, storage, tmp_path, versions, same_b
         stored = storage.read(f"{wheel.version}/{wheel.path.name}")[0]
         assert (stored == wheel.path.read_bytes()) == (racer.exitcode == 0)
     assert storage.entries(".wheelyard/staging/") == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("destination", ["folder"], indirect=True)
+@pytest.mark.parametrize("killed", ["publish", "prune"])
+def test_shared_symbols_survive_a_kill_at_any_operation(
+    kill_repeatedly, destination, storage, tmp_path, monkeypatch, killed
+):
+    enter_project(tmp_path, monkeypatch, symbols=True)
+    shared, newest = {SHARED: b"shared"}, {SHARED: b"shared", "02": b"new"}
+    publish_with_symbols(destination, "1.0.dev1", shared | {"01": b"old"})
+    make_wheel_with_symbols(tmp_path / "newest", "1.0.dev2", newest)
+    work = publishing.publish_folder, tmp_path / "newest", destination
+    if killed == "prune":
+        publishing.publish_folder(*work[1:])
+        work = publishing.run_on_storage, publishing.prune_to_one_nightly, destination
+    for _, left in kill_repeatedly(*work):
+        served = newest if "1.0.dev2/manifest.json" in left else shared
+        assert served.items() <= symbols_in(storage).items()
+        if catalog_files.read(storage)[0].find(Version("1.0.dev2")):
+            if killed == "publish":
+                publishing.run_on_storage(repair.repair, destination)
+            else:
+                publishing.run_on_storage(publishing.prune_to_one_nightly, destination)
+            assert symbols_in(storage) == newest | ({"01": b"old"} if killed == "publish" else {})
+            assert_consistent(storage, "1.0.dev2")
