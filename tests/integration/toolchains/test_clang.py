@@ -67,7 +67,7 @@ def test_every_cxx_case_passes_on_aarch64(workspace):
 
 def test_it_hosts_nvcc_with_only_declared_inputs_and_gives_the_same_bytes_elsewhere(tmp_path):
     settings = {"compiler": "clang", "clang": "19", "cuda": CUDA, "platforms": [AARCH64]}
-    first = add_kernel(write_tiny(tmp_path / "first", **settings))
+    first = add_kernel(write_tiny(tmp_path / "first", publish={"symbols": True}, **settings))
     cli.run("toolchains.lock", cwd=first)
     second = shutil.copytree(first, tmp_path / "a second")
     mounts = [name for name in ("/bin", "/lib", "/lib64", "/usr/bin") if Path(name).exists()]

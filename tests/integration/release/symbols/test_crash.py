@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,10 +43,14 @@ ctypes.CDLL(tiny._ext.__file__).crash(None)
 
 
 def install_eu_stack(folder):
-    """conda-forge's gdb has no debuginfod client."""
+    """On conda-forge, gdb has no debuginfod client and elfutils a stub. drgn bundles one."""
     component = Component(Kind.PATCHELF, "elfutils", host_arch(), ("elfutils",))
     with console.step("Install elfutils") as step:
         conda.install(component, conda.solve(component), folder, step)
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:"]
+    subprocess.run([*pip, f"--target={folder / 'drgn'}", "drgn==0.3.0"], check=True)
+    shutil.copytree(folder / "drgn/drgn.libs", folder / "lib", dirs_exist_ok=True)
+    next(folder.glob("lib/libdebuginfod-0-*")).replace(folder / "lib/libdebuginfod.so.1")
     return folder / "bin/eu-stack"
 
 
@@ -72,6 +78,9 @@ def test_a_debugger_names_the_function_and_line_of_a_crash(bucket, tmp_path):
     projects.write_tiny(
         root, {"crash.cc": SOURCE}, tests=[], publish={"to": bucket, "symbols": True}
     )
+    # LTO and nvcc each have their own way to put the sandbox's path into debug information.
+    projects.update_config(projects.add_kernel(root), cuda=projects.CUDA)
+    projects.write_files(root, {".bazelrc": "build --features=thin_lto\n"})
     projects.edit(root / "BUILD.bazel", '"ext.c"', '"ext.c", "crash.cc"')
     cli.commit_all(root)
     runner = Runner(root, tmp_path / "runners")
@@ -82,8 +91,9 @@ def test_a_debugger_names_the_function_and_line_of_a_crash(bucket, tmp_path):
     # The extension and the libstdc++ that repair linked. Only their own artifact has them.
     storage = open_destination(bucket, Path())
     assert len(symbols_in(storage)) == 2
-    assert os.fsencode(tmp_path.name) not in b"".join(symbols_in(storage).values())
-    assert b"execroot" not in b"".join(symbols_in(storage).values())
+    published = b"".join(symbols_in(storage).values())
+    assert b"kernel.cu\0" in published
+    assert [part for part in (tmp_path.name, "execroot") if os.fsencode(part) in published] == []
     holders = {
         path.relative_to(runner.artifacts).parts[0] for path in runner.artifacts.rglob("*.debug")
     }
