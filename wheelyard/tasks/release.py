@@ -68,7 +68,7 @@ def preflight(
     version = checked.choose_version(lambda one: pipeline.pack_only(request, one))
     where = checked.publisher.storage.location
     result = {"version": str(version) if version else None, "destination": where}
-    outputs.write(**result)
+    outputs.write(**result, symbols=checked.symbols_location)
     print_result(result, [f"{version or 'The version of the wheels'} will go to {where}."], format)
 
 
