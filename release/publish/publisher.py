@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.version import Version
 
-from wheelyard.core import console, interrupts
+from wheelyard.core import console, files, interrupts
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import catalog as catalogs
 from wheelyard.release.publish import (
@@ -83,6 +83,10 @@ class Publisher:
     def check_destination(self, projects: Collection[str]) -> Catalog:
         catalog = self._check_access(projects)
         if self.symbols_to and self.symbols_to is not self.storage:
+            if not (self.dry_run or self.symbols_to.is_bucket):
+                # Out of commits and sdists. The check below explains a failure.
+                with suppress(OSError):
+                    files.make_output_folder(Path(self.symbols_to.location))
             symbols = Publisher(self.symbols_to, self.dry_run).check_destination(())
             if others := catalogs.projects_in(symbols.releases):
                 raise PublishError(
@@ -190,8 +194,8 @@ class Publisher:
 
     def _stage(self, bundle: Bundle, step: console.Step) -> None:
         claim, uploaded_sizes = bundle.claim, list[int]()
-        files = claims.files_to_stage(claim)
-        folder, total = claims.staging_folder(claim.attempt), sum(file.size for file in files)
+        to_stage = claims.files_to_stage(claim)
+        folder, total = claims.staging_folder(claim.attempt), sum(file.size for file in to_stage)
 
         def upload(file: File) -> None:
             # No one else knows this name, so a conflict is our own write after a lost reply.
@@ -202,9 +206,9 @@ class Publisher:
                 step.show(f"uploaded {file.name}")
 
         try:
-            self.storage.parallel(upload, sorted(files, key=lambda file: -file.size))
+            self.storage.parallel(upload, sorted(to_stage, key=lambda file: -file.size))
             staged = claims.staged_files(self.storage, claim)
-            if missing := [file.name for file in files if file.sha256 not in staged]:
+            if missing := [file.name for file in to_stage if file.sha256 not in staged]:
                 raise PublishError(f"{missing[0]} did not arrive", RUN_AGAIN)
         except BaseException:
             with suppress(PublishError):

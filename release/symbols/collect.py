@@ -47,8 +47,9 @@ def require_stripping(project: Project) -> None:
 
 def run(job: WheelJob, wheel: Path) -> tuple[DebugFile, ...]:
     """Copy the debug files beside the packed wheel, if the project publishes symbols."""
-    setting = job.distribution.config.publish.symbols
-    if setting is False:
+    config = job.distribution.config
+    setting = config.publish.symbols
+    if setting is False or not config.strip:  # The build backend's `debug` turns stripping off.
         return ()
     return from_folder(job.logs / "debug", wheel, is_private=isinstance(setting, str))
 

@@ -103,6 +103,14 @@ def test_the_preflight_refuses_a_bad_one(bucket, tmp_path, monkeypatch, settings
         Preflight.open(Request(project.find(tmp_path)), None, for_later_jobs=True)
 
 
+def test_a_folder_of_them_stays_out_of_git(tmp_path, monkeypatch):
+    enter_project(tmp_path / "project", monkeypatch, symbols="private")
+    cli.commit_all(tmp_path / "project")
+    publish_with_symbols("../wheels", "1.0", FIRST)
+    assert symbols_in(open_destination("private", tmp_path / "project")) == FIRST
+    assert cli.git(tmp_path / "project", "status", "--porcelain") == "?? dist/\n"
+
+
 @pytest.mark.parametrize("task", ["preflight", "build"])
 def test_symbols_need_stripping(tmp_path, task):
     projects.write_pure(tmp_path, strip=False, publish={"symbols": True})
