@@ -12,18 +12,18 @@ from wheelyard.core.config import DEFAULT_DESTINATION, KEY
 from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.core.project import Project
 from wheelyard.release import version as versions
+from wheelyard.release.dist_files import DistFile
 from wheelyard.release.publish import manifest, symbols_destination
 from wheelyard.release.publish.catalog import Catalog, Release
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Publisher, differences, require_not_withdrawn
 from wheelyard.release.publish.storage import Storage
-from wheelyard.release.record import Wheel
 from wheelyard.release.run import Request
 from wheelyard.release.symbols import collect as symbols
 
 _CHANGES_SHOWN = 10
 
-PackWheels = Callable[[Version], Sequence[Wheel]]
+PackWheels = Callable[[Version], Sequence[DistFile]]
 
 
 @dataclass(frozen=True)
