@@ -70,8 +70,7 @@ def for_installer(builder: Builder, version: Version | None) -> Path:
     """The build backend's wheel, for a build of the matrix."""
     run = Run(builder.distribution.project, [builder], junit.Report(), commit=None)
     builder.store.install(builder.components(for_wheels=True))
-    (wheel,) = _build_and_pack(run, version, with_tests=False)
-    return audit.run(builder.jobs[0], wheel).path
+    return audit.run(run.jobs[0], _build_and_pack(run, version, with_tests=False)[0]).path
 
 
 def for_this_machine(builder: NativeBuilder, job: NativeJob, version: Version | None) -> Path:

@@ -5,43 +5,19 @@ are declared inputs of the actions that use them. No action names an absolute pa
 """
 
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 
 from wheelyard.core import files
 from wheelyard.core.platforms import Build, Platform, first_of_each_platform
-from wheelyard.toolchains import cuda_targets, generated, python_toolchain, wrappers
+from wheelyard.toolchains import cuda_targets, generated, package_files, python_toolchain, wrappers
 from wheelyard.toolchains.build_file import BuildFile
 from wheelyard.toolchains.components import Component
-from wheelyard.toolchains.rule_sets import BUILT_IN_RUNTIME_TYPE, RuleSets, Target, repository_of
+from wheelyard.toolchains.rule_sets import RuleSets, Target
 from wheelyard.toolchains.store import Store
 
 PACKAGE = "wheelyard"
 
-_LOADS = """\
-load(":cuda_toolchain.bzl", "cuda_toolchain", "nvidia_library", "unlisted_nvidia_library")
-load(":platforms.bzl", "cc_platform", "glibc_constraints", "runner", "test_toolchain")
-load(":python.bzl", "python_headers")
-load(":settings.bzl", "cuda_setting", "platforms_by_flag")
-load(":version.bzl", "version_files")
-
-package(default_visibility = ["//visibility:public"])
-
-toolchain_type(name = "cuda_toolchain_type")
-
-version_files(name = "version")
-
-config_setting(name = "with_thin_lto", values = {"features": "thin_lto"})
-"""
-_FROM_RULES_CC = """load("{0}//cc:cc_library.bzl", _cc_library = "cc_library")
-load("{0}//cc/common:cc_common.bzl", _cc_common = "cc_common")
-load("{0}//cc/common:cc_info.bzl", _CcInfo = "CcInfo")
-load("{0}//cc/toolchains:cc_toolchain.bzl", _cc_toolchain = "cc_toolchain")
-
-cc = struct(common = _cc_common, Info = _CcInfo, library = _cc_library, toolchain = _cc_toolchain)
-"""
 _ZLIB = "lib/libz.so.1"
-_PYTHON_LOADS = 'load(":python_toolchain.bzl", "python_exec_tools", "python_toolchain")\n'
 _DO_NOT_SEARCH = (
     "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
 )
@@ -57,22 +33,12 @@ def write(
     _add_python_headers(package, builds)
     _add_interpreters(package, builds)
     cuda_targets.add(package)
-    starlark = resources.files("wheelyard.toolchains") / "starlark"
-    texts = {file.name: file.read_text(encoding="utf-8") for file in starlark.iterdir()}
-    texts["include/assert.h"] = texts.pop("assert.h")
-    if rules_cc := rule_sets.get(Target.CC_COMMON):
-        texts["cc.bzl"] = _FROM_RULES_CC.format(repository_of(rules_cc))
     if test_type := rule_sets.get(Target.TEST_TYPE):
         for platform in platforms:
             package.call("test_toolchain", platform=str(platform), toolchain_type=test_type)
-    loads = _LOADS
     if Target.PYTHON_RUNTIME_TYPE in rule_sets:
         _add_python_toolchains(package, builds)
-        if rule_sets[Target.PYTHON_RUNTIME_TYPE] != BUILT_IN_RUNTIME_TYPE:
-            texts["rules_python.bzl"] = python_toolchain.rules_python_bzl(rule_sets)
-        loads = _PYTHON_LOADS + loads
-    texts["BUILD.bazel"] = "\n".join([loads, *package.calls])
-    texts |= package.scripts
+    texts = package_files.render(package, rule_sets)
     links = {}
     for name, target in package.links.items():
         links[name] = "../" * (name.count("/") + 3) + f"toolchains/{target}"

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-GLIBC = "glibc"
 _FOLDER = ".wheelyard-licenses"
 _WANTED = ("binutils_impl_", "cuda-cudart-static-", "llvm-openmp-")
 
@@ -20,8 +19,6 @@ def keep_from_packages(packages: Iterable[Path], folder: Path) -> None:
 def keep_from_prefix(folder: Path) -> None:
     """Call this before the unused parts of a prefix are removed."""
     _keep(folder.glob("share/licenses/gcc/*"), folder / _FOLDER / "gcc")
-    for sysroot in folder.glob("*/sysroot"):
-        _keep(sysroot.glob("usr/share/*/glibc*/COPYING.LIB"), sysroot / _FOLDER / GLIBC)
 
 
 def of_package(folder: Path, name: str) -> list[Path]:
@@ -31,6 +28,11 @@ def of_package(folder: Path, name: str) -> list[Path]:
 def of_gcc(folder: Path) -> list[Path]:
     """GCC's package has only the runtime exception. binutils has the GPL that it amends."""
     return [folder / _FOLDER / "binutils/COPYING3", *of_package(folder, "gcc")]
+
+
+def of_libquadmath(folder: Path) -> list[Path]:
+    """It is under the LGPL, version 2.1 or any later one. These are version 3."""
+    return [folder / _FOLDER / "binutils" / name for name in ("COPYING3", "COPYING3.LIB")]
 
 
 def _keep(texts: Iterable[Path], folder: Path) -> None:

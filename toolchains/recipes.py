@@ -22,7 +22,7 @@ from wheelyard.toolchains.lockfile import Pin
 _REVISIONS = {
     **dict.fromkeys((Kind.BAZEL, Kind.CUDA, Kind.CXX_RUNTIME, Kind.GCC), 4),
     **dict.fromkeys((Kind.CROSS_CUDART, Kind.GLIBC_TOOLS, Kind.OPENMP), 3),
-    **dict.fromkeys((Kind.PATCHELF, Kind.PYTHON, Kind.QEMU, Kind.SYSROOT), 3),
+    **dict.fromkeys((Kind.PATCHELF, Kind.PYTHON, Kind.QEMU), 3),
 }
 _ACTION_INPUTS = (Kind.GCC, Kind.CLANG, Kind.SYSROOT, Kind.CUDA)
 _YEAR = 365 * 24 * 3600

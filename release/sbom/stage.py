@@ -3,7 +3,8 @@
 import base64
 import binascii
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,18 +57,17 @@ def _of_repository(repository: Repository) -> Component:
         role="linked",
         version=version,
         purl=sbom.purl("bazel", name, version) if repository.is_module else "",
-        hashes=dict(_digests(repository.integrity)),
+        hashes=_digests(repository.integrity),
         license=_identify(texts),
         license_files=texts,
     )
 
 
-def _digests(integrity: str) -> Iterator[tuple[str, str]]:
+def _digests(integrity: str) -> dict[str, str]:
     algorithm, _, encoded = integrity.partition("-")
-    try:
-        yield algorithm, base64.b64decode(encoded, validate=True).hex()
-    except binascii.Error:
-        return
+    with suppress(binascii.Error):
+        return {algorithm: base64.b64decode(encoded, validate=True).hex()}
+    return {}
 
 
 def _identify(texts: Sequence[Path]) -> str:

@@ -60,7 +60,7 @@ def locked(
             continue
         found = of_gcc(name, _gcc_package_with(library, job), members)
         if name == "libquadmath":
-            texts = licenses.of_package(store.folder(runtime.made_from[1]), licenses.GLIBC)
+            texts = licenses.of_libquadmath(store.folder(gcc))
             found = replace(found, license=_LGPL, license_files=texts, license_folder="")
         yield found
     yield from _locked_cuda(job, binaries)

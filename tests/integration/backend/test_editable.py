@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import backend, cli, projects
+from support import backend, cli, gdb, projects
 
 ANSWER = "import tiny; print(tiny.answer)"
 # Also prints how many programs the import started.
@@ -86,6 +86,14 @@ def test_processes_share_one_rebuild_and_a_running_one_keeps_its_libraries(write
         backend.output_of(python, f"import os, tiny; print(os.path.exists({snapshot!r}))")
         == "False"
     )
+
+
+@gdb.needed
+def test_gdb_shows_the_source_line_from_any_folder(write, install, tmp_path):
+    commands = ["set breakpoint pending on", "break count", "run"]
+    shown = gdb.run(commands, [install(write()), "-c", ANSWER], cwd=tmp_path)
+    assert "count/count.cc:3\n" in shown
+    assert "std::stoi(std::to_string(START))" in shown
 
 
 def test_an_edited_kernel_shows(write, install):
