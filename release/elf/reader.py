@@ -21,7 +21,8 @@ MAX_PAGE_SIZE = 2**16
 _MAX_HEADERS = 2**16
 _MAX_STRING_BYTES = 2**20
 _VERSION_INDEX_MASK = 0x7FFF  # The top bit marks an old version of a symbol.
-_STB_WEAK, _VER_FLG_WEAK, _DF_1_PIE = 2, 2, 0x08000000
+_VER_FLG_WEAK, _DF_1_PIE = 2, 0x08000000
+_WEAK_BINDINGS = (2, 10)  # STB_WEAK and STB_GNU_UNIQUE.
 _MODULE_HOOKS = ("PyInit_", "PyInitU_", "PyModExport")
 _EXECUTABLE_STACK_BY_DEFAULT = ("x86_64", "i686")
 _PARSE_ERRORS = (
@@ -131,6 +132,14 @@ def read_symbols(path: Path) -> Iterator[Symbol]:
         if any(elf.iter_sections("SHT_GNU_versym")):
             for segment in elf.iter_segments("PT_DYNAMIC"):
                 yield from _DynamicTables(elf, segment, image).all_symbols()
+
+
+def read_exports(binary: Binary) -> Iterator[Symbol]:
+    """Yield the symbols that other binaries can link to. A unique symbol counts as weak."""
+    with _open(binary.name, binary.source) as (elf, image):
+        for segment in elf.iter_segments("PT_DYNAMIC"):
+            symbols = _DynamicTables(elf, segment, image).all_symbols()
+            yield from (symbol for symbol in symbols if symbol.is_defined and symbol.name)
 
 
 def needed_from(path: Path, library: str) -> list[str]:
@@ -263,7 +272,7 @@ class _DynamicTables:
         size = section["sh_size"] if section else self._segment.num_symbols() * layout.size
         entries = layout.iter_unpack(self._image[table : table + size])
         for number, (name, info, defined_in) in enumerate(entries):
-            start, is_weak = self._string_table + name, info >> 4 == _STB_WEAK
+            start, is_weak = self._string_table + name, info >> 4 in _WEAK_BINDINGS
             is_export = defined_in and self._image[start : start + 3].startswith(export_prefixes)
             if is_export or (name and not defined_in and (with_weak_imports or not is_weak)):
                 (index,) = struct.unpack_from(self._order + "H", self._image, indices + 2 * number)

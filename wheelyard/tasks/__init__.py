@@ -5,12 +5,13 @@ from types import ModuleType
 
 from invoke.collection import Collection
 
-from wheelyard.tasks import github, lint, release, releases, repository, toolchains
+from wheelyard.tasks import compare, github, lint, release, releases, repository, toolchains
 
 __all__ = ["merged_with", "namespace"]
 
 namespace = Collection(
     *release.TASKS,
+    *compare.TASKS,
     *repository.TASKS,
     *lint.TASKS,
     Collection("github", *github.TASKS),

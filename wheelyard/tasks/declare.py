@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Body = Callable[..., None]
 
 _INTERRUPTED = 130
+_REPEATABLE = ("allow", "exclude", "include", "only", "pattern")
 VERBOSITY_FLAGS = {
     "verbose": "Show all output of Bazel and other programs, as it comes.",
     "quiet": "Show only warnings, errors and the result.",
@@ -29,6 +30,8 @@ VERBOSITY_FLAGS = {
 _HELP = VERBOSITY_FLAGS | {
     "abandon": "Free this version, if it is claimed and its files are lost.",
     "all": "Every tracked file, changed or not.",
+    "allow": "A break to accept, as KIND:SUBJECT or a glob. May repeat.",
+    "anonymous": "Read the destination without credentials.",
     "as_version": "The wheels' version, such as the one that `preflight` gives.",
     "at": "A folder, or gs://bucket/prefix. Default: the project's publish.to.",
     "base": "The commit or branch that the change started from. Default: the default branch.",
@@ -37,6 +40,7 @@ _HELP = VERBOSITY_FLAGS | {
     "connections": "How many transfers at once. Default: 16.",
     "dependents": "Also the files that import a changed or deleted module.",
     "dry_run": "Do everything but write to the destination, or to GitHub.",
+    "exclude": "A module, path or glob to leave out. May repeat.",
     "grouped": "Group the builds, one group for each CI runner.",
     "include": "A folder of further wheels and sdists of this version. May repeat.",
     "index": "A package index to upload to with twine: its upload URL, or a name such as pypi.",
@@ -44,11 +48,13 @@ _HELP = VERBOSITY_FLAGS | {
     "keep": "Keep this many of the newest nightlies.",
     "label": "The label of the issues. Default: rollback.",
     "max_size": "Fail a wheel that is larger than this, such as 100MB or 1.5GiB.",
+    "new": "The later wheel, or a folder of wheels.",
     "new_only": "Only the findings that the base did not have.",
     "nightly": "Make the version a .dev one, from the commit's time.",
     "no_bazel": "Only read the BUILD files. This needs no download, but misses what macros define.",
     "no_cache": "Neither reuse results nor keep them.",
     "number": "An issue or a pull request. Default: the one that started the workflow.",
+    "old": "The earlier wheel, or a folder of wheels.",
     "older_than": "Keep the nightlies that were published within this many days.",
     "only": "Only the builds that match this glob, such as 'cp312-*'. May repeat.",
     "out": "The folder for the wheels. Default: dist/ in the project.",
@@ -171,7 +177,7 @@ def _as_task(name: str, run: Body, formats: Sequence[str]) -> "Task[Body]":
         run,
         name=name,
         help={option: texts[option] for option in options},
-        iterable=[option for option in options if option in ("include", "only", "pattern")],
+        iterable=[option for option in options if option in _REPEATABLE],
         auto_shortflags=False,  # They would shift as options are added.
     )
 

@@ -30,6 +30,7 @@ _GROUPS = {
         "test",
         "build",
         "audit",
+        "compare",
         "try",
         "publish",
         "clean",

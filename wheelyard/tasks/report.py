@@ -10,10 +10,14 @@ from wheelyard.tasks.printing import LOG_WIDTH, print_json, print_lines, print_r
 
 if TYPE_CHECKING:
     from wheelyard.ci.checks.main import Results
+    from wheelyard.release.compare.changes import Comparison
     from wheelyard.release.dist_files import DistFile
     from wheelyard.release.publish.index import Uploaded
     from wheelyard.release.publish.publisher import Outcome
     from wheelyard.release.publishing import PublishResult
+
+_GROUPS = {"unreadable": "Not readable", "removed": "Removed", "added": "Added"}
+_NOT_RUN_SHOWN = 10
 
 
 def tests(results: Mapping[str, Check], form: str) -> None:
@@ -44,6 +48,22 @@ def published(result: "PublishResult", form: str) -> None:
     if result.uploaded:
         uploaded(result.uploaded, result.outcome.is_dry_run, form)
     print_lines(_describe_outcome(result.outcome, result.dist_files))
+
+
+def comparison(result: "Comparison", form: str) -> None:
+    for entry in result.stale:
+        console.warn(f'"{entry}" is allowed, but matches no break')
+    groups: dict[str, list[str]] = {"Not readable": [], "Removed": [], "Changed": [], "Added": []}
+    for change, line in zip(result.changes, result.describe(result.changes), strict=True):
+        groups[_GROUPS.get(change.kind.rpartition("-")[2], "Changed")].append(line)
+    groups["Not run"] = result.describe_not_run(_NOT_RUN_SHOWN)
+    lines = [
+        line
+        for heading, items in groups.items()
+        if items
+        for line in (f"{heading}:", *(f"  {item}" for item in items))
+    ]
+    print_result(result, [*lines, f"API {result.status}: {result.detail}"], form)
 
 
 def uploaded(result: "Uploaded", dry_run: bool, form: str) -> None:

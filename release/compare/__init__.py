@@ -1,0 +1,1 @@
+"""Compare two releases: their Python API, their C API and their reach."""

@@ -1,0 +1,93 @@
+"""Compare where a distribution can be used: Pythons, platforms, GPUs, extras and scripts."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from packaging.version import Version
+
+from wheelyard.release.compare.changes import Change, Findings, Kind, NotRun
+from wheelyard.release.compare.contents import Contents
+from wheelyard.release.compare.inputs import ANY, Input
+
+_Floors = dict[str, dict[str, Version]]
+"""By platform and Python, the oldest system that has a wheel."""
+
+
+def compare_targets(old: Sequence[Input], new: Sequence[Input]) -> Findings:
+    before, after = _floors(old), _floors(new)
+    old_pythons, new_pythons = ({one for w in side for one in w.pythons} for side in (old, new))
+    yield from _differences(old_pythons, new_pythons, Kind.PYTHON_REMOVED, Kind.PYTHON_ADDED)
+    for platform, floors in sorted(before.items()):
+        now = after.get(platform, {}) | after.get(ANY, {})
+        if not now:
+            yield Change.of(Kind.PLATFORM_REMOVED, platform)
+            continue
+        for python, floor in sorted(floors.items()):
+            if python not in now:
+                yield Change.of(Kind.PYTHON_REMOVED, python, f"on {platform}")
+            elif now[python] > floor > Version("0"):
+                is_glibc = platform.startswith("linux_")
+                kind = Kind.GLIBC_RAISED if is_glibc else Kind.PLATFORM_REMOVED
+                yield Change.of(kind, platform, f"{floor} -> {now[python]}")
+    if ANY not in before:
+        yield from (Change.of(Kind.PLATFORM_ADDED, one) for one in after.keys() - before)
+
+
+def compare_metadata(old: Contents, new: Contents, installed: Contents) -> Findings:
+    yield from _differences(old.extras, new.extras, Kind.EXTRA_REMOVED, Kind.EXTRA_ADDED)
+    scripts = new.scripts | (old.scripts & installed.scripts)
+    yield from _differences(old.scripts, scripts, Kind.SCRIPT_REMOVED, Kind.SCRIPT_ADDED)
+
+
+def compare_gpus(old: Input, new: Input, before: Contents, after: Contents) -> Findings:
+    if old.gpu_archs is not None and new.gpu_archs is not None:
+        for arch in old.gpu_archs:
+            if not _runs_on(arch, new.gpu_archs):
+                yield Change.of(Kind.GPU_ARCH_REMOVED, arch)
+        for arch in set(new.gpu_archs) - set(old.gpu_archs):
+            yield Change.of(Kind.GPU_ARCH_ADDED, arch)
+    elif old.gpu_archs or before.has_gpu_code:
+        yield NotRun(old.project, "no build record names the GPU architectures")
+    was, now = _numbers(old.cuda or before.cuda_major), _numbers(new.cuda or after.cuda_major)
+    if was and now:
+        known = min(len(was), len(now), 2)
+        if now[:known] > was[:known]:
+            first, second = (".".join(map(str, one[:known])) for one in (was, now))
+            yield Change.of(Kind.CUDA_RAISED, second, f"was {first}")
+    elif (was or before.has_gpu_code) and new.gpu_archs != ():
+        yield NotRun(old.project, "no build record names the CUDA version")
+
+
+def _floors(wheels: Iterable[Input]) -> _Floors:
+    found: _Floors = {}
+    for wheel in wheels:
+        for platform, floor in wheel.platforms.items():
+            floors = found.setdefault(platform, {})
+            for python in wheel.pythons:
+                floors[python] = min(floor, floors.get(python, floor))
+    return found
+
+
+def _differences(old: set[str], new: set[str], removed: Kind, added: Kind) -> Findings:
+    yield from (Change.of(removed, one) for one in old - new)
+    yield from (Change.of(added, one) for one in new - old)
+
+
+def _runs_on(gpu: str, archs: Sequence[str]) -> bool:
+    """A cubin also runs on later GPUs of its major version, and the last one's PTX on all later."""
+    wanted = sum(_numbers(gpu))
+    return any(
+        arch.rstrip("af") == gpu.rstrip("af")
+        if arch.endswith("a")
+        else number <= wanted and (number // 10 == wanted // 10 or _has_ptx(arch, archs))
+        for arch in archs
+        for number in _numbers(arch)
+    )
+
+
+def _has_ptx(arch: str, archs: Sequence[str]) -> bool:
+    return arch == archs[-1] and not arch.endswith("f")
+
+
+def _numbers(text: str | None) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", text or "")]

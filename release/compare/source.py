@@ -1,0 +1,203 @@
+"""Parse one module with griffe, without running it, and add the bindings that griffe misses."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Any
+
+import griffe
+
+PARSE_ERRORS = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
+INCIDENTAL = "incidental"
+"""The label of a name that exists but promises nothing, such as a loop variable."""
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_SCOPES = (*_FUNCTIONS, ast.ClassDef, ast.Lambda)
+_WRITES_GLOBALS = ("globals()[", "globals().update", "globals())", "locals()[", "locals().update")
+
+
+@dataclass
+class Source:
+    """A module, and what its code shows about names that it binds at run time."""
+
+    module: griffe.Module
+    text: str = ""
+    reexports: set[str] = field(default_factory=set)
+    """Imported as `name as name`."""
+    has_computed_exports: bool = False
+    is_open: bool = False
+    """It may have any name: it is compiled, or has a `*` import of an unknown module."""
+
+    @property
+    def is_dynamic(self) -> bool:
+        """It may have names that no statement binds."""
+        signs = (*_WRITES_GLOBALS, "sys.modules[__name__]")
+        return "__getattr__" in self.module.members or any(sign in self.text for sign in signs)
+
+    def may_serve(self, name: str) -> bool:
+        """Lazy imports and deprecated names are listed as strings, for `__getattr__`."""
+        is_listed = f'"{name}"' in self.text or f"'{name}'" in self.text
+        is_declared = name in self.module.members  # Under TYPE_CHECKING.
+        return self.is_open or (self.is_dynamic and (is_listed or is_declared))
+
+    @cached_property
+    def used(self) -> set[str]:
+        with warnings.catch_warnings(action="ignore"):
+            return {one.id for one in ast.walk(ast.parse(self.text)) if isinstance(one, ast.Name)}
+
+
+def empty(name: str, collection: griffe.ModulesCollection) -> griffe.Module:
+    """Its parents are blank, or griffe would look up builtins in them."""
+    parent, _, last = name.rpartition(".")
+    return griffe.Module(
+        last,
+        filepath=Path("__init__.py"),
+        parent=empty(parent, collection) if parent else None,
+        modules_collection=collection,
+    )
+
+
+def parse(name: str, path: str, content: bytes, collection: griffe.ModulesCollection) -> Source:
+    blank = empty(name, collection)
+    source = Source(blank, decode_source(content))
+    with warnings.catch_warnings(action="ignore"):  # Such as for an invalid escape sequence.
+        source.module = griffe.visit(
+            blank.name,
+            Path(path),
+            source.text,
+            extensions=griffe.Extensions(_Bindings(source)),
+            parent=blank.parent if isinstance(blank.parent, griffe.Module) else None,
+            modules_collection=collection,
+        )
+    return source
+
+
+class _Bindings(griffe.Extension):
+    """Rewrites statements into those that griffe knows, and completes the members afterwards."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def on_module_node(self, *, node: Any, **_: Any) -> None:
+        node.body = self._rewrite(node.body)
+
+    def on_class_node(self, *, node: Any, **_: Any) -> None:
+        node.body = self._rewrite(node.body)
+
+    def on_module_members(self, *, node: Any, mod: griffe.Module, **_: Any) -> None:
+        _complete(mod, node)
+
+    def on_class_members(self, *, node: Any, cls: griffe.Class, **_: Any) -> None:
+        _complete(cls, node)
+        for inner in _statements(node, enter=_FUNCTIONS):
+            for target in _targets(inner):
+                match target:
+                    case ast.Attribute(value=ast.Name(id="self" | "cls"), attr=name):
+                        _add_incidental(cls, name)
+
+    def _rewrite(self, body: list[ast.stmt]) -> list[ast.stmt]:
+        return [new for old in body for new in self._rewrite_one(old)]
+
+    def _rewrite_one(self, node: ast.stmt) -> Iterator[ast.stmt]:
+        match node:
+            case ast.If(
+                test=ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])
+            ):
+                yield from self._rewrite(node.orelse)
+                return
+            case ast.If(test=ast.Name("TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING")):
+                # griffe takes the `else` for type checkers' code too.
+                orelse, node.orelse, node.body = node.orelse, [], self._rewrite(node.body)
+                yield from (node, *self._rewrite(orelse))
+                return
+            case ast.Assign(targets=[ast.Tuple() | ast.List()]):
+                for target in _targets(node):
+                    yield _located(ast.Assign([target], ast.Constant(...)), node)
+                return
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name("__all__"), "append" | "extend"), [one])):
+                node = _located(
+                    ast.AugAssign(ast.Name("__all__", ast.Store()), ast.Add(), one), node
+                )
+            case ast.ImportFrom(names=names) | ast.Import(names=names):
+                self._source.reexports.update(one.name for one in names if one.name == one.asname)
+        match node:
+            case (
+                ast.Assign(targets=[ast.Name("__all__")], value=value)
+                | ast.AugAssign(target=ast.Name("__all__"), value=value)
+            ) if not _is_static_list(value):
+                self._source.has_computed_exports = True
+        if not isinstance(node, _SCOPES):
+            for block in (node, *getattr(node, "handlers", ())):
+                for part in ("body", "orelse", "finalbody"):
+                    if hasattr(block, part):
+                        setattr(block, part, self._rewrite(getattr(block, part)))
+        yield node
+
+
+def _located(new: ast.stmt, old: ast.stmt) -> ast.stmt:
+    return ast.fix_missing_locations(ast.copy_location(new, old))
+
+
+def _is_static_list(node: ast.expr) -> bool:
+    match node:
+        case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
+            return all(map(_is_static_list, parts))
+        case ast.BinOp(left, ast.Add(), right):
+            return _is_static_list(left) and _is_static_list(right)
+        case ast.Starred(value):
+            return _is_static_list(value)
+        case ast.Constant(value=str()) | ast.Attribute(attr="__all__"):
+            return True
+    return False
+
+
+def _statements(node: ast.AST, enter: tuple[type, ...] = ()) -> Iterator[ast.AST]:
+    """The statements of a scope, in order, and those of the inner scopes in `enter`."""
+    for part in ("body", "handlers", "cases", "orelse", "finalbody"):
+        for inner in getattr(node, part, ()):
+            yield inner
+            if isinstance(inner, enter) or not isinstance(inner, _SCOPES):
+                yield from _statements(inner, enter)
+
+
+def _targets(node: ast.AST) -> Iterator[ast.expr]:
+    """What a statement assigns to or deletes."""
+    waiting: list[Any] = []
+    match node:
+        case ast.Assign(targets=targets) | ast.Delete(targets=targets):
+            waiting += targets
+        case ast.AnnAssign(target=target) | ast.For(target=target):
+            waiting.append(target)
+        case ast.With(items=items):
+            waiting += [item.optional_vars for item in items if item.optional_vars]
+    for one in waiting:
+        if isinstance(one, (ast.Tuple, ast.List, ast.Starred)):
+            waiting += [one.value] if isinstance(one, ast.Starred) else one.elts
+        else:
+            yield one
+
+
+def _complete(scope: griffe.Module | griffe.Class, node: ast.Module | ast.ClassDef) -> None:
+    for name, overloads in scope.overloads.items():
+        if overloads:  # A stub's overloads have no implementation.
+            scope.members[name] = overloads[0]
+            overloads[0].overloads = overloads
+            overloads[0].labels.add("overloaded")
+    for inner in _statements(node):
+        for name in (one.id for one in _targets(inner) if isinstance(one, ast.Name)):
+            if not isinstance(inner, ast.Delete):
+                _add_incidental(scope, name)
+            elif member := scope.members.get(name):
+                line = member.alias_lineno if isinstance(member, griffe.Alias) else member.lineno
+                # It stays a member, because classes and defaults above may refer to it.
+                member.runtime &= (line or 0) > inner.lineno
+
+
+def _add_incidental(scope: griffe.Object, name: str) -> None:
+    if name not in scope.members:
+        scope.set_member(name, attribute := griffe.Attribute(name))
+        attribute.labels.add(INCIDENTAL)

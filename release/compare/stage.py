@@ -1,0 +1,147 @@
+"""Compare two releases: pair their wheels, read them, and judge the differences."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from wheelyard.core import threads
+from wheelyard.core.config import Api
+from wheelyard.core.errors import CheckError, PublishError, UsageError
+from wheelyard.release.compare import c_api, contents, python_api, reach, rules
+from wheelyard.release.compare.changes import Change, Comparison, Findings, Kind, NotRun
+from wheelyard.release.compare.contents import Contents, Modules
+from wheelyard.release.compare.inputs import Input
+from wheelyard.release.record import find_wheels
+
+
+def compare_paths(old: Path, new: Path, settings: Api) -> Comparison:
+    sides = []
+    for path in (old, new):
+        wheels = find_wheels(path)
+        if len(versions := sorted({wheel.version for wheel in wheels})) > 1:
+            problem = f"{path} holds several versions: {', '.join(map(str, versions))}"
+            raise UsageError(problem, "Name a wheel, or a folder that holds one release.")
+        sides.append([Input.of(wheel) for wheel in wheels])
+    return compare(sides[0], sides[1], settings)
+
+
+def compare(
+    old: Sequence[Input], new: Sequence[Input], settings: Api, unbuilt: Sequence[Input] = ()
+) -> Comparison:
+    """`unbuilt` is the rest of the new release's matrix. Only its tags are used."""
+    findings = list(_Releases(old, new, settings.exclude).compare(unbuilt))
+    result = rules.judge(old[0].version, new[0].version, findings, settings.allow)
+    # An entry may be for a wheel that is not here.
+    return replace(result, stale=()) if unbuilt else result
+
+
+def pairs(old: Sequence[Input], new: Sequence[Input]) -> list[tuple[Input, Input]]:
+    """Match each new wheel with the old ones whose users get it, one for each platform."""
+    candidates = [(one, other) for other in new for one in old]
+    on_platform = [pair for pair in candidates if pair[0].shares_platform(pair[1])]
+    on_platform.sort(key=lambda pair: (pair[0].tags != pair[1].tags, pair[0].name, pair[1].name))
+    chosen: dict[tuple[str, frozenset[str]], tuple[Input, Input]] = {}
+    for one, other in on_platform:
+        if one.pythons & other.pythons:
+            chosen.setdefault((other.name, frozenset(one.platforms)), (one, other))
+    for one, other in on_platform:  # A platform whose Pythons have all changed.
+        if all(platforms != set(one.platforms) for _, platforms in chosen):
+            chosen[other.name, frozenset(one.platforms)] = one, other
+    return list(chosen.values()) or candidates[:1]
+
+
+class _Releases:
+    """Reads each wheel once, and compares each set of Python sources once."""
+
+    def __init__(self, old: Sequence[Input], new: Sequence[Input], exclude: Sequence[str]) -> None:
+        self._old, self._new, self._exclude = old, new, exclude
+        self._read: dict[Input, Contents | Change] = {}
+        self._pool: dict[bytes, bytes] = {}
+        self._compared: list[tuple[Modules, ...]] = []
+
+    def compare(self, unbuilt: Sequence[Input]) -> Findings:
+        before, after = _by_project(self._old), _by_project([*self._new, *unbuilt])
+        for name in sorted(before.keys() | after.keys()):
+            found: Findings
+            if name in before and name in after:
+                built = [one for one in after[name] if one in self._new]
+                found = self._compare_distribution(before[name], after[name], built)
+            else:
+                kind = Kind.DISTRIBUTION_REMOVED if name in before else Kind.DISTRIBUTION_ADDED
+                found = iter([Change.of(kind, name)])
+            yield from _within(name, found)
+        if len(before) == len(after) == 1 and before.keys() != after.keys():  # It was renamed.
+            renamed = self._compare_distribution(self._old, [*self._new, *unbuilt], self._new)
+            yield from _within(self._new[0].project, renamed)
+        for wheel in self._new:  # One that has no old wheel must be readable too.
+            self._contents(wheel)
+        for wheel, read in self._read.items():
+            if isinstance(read, Change):
+                yield replace(read, distribution=wheel.project)
+
+    def _compare_distribution(
+        self, old: Sequence[Input], planned: Sequence[Input], built: Sequence[Input]
+    ) -> Findings:
+        yield from reach.compare_targets(old, planned)
+        if not built:
+            yield NotRun(old[0].project, "no wheel was built here")
+        for pair in pairs(old, built):
+            first, second = threads.parallel_map(self._contents, pair, 2)
+            if first and second:
+                yield from self._compare_pair(*pair, first, second)
+
+    def _compare_pair(self, old: Input, new: Input, before: Contents, after: Contents) -> Findings:
+        was = before.with_required(self._required(old, before, self._old))
+        now = after.with_required(self._required(new, after, self._new))
+        yield from reach.compare_metadata(before, after, now)
+        yield from reach.compare_gpus(old, new, before, after)
+        if old.shares_platform(new):
+            for found in c_api.compare_libraries(before, after, now):
+                library = found.subject.partition(":")[0]
+                if not rules.is_excluded(library, self._exclude):
+                    yield found
+        elif before.libraries:
+            yield NotRun(old.project, "libraries of different platforms are not compared")
+        yield from c_api.compare_headers(before, after, now, self._exclude)
+        modules = before.modules, after.modules, was.modules, now.modules
+        if modules not in self._compared:
+            self._compared.append(modules)
+            try:
+                yield from python_api.compare(modules[:2], modules[2:], self._exclude)
+            except RecursionError:
+                yield Change.of(Kind.UNREADABLE, new.name, "its imports or bases nest too deeply")
+
+    def _required(self, wheel: Input, own: Contents, release: Sequence[Input]) -> list[Contents]:
+        siblings, found = _by_project(release), []
+        waiting = [wheel.project, *sorted(own.requires - {wheel.project})]
+        for name in waiting:
+            if name in siblings and name != wheel.project:
+                if read := self._contents(pairs(siblings[name], [wheel])[0][0]):
+                    found.append(read)
+                    waiting += sorted(read.requires - set(waiting))
+        return found
+
+    def _contents(self, wheel: Input) -> Contents | None:
+        if wheel not in self._read:
+            try:
+                with wheel.fetch() as path:
+                    self._read[wheel] = contents.read(path, wheel.compiled_modules, self._pool)
+            except (CheckError, PublishError) as error:
+                # The folder would make a manifest depend on the machine.
+                cause = str(error).rpartition(f"{wheel.name} ")[2]
+                self._read[wheel] = Change.of(Kind.UNREADABLE, wheel.name, cause)
+        read = self._read[wheel]
+        return read if isinstance(read, Contents) else None
+
+
+def _by_project(wheels: Sequence[Input]) -> dict[str, list[Input]]:
+    found: dict[str, list[Input]] = {}
+    for wheel in wheels:
+        found.setdefault(wheel.project, []).append(wheel)
+    return found
+
+
+def _within(distribution: str, findings: Findings) -> Iterator[Change | NotRun]:
+    for one in findings:
+        yield replace(one, distribution=distribution) if isinstance(one, Change) else one
