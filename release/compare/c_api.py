@@ -7,17 +7,19 @@ from wheelyard.release.compare.changes import Change, Findings, Kind, NotRun
 from wheelyard.release.compare.contents import Contents, Library
 from wheelyard.release.compare.rules import is_excluded
 
-# Reserved names, the C++ runtime's, and the namespaces that are private by convention.
-_PRIVATE = re.compile(
-    r"_(?!Z)|_Z(?:T[A-Z]|G[A-Z]|T[hv][n\d_]+)?(?:N?[KVRO]*(?:S[tabsiod]|\d+__)|n[wa]|d[la])"
-    r"|_Z(?:T[A-Z]|T[hv][n\d_]+)?N[KVRO]*(?:\d+[a-z_]+\d*?)*?(?:8internal|6detail)"
-)
+_MANGLED = re.compile(r"_Z(?:T[hv][n0-9_]+|T[A-Z]|G[A-Z])?(N?)[KVRO]*")
+_OF_THE_RUNTIME = re.compile(r"S[tabsiod]|n[wa]|d[la]")  # std::, operator new and delete.
+_PRIVATE_PATH = re.compile(r"(^|/)_")
+_LENGTH = re.compile(r"[0-9]{1,6}")
 
 
 def compare_libraries(old: Contents, new: Contents, installed: Contents) -> Findings:
     """`installed` is `new` with the wheels that it requires."""
     before, after = _by_stem(old.libraries), _by_stem(installed.libraries)
     for stem, libraries in before.items():
+        # Without headers, a library in a private folder serves only the wheel's own modules.
+        if not old.headers and _PRIVATE_PATH.search(stem):
+            continue
         for library in libraries:
             if stem not in after:
                 yield Change.of(Kind.LIBRARY_REMOVED, library.path)
@@ -25,7 +27,8 @@ def compare_libraries(old: Contents, new: Contents, installed: Contents) -> Find
             same = (one for one in after[stem] if one.soname == library.soname)
             yield from _compare(stem, library, next(same, after[stem][0]), installed.libraries)
     for stem in _by_stem(new.libraries).keys() - before.keys():
-        yield Change.of(Kind.LIBRARY_ADDED, after[stem][0].path)
+        if new.headers or not _PRIVATE_PATH.search(stem):
+            yield Change.of(Kind.LIBRARY_ADDED, after[stem][0].path)
     for path in old.foreign_libraries:
         yield NotRun(path, "only ELF libraries are read")
 
@@ -37,11 +40,28 @@ def compare_headers(
         """Users ask the package for its include folder, so that may move."""
         paths = (path for path in contents.headers if not is_excluded(path, exclude))
         found = {re.sub(r"^(.*?/)??include/", "", path): path for path in paths}
-        return {name: path for name, path in found.items() if not re.search(r"(^|/)_", name)}
+        return {name: path for name, path in found.items() if not _PRIVATE_PATH.search(name)}
 
     before, after, available = map(by_include_path, (old, new, installed))
     yield from (Change.of(Kind.HEADER_REMOVED, before[one]) for one in before.keys() - available)
     yield from (Change.of(Kind.HEADER_ADDED, after[one]) for one in after.keys() - before)
+
+
+def is_private(symbol: str) -> bool:
+    """A reserved name, one of the C++ runtime, or one in a namespace `internal` or `detail`."""
+    if not (mangled := _MANGLED.match(symbol)):
+        return symbol.startswith("_")
+    position = mangled.end()
+    if _OF_THE_RUNTIME.match(symbol, position):
+        return True
+    while length := _LENGTH.match(symbol, position):
+        position = length.end() + int(length[0])
+        part = symbol[length.end() : position]
+        if part.startswith("_") or (mangled[1] and part in ("internal", "detail")):
+            return True
+        if not mangled[1]:  # It is in no namespace, so its parameters' types follow.
+            break
+    return False
 
 
 def _by_stem(libraries: Iterable[Library]) -> dict[str, list[Library]]:
@@ -61,12 +81,12 @@ def _compare(stem: str, old: Library, new: Library, shipped: Sequence[Library]) 
     available = new.symbols.union(*needed)
     names, old_names = ({name for name, _ in one} for one in (available, old.symbols))
     for name, version in sorted(old.symbols - available):
-        if _PRIVATE.match(name):
+        if is_private(name):
             continue
         if name not in names:
             yield Change.of(Kind.SYMBOL_REMOVED, f"{stem}:{name}")
         elif version and was == now:
             yield Change.of(Kind.SYMBOL_REMOVED, f"{stem}:{name}@{version}", "only this version")
     for name, _ in new.symbols:
-        if name not in old_names and not _PRIVATE.match(name):
+        if name not in old_names and not is_private(name):
             yield Change.of(Kind.SYMBOL_ADDED, f"{stem}:{name}")

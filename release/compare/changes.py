@@ -7,6 +7,8 @@ import msgspec
 
 from wheelyard.release.record import Status
 
+_MAX_SUMMARISED, _MAX_LINE = 20, 300
+
 
 class Kind(StrEnum):
     """A kind of change. Each has a row in docs/reference/compare.md."""
@@ -92,6 +94,14 @@ class NotRun(msgspec.Struct, frozen=True):
 Findings = Iterator[Change | NotRun]
 
 
+class Summary(msgspec.Struct, frozen=True):
+    """The start of a comparison, as the catalog keeps it for a version's page."""
+
+    detail: str
+    lines: tuple[str, ...]
+    more: int
+
+
 class Comparison(msgspec.Struct, frozen=True):
     """Breaks come first in `changes`. `old` is None if nothing was compared."""
 
@@ -116,13 +126,17 @@ class Comparison(msgspec.Struct, frozen=True):
         several = len({change.distribution for change in self.changes}) > 1
         return [change.describe(with_distribution=several) for change in changes]
 
+    def summary(self) -> Summary:
+        lines = (line[:_MAX_LINE] for line in self.describe(self.changes[:_MAX_SUMMARISED]))
+        return Summary(self.detail, tuple(lines), max(0, len(self.changes) - _MAX_SUMMARISED))
+
     def describe_not_run(self, most: int) -> list[str]:
         """One line for each reason, with at most `most` subjects."""
         subjects: dict[str, list[str]] = {}
         for one in self.not_run:
             subjects.setdefault(one.reason, []).append(one.subject)
         return [
-            f"{reason}: {', '.join(names[:most])}"
+            f"{reason}: {' '.join(', '.join(names[:most]).split())}"
             + (f" and {len(names) - most} more" if len(names) > most else "")
             for reason, names in subjects.items()
         ]

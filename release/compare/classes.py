@@ -88,13 +88,14 @@ class Hierarchy:
     @property
     def constructor(self) -> griffe.Function | None:
         """None if something that cannot be read may supply it."""
-        if "NamedTuple" in self.unknown:
-            fields = (one for one in self.members.values() if isinstance(one, griffe.Attribute))
-            return _constructor_of([one for one in fields if one.annotation is not None])
         for one in self.own:
             for name in ("__init__", "__new__"):
-                if found := one.members.get(name):
+                if name in one.members:
+                    found = one.members[name]
                     return found if isinstance(found, griffe.Function) else None
+            if [str(base).rpartition(".")[2] for base in one.bases] == ["NamedTuple"]:
+                fields = (m for m in one.members.values() if isinstance(m, griffe.Attribute))
+                return _constructor_of([m for m in fields if m.annotation is not None])
             if one.decorators or one.keywords:
                 return None
         is_stub = str(self.own[0].filepath).endswith(".pyi")

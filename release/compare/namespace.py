@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 import griffe
 
@@ -46,17 +45,21 @@ class Namespace(griffe.ModulesCollection):
         self._modules, self._prefer_stubs = modules, prefer_stubs
         self._loaded: dict[str, Source] = {}
         self._with_dataclasses: set[str] = set()
+        self._is_parsing = False
 
     def get_member(self, key: str | Sequence[str]) -> griffe.Object:
-        """griffe calls this to find base classes."""
-        found = self.find(key if isinstance(key, str) else ".".join(key))
+        """griffe calls this to find base classes. While it parses, modules could loop."""
+        path = key if isinstance(key, str) else ".".join(key)
+        found = None if self._is_parsing else self.find(path)
         if not isinstance(found, griffe.Object):
             raise KeyError(key)
         return found
 
     def source(self, name: str) -> Source:
         if name not in self._loaded:
+            self._is_parsing = True
             self._loaded[name] = self._load(name)
+            self._is_parsing = False
             self._expand_wildcards(self._loaded[name])
         return self._loaded[name]
 
@@ -89,7 +92,8 @@ class Namespace(griffe.ModulesCollection):
             if path in self.names:
                 return self.source(path).module
             source = self.source(scope.path) if scope.is_module else None
-            return path if source is None or source.is_open or source.is_dynamic else None
+            if source is None or source.is_open or source.is_dynamic or source.is_recorded:
+                return path
         return found
 
     def follow(
@@ -146,12 +150,10 @@ class Namespace(griffe.ModulesCollection):
         if member.wildcard_imported:
             origin = self.source(target.rpartition(".")[0])
             inner = origin.module.members.get(member.name)
-            if self.exports(origin) is not None or not isinstance(inner, griffe.Alias):
-                return (
-                    inner is None
-                    or self.exports(origin) is not None
-                    or self._is_public(origin, inner)
-                )
+            if inner is None or self.exports(origin) is not None:
+                return True
+            if not isinstance(inner, griffe.Alias) or inner.wildcard_imported:
+                return self._is_public(origin, inner)
             target = inner.target_path
         if target.partition(".")[0] not in self.names:
             return False
@@ -222,17 +224,25 @@ def _apply_recorded(source: Source, recorded: Sequence[str]) -> None:
     """The import test decides which names exist. A stub adds their signatures."""
     module = source.module
     module.exports = [name for name in recorded if "." not in name]
-    source.is_open = source.has_computed_exports = False
-    for name in module.members.keys() - set(recorded):
-        module.members[name].runtime = False
-    stubbed, scopes = set(module.members), {name.rpartition(".")[0] for name in recorded}
-    for path in sorted(recorded):
-        *above, name = path.split(".")
-        if (*above, name)[0] not in stubbed:
-            made = griffe.Class(name) if path in scopes else griffe.Attribute(name)
-            made.labels.add(RECORDED)
-            with suppress(KeyError, ValueError):  # A record that was edited.
-                module.set_member(path, made)
+    source.is_open, source.has_computed_exports, source.is_recorded = False, False, True
+    names, scopes = set(recorded), {name.rpartition(".")[0] for name in recorded}
+    for name, member in module.members.items():
+        member.runtime = name in names
+        if isinstance(member, griffe.Class) and name in scopes:
+            for inner, method in list(member.members.items()):
+                is_method = isinstance(method, griffe.Function) and not inner.startswith("_")
+                if is_method and f"{name}.{inner}" not in names:
+                    del member.members[inner]
+    made: dict[str, griffe.Object | griffe.Alias] = {"": module, **module.members}
+    for path in sorted(names - made.keys()):
+        above, _, name = path.rpartition(".")
+        scope = made.get(above)
+        if isinstance(scope, (griffe.Module, griffe.Class)) and name.isidentifier():
+            is_stubbed_class = scope.is_class and RECORDED not in scope.labels
+            if not is_stubbed_class or not (name in scope.members or scope.bases):
+                made[path] = griffe.Class(name) if path in scopes else griffe.Attribute(name)
+                made[path].labels.add(RECORDED)
+                scope.set_member(name, made[path])
 
 
 def _describe(error: BaseException) -> str:

@@ -1,7 +1,9 @@
 """Compare the public Python names of two wheels, under the paths by which users reach them."""
 
+import gc
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
@@ -22,6 +24,8 @@ from wheelyard.release.compare.namespace import (
 )
 from wheelyard.release.compare.rules import is_excluded
 
+_COMPATIBLE = (("function", "class"), ("value", "property"), ("property", "value"))
+_UNSET = ("None", "...")
 _AT_RUN_TIME = "no longer defined, but may be supplied at run time"
 _NOT_RECORDED = "no import test recorded the names of these compiled modules"
 
@@ -42,19 +46,28 @@ def compare(
     added = {name for name in after - spaces[0].names if not is_private(name)}
     for kind, names in ((Kind.MODULE_REMOVED, removed), (Kind.MODULE_ADDED, added)):
         yield from (Change.of(kind, one) for one in names if one.rpartition(".")[0] not in names)
-    with griffe.logger.disable():
+    with griffe.logger.disable(), _without_gc():
         yield from _Walk(*spaces, exclude).run(public - removed)
         for space, names in zip(spaces, (before, after), strict=True):
             for name in sorted(names):
                 space.source(name)
         yield from _unreadable(spaces, exclude)
-        del spaces
         yield from _compare_stubs(old, new, public - removed, exclude)
     for side, modules in zip(own, (old, new), strict=True):
         for key in sorted(side.compiled.keys() - side.sources.keys() - side.stubs.keys()):
             name = key.removesuffix(".__init__")
             if modules.compiled[key] is None and name in before & after:
                 yield NotRun(name, _NOT_RECORDED)
+
+
+@contextmanager
+def _without_gc() -> Iterator[None]:
+    """Syntax trees make millions of objects, and collecting among them doubles the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _with_shared_records(old: Modules, new: Modules) -> tuple[Modules, Modules]:
@@ -70,18 +83,19 @@ def _compare_stubs(old: Modules, new: Modules, kept: set[str], exclude: Sequence
     before, after = ({key.removesuffix(".__init__") for key in one.stubs} for one in (old, new))
     with_source = {key.removesuffix(".__init__") for key in new.sources}
     yield from (Change.of(Kind.STUB_REMOVED, one) for one in kept & before - after - with_source)
-    if not any(
-        key in one.sources or one.compiled.get(key) for one in (old, new) for key in one.stubs
-    ):
-        return
+    hiding = {
+        key.removesuffix(".__init__")
+        for one in (old, new)
+        for key in one.stubs
+        if key in one.sources or one.compiled.get(key) is not None
+    }
     spaces = Namespace(old, prefer_stubs=True), Namespace(new, prefer_stubs=True)
-    # A module whose stub comes or goes shows other names, though none has changed.
-    for found in _Walk(*spaces, exclude).run(kept - (before ^ after)):
+    for found in _Walk(*spaces, exclude).run(kept & hiding & before & after):
         if isinstance(found, Change):
-            detail = "; ".join(filter(None, [found.detail, "for type checkers"]))
+            detail = "; ".join(filter(None, [found.detail, "in the stub"]))
             yield msgspec.structs.replace(found, detail=detail)
     for space, names in zip(spaces, (before, after), strict=True):
-        for name in sorted(one for one in names if not is_test(one)):
+        for name in sorted(one for one in names & hiding if not is_test(one)):
             space.source(name)
     yield from _unreadable(spaces, exclude)
 
@@ -122,7 +136,7 @@ class _Walk:
 
     def _compare(self, path: str, old: griffe.Object, new: griffe.Object) -> Findings:
         was, now = _kind_of(old), _kind_of(new)
-        if was and now and was != now and (was, now) != ("function", "class"):
+        if was and now and was != now and (was, now) not in _COMPATIBLE:
             yield Change.of(Kind.KIND_CHANGED, path, f"{was} -> {now}")
         elif isinstance(old, griffe.Module) and isinstance(new, griffe.Module):
             yield from self._compare_modules(path, old, new)
@@ -149,13 +163,14 @@ class _Walk:
             is_submodule = isinstance(first, griffe.Module) and first.path == subject
             if first is None or is_submodule or is_excluded(subject, self._exclude):
                 continue
-            is_bound = name in new.members and new.members[name].runtime
+            # A name under TYPE_CHECKING is not bound, which matters only if it was.
+            was_bound = name not in old.members or old.members[name].runtime
+            is_bound = name in new.members and (new.members[name].runtime or not was_bound)
             if second is not None and (is_bound or f"{new.path}.{name}" in self._new.names):
                 self._waiting.append((subject, first, second))
                 if old_exports and new_exports is not None and name not in new_exports:
                     yield Change.of(Kind.NAME_UNEXPORTED, subject)
             elif second is None or not after.may_serve(name):
-                # A name that only `__all__` shows is bound in a way that cannot be read.
                 yield Change.of(Kind.NAME_REMOVED, subject)
             elif name in new.members:
                 self._waiting.append((subject, first, second))
@@ -172,8 +187,12 @@ class _Walk:
         if not after.is_recorded:
             # A base that was renamed is still there if its old name leads to it.
             renamed = {one.name for one in before.own if self._new.find(one.path) in after.own}
+            served = {one.name for one in before.own if self._is_served(one)}
             for base in sorted(before.ancestors - after.ancestors - renamed - {new.name}):
-                yield Change.of(Kind.BASE_REMOVED, f"{path}({base})")
+                if base in served:
+                    yield NotRun(f"{path}({base})", _AT_RUN_TIME)
+                else:
+                    yield Change.of(Kind.BASE_REMOVED, f"{path}({base})")
         is_open = bool(after.unknown - before.unknown) or "__getattr__" in after.members
         for name in sorted(before.public_names):
             subject, member = f"{path}.{name}", before.members[name]
@@ -193,6 +212,13 @@ class _Walk:
         for name in after.public_names:
             if not (before.has(name) or is_excluded(f"{path}.{name}", self._exclude)):
                 self._note(Kind.NAME_ADDED, f"{path}.{name}", after.members[name], new)
+
+    def _is_served(self, old: griffe.Class) -> bool:
+        """Whether only `__getattr__` supplies it now, as for a deprecated class."""
+        if old.module.path not in self._new.names:
+            return False
+        source = self._new.source(old.module.path)
+        return old.name not in source.module.members and source.may_serve(old.name)
 
     def _note(
         self, kind: Kind, subject: str, member: griffe.Object | griffe.Alias, owner: griffe.Class
@@ -216,5 +242,8 @@ def _kind_of(found: griffe.Object) -> str | None:
             return None
         return "async function" if "async" in found.labels else "function"
     if isinstance(found, griffe.Attribute):
-        return "property" if "property" in found.labels else None
+        if "property" in found.labels:
+            return "property"
+        # griffe gives a literal as text. None may be replaced later, and `...` is unstated.
+        return "value" if isinstance(found.value, str) and found.value not in _UNSET else None
     return found.kind.value if found.is_module or found.is_class else None

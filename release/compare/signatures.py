@@ -67,10 +67,13 @@ def _value_of(default: str | griffe.Expr, namespace: Namespace) -> str:
     if isinstance(default, (griffe.ExprName, griffe.ExprAttribute)):
         found = namespace.find(default.canonical_path) or default.canonical_path
         value = found.value if isinstance(found, griffe.Attribute) else None
-        if value is not None and _literal(value) is not None:
+        is_in_enum = isinstance(found, griffe.Attribute) and getattr(found.parent, "bases", None)
+        if value is not None and not is_in_enum and _literal(value) is not None:
             return str(value)
-        name = found.rpartition(".")[2] if isinstance(found, str) else found.name
-        return "<private>" if name.startswith("_") else name
+        is_sentinel = default.canonical_name.startswith("_") or str(value) == "object()"
+        if is_sentinel:  # It means "not given", and the function decides.
+            return _UNSTATED
+        return found.rpartition(".")[2] if isinstance(found, str) else found.name
     return str(default)
 
 

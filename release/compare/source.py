@@ -1,6 +1,7 @@
 """Parse one module with griffe, without running it, and add the bindings that griffe misses."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,7 +12,10 @@ from typing import Any
 
 import griffe
 
-PARSE_ERRORS = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
+PARSE_ERRORS = (
+    *(SyntaxError, ValueError, RecursionError, MemoryError),
+    *(griffe.GriffeError, AttributeError, LookupError, TypeError),
+)
 INCIDENTAL = "incidental"
 """The label of a name that exists but promises nothing, such as a loop variable."""
 
@@ -29,8 +33,10 @@ class Source:
     reexports: set[str] = field(default_factory=set)
     """Imported as `name as name`."""
     has_computed_exports: bool = False
+    is_recorded: bool = False
+    """Its names come from the import test."""
     is_open: bool = False
-    """It may have any name: it is compiled, or has a `*` import of an unknown module."""
+    """It may have any name: it is compiled, imports `*` from an unknown module, or forwards."""
 
     @property
     def is_dynamic(self) -> bool:
@@ -83,6 +89,7 @@ class _Bindings(griffe.Extension):
         self._source = source
 
     def on_module_node(self, *, node: Any, **_: Any) -> None:
+        self._source.is_open = any(map(_forwards_any_name, node.body))
         node.body = self._rewrite(node.body)
 
     def on_class_node(self, *, node: Any, **_: Any) -> None:
@@ -122,6 +129,8 @@ class _Bindings(griffe.Extension):
                 node = _located(
                     ast.AugAssign(ast.Name("__all__", ast.Store()), ast.Add(), one), node
                 )
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                _simplify(node)
             case ast.ImportFrom(names=names) | ast.Import(names=names):
                 self._source.reexports.update(one.name for one in names if one.name == one.asname)
         match node:
@@ -140,6 +149,29 @@ class _Bindings(griffe.Extension):
 
 def _located(new: ast.stmt, old: ast.stmt) -> ast.stmt:
     return ast.fix_missing_locations(ast.copy_location(new, old))
+
+
+def _simplify(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    """Drop annotations and assigned values. They are not compared, and take most of the time."""
+    function.returns, given = None, function.args
+    for one in (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg):
+        if one:
+            one.annotation = None
+    targets = (one for inner in _statements(function, _FUNCTIONS) for one in _targets(inner))
+    function.body = [
+        ast.copy_location(ast.Assign([one], ast.Constant(...)), one)
+        for one in targets
+        if isinstance(one, ast.Attribute)
+    ] or [ast.Pass()]
+
+
+def _forwards_any_name(node: ast.stmt) -> bool:
+    """A module's `__getattr__` that hands its argument to `getattr`, and has no list of names."""
+    if not (isinstance(node, ast.FunctionDef) and node.name == "__getattr__" and node.args.args):
+        return False
+    code, name = ast.unparse(node), re.escape(node.args.args[0].arg)
+    has_list = re.search(rf"\b{name} (not )?in |\[{name}\]|\.get\({name}\b", code)
+    return not has_list and bool(re.search(rf"\bgetattr\([\w.]+, {name}\b", code))
 
 
 def _is_static_list(node: ast.expr) -> bool:

@@ -74,7 +74,7 @@ class _Releases:
         if len(before) == len(after) == 1 and before.keys() != after.keys():  # It was renamed.
             renamed = self._compare_distribution(self._old, [*self._new, *unbuilt], self._new)
             yield from _within(self._new[0].project, renamed)
-        for wheel in self._new:  # One that has no old wheel must be readable too.
+        for wheel in (*self._new, *(() if unbuilt else self._old)):  # Unpaired ones too.
             self._contents(wheel)
         for wheel, read in self._read.items():
             if isinstance(read, Change):

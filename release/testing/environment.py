@@ -24,6 +24,7 @@ class ProbeResult(msgspec.Struct):
     gpu: bool
     gil: bool
     failures: dict[str, str]
+    compiled_modules: dict[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,22 @@ class Environment:
         venv.precompile(self._python.parents[1], self.build, self.store)
 
     def probe(
-        self, modules: Sequence[str], libraries: Sequence[str], log: Path, step: console.Step
+        self,
+        modules: Sequence[str],
+        libraries: Sequence[str],
+        log: Path,
+        step: console.Step,
+        extensions: Sequence[str] = (),
     ) -> ProbeResult | int:
-        """Run `probe.py`. If it crashes or exits early, return its exit status."""
+        """Run `probe.py`. If it crashes or exits early, return its exit status.
+
+        It lists the names in those `extensions` that the imports have loaded.
+        """
         # A copy, because a script's folder is on the import path.
         probe = shutil.copy(_PROBE, self.folder / "home/_probe.py")
         task, report = self.folder / "task", self.folder / "report"
-        task.write_bytes(msgspec.json.encode({"modules": modules, "libraries": libraries}))
+        lists = {"modules": modules, "libraries": libraries, "extensions": extensions}
+        task.write_bytes(msgspec.json.encode(lists))
         command = [self._python, probe, task, report]
         status = process.run_logged(command, log, step.show, cwd=self.work, env=self.variables)
         if status != 0 or not report.exists():

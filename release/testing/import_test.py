@@ -64,7 +64,7 @@ class ImportTest:
         listed = modules.importable(self.unpacked) if settings.imports is None else settings.imports
         names, unused = modules.without(listed, settings.skip_imports)
         warnings = [f'"{entry}" in {KEY}.try.skip-imports matches no module' for entry in unused]
-        probed = environment.probe(names, (), self.log, self.step)
+        probed = environment.probe(names, (), self.log, self.step, modules.compiled(self.unpacked))
         if isinstance(probed, int):
             return Check("import", Status.FAILED, describe_exit(probed, self.build, self.log)), None
         if probed.failures:

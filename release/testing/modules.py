@@ -12,10 +12,21 @@ from wheelyard.release.wheel.unpack import Unpacked
 
 def importable(unpacked: Unpacked) -> list[str]:
     """Module names, each package first. `__main__` is left out, since it would run a program."""
-    extensions = (binary.name for binary in unpacked.binaries if _is_meant_as_module(binary))
     sources = (name for name in unpacked.names if name.endswith(".py"))
+    return _module_names([*sources, *_extensions(unpacked)])
+
+
+def compiled(unpacked: Unpacked) -> list[str]:
+    return _module_names(_extensions(unpacked))
+
+
+def _extensions(unpacked: Unpacked) -> list[str]:
+    return [binary.name for binary in unpacked.binaries if _is_meant_as_module(binary)]
+
+
+def _module_names(members: Sequence[str]) -> list[str]:
     found = set()
-    for path in map(PurePosixPath, in_site_packages([*sources, *extensions])):
+    for path in map(PurePosixPath, in_site_packages(members)):
         stem = path.stem if path.suffix == ".py" else path.name.partition(".")[0]
         parts = (*path.parent.parts, stem)
         if all(map(str.isidentifier, parts)):

@@ -8,6 +8,9 @@ import sys
 import sysconfig
 import traceback
 from pathlib import Path
+from types import BuiltinFunctionType, FunctionType, ModuleType
+
+MAX_DEPTH = 3
 
 
 def sees_gpu() -> bool:
@@ -28,6 +31,37 @@ def import_all(modules: list[str]) -> dict[str, str]:
                 traceback.print_exc()
                 failures[module] = f"{type(error).__name__}: {error}"
     return failures
+
+
+def public_names(scope: object, module: str, depth: int = 0) -> list[str]:
+    """With the members of classes and of pybind11's submodules, as dotted names."""
+    members: dict[str, object] = {}
+    for one in reversed(scope.__mro__) if isinstance(scope, type) else [scope]:
+        # What the standard library's bases add differs between Pythons.
+        if one is scope or str(one.__module__).partition(".")[0] not in sys.stdlib_module_names:
+            members |= getattr(one, "__dict__", {})
+    listed, found = members.get("__all__"), []
+    for name, value in members.items():
+        if not isinstance(name, str) or name.startswith("_"):
+            continue
+        is_imported = not isinstance(scope, type) and is_from_elsewhere(value, module)
+        if name in listed if isinstance(listed, (list, tuple)) else not is_imported:
+            found.append(name)
+            is_scope = issubclass(type(value), (type, ModuleType)) and not is_imported
+            if is_scope and depth < MAX_DEPTH:
+                found += [f"{name}.{one}" for one in public_names(value, module, depth + 1)]
+    return sorted(found)
+
+
+def is_from_elsewhere(value: object, module: str) -> bool:
+    """A Cython module's imports are among its names."""
+    if issubclass(type(value), ModuleType):
+        return getattr(value, "__spec__", None) is not None
+    if not issubclass(type(value), (type, FunctionType, BuiltinFunctionType)):
+        return False
+    origin = str(getattr(value, "__module__", None)).partition(".")[0]
+    # A C type whose name has no dot claims to be a builtin.
+    return origin in sys.modules and origin not in ("builtins", module.partition(".")[0])
 
 
 def load_all(libraries: list[str]) -> dict[str, str]:
@@ -54,6 +88,11 @@ def main(task_file: str, report: str) -> None:
         ],
         "gpu": sees_gpu(),
         "gil": getattr(sys, "_is_gil_enabled", lambda: True)(),
+        "compiled_modules": {
+            name: public_names(sys.modules[name], name)
+            for name in task["extensions"]
+            if sys.modules.get(name)
+        },
     }
     print("running on glibc", probed["glibc"], "with a GPU" if probed["gpu"] else "without a GPU")
     Path(report).write_text(json.dumps(probed | {"failures": failures}), encoding="utf-8")

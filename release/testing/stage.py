@@ -50,17 +50,20 @@ def _test(
     job: WheelJob, wheel: Wheel, release: Sequence[Wheel], report: junit.Report, *, reuse: bool
 ) -> tuple[Wheel, Build]:
     """Stop at the first build that fails. Also return the last build that was tested."""
-    results = {}
+    results, compiled = {}, wheel.record.compiled_modules
     for build in job.plan.serves:
         with job.step("Test wheel", subject=build) as step:
             siblings = _siblings(wheel, build, job.distribution.project, release)
             test = TestOnBuild(job.distribution, job.store, build, wheel, siblings, report)
-            results[build] = test.run(step, reuse=reuse)
+            result = test.run(step, reuse=reuse)
+            results[build], compiled = result.checks, result.compiled_modules | compiled
             step.failed = any(check.status == Status.FAILED for check in results[build])
         if step.failed:
             break
-    record = wheel.record.with_checks(_merge_builds(results))
-    return Wheel(wheel.path, record).plus_seconds(sum(job.step_seconds)), list(results)[-1]
+    tested = Wheel(wheel.path, wheel.record.with_checks(_merge_builds(results)))
+    return tested.with_record(compiled_modules=compiled).plus_seconds(sum(job.step_seconds)), list(
+        results
+    )[-1]
 
 
 def _job_for(wheel: Wheel, project: Project, release: Sequence[Wheel]) -> WheelJob:

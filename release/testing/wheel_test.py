@@ -23,10 +23,17 @@ from wheelyard.release.testing.requirements import Pins
 from wheelyard.release.wheel import unpack
 from wheelyard.toolchains.store import Store
 
-_REVISION = 6
+_REVISION = 7
 """Part of the key of each cached result. Raise it when the wheel test checks something else."""
 
-LOG, _CASES, _CHECKS = "try.log", "cases.xml", "checks.json"
+LOG, _CASES, _RESULT = "try.log", "cases.xml", "result.json"
+
+
+class Result(msgspec.Struct, frozen=True):
+    """The checks, and the public names of each compiled module that was imported."""
+
+    checks: list[Check]
+    compiled_modules: dict[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class TestOnBuild:
     def _artifacts(self) -> Path:
         return self.distribution.logs(self.build)
 
-    def run(self, step: console.Step, *, reuse: bool) -> list[Check]:
+    def run(self, step: console.Step, *, reuse: bool) -> Result:
         self._artifacts.mkdir(parents=True, exist_ok=True)
         for name in (LOG, _CASES):
             (self._artifacts / name).unlink(missing_ok=True)
@@ -91,12 +98,12 @@ class TestOnBuild:
             if reuse and cached.is_dir():
                 step.outcome = "cached"
                 return self._load_from_cache(cached)
-            checks = self._run_in(scratch, inputs, step)
-        if any(check.status == Status.FAILED for check in checks):
+            result = self._run_in(scratch, inputs, step)
+        if any(check.status == Status.FAILED for check in result.checks):
             shutil.rmtree(cached, ignore_errors=True)  # An earlier pass must not hide this.
         else:
-            files.make_once(cached, lambda folder: self._save_to_cache(checks, folder))
-        return checks
+            files.make_once(cached, lambda folder: self._save_to_cache(result, folder))
+        return result
 
     def _resolve(self, scratch: Path) -> _Inputs:
         platform, needed_glibc = self.build.platform, ""
@@ -148,24 +155,25 @@ class TestOnBuild:
             venv.gpu_variables(),
         )
 
-    def _save_to_cache(self, checks: list[Check], folder: Path) -> None:
-        (folder / _CHECKS).write_bytes(msgspec.json.encode(checks))
+    def _save_to_cache(self, result: Result, folder: Path) -> None:
+        (folder / _RESULT).write_bytes(msgspec.json.encode(result))
         for name in (LOG, _CASES):
             if (self._artifacts / name).exists():
                 shutil.copy(self._artifacts / name, folder)
 
-    def _load_from_cache(self, cached: Path) -> list[Check]:
+    def _load_from_cache(self, cached: Path) -> Result:
         for name in (LOG, _CASES):
             if (cached / name).exists():
                 shutil.copy(cached / name, self._artifacts)
-        checks = msgspec.json.decode((cached / _CHECKS).read_bytes(), type=list[Check])
-        if checks[0].status == Status.PASSED:
+        result = msgspec.json.decode((cached / _RESULT).read_bytes(), type=Result)
+        if result.checks[0].status == Status.PASSED:
             self._add_to_report("import", None)
         if self._settings.command:
             self._add_to_report("command", self._artifacts / _CASES)
-        return [msgspec.structs.replace(check, cached=True) for check in checks]
+        checks = [msgspec.structs.replace(check, cached=True) for check in result.checks]
+        return Result(checks, result.compiled_modules)
 
-    def _run_in(self, scratch: Path, inputs: _Inputs, step: console.Step) -> list[Check]:
+    def _run_in(self, scratch: Path, inputs: _Inputs, step: console.Step) -> Result:
         def environment_with(pins: Pins) -> Environment:
             sysroot = pins.newer_sysroot(self.store, self.build) or inputs.sysroot
             environment = Environment(scratch / sysroot.name, self.build, self.store, sysroot)
@@ -192,9 +200,10 @@ class TestOnBuild:
             if inputs.command_pins != inputs.wheel_pins:
                 environment = environment_with(inputs.command_pins)
             command = self._run_command(environment, inputs, step)
+        checks = [imported, command]
         if self.distribution.config.cuda:
-            return [imported, command, _gpu_check(probed, command)]
-        return [imported, command]
+            checks.append(_gpu_check(probed, command))
+        return Result(checks, probed.compiled_modules if probed else {})
 
     def _run_command(self, environment: Environment, inputs: _Inputs, step: console.Step) -> Check:
         for name, path in inputs.sources.items():
