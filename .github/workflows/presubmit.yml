@@ -12,6 +12,9 @@ on:
         description: The label of the runners that run Bazel.
         type: string
         default: ubuntu-24.04
+      to:
+        description: The destination whose last release the API is compared with. Default, the config's.
+        type: string
       lint-requirements:
         description: The packages that the linted code imports, as lines of a requirements file.
         type: string
@@ -66,6 +69,13 @@ jobs:
         env:
           JOB_ONLY: ${{ matrix.only }}
         run: wheelyard test --only="$JOB_ONLY"
+      - name: Compare the API with the last release
+        continue-on-error: true # A pull request may break the API before the version is raised.
+        working-directory: ${{ inputs.project }}
+        env:
+          JOB_ONLY: ${{ matrix.only }}
+          JOB_AT: ${{ inputs.to }}
+        run: wheelyard releases.compare --anonymous --only="$JOB_ONLY" ${JOB_AT:+--at="$JOB_AT"}
       - name: Upload the logs
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7

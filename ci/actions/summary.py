@@ -1,4 +1,4 @@
-"""Write a release's GitHub Actions job summary."""
+"""Write the GitHub Actions job summary of a release, or of an API comparison."""
 
 import textwrap
 
@@ -6,8 +6,11 @@ from rich import filesize
 
 from wheelyard.ci.github import actions, markdown
 from wheelyard.core import console
+from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.publishing import PublishResult
 from wheelyard.release.record import Record, Status
+
+_CHANGES_SHOWN, _NOT_RUN_SHOWN = 200, 5
 
 
 def add(published: PublishResult) -> None:
@@ -19,6 +22,25 @@ def add(published: PublishResult) -> None:
         lines += [textwrap.indent(console.sanitize(command), "    ", lambda _: True), ""]
     lines += ["| File | Size | Passed | Not run |", "|---|--:|---|---|"]
     lines += [_row(file.record) for file in published.dist_files]
+    _write(lines)
+    if published.api:
+        add_comparison(published.api)
+
+
+def add_comparison(result: Comparison) -> None:
+    """Breaks come first, so they are the last to be cut."""
+    lines = ["", f"### API: {result.status}", "", _code(result.detail), ""]
+    shown = result.changes[:_CHANGES_SHOWN]
+    for change, text in zip(shown, result.describe(shown), strict=True):
+        lines.append(f"- {'**Break:** ' if change.breaks else ''}{_code(text)}")
+    if more := len(result.changes) - len(shown):
+        lines.append(f"- {more} more changes")
+    lines += [f"- Not run: {_code(text)}" for text in result.describe_not_run(_NOT_RUN_SHOWN)]
+    lines += [f"- Stale in `api.allow`: {_code(entry)}" for entry in result.stale]
+    _write(lines)
+
+
+def _write(lines: list[str]) -> None:
     try:
         actions.add_to_summary("\n".join(lines))
     except OSError as error:  # A container may have the variable, and not its folder.

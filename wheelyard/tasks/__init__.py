@@ -15,7 +15,7 @@ namespace = Collection(
     *repository.TASKS,
     *lint.TASKS,
     Collection("github", *github.TASKS),
-    Collection("releases", *releases.TASKS),
+    Collection("releases", *releases.TASKS, *compare.RELEASES_TASKS),
     Collection("toolchains", *toolchains.TASKS),
 )
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from invoke.context import Context
 
-from wheelyard.core.errors import CheckError
-from wheelyard.tasks.declare import task
+from wheelyard.core.errors import BuildError, CheckError
+from wheelyard.tasks.declare import project_of, remainder_of, task
 
 
 @task("compare")
@@ -20,6 +20,7 @@ def compare(
     format: str = "text",
 ) -> None:
     """List the API changes between two wheels, or two folders of wheels."""
+    from wheelyard.core import console
     from wheelyard.core.config import Api
     from wheelyard.core.files import expand_user
     from wheelyard.release.compare import stage
@@ -28,9 +29,43 @@ def compare(
 
     settings = Api(allow=tuple(allow or ()), exclude=tuple(exclude or ()))
     result = stage.compare_paths(expand_user(old), expand_user(new), settings)
+    for entry in result.stale:
+        console.warn(f'--allow "{entry}" matches no break')
     report.comparison(result, format)
     if result.status == Status.FAILED:
         raise CheckError(result.detail, "To accept a break, pass its name to --allow.")
 
 
+@task("compare", takes_remainder=True)
+def compare_with_release(
+    context: Context,
+    at: str | None = None,
+    only: Sequence[str] | None = None,
+    anonymous: bool = False,
+    format: str = "text",
+) -> None:
+    """Build the checkout, and list its API changes since the last release."""
+    project = project_of(context)
+
+    from wheelyard.ci.actions import summary
+    from wheelyard.release import api_check, api_preview
+    from wheelyard.release.compare.changes import Comparison
+    from wheelyard.release.record import Status
+    from wheelyard.release.run import Request
+    from wheelyard.tasks import report
+
+    request = Request(project, only or (), remainder_of(context))
+    try:
+        result = api_preview.run(request, at, anonymous=anonymous)
+    except (BuildError, CheckError):
+        summary.add_comparison(Comparison.skipped("a wheel failed to build, or failed a check"))
+        raise
+    api_check.warn_of_stale(result)
+    report.comparison(result, format)
+    summary.add_comparison(result)
+    if result.status == Status.FAILED and project.config.api.on_break == "refuse":
+        raise api_check.refusal(result)
+
+
 TASKS = (compare,)
+RELEASES_TASKS = (compare_with_release,)

@@ -41,18 +41,20 @@ def wheels(found: Sequence["DistFile"], form: str) -> None:
 def published(result: "PublishResult", form: str) -> None:
     if form == "json":
         records = [one.record for one in result.dist_files]
-        print_json({"wheels": records, "release": result.outcome, "index": result.uploaded})
+        published_to = {"release": result.outcome, "index": result.uploaded}
+        print_json({"wheels": records, **published_to, "api": result.api})
         return
     if result.dist_files:
         wheels(result.dist_files, form)
+    if api := result.api:
+        not_run = (f"  not run  {line}" for line in api.describe_not_run(_NOT_RUN_SHOWN))
+        print_lines([f"API {api.status}: {api.detail}", *not_run])
     if result.uploaded:
         uploaded(result.uploaded, result.outcome.is_dry_run, form)
     print_lines(_describe_outcome(result.outcome, result.dist_files))
 
 
 def comparison(result: "Comparison", form: str) -> None:
-    for entry in result.stale:
-        console.warn(f'"{entry}" is allowed, but matches no break')
     groups: dict[str, list[str]] = {"Not readable": [], "Removed": [], "Changed": [], "Added": []}
     for change, line in zip(result.changes, result.describe(result.changes), strict=True):
         groups[_GROUPS.get(change.kind.rpartition("-")[2], "Changed")].append(line)

@@ -1,0 +1,78 @@
+"""Compare a release with the one before it, and apply `api.on-break` before publishing."""
+
+from collections.abc import Sequence
+
+from packaging.version import Version
+
+from wheelyard.core import console
+from wheelyard.core.config import KEY, Api
+from wheelyard.core.errors import CheckError, PublishError
+from wheelyard.release.compare.changes import Comparison
+from wheelyard.release.compare.inputs import Input
+from wheelyard.release.dist_files import DistFile
+from wheelyard.release.preflight import Preflight
+from wheelyard.release.publish import baseline, catalog_files
+from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.record import Status, Wheel
+
+IGNORED = Comparison.skipped('api.on-break is "ignore"')
+_BREAKS_SHOWN = 50
+
+
+def run(preflight: Preflight, dist_files: Sequence[DistFile]) -> Comparison:
+    project, storage = preflight.request.project, preflight.publisher.storage
+    settings, version = project.config.api, dist_files[0].version
+    if settings.on_break == "ignore":
+        return IGNORED
+    catalog = catalog_files.read(storage)[0]  # It may have changed during the build.
+    is_nightly = preflight.request.nightly
+    previous = None if is_nightly else baseline.choose(catalog, version)
+    if previous is None and (is_nightly or version.is_prerelease):
+        try:  # These often go to a destination that has no final versions.
+            storage = open_destination(project.config.publish.to, project.root)
+            previous = baseline.choose(catalog_files.read(storage)[0], version)
+        except PublishError as error:
+            return Comparison.skipped(str(error))
+    if previous is None:
+        return nothing_before(version)
+    wheels = [Input.of(one) for one in dist_files if isinstance(one, Wheel)]
+    result = compare(baseline.wheels_of(storage, previous), wheels, settings)
+    warn_of_stale(result)
+    if result.status == Status.FAILED:
+        # A nightly's version is not chosen, and a rerun must be able to finish its release.
+        if settings.on_break == "refuse" and not (is_nightly or catalog.find(version)):
+            raise refusal(result, "Nothing was published. ")
+        console.warn(_describe(result))
+    return result
+
+
+def compare(
+    old: Sequence[Input], new: Sequence[Input], settings: Api, unbuilt: Sequence[Input] = ()
+) -> Comparison:
+    from wheelyard.release.compare import stage
+
+    with console.step(f"Compare with {old[0].version}") as step:
+        result = stage.compare(old, new, settings, unbuilt)
+        step.failed, step.outcome = result.status == Status.FAILED, result.detail
+    return result
+
+
+def nothing_before(version: Version) -> Comparison:
+    return Comparison.skipped(f"no final version before {version} is published")
+
+
+def warn_of_stale(result: Comparison) -> None:
+    for entry in result.stale:
+        console.warn(f'"{entry}" in {KEY}.api.allow matches no break since {result.old}')
+
+
+def refusal(result: Comparison, start: str = "") -> CheckError:
+    advice = f"Undo the change, raise the version, or list its name in {KEY}.api.allow."
+    return CheckError(_describe(result), start + advice)
+
+
+def _describe(result: Comparison) -> str:
+    lines = result.describe([change for change in result.breaks if not change.accepted])
+    if len(lines) > _BREAKS_SHOWN:
+        lines[_BREAKS_SHOWN:] = [f"and {len(lines) - _BREAKS_SHOWN} more"]
+    return "\n  ".join([f"{result.detail}:", *lines])

@@ -1,0 +1,77 @@
+"""Build a checkout's wheels and compare them with its last release, as for a pull request."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.version import Version
+
+from wheelyard.core.errors import ConfigError, PublishError
+from wheelyard.core.platforms import first_of_each_platform
+from wheelyard.core.project import Project
+from wheelyard.release import api_check, pipeline
+from wheelyard.release import version as versions
+from wheelyard.release.compare.changes import Comparison
+from wheelyard.release.compare.inputs import Input
+from wheelyard.release.publish import baseline, catalog_files
+from wheelyard.release.publish.catalog import Catalog
+from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.storage import AccessDenied
+from wheelyard.release.record import Wheel
+from wheelyard.release.run import Request
+
+
+def run(request: Request, at: str | None, *, anonymous: bool) -> Comparison:
+    """Nothing is built unless there is a release to compare with."""
+    project, settings = request.project, request.project.config.api
+    if settings.on_break == "ignore":
+        return api_check.IGNORED
+    try:
+        project.require_wheel()
+    except ConfigError:
+        return Comparison.skipped("the config has no wheel")
+    where = (at, Path.cwd()) if at else (project.config.publish.to, project.root)
+    try:
+        storage = open_destination(*where, anonymous=anonymous)
+        catalog = catalog_files.read(storage)[0]
+    except PublishError as error:
+        is_private = anonymous and isinstance(error, AccessDenied)
+        reason = f"{where[0]} cannot be read without credentials" if is_private else str(error)
+        return Comparison.skipped(reason)
+    if not baseline.finals(catalog):
+        return Comparison.skipped(f"no final version is published in {where[0]}")
+    version = _version(project, catalog)
+    # Between releases, the project's version is often still the published one.
+    if version and not baseline.choose(catalog, version, or_equal=True):
+        return api_check.nothing_before(version)
+    with tempfile.TemporaryDirectory(prefix="wheelyard-compare-") as folder:
+        only = [str(build) for build in first_of_each_platform(request.builds)]
+        built = pipeline.build(
+            replace(request, only=only, out_option=Path(folder)), version, with_tests=False
+        )
+        wheels = [one for one in built if isinstance(one, Wheel)]
+        previous = baseline.choose(catalog, wheels[0].version, or_equal=True)
+        if previous is None:
+            return api_check.nothing_before(wheels[0].version)
+        old, new = baseline.wheels_of(storage, previous, only_built=True), list(map(Input.of, wheels))
+        return api_check.compare(old, new, settings, list(_unbuilt(project, wheels, new)))
+
+
+def _version(project: Project, catalog: Catalog) -> Version | None:
+    version = versions.choose(project)
+    if version and project.config.version_from_tags and version < min(baseline.finals(catalog)):
+        return versions.following(baseline.finals(catalog))  # A shallow clone has no tags.
+    return version
+
+
+def _unbuilt(project: Project, wheels: Sequence[Wheel], new: Sequence[Input]) -> Iterator[Input]:
+    """The rest of the matrix, so that it does not count as dropped."""
+    for distribution in project.distributions:
+        own = [one for one in new if distribution.may_be(one.project)]
+        done = {one.record.build for one in wheels if distribution.may_be(one.project)}
+        name = (distribution.name or own[0].project).replace("-", "_")
+        for plan in distribution.config.plans:
+            for tag in () if str(plan.build) in done else plan.tags:
+                file = f"{name}-{new[0].version}-{tag}.whl"
+                yield replace((own or new)[0], name=file)
