@@ -54,7 +54,10 @@ def run(request: Request, at: str | None, *, anonymous: bool) -> Comparison:
         previous = baseline.choose(catalog, wheels[0].version, or_equal=True)
         if previous is None:
             return api_check.nothing_before(wheels[0].version)
-        old, new = baseline.wheels_of(storage, previous, only_built=True), list(map(Input.of, wheels))
+        old, new = (
+            baseline.wheels_of(storage, previous, only_built=True),
+            list(map(Input.of, wheels)),
+        )
         return api_check.compare(old, new, settings, list(_unbuilt(project, wheels, new)))
 
 

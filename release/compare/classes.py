@@ -15,6 +15,7 @@ _KNOWN_MODULES = (
     *("abc", "argparse", "builtins", "collections", "collections.abc", "contextlib", "enum"),
     *("http.client", "io", "json", "logging", "threading", "typing", "unittest"),
 )
+_FACTORIES: dict[str, object] = {"namedtuple": tuple, "NamedTuple": tuple, "TypedDict": dict}
 _SAYS_NOTHING = {"object", "ABC", "Generic", "Protocol"}
 _NOT_CALLED_BY_USERS = {
     *(set(dir(object)) - {"__lt__", "__le__", "__gt__", "__ge__"}),
@@ -54,8 +55,8 @@ class Hierarchy:
 
     def _add_outside(self, path: str) -> None:
         module, _, name = path.replace("typing_extensions.", "typing.").rpartition(".")
-        module, known = module or "builtins", None
-        if module in _KNOWN_MODULES:
+        module, known = module or "builtins", _FACTORIES.get(name)
+        if known is None and module in _KNOWN_MODULES:
             known = getattr(importlib.import_module(module), name, None)
             known = getattr(known, "__origin__", known)  # typing.Mapping is an alias.
         if isinstance(known, type):
@@ -80,8 +81,6 @@ class Hierarchy:
 
     def has(self, name: str) -> bool:
         if name in self.members:
-            return True
-        if "NamedTuple" in self.unknown and hasattr(tuple, name):
             return True
         return any(name in vars(one) for one in self.known if one is not object)
 

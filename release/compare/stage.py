@@ -113,13 +113,13 @@ class _Releases:
                 yield Change.of(Kind.UNREADABLE, new.name, "its imports or bases nest too deeply")
 
     def _required(self, wheel: Input, own: Contents, release: Sequence[Input]) -> list[Contents]:
-        siblings, found = _by_project(release), []
-        waiting = [wheel.project, *sorted(own.requires - {wheel.project})]
-        for name in waiting:
-            if name in siblings and name != wheel.project:
-                if read := self._contents(pairs(siblings[name], [wheel])[0][0]):
-                    found.append(read)
-                    waiting += sorted(read.requires - set(waiting))
+        siblings, found, waiting = _by_project(release), [], sorted(own.requires)
+        del siblings[wheel.project]
+        while waiting:
+            wheels = siblings.pop(waiting.pop(0), None)
+            if wheels and (read := self._contents(pairs(wheels, [wheel])[0][0])):
+                found.append(read)
+                waiting += sorted(read.requires)
         return found
 
     def _contents(self, wheel: Input) -> Contents | None:

@@ -252,6 +252,6 @@ def _run_shell(job, step):
     )
     assert "invoke/executor.py" not in done.stdout, done.stdout[-6000:]
     job.log += done.stdout
-    job.result = "failure" if done.returncode else job.result
+    job.result = "failure" if done.returncode and not step.get("continue-on-error") else job.result
     job.env["PATH"] = os.pathsep.join([*path.read_text().splitlines(), job.env["PATH"]])
     return outputs_in(output)
