@@ -133,6 +133,7 @@ class Namespace(griffe.ModulesCollection):
             names = {one for one in source.module.exports or () if isinstance(one, str)}
             members = source.module.members.items()
             names |= {name for name, member in members if self._is_public(source, member)}
+        names |= source.supplied
         return {name for name in names if name == "__version__" or not name.startswith("_")}
 
     def _is_public(self, source: Source, member: griffe.Object | griffe.Alias) -> bool:
@@ -202,6 +203,9 @@ class Namespace(griffe.ModulesCollection):
             if names is None:
                 source.is_open |= origin.is_open
                 names = set(_wildcard_names(origin))
+                if origin.has_computed_exports:  # It may list its submodules.
+                    paths = (one.rpartition(".") for one in self.names)
+                    names |= {last for above, _, last in paths if above == star.target_path}
             for name in names:
                 alias = griffe.Alias(name, f"{star.target_path}.{name}", runtime=star.runtime)
                 alias.wildcard_imported = True

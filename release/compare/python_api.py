@@ -166,9 +166,15 @@ class _Walk:
             # A name under TYPE_CHECKING is not bound, which matters only if it was.
             was_bound = name not in old.members or old.members[name].runtime
             is_bound = name in new.members and (new.members[name].runtime or not was_bound)
+            if name in after.supplied and not is_bound:
+                continue
             if second is not None and (is_bound or f"{new.path}.{name}" in self._new.names):
                 self._waiting.append((subject, first, second))
-                if old_exports and new_exports is not None and name not in new_exports:
+                if (
+                    name in (old_exports or ())
+                    and new_exports is not None
+                    and name not in new_exports
+                ):
                     yield Change.of(Kind.NAME_UNEXPORTED, subject)
             elif second is None or not after.may_serve(name):
                 yield Change.of(Kind.NAME_REMOVED, subject)
@@ -176,6 +182,8 @@ class _Walk:
                 self._waiting.append((subject, first, second))
             elif name in old.members and new.path not in self._new.unreadable:
                 yield NotRun(subject, _AT_RUN_TIME)
+        if "__getattr__" in old.members and "__getattr__" not in new.members:
+            yield NotRun(path, "their `__getattr__` is gone, and may have supplied more names")
         for name in new_names - old_names - old.members.keys():
             subject = f"{path}.{name}"
             is_new = subject not in self._new.names and not before.may_serve(name)

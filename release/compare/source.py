@@ -1,7 +1,6 @@
 """Parse one module with griffe, without running it, and add the bindings that griffe misses."""
 
 import ast
-import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import griffe
+
+from wheelyard.release.compare import module_getattr
 
 PARSE_ERRORS = (
     *(SyntaxError, ValueError, RecursionError, MemoryError),
@@ -32,6 +33,8 @@ class Source:
     text: str = ""
     reexports: set[str] = field(default_factory=set)
     """Imported as `name as name`."""
+    supplied: frozenset[str] = frozenset()
+    """The names that its `__getattr__` lists."""
     has_computed_exports: bool = False
     is_recorded: bool = False
     """Its names come from the import test."""
@@ -89,7 +92,7 @@ class _Bindings(griffe.Extension):
         self._source = source
 
     def on_module_node(self, *, node: Any, **_: Any) -> None:
-        self._source.is_open = any(map(_forwards_any_name, node.body))
+        self._source.supplied, self._source.is_open = module_getattr.inspect(node)
         node.body = self._rewrite(node.body)
 
     def on_class_node(self, *, node: Any, **_: Any) -> None:
@@ -129,7 +132,11 @@ class _Bindings(griffe.Extension):
                 node = _located(
                     ast.AugAssign(ast.Name("__all__", ast.Store()), ast.Add(), one), node
                 )
+            case ast.Expr() if _edits_exports(node):
+                self._source.has_computed_exports = True
             case ast.FunctionDef() | ast.AsyncFunctionDef():
+                if "__all__" in self._source.text:
+                    self._source.has_computed_exports |= any(map(_edits_exports, _statements(node)))
                 _simplify(node)
             case ast.ImportFrom(names=names) | ast.Import(names=names):
                 self._source.reexports.update(one.name for one in names if one.name == one.asname)
@@ -165,13 +172,11 @@ def _simplify(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
     ] or [ast.Pass()]
 
 
-def _forwards_any_name(node: ast.stmt) -> bool:
-    """A module's `__getattr__` that hands its argument to `getattr`, and has no list of names."""
-    if not (isinstance(node, ast.FunctionDef) and node.name == "__getattr__" and node.args.args):
-        return False
-    code, name = ast.unparse(node), re.escape(node.args.args[0].arg)
-    has_list = re.search(rf"\b{name} (not )?in |\[{name}\]|\.get\({name}\b", code)
-    return not has_list and bool(re.search(rf"\bgetattr\([\w.]+, {name}\b", code))
+def _edits_exports(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("__all__")))):
+            return True
+    return False
 
 
 def _is_static_list(node: ast.expr) -> bool:

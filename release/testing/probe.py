@@ -37,8 +37,8 @@ def public_names(scope: object, module: str, depth: int = 0) -> list[str]:
     """With the members of classes and of pybind11's submodules, as dotted names."""
     members: dict[str, object] = {}
     for one in reversed(scope.__mro__) if isinstance(scope, type) else [scope]:
-        # What the standard library's bases add differs between Pythons.
-        if one is scope or str(one.__module__).partition(".")[0] not in sys.stdlib_module_names:
+        # What other packages' bases add changes with their versions.
+        if one is scope or not (one.__module__ == "builtins" or is_from_elsewhere(one, module)):
             members |= getattr(one, "__dict__", {})
     listed, found = members.get("__all__"), []
     for name, value in members.items():

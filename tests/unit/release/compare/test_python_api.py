@@ -9,6 +9,13 @@ INIT = "pkg/__init__.py"
 EXTENSION = "pkg/ext.cpython-312-darwin.so"
 DATACLASS = "from dataclasses import dataclass\n@dataclass\n"
 OVERLOAD = "from typing import overload\n@overload\ndef f(a): ...\n@overload\ndef f(a, {}): ...\n"
+DEPRECATED = """
+_OLD = {"OLD": "NEW"}
+def __getattr__(name):
+    if name in _OLD: return 1
+    if name == "EXPIRED": raise AttributeError(name)
+"""
+STUB = "def f(): ...\nclass A:\n def m(self): ..."
 PROPERTY = "class A:\n @property\n def x(self): ...\n"
 
 BREAKS = [
@@ -21,6 +28,8 @@ BREAKS = [
     ("__all__ = ['f']\ndef f(): ...", "__all__ = ['f']", "name-removed:pkg.f"),
     ("__all__ = []\n__all__.append('f')\nf = 1", "__all__ = []", "name-removed:pkg.f"),
     ("__all__ = [n for n in dir()]\nf = 1", "__all__ = [n for n in dir()]", "name-removed:pkg.f"),
+    ("__all__ = []\ndef _export(f): __all__.append(f)\ng = 1", "", "name-removed:pkg.g"),
+    (DEPRECATED, "", "name-removed:pkg.OLD"),
     ("from os import sep as sep", "", "name-removed:pkg.sep"),
     ("f = 1", "import typing\nif typing.TYPE_CHECKING: f = 1", "name-removed:pkg.f"),
     ("f = 1", "def __getattr__(name): raise AttributeError(name)", "name-removed:pkg.f"),
@@ -101,6 +110,11 @@ COMPATIBLE = [
     ("def _f(): ...\nclass A:\n def _m(self): ...", "class A: ..."),
     ({INIT: "", "pkg/_a.py": "f = 1", "pkg/tests/test_a.py": "def test(:"}, ""),
     ("__all__ = ['a']\na = b = 1", "__all__ = ['a']\na = 1"),
+    ("OLD = 1", DEPRECATED),
+    (
+        {"a.py": "from b import *", "b/__init__.py": "__all__ = ['c']", "b/c.py": ""},
+        {"a.py": "from b import *", "b/__init__.py": "__all__ = list(_names)", "b/c.py": ""},
+    ),
     ("a = b = 1", "__all__ = ['a']\na = b = 1"),
     ("import os, logging, typing\nlog = logging.getLogger()\nT = typing.TypeVar('T')", ""),
     ("for x in (): pass\nif __name__ == '__main__': args = 1", ""),
@@ -170,7 +184,7 @@ def test_additions_are_listed_and_break_nothing(tmp_path):
 @pytest.mark.parametrize(
     "new",
     [
-        "def __getattr__(name):\n if name == 'f': return _f",
+        "_LAZY = dict(zip(['f'], _ALL))\ndef __getattr__(name): return _LAZY[name]",
         "def __getattr__(name):\n return getattr(_core, name)",
         "from elsewhere import *",
     ],
@@ -184,7 +198,7 @@ def test_a_deprecated_base_that_getattr_supplies_is_not_run(tmp_path):
     new = "class B: ...\ndef __getattr__(name):\n if name == 'A': return B"
     result = compare_files(tmp_path, "class A: ...\nclass B(A): ...", new)
     assert breaks(result) == []
-    assert [one.subject for one in result.not_run] == ["pkg.A", "pkg.B(A)"]
+    assert [one.subject for one in result.not_run] == ["pkg.B(A)"]
 
 
 @pytest.mark.parametrize(
@@ -222,7 +236,7 @@ def compare_compiled(folder, old, new, files=None):
     return compare_folders(folder)
 
 
-@pytest.mark.parametrize("stub", [{}, {"pkg/ext.pyi": "def f(): ...\nclass A:\n def m(self): ..."}])
+@pytest.mark.parametrize("stub", [{}, {"pkg/ext.pyi": STUB}, {"pkg/ext/__init__.pyi": STUB}])
 def test_a_compiled_module_is_compared_by_its_recorded_names(tmp_path, stub):
     result = compare_compiled(tmp_path, ("A", "A.k", "A.m", "f"), ("A", "A.k"), stub)
     removed = ["pkg.A.m", "pkg.ext.f", "pkg.f"]

@@ -6,9 +6,9 @@ from types import ModuleType
 from wheelyard.release.testing.probe import public_names
 
 CODE = """
-import enum, os
+import argparse, enum, os
 from pathlib import Path
-class _Base(int):
+class _Base(int, argparse.HelpFormatter):
     def inherited(self): ...
 class Tensor(_Base):
     def shape(self): ...
