@@ -143,8 +143,8 @@ def _modules(
         elif binaries[member].is_extension if member in binaries else _TAGGED.search(member):
             compiled[name] = recorded.get(name.removesuffix(".__init__"))
     for name in list(compiled):  # A folder of stubs describes an extension with submodules.
-        if f"{name}.__init__" in texts[".pyi"].keys() - texts[".py"].keys():
-            compiled[f"{name}.__init__"] = compiled.pop(name)
+        if (package := f"{name}.__init__") in texts[".pyi"] and package not in texts[".py"]:
+            compiled[package] = compiled.pop(name)
     if sum(one.file_size for infos in texts.values() for one in infos.values()) > MAX_SOURCE_BYTES:
         raise CheckError(f"its Python source is past the limit of {MAX_SOURCE_BYTES >> 20} MiB")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from packaging.metadata import parse_email
@@ -41,9 +41,13 @@ class Input:
         with suppress(CheckError):  # Reading the whole wheel names the cause.
             requires_python = parse_email(wheel_metadata(wheel.path))[0].get("requires_python")
         archs = record.gpu_archs or (() if record.compiler else None)
-        fetch = partial(nullcontext, wheel.path)
         return cls(
-            wheel.path.name, fetch, requires_python, record.cuda, archs, record.compiled_modules
+            wheel.path.name,
+            lambda: nullcontext(wheel.path),
+            requires_python,
+            record.cuda,
+            archs,
+            record.compiled_modules,
         )
 
     @property

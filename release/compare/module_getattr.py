@@ -48,7 +48,7 @@ def _inspect(function: ast.FunctionDef, module: ast.Module) -> Supplied:
 
 def _keys(node: ast.expr | None) -> Iterator[str]:
     match node:
-        case ast.Constant(str(text)) if text.isidentifier():
+        case ast.Constant(str() as text) if text.isidentifier():
             yield text
         case ast.Dict(keys=parts) | ast.Set(parts) | ast.Tuple(parts) | ast.List(parts):
             for part in parts:

@@ -137,16 +137,12 @@ class Namespace(griffe.ModulesCollection):
         return {name for name in names if name == "__version__" or not name.startswith("_")}
 
     def _is_public(self, source: Source, member: griffe.Object | griffe.Alias) -> bool:
-        if member.name in source.reexports:
-            return True
-        if not member.runtime:
-            return False
+        if member.name in source.reexports or not member.runtime:
+            return member.name in source.reexports
         if not isinstance(member, griffe.Alias):
             value = getattr(member, "value", None)
-            is_plumbing = isinstance(value, griffe.ExprCall) and _PLUMBING.search(
-                str(value.function)
-            )
-            return not (is_plumbing or INCIDENTAL in member.labels)
+            called = str(value.function) if isinstance(value, griffe.ExprCall) else ""
+            return not (_PLUMBING.search(called) or INCIDENTAL in member.labels)
         target = member.target_path
         if member.wildcard_imported:
             origin = self.source(target.rpartition(".")[0])
@@ -243,7 +239,7 @@ def _apply_recorded(source: Source, recorded: Sequence[str]) -> None:
         scope = made.get(above)
         if isinstance(scope, (griffe.Module, griffe.Class)) and name.isidentifier():
             is_stubbed_class = scope.is_class and RECORDED not in scope.labels
-            if not is_stubbed_class or not (name in scope.members or scope.bases):
+            if not is_stubbed_class or not (name in scope.members or getattr(scope, "bases", None)):
                 made[path] = griffe.Class(name) if path in scopes else griffe.Attribute(name)
                 made[path].labels.add(RECORDED)
                 scope.set_member(name, made[path])

@@ -116,7 +116,7 @@ class _Walk:
         self._waiting: deque[tuple[str, Found, Found]] = deque()
         self._inherited: deque[tuple[str, Found, Found]] = deque()
         self._seen: set[tuple[int, int]] = set()
-        self._members: dict[tuple[Kind, int], list[tuple[bool, Change]]] = {}
+        self._members: dict[tuple[Kind, int], list[tuple[Hierarchy, Change]]] = {}
 
     def run(self, modules: set[str]) -> Findings:
         for name in sorted(modules, key=lambda name: (name.count("."), name)):
@@ -131,8 +131,8 @@ class _Walk:
                 self._seen.add((id(old), id(new)))
                 yield from self._compare(path, old, new)
         for found in self._members.values():  # What a public base reports, its heirs do not.
-            declared = [change for is_declared, change in found if is_declared]
-            yield from declared or (change for _, change in found)
+            owners = {owner.own[0] for owner, _ in found}
+            yield from (change for owner, change in found if owners.isdisjoint(owner.own[1:]))
 
     def _compare(self, path: str, old: griffe.Object, new: griffe.Object) -> Findings:
         was, now = _kind_of(old), _kind_of(new)
@@ -193,14 +193,7 @@ class _Walk:
     def _compare_classes(self, path: str, old: griffe.Class, new: griffe.Class) -> Findings:
         before, after = self._hierarchy(old, self._old), self._hierarchy(new, self._new)
         if not after.is_recorded:
-            # A base that was renamed is still there if its old name leads to it.
-            renamed = {one.name for one in before.own if self._new.find(one.path) in after.own}
-            served = {one.name for one in before.own if self._is_served(one)}
-            for base in sorted(before.ancestors - after.ancestors - renamed - {new.name}):
-                if base in served:
-                    yield NotRun(f"{path}({base})", _AT_RUN_TIME)
-                else:
-                    yield Change.of(Kind.BASE_REMOVED, f"{path}({base})")
+            yield from self._compare_bases(path, before, after)
         is_open = bool(after.unknown - before.unknown) or "__getattr__" in after.members
         for name in sorted(before.public_names):
             subject, member = f"{path}.{name}", before.members[name]
@@ -216,10 +209,20 @@ class _Walk:
             elif is_open or (after.is_recorded and name.startswith("__")):
                 yield NotRun(subject, _AT_RUN_TIME)
             else:
-                self._note(Kind.NAME_REMOVED, subject, member, old)
+                self._note(Kind.NAME_REMOVED, subject, member, before)
         for name in after.public_names:
             if not (before.has(name) or is_excluded(f"{path}.{name}", self._exclude)):
-                self._note(Kind.NAME_ADDED, f"{path}.{name}", after.members[name], new)
+                self._note(Kind.NAME_ADDED, f"{path}.{name}", after.members[name], after)
+
+    def _compare_bases(self, path: str, before: Hierarchy, after: Hierarchy) -> Findings:
+        # A base that was renamed is still there if its old name leads to it.
+        renamed = {one.name for one in before.own if self._new.find(one.path) in after.own}
+        served = {one.name for one in before.own if self._is_served(one)}
+        for base in sorted(before.ancestors - after.ancestors - renamed - {after.own[0].name}):
+            if base in served:
+                yield NotRun(f"{path}({base})", _AT_RUN_TIME)
+            else:
+                yield Change.of(Kind.BASE_REMOVED, f"{path}({base})")
 
     def _is_served(self, old: griffe.Class) -> bool:
         """Whether only `__getattr__` supplies it now, as for a deprecated class."""
@@ -229,10 +232,10 @@ class _Walk:
         return old.name not in source.module.members and source.may_serve(old.name)
 
     def _note(
-        self, kind: Kind, subject: str, member: griffe.Object | griffe.Alias, owner: griffe.Class
+        self, kind: Kind, subject: str, member: griffe.Object | griffe.Alias, owner: Hierarchy
     ) -> None:
         noted = self._members.setdefault((kind, id(member)), [])
-        noted.append((member.parent is owner, Change.of(kind, subject)))
+        noted.append((owner, Change.of(kind, subject)))
 
 
 def _kind_of(found: griffe.Object) -> str | None:

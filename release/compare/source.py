@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import decode_source
@@ -89,7 +89,7 @@ class _Bindings(griffe.Extension):
     """Rewrites statements into those that griffe knows, and completes the members afterwards."""
 
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self._source, self._has_exports = source, "__all__" in source.text
 
     def on_module_node(self, *, node: Any, **_: Any) -> None:
         self._source.supplied, self._source.is_open = module_getattr.inspect(node)
@@ -129,24 +129,15 @@ class _Bindings(griffe.Extension):
                     yield _located(ast.Assign([target], ast.Constant(...)), node)
                 return
             case ast.Expr(ast.Call(ast.Attribute(ast.Name("__all__"), "append" | "extend"), [one])):
-                node = _located(
-                    ast.AugAssign(ast.Name("__all__", ast.Store()), ast.Add(), one), node
-                )
-            case ast.Expr() if _edits_exports(node):
-                self._source.has_computed_exports = True
-            case ast.FunctionDef() | ast.AsyncFunctionDef():
-                if "__all__" in self._source.text:
-                    self._source.has_computed_exports |= any(map(_edits_exports, _statements(node)))
-                _simplify(node)
+                exports = ast.Name("__all__", ast.Store())
+                node = _located(ast.AugAssign(exports, ast.Add(), one), node)
             case ast.ImportFrom(names=names) | ast.Import(names=names):
                 self._source.reexports.update(one.name for one in names if one.name == one.asname)
-        match node:
-            case (
-                ast.Assign(targets=[ast.Name("__all__")], value=value)
-                | ast.AugAssign(target=ast.Name("__all__"), value=value)
-            ) if not _is_static_list(value):
-                self._source.has_computed_exports = True
-        if not isinstance(node, _SCOPES):
+        if self._has_exports:
+            self._source.has_computed_exports |= _computes_exports(node)
+        if isinstance(node, _FUNCTIONS):
+            _simplify(node)
+        elif not isinstance(node, ast.ClassDef):
             for block in (node, *getattr(node, "handlers", ())):
                 for part in ("body", "orelse", "finalbody"):
                     if hasattr(block, part):
@@ -172,14 +163,22 @@ def _simplify(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
     ] or [ast.Pass()]
 
 
-def _edits_exports(node: ast.AST) -> bool:
+def _computes_exports(node: ast.AST) -> bool:
     match node:
         case ast.Expr(ast.Call(ast.Attribute(ast.Name("__all__")))):
             return True
+        case ast.FunctionDef():
+            return any(map(_computes_exports, _statements(node)))
+        case (
+            ast.Assign(targets=[ast.Name("__all__")], value=value)
+            | ast.AnnAssign(target=ast.Name("__all__"), value=value)
+            | ast.AugAssign(target=ast.Name("__all__"), value=value)
+        ):
+            return not _is_static_list(value)
     return False
 
 
-def _is_static_list(node: ast.expr) -> bool:
+def _is_static_list(node: ast.expr | None) -> bool:
     match node:
         case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
             return all(map(_is_static_list, parts))
@@ -195,9 +194,10 @@ def _is_static_list(node: ast.expr) -> bool:
 def _statements(node: ast.AST, enter: tuple[type, ...] = ()) -> Iterator[ast.AST]:
     """The statements of a scope, in order, and those of the inner scopes in `enter`."""
     for part in ("body", "handlers", "cases", "orelse", "finalbody"):
-        for inner in getattr(node, part, ()):
+        statements: Sequence[ast.AST] = getattr(node, part, ())
+        for inner in statements:
             yield inner
-            if isinstance(inner, enter) or not isinstance(inner, _SCOPES):
+            if not isinstance(inner, _SCOPES) or issubclass(type(inner), enter):
                 yield from _statements(inner, enter)
 
 

@@ -40,6 +40,9 @@ def public_names(scope: object, module: str, depth: int = 0) -> list[str]:
         # What other packages' bases add changes with their versions.
         if one is scope or not (one.__module__ == "builtins" or is_from_elsewhere(one, module)):
             members |= getattr(one, "__dict__", {})
+    if isinstance(scope, type) and "__members__" in members:
+        # A pybind11 enum defines these, and any other inherits them.
+        members = {name: one for name, one in members.items() if name not in ("name", "value")}
     listed, found = members.get("__all__"), []
     for name, value in members.items():
         if not isinstance(name, str) or name.startswith("_"):

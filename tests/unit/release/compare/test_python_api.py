@@ -29,6 +29,7 @@ BREAKS = [
     ("__all__ = []\n__all__.append('f')\nf = 1", "__all__ = []", "name-removed:pkg.f"),
     ("__all__ = [n for n in dir()]\nf = 1", "__all__ = [n for n in dir()]", "name-removed:pkg.f"),
     ("__all__ = []\ndef _export(f): __all__.append(f)\ng = 1", "", "name-removed:pkg.g"),
+    ({"m.pyi": "__all__: list[str]\nf: int"}, {"m.pyi": "__all__: list[str]"}, "name-removed:m.f"),
     (DEPRECATED, "", "name-removed:pkg.OLD"),
     ("from os import sep as sep", "", "name-removed:pkg.sep"),
     ("f = 1", "import typing\nif typing.TYPE_CHECKING: f = 1", "name-removed:pkg.f"),
@@ -71,8 +72,8 @@ BREAKS = [
         "name-removed:pkg.A.m",
     ),
     (
-        "class _A:\n def m(self): ...\nclass B(_A): ...",
-        "class _A: ...\nclass B(_A): ...",
+        "class _A:\n def m(self): ...\nclass B(_A): ...\nclass C(B): ...",
+        "class _A: ...\nclass B(_A): ...\nclass C(B): ...",
         "name-removed:pkg.B.m",
     ),
     ("class A: ...", "def A(): ...", "kind-changed:pkg.A"),

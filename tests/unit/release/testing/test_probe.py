@@ -15,6 +15,8 @@ class Tensor(_Base):
     def _private(self): ...
 class Mode(enum.Enum):
     FAST = 1
+class Color:
+    __members__ = name = value = RED = 1
 LIMIT = 3
 """
 
@@ -25,7 +27,8 @@ def test_own_names_are_listed_and_imported_or_private_ones_are_not():
     module.ops, inner.add, inner.os = inner, lambda: None, os
     inner.add.__module__ = "pkg.ext.ops"
     assert public_names(module, "pkg.ext") == [
-        *("LIMIT", "Mode", "Mode.FAST", "Tensor", "Tensor.inherited", "Tensor.shape"),
+        *("Color", "Color.RED", "LIMIT", "Mode", "Mode.FAST"),
+        *("Tensor", "Tensor.inherited", "Tensor.shape"),
         *("ops", "ops.add"),
     ]
     module.__all__ = ["LIMIT", "Path"]
