@@ -14,8 +14,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from wheelyard.core.errors import CheckError
+from wheelyard.release.compare.archive import Archive, open_wheel
 from wheelyard.release.elf import reader
-from wheelyard.release.wheel import unpack, zip_reader
+from wheelyard.release.wheel import zip_reader
 
 MAX_SOURCE_BYTES = 256 * 2**20
 
@@ -90,20 +91,20 @@ def read(
     wheel: Path, recorded: Mapping[str, tuple[str, ...]], pool: dict[bytes, bytes]
 ) -> Contents:
     """`pool` keeps one copy of each source file, which the wheels of a matrix share."""
-    with unpack.unpack(wheel) as unpacked, zipfile.ZipFile(wheel) as archive:
+    with open_wheel(wheel) as archive:
         paths = {
             name: _IN_DATA_FOLDER.sub("", name, 1) if _IN_DATA_FOLDER.match(name) else name
-            for name in unpacked.names
+            for name in archive.names
             if not _NOT_API.match(name)
         }
-        binaries = {binary.name: binary for binary in unpacked.binaries}
-        fields = parse_email(unpacked.texts["METADATA"])[0]
-        needed = "\n".join(name for binary in unpacked.binaries for name in binary.needed)
+        binaries = archive.binaries
+        fields = parse_email(archive.in_dist_info("METADATA"))[0]
+        needed = "\n".join(name for binary in binaries.values() for name in binary.needed)
         cuda = re.search(r"^libcudart(?:-\w+)?\.so\.(\d{1,4})", needed, re.MULTILINE)
         named = [name for name in paths if _LIBRARY.fullmatch(name) and not _TAGGED.search(name)]
         in_site = {name: path for name, path in paths.items() if not _is_outside_site(name)}
         return Contents(
-            _modules(archive, in_site, binaries, recorded, pool),
+            _modules(archive.zip, in_site, binaries, recorded, pool),
             [
                 _library(paths[name], binary)
                 for name in named
@@ -111,10 +112,10 @@ def read(
             ],
             [paths[name] for name in named if name.endswith((".dylib", ".dll"))],
             [path for path in paths.values() if path.endswith(_HEADERS)],
-            set(_scripts(unpacked)),
+            set(_scripts(archive)),
             set(map(canonicalize_name, fields.get("provides_extra", []))),
             set(_required(fields.get("requires_dist", []))),
-            any(binary.has_gpu_code for binary in unpacked.binaries),
+            any(binary.has_gpu_code for binary in binaries.values()),
             cuda[1] if cuda else None,
         )
 
@@ -172,14 +173,14 @@ def _library(path: str, binary: reader.Binary) -> Library:
     return Library(path, binary.soname, binary.needed, symbols)
 
 
-def _scripts(unpacked: unpack.Unpacked) -> Iterator[str]:
-    for name in unpacked.names:
+def _scripts(archive: Archive) -> Iterator[str]:
+    for name in archive.names:
         if found := re.fullmatch(r"[^/]+\.data/(?:scripts|data/bin)/(.+)", name):
             yield found[1]
     parser = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
     parser.optionxform = str  # type: ignore[assignment,method-assign]
     try:
-        parser.read_string(unpacked.texts.get("entry_points.txt", b"").decode("utf-8-sig"))
+        parser.read_string(archive.in_dist_info("entry_points.txt").decode("utf-8-sig"))
     except (configparser.Error, UnicodeDecodeError) as error:
         raise CheckError(f"its entry_points.txt cannot be parsed: {error}") from error
     for group in filter(parser.has_section, ("console_scripts", "gui_scripts")):

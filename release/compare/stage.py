@@ -128,9 +128,7 @@ class _Releases:
                 with wheel.fetch() as path:
                     self._read[wheel] = contents.read(path, wheel.compiled_modules, self._pool)
             except (CheckError, PublishError) as error:
-                # The folder would make a manifest depend on the machine.
-                cause = str(error).rpartition(f"{wheel.name} ")[2]
-                self._read[wheel] = Change.of(Kind.UNREADABLE, wheel.name, cause)
+                self._read[wheel] = Change.of(Kind.UNREADABLE, wheel.name, str(error))
         read = self._read[wheel]
         return read if isinstance(read, Contents) else None
 

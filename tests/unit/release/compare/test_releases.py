@@ -1,6 +1,8 @@
 """Whole releases: their reach, several distributions, version numbers and the command."""
 
+import random
 import re
+import zipfile
 
 import pytest
 from packaging.version import Version
@@ -152,6 +154,20 @@ def test_a_damaged_wheel_is_named_and_fails_even_a_major_version(tmp_path, side,
     assert "truncated" in change.detail
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_each_file_is_read_to_its_end_and_checked(tmp_path, method):
+    make_wheel(tmp_path / "old")
+    path = make_wheel(tmp_path / "new", "1.1").path
+    with zipfile.ZipFile(path, "a", method) as archive:
+        archive.writestr("weights", bytes(5_000_000) + random.Random(0).randbytes(300_000))
+    assert compare_folders(tmp_path).status == "passed"
+    content = bytearray(path.read_bytes())
+    content[-1000] ^= 1
+    path.write_bytes(content)
+    (change,) = compare_folders(tmp_path).changes
+    assert (change.kind, "weights has the wrong" in change.detail) == ("unreadable", True)
+
+
 def test_source_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(contents, "MAX_SOURCE_BYTES", 100)
     (change,) = compare_files(tmp_path, "", "#" * 101).changes
@@ -179,7 +195,7 @@ def test_the_manual_has_a_row_for_each_break_and_names_each_addition():
 
 
 def test_the_command_needs_no_config_and_its_status_follows_the_versions(tmp_path):
-    files = {"m.py": "f = 1", "a\n::error::\x1b[2J.h": "", "tiny-1.0.dist-info/RECORD": ""}
+    files = {"m.py": "f = 1", "a\n::error::\x1b[2J.h": ""}
     old = make_wheel(tmp_path / "é 1", files=files).path
     make_wheel(tmp_path / "minor", "1.1", files={"m.py": "g = 1"})
     make_wheel(tmp_path / "major", "2.0", files={"m.py": "g = 1"})
