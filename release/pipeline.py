@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
-from wheelyard.release import gate, output, publishing, workdir
+from wheelyard.release import api_check, gate, output, publishing, workdir
 from wheelyard.release.audit import stage as audit
 from wheelyard.release.build import bazel_tests, collect
 from wheelyard.release.build.builder import Builder
@@ -44,8 +44,9 @@ def release(request: Request, target: publishing.Target) -> publishing.PublishRe
         built = _audit_and_test(run, wheels, request)
     # A failure inside `open_run` clears dist/. Wheels that still need a GPU test must stay there.
     files = [*built, *included]
+    api = api_check.run(preflight, files)
     gate.require_releasable(files, partial=False, settings=settings)
-    return publishing.publish_files(preflight.publisher, files, index, settings)
+    return publishing.publish_files(preflight.publisher, files, index, settings, api)
 
 
 def build(request: Request, version: Version | None, *, with_tests: bool) -> list[DistFile]:

@@ -11,9 +11,10 @@ from wheelyard.core import console, git
 from wheelyard.core import project as projects
 from wheelyard.core.config import Publish
 from wheelyard.core.errors import CheckError, ConfigError, PublishError, UsageError
-from wheelyard.release import gate, merge
+from wheelyard.release import api_check, gate, merge
 from wheelyard.release import version as versions
 from wheelyard.release.audit import stage as audit
+from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist_files import DistFile, find_sdists
 from wheelyard.release.preflight import Preflight
 from wheelyard.release.publish import bundle, lookup, pypi_rules, symbols_destination
@@ -46,6 +47,8 @@ class PublishResult:
     dist_files: Sequence[DistFile]
     outcome: Outcome
     uploaded: "Uploaded | None"
+    api: Comparison | None = None
+    """Only `release` compares."""
 
 
 def release_built(request: Request, target: Target, built: Path) -> PublishResult:
@@ -66,7 +69,8 @@ def release_built(request: Request, target: Target, built: Path) -> PublishResul
     others = audit_all(included)
     gate.require_includable(others, version, project)
     gate.require_releasable([*wheels, *others], partial=False, settings=project.config.publish)
-    return publish_files(preflight.publisher, [*wheels, *others], index, project.config.publish)
+    api = api_check.run(preflight, files := [*wheels, *others])
+    return publish_files(preflight.publisher, files, index, project.config.publish, api)
 
 
 def publish(path: Path, target: Target, *, partial: bool) -> PublishResult:
@@ -117,10 +121,15 @@ def goes_to_pypi(version: Version, index: "Index | None", settings: Publish) -> 
 
 
 def publish_files(
-    publisher: Publisher, dist_files: Sequence[DistFile], index: "Index | None", settings: Publish
+    publisher: Publisher,
+    dist_files: Sequence[DistFile],
+    index: "Index | None",
+    settings: Publish,
+    api: Comparison,
 ) -> PublishResult:
-    to_send, debug_files = bundle.make(dist_files), symbols.of_wheels(publisher, dist_files)
-    return replace(_send(publisher, to_send, debug_files, index, settings), dist_files=dist_files)
+    to_send, debug_files = bundle.make(dist_files, api), symbols.of_wheels(publisher, dist_files)
+    sent = _send(publisher, to_send, debug_files, index, settings)
+    return replace(sent, dist_files=dist_files, api=api)
 
 
 def _open_publisher(

@@ -27,6 +27,7 @@ def draft_config(detected: Detection) -> Draft:
     matrix.add_abi(detected, draft, pythons)
     has_cuda = matrix.add_cuda(detected, draft)
     draft.keys.append('# publish.to = "gs://BUCKET/PREFIX"  # Default: releases/ in the project.')
+    draft.set("api.on-break", "refuse", "An API break needs a new major version.")
     requires = wheel_tests.find_requirements(detected.settings, with_versions=pins_apply)
     _add_tests(detected, draft, pythons[0], requires, has_cuda=has_cuda)
     if detected.wheel_target:

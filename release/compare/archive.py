@@ -49,7 +49,7 @@ def open_wheel(wheel: Path) -> Iterator[Archive]:
                 if _extract_if_elf(stream, info, copy := Path(scratch, str(number))):
                     binaries[info.filename] = reader.read(info.filename, copy)
             yield Archive(archive, [info.filename for info in infos], binaries)
-    except (*zip_reader.READ_ERRORS, zlib_ng.error, struct.error) as error:
+    except (*zip_reader.READ_ERRORS, zlib_ng.error, struct.error) as error:  # type: ignore[misc]
         raise CheckError(f"it is truncated or damaged: {error}") from error
 
 

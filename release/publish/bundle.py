@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name, canonicalize_version
 
 from wheelyard.core import tables
 from wheelyard.core.errors import CheckError, PublishError
+from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist_files import DistFile, checked_metadata
 from wheelyard.release.publish import dependencies, layout, manifest
 from wheelyard.release.publish.catalog import File, Release, State
@@ -32,8 +33,8 @@ class Bundle:
         return Bundle(self.claim.with_symbols(debug_files), contents, self.metadata)
 
 
-def make(dist_files: Sequence[DistFile]) -> Bundle:
-    described = manifest.describe(dist_files)
+def make(dist_files: Sequence[DistFile], api: Comparison | None = None) -> Bundle:
+    described = manifest.describe(dist_files, api)
     encoded, metadata = tables.encode_stored(described), list(map(_read_metadata, dist_files))
     generated = [*metadata, manifest.checksums(described.files), encoded]
     contents: dict[str, Content] = {hashlib.sha256(one).hexdigest(): one for one in generated}
@@ -91,7 +92,8 @@ def claim_for(
             wheel_fields[listed.name] = fields
     files += [File.of(layout.CHECKSUMS, manifest.checksums(described.files)), manifest_file]
     release = Release(described.version, State.CLAIMED, "", tuple(files), commit=described.commit)
-    return _new_attempt(replace(release, standalone=dependencies.standalone(wheel_fields)))
+    api = described.api.summary() if described.api else None
+    return _new_attempt(replace(release, standalone=dependencies.standalone(wheel_fields), api=api))
 
 
 def _new_attempt(release: Release) -> Release:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelyard.core import tables
+from wheelyard.release.compare.changes import Summary
 from wheelyard.release.dist_files import SUFFIXES, identify
 from wheelyard.release.publish import layout
 
@@ -67,6 +68,7 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     """The projects whose wheels depend on nothing outside this release."""
     yank_reason: str = ""
     symbols: tuple[File, ...] = ()
+    api: Summary | None = None
 
     def __post_init__(self) -> None:
         Version(self.version)  # Decoding reports an invalid version as damage.

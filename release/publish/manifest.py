@@ -8,6 +8,7 @@ from urllib.parse import quote
 import msgspec
 from packaging.version import InvalidVersion, Version
 
+from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist_files import DistFile
 from wheelyard.release.publish import layout
 from wheelyard.release.publish.catalog import Catalog, File, FileName
@@ -31,24 +32,27 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     cuda: str | None = None
     gpu_archs: tuple[str, ...] | None = None
     """Empty for a wheel that was built without CUDA, and None where nothing recorded it."""
+    compiled_modules: dict[str, tuple[str, ...]] = {}
+    """From the build record. The next release is compared with these names."""
 
     def as_file(self, requires_python: str | None) -> File:
         return File(self.name, self.size, self.sha256, requires_python, self.cuda, self.gpu_archs)
 
 
-class Manifest(msgspec.Struct, frozen=True):
+class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     """A manifest. It has no timestamp or location, so that promotion does not change its bytes."""
 
     format: int
     version: str
     files: tuple[ListedFile, ...]
+    api: Comparison | None = None
 
     @property
     def commit(self) -> str | None:
         return next((file.commit for file in self.files if file.commit), None)
 
 
-def describe(dist_files: Sequence[DistFile]) -> Manifest:
+def describe(dist_files: Sequence[DistFile], api: Comparison | None = None) -> Manifest:
     version = str(dist_files[0].version)
     listed = (
         ListedFile(
@@ -61,10 +65,11 @@ def describe(dist_files: Sequence[DistFile]) -> Manifest:
             dict.fromkeys(CHECKS, Status.NOT_RUN) | {one.name: one.status for one in record.checks},
             record.cuda,
             _gpu_archs_of(record),
+            record.compiled_modules,
         )
         for record in (dist_file.record for dist_file in dist_files)
     )
-    return Manifest(_FORMAT, version, tuple(listed))
+    return Manifest(_FORMAT, version, tuple(listed), api if api and api.old else None)
 
 
 def empty(version: str) -> Manifest:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from packaging.version import Version
 from rich import filesize
 
+from wheelyard.release.compare.changes import Summary
 from wheelyard.release.dist_files import identify
 from wheelyard.release.publish import compatibility, layout
 from wheelyard.release.publish.catalog import Catalog, File, Release, State, projects_in
@@ -121,10 +122,20 @@ def _release_section(release: Release, is_latest: bool, root: str) -> Iterator[s
         return
     for command in install_commands(release, [_URL_PLACEHOLDER]).values():
         yield f"<pre>{escape(command)}</pre>"
+    if release.api:
+        yield from _api_changes(release.api, f"{folder}/{layout.MANIFEST}")
     yield "<table>"
     for file, link in _links(release, root, legacy_metadata=False):
         yield f"<tr><td>{link}<td>{filesize.decimal(file.size)}"
     yield "</table></section>"
+
+
+def _api_changes(api: Summary, manifest: str) -> Iterator[str]:
+    yield f"<details><summary>API: {escape(api.detail)}</summary><ul>"
+    yield from (f"<li><code>{escape(line)}</code>" for line in api.lines)
+    if api.more:
+        yield f'<li>{api.more} more in <a href="{manifest}">{layout.MANIFEST}</a>'
+    yield "</ul></details>"
 
 
 def _links(release: Release, root: str, *, legacy_metadata: bool) -> Iterator[tuple[File, str]]:
