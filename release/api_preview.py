@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 from packaging.version import Version
 
 from wheelyard.core.errors import ConfigError, PublishError
@@ -46,11 +47,7 @@ def run(request: Request, at: str | None, *, anonymous: bool) -> Comparison:
     if version and not baseline.choose(catalog, version, or_equal=True):
         return api_check.nothing_before(version)
     with tempfile.TemporaryDirectory(prefix="wheelyard-compare-") as folder:
-        only = [str(build) for build in first_of_each_platform(request.builds)]
-        built = pipeline.build(
-            replace(request, only=only, out_option=Path(folder)), version, with_tests=False
-        )
-        wheels = [one for one in built if isinstance(one, Wheel)]
+        wheels = _build(request, version, Path(folder))
         previous = baseline.choose(catalog, wheels[0].version, or_equal=True)
         if previous is None:
             return api_check.nothing_before(wheels[0].version)
@@ -59,6 +56,19 @@ def run(request: Request, at: str | None, *, anonymous: bool) -> Comparison:
             list(map(Input.of, wheels)),
         )
         return api_check.compare(old, new, settings, list(_unbuilt(project, wheels, new)))
+
+
+def _build(request: Request, version: Version | None, out: Path) -> list[Wheel]:
+    """One Python shows the API, and an sdist's test would build everything again."""
+    builds = request.builds
+    if not request.project.config.wheels:  # A pure wheel's test needs its siblings on each Python.
+        builds = first_of_each_platform(builds)
+    only = [str(build) for build in builds]
+    config = msgspec.structs.replace(request.project.config, sdist=False)
+    project = replace(request.project, config=config)
+    request = replace(request, project=project, only=only, out_option=out)
+    built = pipeline.build(request, version, with_tests=False)
+    return [one for one in built if isinstance(one, Wheel)]
 
 
 def _version(project: Project, catalog: Catalog) -> Version | None:

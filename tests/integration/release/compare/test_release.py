@@ -25,6 +25,18 @@ def test_a_name_that_left_a_compiled_module_stops_the_release(workspace):
     assert not (root / "releases/1.1").exists()
 
 
+def test_a_checkout_of_several_distributions_is_compared_with_its_own_version(tmp_path):
+    front = {"abi": "pure", "files": {"front": "front"}, "project": {"dependencies": ["tiny"]}}
+    settings = {"wheels": {"tiny": {}, "front": front}, "pythons": ["3.12", "3.13"]}
+    root = projects.write_pure(tmp_path, api={"on-break": "refuse"}, **settings)
+    projects.write_files(root, {"front/__init__.py": "def run(fast): ...\n"})
+    cli.run("release", cwd=root)
+    assert cli.run_json("releases.compare", cwd=root)["changes"] == []
+    projects.edit(root / "front/__init__.py", "fast", "")
+    (change,) = cli.run_json("releases.compare", cwd=root, status=1)["changes"]
+    assert (change["distribution"], change["subject"]) == ("front", "front.run(fast)")
+
+
 def test_the_presubmit_shows_a_break_and_does_not_miss_the_unbuilt_wheels(bucket, tmp_path):
     for python in ("cp312", "cp313"):
         files = {"tiny/__init__.py": "VALUE = GONE = 1\n"}

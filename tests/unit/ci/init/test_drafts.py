@@ -45,6 +45,10 @@ def test_only_the_projects_python_extensions_are_detected(tmp_path):
     assert (found.name, found.config.wheel_test.command) == ("tiny", ())
 
 
+def test_a_new_project_refuses_api_breaks(tmp_path):
+    assert run_init(tmp_path, EXTENSION)[0].config.api.on_break == "refuse"
+
+
 def test_scripts_beside_cxx_make_no_wheel(tmp_path):
     files = {"MODULE.bazel": 'module(name = "fast")', "BUILD": "", "helpers/__init__.py": ""}
     found, output = run_init(tmp_path, files)
