@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from packaging.version import Version
 
+from wheelyard.core import files
 from wheelyard.core.errors import ConfigError, PublishError
 from wheelyard.core.platforms import first_of_each_platform
 from wheelyard.core.project import Project
@@ -65,7 +66,9 @@ def _build(request: Request, version: Version | None, out: Path) -> list[Wheel]:
         builds = first_of_each_platform(builds)
     only = [str(build) for build in builds]
     config = msgspec.structs.replace(request.project.config, sdist=False)
-    project = replace(request.project, config=config)
+    logs = request.project.artifacts / "compare"  # Keeps the junit.xml of an earlier `test`.
+    files.make_output_folder(request.project.artifacts)
+    project = replace(request.project, config=config, artifacts_folder=logs)
     request = replace(request, project=project, only=only, out_option=out)
     built = pipeline.build(request, version, with_tests=False)
     return [one for one in built if isinstance(one, Wheel)]

@@ -24,6 +24,7 @@ from wheelyard.release.publish.publisher import Outcome, Publisher
 from wheelyard.release.publish.storage import CONNECTIONS, Storage
 from wheelyard.release.record import wheels_at
 from wheelyard.release.run import Request
+from wheelyard.release.sdist import output as sdist_output
 from wheelyard.release.symbols import publish as symbols
 
 if TYPE_CHECKING:
@@ -66,10 +67,12 @@ def release_built(request: Request, target: Target, built: Path) -> PublishResul
             "Build with the version that `wheelyard preflight` gives, and the same --nightly.",
         )
     preflight.check_version(stated)
+    sdists = sdist_output.merge(built, wheels) if project.config.sdist else []
     others = audit_all(included)
     gate.require_includable(others, version, project)
-    gate.require_releasable([*wheels, *others], partial=False, settings=project.config.publish)
-    api = api_check.run(preflight, files := [*wheels, *others])
+    files = [*wheels, *sdists, *others]
+    gate.require_releasable(files, partial=False, settings=project.config.publish)
+    api = api_check.run(preflight, files)
     return publish_files(preflight.publisher, files, index, project.config.publish, api)
 
 

@@ -1,6 +1,7 @@
 """Find the CUDA toolkit that is installed on this machine, for a native build."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,12 @@ class Toolkit(NamedTuple):
 
     root: Path
     libraries: Path
+
+    @property
+    def version(self) -> str:
+        header = (self.root / "include/cuda_runtime_api.h").read_bytes()
+        found = re.search(rb"#define CUDART_VERSION +(\d+)", header)
+        return f"{int(found[1]) // 1000}.{int(found[1]) % 1000 // 10}" if found else ""
 
     @property
     def license_files(self) -> list[Path]:

@@ -33,8 +33,11 @@ def _calls_out_of_the_bundled_runtime(binaries: Sequence[Binary]) -> Iterator[Pr
         }
         for user in users
     }
-    for user in users if any(calls.values()) else ():
-        defined = {symbol.name for symbol in reader.read_symbols(user.source) if symbol.is_defined}
+    for other in binaries if any(calls.values()) else ():
+        uses_system = any(policies.matches(name, policies.LIBSTDCXX) for name in other.needed)
+        if other not in users and (uses_system or _has_runtime(other)):
+            continue
+        defined = {symbol.name for symbol in reader.read_exports(other)}
         calls = {caller: names - defined for caller, names in calls.items()}
     for user, names in calls.items():
         if names:

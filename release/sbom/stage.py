@@ -49,7 +49,7 @@ def run(job: BaseJob, contents: Contents) -> Contents:
 
 
 def _of_repository(repository: Repository) -> Component:
-    name, version = repository.name, repository.version
+    name, version, owner = repository.name, repository.version, repository.declared_by
     listed = sorted(repository.folder.iterdir()) if repository.folder.is_dir() else []
     texts = [path for path in listed if _LICENSE_FILE.match(path.name) and path.is_file()]
     return Component(
@@ -57,6 +57,7 @@ def _of_repository(repository: Repository) -> Component:
         role="linked",
         version=version,
         purl=sbom.purl("bazel", name, version) if repository.is_module else "",
+        declared_by=sbom.purl("bazel", owner.name, owner.version) if owner else "",
         hashes=_digests(repository.integrity),
         license=_identify(texts),
         license_files=texts,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wheelyard.core import machine
+from wheelyard.core import console, machine
 from wheelyard.release.elf.reader import Binary
 from wheelyard.release.job import BaseJob, WheelJob
 from wheelyard.release.wheel import sbom
@@ -68,8 +68,8 @@ def locked(
 
 def unlocked(job: BaseJob, binaries: Sequence[Binary]) -> Iterator[Component]:
     """For a compiler that wheelyard did not supply, only the binaries can tell."""
-    found = (_COMPILER.match(line) for one in binaries for line in one.comment_section)
-    for name, version in sorted({tuple(filter(None, one.groups())) for one in found if one}):
+    named = (_COMPILER.match(line) for one in binaries for line in one.comment_section)
+    for name, version in sorted({tuple(filter(None, one.groups())) for one in named if one}):
         yield Component(name=name.lower(), role="compiler", version=version)
     if any("libc.so.6" in binary.needed for binary in binaries):
         version = "" if isinstance(job, WheelJob) else machine.glibc() or ""
@@ -79,8 +79,14 @@ def unlocked(job: BaseJob, binaries: Sequence[Binary]) -> Iterator[Component]:
     if isinstance(job, WheelJob):
         yield from _locked_cuda(job, binaries)
     elif _any_has(binaries, _IN_CUDART):
-        texts = native_cuda.find().license_files if job.distribution.config.has_kernels else []
-        yield Component(name="cudart", role="static", license=_NVIDIA, license_files=texts)
+        found = Component(name="cudart", role="static", license=_NVIDIA)
+        if job.distribution.config.has_kernels:
+            toolkit = native_cuda.find()
+            found = replace(found, version=toolkit.version, license_files=toolkit.license_files)
+            yield Component(name="nvcc", role="compiler", version=toolkit.version, license=_NVIDIA)
+        if not found.license_files:
+            console.note("the wheel has the CUDA runtime, whose licence text is not in the toolkit")
+        yield found
 
 
 def _locked_cuda(job: WheelJob, binaries: Sequence[Binary]) -> Iterator[Component]:

@@ -33,6 +33,8 @@ class Component:
     """The sha256 of each file that it is in the wheel."""
     patches: Mapping[str, str] = field(default_factory=dict)
     """The sha256 of each patch, in order."""
+    declared_by: str = ""
+    """The purl of the Bazel module whose extension fetched it."""
 
     @property
     def license_texts(self) -> dict[str, Path]:
@@ -91,7 +93,9 @@ def _component(component: Component) -> dict[str, Any]:
         "licenses": [{"expression": component.license}] if component.license else licenses,
         "purl": component.purl,
         "pedigree": {"patches": patches} if patches else None,
-        "properties": _properties({"role": component.role} | hashed),
+        "properties": _properties(
+            {"role": component.role, "declared-by": component.declared_by} | hashed
+        ),
         "components": [
             {"type": "file", "name": path, "hashes": _hashes({"sha256": digest})}
             for path, digest in sorted(component.members.items())
@@ -106,4 +110,6 @@ def _hashes(digests: Mapping[str, str]) -> list[dict[str, str]]:
 
 
 def _properties(values: Mapping[str, str]) -> list[dict[str, str]]:
-    return [{"name": f"wheelyard:{name}", "value": value} for name, value in values.items()]
+    return [
+        {"name": f"wheelyard:{name}", "value": value} for name, value in values.items() if value
+    ]

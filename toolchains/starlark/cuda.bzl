@@ -5,6 +5,7 @@ load(":cc.bzl", "cc")
 
 _CUDA = Label(":cuda_toolchain_type")
 _PYTHON_HEADERS = Label(":python_headers")
+_SOURCES = "wheelyard_sources"  # An editable install defines it, for gdb.
 _HEADERS = [".cuh", ".h", ".hh", ".hpp", ".inc", ".inl"]
 
 # nvcc's generated code would trip the warnings, and LTO would lose the sections of its GPU code.
@@ -57,6 +58,8 @@ def _nvcc_args(ctx, output, cc_toolchain, features):
     args.add_all(_split_host_flags(host_flags))
     seed = "object{}".format(hash(output.short_path))
     args.add_all([flag.replace("$seed", seed) for flag in cuda.seed_flags])
+    if _SOURCES in ctx.var:  # The quotes keep nvcc from splitting the path at spaces.
+        args.add('-Xcompiler="-fdebug-prefix-map=/proc/self/cwd={}"'.format(ctx.var[_SOURCES]))
     args.add("-o", output)
     return args
 
@@ -66,6 +69,7 @@ def _run_nvcc(ctx, args, inputs, cc_toolchain, **details):
         executable = cuda.nvcc,
         arguments = [args],
         inputs = depset(inputs, transitive = [cuda.programs, cc_toolchain.all_files]),
+        env = {"PWD": "/proc/self/cwd"} if _SOURCES in ctx.var else {},
         use_default_shell_env = True,
         **details
     )

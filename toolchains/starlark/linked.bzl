@@ -4,9 +4,17 @@ load(":cc.bzl", "cc")
 
 _Info = provider("Names of repositories.", fields = {
     "as_data": "Those in binaries that C++ targets have only as `data`.",
-    "compiled": "Those whose headers the target's private sources include.",
+    "compiled": "Those whose code a binary gets by depending on the target.",
     "linked": "Those in the binaries at or below the target.",
 })
+
+_INPUTS = ["src", "srcs", "template"]
+
+def _sources(ctx, attribute):
+    return [file for file in getattr(ctx.rule.files, attribute, []) if file.is_source]
+
+def _is_library(file):
+    return file.extension == "so" or ".so." in file.basename
 
 def _targets_in(value):
     if type(value) == "dict":
@@ -39,18 +47,22 @@ def _impl(target, ctx):
         infos = [one[_Info] for one in targets if _Info in one]
         if name == "data" and is_code:
             data += infos
-        else:
+        elif is_code or not name.startswith("_"):
             below += infos
             deps += targets
     own = []
     if is_code:
         own = _repositories(getattr(ctx.rule.files, "srcs", []))
         own += _code_of(deps if is_linked else getattr(attr, "implementation_deps", []))
-    compiled = depset(own, transitive = [one.compiled for one in below] if is_code else [])
+    else:  # A rule may copy or patch another repository's source, or pass on its prebuilt library.
+        own = _repositories([file for name in _INPUTS for file in _sources(ctx, name)])
+    compiled = depset(own, transitive = [one.compiled for one in below])
+    shipped = [file for name in _INPUTS + ["data"] for file in _sources(ctx, name) if _is_library(file)]
+    prebuilt = depset([] if is_code else _repositories(shipped))
     info = _Info(
         as_data = depset(transitive = [one.as_data for one in below + data] + [one.linked for one in data]),
         compiled = compiled,
-        linked = depset(transitive = [one.linked for one in below] + ([compiled] if is_linked else [])),
+        linked = depset(transitive = [prebuilt] + [one.linked for one in below] + ([compiled] if is_linked else [])),
     )
     lines = ctx.actions.args().set_param_file_format("multiline")
     lines.add_all(info.linked, format_each = "linked %s")

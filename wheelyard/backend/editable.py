@@ -70,6 +70,7 @@ def _builder(job: selection.Job, settings: Settings, state: Path) -> BaseBuilder
         "--check_visibility=false",
         "--copt=-g",
         f"--per_file_copt=.*@-fdebug-prefix-map=/proc/self/cwd={workspace}",
+        f"--define=wheelyard_sources={workspace}",
         *(f"--linkopt=-Wl,-rpath,{origin}/{one}" for one in search),
         *([] if is_macos else ["--linkopt=-Wl,--disable-new-dtags"]),
         *([] if (project.workspace / MODULE_LOCK).exists() else ["--lockfile_mode=off"]),
@@ -133,7 +134,9 @@ def _members(contents: Contents, state: Path, site: Path, scratch: Path) -> list
     module = f"_{contents.dist_info.escaped_name}_editable"
     names = editable_layout.importable_names(site)
     start = f"import {module}; {module}.install({str(state)!a}, {names!a})"
-    texts = {f"{module}.pth": f"{start}\n{state / 'view'}\n"}
+    # Before 3.13, Python cannot start in an ASCII locale if a .pth file has an accent.
+    view = str(state / "view")
+    texts = {f"{module}.pth": f"{start}\n{view}\n" if view.isascii() else f"{start}\n"}
     for file in resources.files(__package__).joinpath("importer").iterdir():
         if file.name.endswith(".py"):
             texts[f"{module}/{file.name}"] = file.read_text(encoding="utf-8")

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from wheelyard.core.errors import BuildError
 
 _Event = dict[str, Any]
+_IN_REPOSITORY = re.compile(r"^(?:external|\.\.)/([^/]+)/")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Events:
     """The kind of each requested target, such as "cc_test rule"."""
     matched: list[str] = field(default_factory=list)
     """The labels that the command's target patterns expand to."""
+    output_base: Path | None = None
     _options: list[str] = field(default_factory=list)
     _aspects: list[_Event] = field(default_factory=list)
     _file_sets: dict[str, _Event] = field(default_factory=dict)
@@ -68,6 +70,10 @@ class Events:
                 events.matched += [as_utf8(target["label"]) for target in targets if target]
             elif kind == "targetConfigured" and "configured" in event and "aspect" not in identity:
                 events.kinds[as_utf8(identity["label"])] = event["configured"].get("targetKind", "")
+            elif kind == "workspace":
+                events.output_base = Path(as_utf8(event["workspaceInfo"]["localExecRoot"])).parents[
+                    1
+                ]
             elif kind == "optionsParsed":
                 events._options = event["optionsParsed"].get("cmdLine", [])
             elif kind == "targetCompleted" and "completed" in event and "aspect" in identity:
@@ -109,6 +115,17 @@ class Events:
         found = (file for completed in self._aspects for file in self._files(completed, group))
         return list(filter(None, map(_local_path, found)))
 
+    def repositories_of_outputs(self) -> set[str]:
+        """The external repositories that the targets' own files are from."""
+        files = (file for target in self._targets.values() for file in self._files(target))
+        # A source file's name leaves its repository out.
+        names = (
+            name
+            for file in files
+            for name in (file["name"], str(_local_path(file)).removeprefix(f"{self.output_base}/"))
+        )
+        return {found[1] for found in map(_IN_REPOSITORY.match, names) if found}
+
     def option_values(self, name: str) -> list[str]:
         """Each value that a flag was given, on the command line or in a bazelrc."""
         pairs = (option.partition("=") for option in self._options)
@@ -149,7 +166,7 @@ def _local_path(file: _Event) -> Path | None:
 
 def _relative_name(package: str, name: str) -> str:
     """Make `name` relative to `package`. Another package's file keeps its repository path."""
-    return re.sub(r"^(?:external|\.\.)/[^/]+/", "", name).removeprefix(f"{package}/")
+    return _IN_REPOSITORY.sub("", name).removeprefix(f"{package}/")
 
 
 def as_utf8(text: str) -> str:

@@ -17,11 +17,11 @@ from wheelyard.toolchains.bazel_package import PACKAGE
 
 GROUP = "wheelyard_linked"
 ASPECT = f"--aspects=//{PACKAGE}:linked.bzl%linked"
-_BAZELS_OWN = ("", "bazel_tools")
+_BAZELS_OWN = {"", "bazel_tools"}
 _SOURCE_URL = re.compile(r".*/modules/([^/]+)/([^/]+)/source\.json")
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Repository:
     """A Bazel module, or a repository from WORKSPACE or a module extension."""
 
@@ -31,18 +31,19 @@ class Repository:
     version: str = ""
     integrity: str = ""
     """The hash of its source archive, such as `sha256-BASE64`."""
+    declared_by: "Repository | None" = None
+    """The module whose extension fetched it, and so chose its version."""
 
 
 def linked_in(events: Events, workspace: Path, *, with_data: bool) -> list[Repository]:
     """`with_data` counts the binaries in C++ targets' runfiles, which a wheel rule may pack."""
-    found = set()
+    names = events.repositories_of_outputs()  # An aspect does not run on a source file.
     for listing in events.aspect_outputs(GROUP):
-        output_base = next(one for one in listing.parents if one.name == "execroot").parent
-        for line in listing.read_text(encoding="utf-8").splitlines():
-            kind, _, name = line.partition(" ")
-            if name not in _BAZELS_OWN and (with_data or kind == "linked"):
-                found.add(output_base / "external" / name)
-    return sorted(_identify(folder, workspace, events) for folder in found)
+        rows = (line.partition(" ") for line in listing.read_text(encoding="utf-8").splitlines())
+        names |= {name for kind, _, name in rows if with_data or kind == "linked"}
+    assert events.output_base, "every build reports it"
+    external = events.output_base / "external"
+    return [_identify(external / name, workspace, events) for name in sorted(names - _BAZELS_OWN)]
 
 
 def _identify(folder: Path, workspace: Path, events: Events) -> Repository:
@@ -54,6 +55,9 @@ def _identify(folder: Path, workspace: Path, events: Events) -> Repository:
         calls = workspace_files.literal_calls(folder / workspace_files.MODULE)
         stated = next((given for rule, given in calls if rule == "module"), {})
         found = replace(found, version=str(stated.get("version", "")))
+    elif len(parts) > 2 and parts[0] not in ("", "_main"):
+        owner = folder.with_name(folder.name[: len(parts[0]) + 1])
+        return replace(found, declared_by=_identify(owner, workspace, events))
     for rule, given in _declarations(found, workspace):
         if is_module and rule == "single_version_override":
             break
@@ -62,7 +66,11 @@ def _identify(folder: Path, workspace: Path, events: Events) -> Repository:
         return replace(
             found, version=version or (prefix[1] if prefix else ""), integrity=_hash(given)
         )
-    is_local = not folder.resolve().is_relative_to(folder.parents[2].resolve())
+    # From Bazel 8.3 on, a fetched repository is a link into one of these caches.
+    options = ("repository_cache", "repo_contents_cache", "vendor_dir")
+    given_caches = (one for name in options for one in events.option_values(name) if one)
+    caches = [folder.parents[2], *(workspace / Path(one).expanduser() for one in given_caches)]
+    is_local = not any(folder.resolve().is_relative_to(one.resolve()) for one in caches)
     return _from_registry(found, workspace, events) if is_module and not is_local else found
 
 

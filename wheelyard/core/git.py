@@ -34,6 +34,11 @@ def is_repository(folder: Path) -> bool:
     return False
 
 
+def is_absent(folder: Path) -> bool:
+    """Whether there is neither git nor a repository, as in a container with an exported tree."""
+    return shutil.which("git") is None and not _has_git_folder(folder)
+
+
 def has_commit(folder: Path) -> bool:
     if not is_repository(folder):
         return False

@@ -81,8 +81,8 @@ class Project:
         return replace(self, artifacts_folder=files.cache_folder() / "artifacts" / key)
 
     def files_in(self, folder: Path) -> list[Path]:
-        """The source files below a folder. An sdist holds none that git would ignore."""
-        if self.sdist is None:
+        """The source files below a folder. An sdist or an export has none to ignore."""
+        if self.sdist is None and not git.is_absent(self.root):
             return git.unignored_files(self.root, folder)
         walked = os.walk(folder, followlinks=True)
         return sorted(Path(parent, name) for parent, _, names in walked for name in names)

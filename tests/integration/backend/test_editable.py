@@ -1,5 +1,6 @@
 """`pip install -e .`, in an environment that has no wheelyard."""
 
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -105,3 +106,6 @@ def test_an_edited_kernel_shows(write, install):
     assert backend.output_of(python, ANSWER) == "5"
     projects.edit(root / "kernel.cu", "return kScale;", "return kScale + 1;")
     assert backend.output_of(python, ANSWER) == "6"
+    if shutil.which("gdb"):
+        commands = ["set breakpoint pending on", "break scale", "run"]
+        assert "kScale + 1" in gdb.run(commands, [python, "-c", ANSWER], cwd=python.parent)

@@ -10,7 +10,11 @@ PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
 MIT = (REPOSITORY / "LICENSE").read_text(encoding="utf-8")
 BUILD = """
 genrule(name = "made", outs = ["made.h"], cmd = "$(location @tool) >$@", tools = ["@tool"])
-cc_library(name = "inner", srcs = ["inner.c"], hdrs = ["made.h"], deps = ["@headers", "@archive"])
+genrule(name = "first", srcs = ["@patched//:a.c"], outs = ["first.c"], cmd = "cp $< $@")
+genrule(name = "second", srcs = ["first.c"], outs = ["second.c"], cmd = "cp $< $@")
+cc_library(
+    name = "inner", srcs = ["inner.c", "second.c", "made.h"], deps = ["@headers", "@archive"]
+)
 cc_binary(
     name = "real",
     srcs = ["ext.c"],
@@ -38,6 +42,8 @@ def write_project(root, folder, url):
         "direct": library("direct", attributes='deps = ["@indirect"]') | {"LICENSE": MIT},
         "indirect": library("indirect") | {"COPYING": "Ask first.", "NOTICE.txt": "By us."},
         "headers": {"BUILD": f'{PUBLIC}cc_library(name = "headers", hdrs = ["a.h"])', "a.h": ""},
+        "patched": {"BUILD": 'exports_files(["a.c"])', "a.c": "int patched;"},
+        "packed": {"BUILD": 'exports_files(["table"])', "table": ""},
         "testing": library("testing"),
         "tool": library("tool", "cc_binary"),
         "data": library("data", "cc_binary"),
@@ -61,8 +67,9 @@ http_archive(
     url = "{url}/archive.tar.gz",
 )"""
     files = {"MODULE.bazel": module, "BUILD.bazel": BUILD, "inner.c": "int inner;"}
-    registry.write_bazelrc(projects.write_tiny(root, files), url)
-    return {name: hashes[name] for name in ("archive", "direct", "headers", "indirect")}
+    contents = {"tiny": "tiny", "tiny/_ext.so": "//:ext", "tiny/table": "@packed//:table"}
+    registry.write_bazelrc(projects.write_tiny(root, files, contents=contents), url)
+    return {name: hashes[name] for name in hashes.keys() - {"testing", "tool", "data"}}
 
 
 def test_it_lists_the_modules_that_are_linked_and_no_others(workspace, tmp_path):

@@ -30,6 +30,21 @@ print(tiny.VALUE, tiny.new.more.A, tiny.late.B, importlib.util.find_spec("tiny.o
     assert not list(root.rglob("__pycache__"))
 
 
+def test_a_folder_and_a_file_may_swap_names(write, install):
+    root = write()
+    projects.write_files(root, {"tiny/a/inner": "", "tiny/b": ""})
+    python = install(root)
+    shutil.rmtree(root / "tiny/a")
+    (root / "tiny/b").unlink()
+    projects.write_files(root, {"tiny/a": "1", "tiny/b/inner": "2"})
+    code = "import tiny; print(*(open(f'{tiny.__path__[0]}/{n}').read() for n in ('a', 'b/inner')))"
+    assert backend.output_of(python, code) == "1 2"
+
+
+def test_python_starts_in_an_ascii_locale_although_the_cache_has_an_accent(write, install):
+    assert backend.output_of(install(write()), "print(2)", env={"LC_ALL": "C"}) == "2"
+
+
 def test_only_what_the_wheel_has_is_importable_also_in_a_shared_namespace(write, install, tmp_path):
     contents = {"space/renamed": "tiny", "single.py": "tiny/__init__.py"}
     python = install(write(contents=contents))

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from support import backend, projects, sboms
+from support import backend, cli, projects, sboms
 from wheelyard.backend import settings
 from wheelyard.core import machine
 from wheelyard.core.errors import UsageError
@@ -35,6 +35,14 @@ def test_the_wheel_has_the_promised_metadata_and_leaves_the_tree_alone(write, tm
         for path in prepared.iterdir():
             assert wheel.read(f"{prepared.name}/{path.name}") == path.read_bytes()
     assert set(root.rglob("*")) == before
+
+
+def test_an_exported_tree_builds_without_git_but_a_checkout_does_not(write, tmp_path):
+    root, no_git = write(), {"PATH": ""}
+    assert backend.call("build_wheel", root, tmp_path / "out", env=no_git).is_file()
+    cli.commit_all(root)
+    error = backend.call("build_wheel", root, tmp_path / "out", status=1, env=no_git)
+    assert "git is not on PATH" in error
 
 
 def test_a_pure_wheel_has_an_sbom_of_itself_alone(write, tmp_path):

@@ -1,6 +1,7 @@
 """The two ends of a release that is split over machines."""
 
 import json
+import shutil
 from contextlib import nullcontext
 
 import pytest
@@ -9,9 +10,11 @@ from support import cli, projects
 from support.projects import AARCH64, BUILD
 from support.wheels import make_sdist, make_wheel, with_record
 from wheelyard.core import project as loading
+from wheelyard.core import tables
 from wheelyard.core.errors import CheckError, PublishError, UsageError
 from wheelyard.release import publishing
 from wheelyard.release import version as versions
+from wheelyard.release.dist_files import Sdist
 from wheelyard.release.preflight import Preflight
 from wheelyard.release.publish import yank
 from wheelyard.release.publish.destination import open_destination
@@ -53,6 +56,30 @@ def test_a_wheel_of_two_jobs_is_published_once_with_the_worse_of_each_check(tmp_
     wheel, sdist = split.release(make_sdist(tmp_path / "more").path.parent).dist_files
     assert [check.status for check in wheel.record.checks] == ["passed", "not run"]
     assert (split.root / "releases/1.0" / sdist.path.name).is_file()
+
+
+def test_the_jobs_must_all_bring_the_same_sdist(tmp_path):
+    split = Split(tmp_path, sdist=True)
+
+    def add_sdist(job, commit, extra=b""):
+        path = make_sdist(split.built / job).path
+        path.write_bytes(path.read_bytes()[:4] + (extra or bytes(4)) + path.read_bytes()[8:])
+        made = Sdist.unrecorded(path).with_check(Check("sdist", Status.PASSED), commit)
+        record_path(path).write_bytes(tables.encode_stored(made.record))
+        return path
+
+    split.build(job="a")
+    add_sdist("a", "another commit")
+    with pytest.raises(CheckError, match=r"no sdist of tiny 1\.0 from this commit"):
+        split.release()
+    first = add_sdist("a", split.commit)
+    second = add_sdist("b", split.commit, b"time")
+    with pytest.raises(CheckError, match="differ"):
+        split.release()
+    shutil.copy(first, second)
+    shutil.copy(record_path(first), record_path(second))
+    assert split.release().dist_files[1].record.checks[0].name == "sdist"
+    assert (split.root / "releases/1.0" / first.name).read_bytes() == first.read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,8 @@ def install(state: str, names: tuple[str, ...]) -> None:
     """The .pth file calls this. Python may read that file twice."""
     if not any(isinstance(one, _Finder) and one.state == state for one in sys.meta_path):
         sys.meta_path.insert(0, _Finder(state, names))  # type: ignore[arg-type]
+    if not (view := f"{state}/view").isascii() and view not in sys.path:
+        sys.path.append(view)  # The .pth file cannot name it.
 
 
 def run(state: str, path: str) -> None:

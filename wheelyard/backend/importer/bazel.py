@@ -82,7 +82,9 @@ def _find_manifest(events: Path) -> Path:
 def _read(path: Path, recipe: Recipe) -> Manifest:
     """The manifest is in OUTPUT_BASE/execroot/NAME/bazel-out/CONFIGURATION/bin/PACKAGE."""
     execroot, output_base, workspace = path.parents[4], path.parents[6], recipe["workspace"]
-    fetched = (f"{output_base.parent.resolve()}/", f"{recipe['cache']}/")
+    # With --output_base, its parent may be the home folder, and so hold local repositories too.
+    bazels_own = (output_base, output_base.with_name("cache"), output_base.with_name("install"))
+    fetched = (*(f"{one.resolve()}/" for one in bazels_own), f"{recipe['cache']}/")
 
     @cache
     def resolve(top: str) -> str:

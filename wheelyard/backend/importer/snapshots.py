@@ -126,6 +126,12 @@ def _link_folder(source: str, target: str) -> None:
     os.makedirs(target, exist_ok=True)
     present = {entry.name: entry for entry in os.scandir(target)}
     wanted = {entry.name: entry for entry in os.scandir(source)} if Path(source).is_dir() else {}
+    for name, entry in list(present.items()):
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if name not in wanted or wanted[name].is_dir() != is_folder:
+            _remove_links(f"{source}/{name}", entry)
+            if not os.path.lexists(entry.path):
+                del present[name]
     for name, entry in wanted.items():
         if name == "__pycache__" or name.startswith("bazel-"):
             continue
@@ -135,23 +141,21 @@ def _link_folder(source: str, target: str) -> None:
         elif name not in present and not _is_stale_extension(name, present):
             with suppress(FileExistsError):
                 os.symlink(entry.path, f"{target}/{name}")
-    for name in present.keys() - wanted.keys():
-        entry = present[name]
-        if entry.is_symlink():
-            if os.readlink(entry.path) == f"{source}/{name}":
-                with suppress(FileNotFoundError):
-                    os.unlink(entry.path)
-        elif entry.is_dir() and name != "__pycache__" and not name.startswith("."):
-            _link_folder(f"{source}/{name}", entry.path)
-            _remove_if_unused(entry.path)
 
 
-def _remove_if_unused(folder: str) -> None:
-    """The folder of a deleted package would still import, as a namespace package."""
-    if {entry.name for entry in os.scandir(folder)} <= {"__pycache__"}:
-        import shutil
+def _remove_links(source: str, entry: os.DirEntry[str]) -> None:
+    """Undo `_link_folder` for a source that is gone. What Bazel built stays."""
+    if entry.is_symlink():
+        with suppress(FileNotFoundError):
+            if os.readlink(entry.path) == source:
+                os.unlink(entry.path)
+    elif entry.is_dir() and entry.name != "__pycache__" and not entry.name.startswith("."):
+        _link_folder(source, entry.path)
+        # The folder of a deleted package would still import, as a namespace package.
+        if {one.name for one in os.scandir(entry.path)} <= {"__pycache__"}:
+            import shutil
 
-        shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(entry.path, ignore_errors=True)
 
 
 def _is_stale_extension(name: str, present: dict[str, Any]) -> bool:
