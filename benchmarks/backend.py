@@ -35,16 +35,18 @@ def repeated_install(root: Path, scratch: Path, cache: Path) -> Row:
         projects.copy_unignored(projects.REPOSITORY, scratch / "w"),
         cwd=root,
     )
+    run(venv / "bin/pip", "install", "--upgrade", "pip", cwd=root)
     loaded = project.find(root)
     bazel = launcher.choose(root, Store(loaded))
 
     def install() -> float:
-        return run(venv / "bin/pip", "install", "--no-build-isolation", ".", cwd=root)
+        flags = ("--no-build-isolation", "--disable-pip-version-check")  # That asks the index.
+        return run(venv / "bin/pip", "install", *flags, ".", cwd=root)
 
     def no_op() -> float:
         startup = [*bazelrc.STARTUP_FLAGS, f"--bazelrc={next(cache.glob('artifacts/*/bazelrc'))}"]
         flags = [f"--config={loaded.config.matrix[0]}", f"--//wheelyard:version={loaded.version}"]
-        words = [*startup, "build", "--lockfile_mode=off", *flags, "//bindings:_core"]
+        words = [*startup, "build", *flags, "//bindings:_core"]
         return run(bazel.bazelisk, *words, cwd=root, env=bazel.variables)
 
     install()

@@ -29,7 +29,9 @@ class Workspace:
         loaded = project.find(root)
         self.only = f"--only={only}"
         self.matrix = select(loaded.config.matrix, [only])
-        self.labels = [*loaded.labels.values()] or [loaded.absolute(loaded.config.target)]
+        self.labels = [*loaded.distributions[0].labels.values()] or [
+            loaded.absolute(loaded.config.target)
+        ]
         self.stamp = f"--//wheelyard:version={loaded.version or 0}"
         self.launcher = launcher.choose(loaded.workspace, Store(loaded))
 
@@ -148,10 +150,10 @@ def main() -> None:
             cli.run("build", workspace.only, "--", "--nobuild", cwd=workspace.root, status=1)
             report([cold_build(workspace, rounds)])
         workspace = Workspace(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
-        rows = [
-            first_release(workspace),
+        rows = [first_release(workspace), unchanged_release(workspace, 2 * rounds + 1)]
+        projects.update_config(workspace.root, sdist=False)  # Its check is one more build.
+        rows += [
             cold_build(workspace, rounds),
-            unchanged_release(workspace, 2 * rounds + 1),
             second_python(workspace),
             listing(workspace, 10 * rounds + 1),
         ]
