@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from wheelyard.core import files
 from wheelyard.core.config import KEY
 from wheelyard.release.audit.problems import Problem, short_list
 from wheelyard.release.elf import policies, reader
@@ -14,7 +15,6 @@ _MESSAGES = (
     b"terminate_handler unexpectedly returned",
 )
 _BUNDLED = cxx_runtime.LIBSTDCXX.removesuffix(".so")
-_CHUNK_BYTES, _OVERLAP_BYTES = 2**20, 64
 
 
 def problems(binaries: Sequence[Binary], *, has_siblings: bool) -> Iterator[Problem]:
@@ -70,10 +70,4 @@ def _static_copies(binaries: Sequence[Binary]) -> Iterator[Problem]:
 
 
 def _has_runtime(binary: Binary) -> bool:
-    with binary.source.open("rb") as file:
-        window = b""
-        while chunk := file.read(_CHUNK_BYTES):
-            window = window[-_OVERLAP_BYTES:] + chunk
-            if any(message in window for message in _MESSAGES):
-                return True
-    return False
+    return files.contains(binary.source, *_MESSAGES)

@@ -4,9 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from wheelyard.core import console, machine
+from wheelyard.core import console, files, machine
 from wheelyard.release.elf.reader import Binary
 from wheelyard.release.job import BaseJob, WheelJob
 from wheelyard.release.wheel import sbom
@@ -147,14 +146,4 @@ def _package(store: Store, component: components.Component, pattern: str) -> Com
 
 
 def _any_has(binaries: Sequence[Binary], message: bytes) -> bool:
-    return any(_contains(binary.source, message) for binary in binaries)
-
-
-def _contains(path: Path, message: bytes) -> bool:
-    with path.open("rb") as file:
-        window = b""
-        while chunk := file.read(2**20):
-            window = window[-len(message) :] + chunk
-            if message in window:
-                return True
-    return False
+    return any(files.contains(binary.source, message) for binary in binaries)

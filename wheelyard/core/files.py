@@ -39,6 +39,17 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def contains(path: Path, *texts: bytes) -> bool:
+    """Whether a file has any of the texts. It may be too large to hold in memory."""
+    overlap, window = max(map(len, texts)), b""
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            window = window[-overlap:] + chunk
+            if any(text in window for text in texts):
+                return True
+    return False
+
+
 def digest(*inputs: object) -> str:
     """A cache key for these JSON-like inputs."""
     return hashlib.sha256(msgspec.json.encode(inputs, order="deterministic")).hexdigest()
