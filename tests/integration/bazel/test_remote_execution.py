@@ -4,7 +4,7 @@ import pytest
 import tomli_w
 
 from support import cli
-from support.projects import AARCH64, EXAMPLE, copy_unignored, write_tiny
+from support.projects import AARCH64, EXAMPLE, copy_unignored, update_config, write_tiny
 from support.remote_caches import free_port, worker
 
 
@@ -36,7 +36,7 @@ def test_a_service_that_is_down_stops_no_release(workspace):
 
 @pytest.mark.slow
 def test_a_worker_builds_and_tests_the_cuda_example_with_the_local_bytes(workspace, tmp_path):
-    copy_unignored(EXAMPLE, workspace)
+    update_config(copy_unignored(EXAMPLE, workspace), sdist=False)
 
     def build(*flags, env=None):
         words = (

@@ -37,7 +37,8 @@ def contents(root, record):
 
 def test_init_and_release_give_each_build_its_own_python_and_stubs(project):
     cli.run("init", cwd=project)
-    records = cli.run_json("release", cwd=project)["wheels"]
+    *records, sdist = cli.run_json("release", cwd=project)["wheels"]
+    assert (sdist["wheel"], sdist["checks"][0]["warnings"]) == ("gauge-2.5.tar.gz", [])
     assert [one["build"] for one in records] == [
         f"{python}-{platform}" for platform in (X86_64, AARCH64) for python in ("cp312", "cp313")
     ]
@@ -85,7 +86,8 @@ py_wheel(name = "wheel", distribution = "gauge", version = "$(VERSION)",
     write_files(project, {"BUILD": rules})
     cli.run("init", cwd=project)
     words = ("build", f"--only=cp313-{AARCH64}")
-    (record,) = cli.run_json(*words, "--as-version=2.6rc1", cwd=project)["wheels"]
+    record, sdist = cli.run_json(*words, "--as-version=2.6rc1", cwd=project)["wheels"]
+    assert sdist["wheel"] == "gauge-2.6rc1.tar.gz"
     assert record["wheel"].startswith("gauge-2.6rc1-cp313-cp313-manylinux2014_aarch64")
     configure(project, metadata={"name": "empty", "version": "1"}, target="//:empty")
     assert "has no file to install" in cli.error_of("build", cwd=project)

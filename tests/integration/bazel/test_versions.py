@@ -6,7 +6,15 @@ import tomllib
 import pytest
 
 from support import cli
-from support.projects import AARCH64, EXAMPLE, add_rules, copy_unignored, write_files, write_tiny
+from support.projects import (
+    AARCH64,
+    EXAMPLE,
+    add_rules,
+    copy_unignored,
+    update_config,
+    write_files,
+    write_tiny,
+)
 
 NO_NETWORK = "common --repository_disable_download\n"
 
@@ -24,6 +32,7 @@ def test_a_version_that_conda_forge_lacks_is_left_to_bazelisk(tmp_path):
 @pytest.mark.slow
 def test_the_example_builds_on_bazel_8_with_no_network(workspace):
     write_files(copy_unignored(EXAMPLE, workspace), {".bazelversion": "8.x\n"})
+    update_config(workspace, sdist=False)
     before = pins(workspace)
     cli.run("toolchains.lock", cwd=workspace)
     assert {name: one for name, one in pins(workspace).items() if name != "bazel-8.x"} == before

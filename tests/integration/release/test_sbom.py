@@ -131,6 +131,7 @@ extern "C" int threads() { return std::stoi(std::to_string(omp_get_max_threads()
 
 def test_a_command_hides_its_modules_unless_the_config_names_its_targets(workspace):
     root = projects.copy_sample("by_command", workspace)
+    projects.update_config(root, pythons=["3.12"], platforms=[projects.X86_64], **{"try": {}})
     cli.run("build", cwd=root)
     assert sboms.read(next(root.glob("dist/*.whl")))["compositions"][0]["aggregate"] == "incomplete"
     projects.update_config(root, check={"targets": ["//:all"]})

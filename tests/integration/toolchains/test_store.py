@@ -44,7 +44,7 @@ def test_a_stale_lock_is_found_before_any_download(tmp_path, monkeypatch):
         error = cli.run(task, f"--only={BUILD}", cwd=tmp_path, status=2).stderr
         assert "does not pin python-3.11" in error
         assert "Run `wheelyard toolchains.lock`" in error
-    assert not (tmp_path / "cache").exists()
+    assert [path.suffix for path in tmp_path.glob("cache/**/*") if path.is_file()] == [".lock"]
 
 
 def test_only_what_the_chosen_builds_need_is_installed_and_once(tmp_path):
