@@ -61,6 +61,7 @@ def test_a_library_that_needs_a_newer_glibc_is_refused_before_any_download(tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_every_library_is_tested_required_and_loaded_on_both_architectures(workspace):
     write_project(workspace, CUDA_LIBRARIES, "manylinux_2_28")
     cli.run("toolchains.lock", cwd=workspace)

@@ -159,6 +159,7 @@ def patch_of(tarball, edits):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="it takes Debian's glibc-source package")
+@pytest.mark.long
 def test_a_wheel_builds_against_a_patched_debian_glibc_but_must_not_need_the_patch(
     tmp_path, workspace
 ):
