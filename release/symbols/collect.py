@@ -97,7 +97,9 @@ def _unstripped(wheel: Path, stripped: Collection[str]) -> Iterator[tuple[str, s
         for name in (name for name in archive.namelist() if name not in stripped):
             with archive.open(name) as member:
                 magic = member.read(len(reader.MAGIC))
-                if magic == _ARCHIVE_MAGIC and _contains(member, f"{_DWARF}\0".encode()):
+                if magic == _ARCHIVE_MAGIC and files.stream_contains(
+                    member, f"{_DWARF}\0".encode()
+                ):
                     yield name, _NOT_STRIPPED
                 elif magic == reader.MAGIC:
                     member.seek(0)
@@ -113,14 +115,6 @@ def _problem_of(name: str, member: IO[bytes]) -> str | None:
         if _read(binary.source).has_dwarf:
             return _NOT_STRIPPED
     return _NO_SYMBOLS if binary.is_linked and binary.arch else None
-
-
-def _contains(stream: IO[bytes], wanted: bytes) -> bool:
-    window = b""
-    while chunk := stream.read(2**20):
-        if wanted in (window := window[-len(wanted) :] + chunk):
-            return True
-    return False
 
 
 def _is_compiler_library(name: str) -> bool:

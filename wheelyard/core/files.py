@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 import msgspec
 import platformdirs
@@ -40,13 +41,17 @@ def sha256_of(path: Path) -> str:
 
 
 def contains(path: Path, *texts: bytes) -> bool:
-    """Whether a file has any of the texts. It may be too large to hold in memory."""
-    overlap, window = max(map(len, texts)), b""
     with path.open("rb") as file:
-        while chunk := file.read(2**20):
-            window = window[-overlap:] + chunk
-            if any(text in window for text in texts):
-                return True
+        return stream_contains(file, *texts)
+
+
+def stream_contains(stream: IO[bytes], *texts: bytes) -> bool:
+    """Whether the rest of a stream has any of the texts. It may be too large to hold in memory."""
+    overlap, window = max(map(len, texts)), b""
+    while chunk := stream.read(2**20):
+        window = window[-overlap:] + chunk
+        if any(text in window for text in texts):
+            return True
     return False
 
 
