@@ -7,40 +7,44 @@ from packaging.version import Version
 from wheelyard.core import console
 from wheelyard.core.config import KEY, Api
 from wheelyard.core.errors import CheckError, PublishError
+from wheelyard.release import version as versions
+from wheelyard.release.candidate import Candidate
 from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.compare.inputs import Input
-from wheelyard.release.dist_files import DistFile
-from wheelyard.release.preflight import Preflight
 from wheelyard.release.publish import baseline, catalog_files
 from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.record import Status, Wheel
+from wheelyard.release.record import Status
+from wheelyard.release.target import Destination
 
 IGNORED = Comparison.skipped('api.on-break is "ignore"')
 _BREAKS_SHOWN = 50
 
 
-def run(preflight: Preflight, dist_files: Sequence[DistFile]) -> Comparison:
-    project, storage = preflight.request.project, preflight.publisher.storage
-    settings, version = project.config.api, dist_files[0].version
+def run(candidate: Candidate, destination: Destination) -> Comparison | None:
+    """Return None outside a project, where nothing says what the API is."""
+    settings, version = destination.policy.api, candidate.version
+    if settings is None or not candidate.wheels:
+        return None
     if settings.on_break == "ignore":
         return IGNORED
+    storage, refuses = destination.storage, settings.on_break == "refuse"
     catalog = catalog_files.read(storage)[0]  # It may have changed during the build.
-    is_nightly = preflight.request.nightly
+    is_nightly, root = versions.is_nightly(version), destination.policy.root
     previous = None if is_nightly else baseline.choose(catalog, version)
-    if previous is None and (is_nightly or version.is_prerelease):
-        try:  # These often go to a destination that has no final versions.
-            storage = open_destination(project.config.publish.to, project.root)
+    if previous is None and root and (refuses or version.is_prerelease):
+        try:  # A nightly's destination, or one for staging, may have no final versions.
+            storage = open_destination(destination.policy.publish.to, root)
             previous = baseline.choose(catalog_files.read(storage)[0], version)
         except PublishError as error:
             return Comparison.skipped(str(error))
     if previous is None:
         return nothing_before(version)
-    wheels = [Input.of(one) for one in dist_files if isinstance(one, Wheel)]
-    result = compare(baseline.wheels_of(storage, previous), wheels, settings)
+    result = compare(baseline.wheels_of(storage, previous), candidate.wheels, settings)
     warn_of_stale(result)
     if result.status == Status.FAILED:
         # A nightly's version is not chosen, and a rerun must be able to finish its release.
-        if settings.on_break == "refuse" and not (is_nightly or catalog.find(version)):
+        is_rerun = destination.publisher is not None and catalog.find(version) is not None
+        if refuses and not (is_nightly or is_rerun):
             raise refusal(result, "Nothing was published. ")
         console.warn(_describe(result))
     return result

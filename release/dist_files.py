@@ -16,7 +16,7 @@ from packaging.version import Version
 
 from wheelyard.core import console, tables
 from wheelyard.core.errors import CheckError
-from wheelyard.release.record import Check, Record, Wheel, record_path
+from wheelyard.release.record import Record, Wheel, record_path
 from wheelyard.release.wheel import record_file, sbom, zip_reader
 from wheelyard.release.wheel.pack import DistInfo
 
@@ -45,8 +45,8 @@ class Sdist:
         # Another tool, or the build backend, may have written an sdist of this name since.
         return cls(path, record) if record.sha256 == actual.record.sha256 else actual
 
-    def with_check(self, check: Check, commit: str | None) -> "Sdist":
-        return Sdist(self.path, replace(self.record, checks=(check,), commit=commit))
+    def with_record(self, **changes: object) -> "Sdist":
+        return Sdist(self.path, replace(self.record, **changes))
 
     @property
     def project(self) -> str:

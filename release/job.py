@@ -82,6 +82,7 @@ class Contents:
     """The external repositories that its binaries link. None if that is unknown."""
     bundled: Sequence[pack.Member] = ()
     """The members that repair added."""
+    bundled_from: Sequence[Path] = ()
 
     def pack(self, plan: Plan, folder: Path) -> Path:
         folder.mkdir(exist_ok=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wheelyard.core.errors import CheckError, UsageError
 from wheelyard.core.project import Project
+from wheelyard.release.provenance.origin import bare
 from wheelyard.release.record import WORST_FIRST, Check, Wheel, wheels_at
 
 
@@ -27,11 +28,11 @@ def _load(path: Path, commit: str | None) -> Wheel:
     if wheel.record.build is None:
         advice = "Bring its .build.json along. Another tool's wheel goes in with --include."
         raise CheckError(f"{wheel.path} has no record of its build", advice)
-    if wheel.record.commit != commit:
+    if bare(wheel.record.commit) != bare(commit):
         raise CheckError(
             f"{wheel.path} was built from {wheel.record.commit or 'no commit'}, "
             f"and this checkout is {commit or 'at no commit'}",
-            "Build and release one commit, with no edited or untracked file.",
+            "Build and release one commit.",
         )
     if wheel.record.tests_skipped:
         advice = "Build it with --test. `wheelyard publish` takes it as it is."
@@ -68,7 +69,13 @@ def _merge_copies(copies: Sequence[Wheel]) -> Wheel:
             checks[check.name].append(check)
     needs_gpu = any(copy.record.needs_gpu for copy in copies)
     merged = tuple(map(_worst, checks.values()))
-    return first.with_record(checks=merged, needs_gpu=needs_gpu)
+    return first.with_record(
+        checks=merged,
+        needs_gpu=needs_gpu,
+        commit=max((copy.record.commit for copy in copies), key=lambda one: len(one or "")),
+        dirty=tuple(dict.fromkeys(line for copy in copies for line in copy.record.dirty)),
+        test_packages={k: v for copy in copies for k, v in copy.record.test_packages.items()},
+    )
 
 
 def _worst(results: Sequence[Check]) -> Check:

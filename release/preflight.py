@@ -7,21 +7,22 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from wheelyard.core import console, files, git
+from wheelyard.core import console, files
 from wheelyard.core.config import DEFAULT_DESTINATION, KEY
 from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.core.project import Project
+from wheelyard.release import gate
 from wheelyard.release import version as versions
 from wheelyard.release.dist_files import DistFile
-from wheelyard.release.publish import manifest, symbols_destination
+from wheelyard.release.provenance.origin import Origin, bare
+from wheelyard.release.publish import manifest, pypi_rules, symbols_destination
 from wheelyard.release.publish.catalog import Catalog, Release
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Publisher, differences, require_not_withdrawn
 from wheelyard.release.publish.storage import Storage
 from wheelyard.release.run import Request
 from wheelyard.release.symbols import collect as symbols
-
-_CHANGES_SHOWN = 10
+from wheelyard.release.target import Destination, Target
 
 PackWheels = Callable[[Version], Sequence[DistFile]]
 
@@ -31,19 +32,15 @@ class Preflight:
     """A destination that can take the project's release, and what it holds now."""
 
     request: Request
-    publisher: Publisher
+    destination: Destination
     catalog: Catalog
+    origin: Origin
+    """Of the checkout as it is now. The build may find more that the commit lacks."""
 
     @classmethod
-    def open(
-        cls,
-        request: Request,
-        to: str | None,
-        *,
-        dry_run: bool = False,
-        for_later_jobs: bool = False,
-    ) -> "Preflight":
-        storage, project = _open_destination(request, to, dry_run), request.project
+    def open(cls, request: Request, target: Target, *, for_later_jobs: bool = False) -> "Preflight":
+        index, dry_run = target.open_index(), target.dry_run
+        storage, project = _open_destination(request, target.to, dry_run), request.project
         on_runner = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
         settings = project.config.publish
         symbols.require_stripping(project)
@@ -56,11 +53,19 @@ class Preflight:
                     f"Set {KEY}.publish.{key} to gs://BUCKET/PREFIX.",
                 )
         publisher = Publisher(storage, dry_run, settings.prereleases_can_be_latest, symbols_to)
-        return cls(request, publisher, publisher.check_destination(project.names))
+        destination = Destination(target, storage, publisher, index, project.policy)
+        origin = request.ledger().origin
+        if destination.must_be_clean:
+            origin.require_clean()
+        gate.require_buildable_sdist(project, destination)
+        for metadata in project.metadata.values():
+            gate.require_public_metadata(metadata.name, bytes(metadata.as_rfc822()), destination)
+        return cls(request, destination, publisher.check_destination(project.names), origin)
 
     @property
     def symbols_location(self) -> str | None:
-        return self.publisher.symbols_to.location if self.publisher.symbols_to else None
+        publisher = self.destination.publisher
+        return publisher.symbols_to.location if publisher and publisher.symbols_to else None
 
     @property
     def makes_post_releases(self) -> bool:
@@ -80,22 +85,22 @@ class Preflight:
         )
 
     def check_version(self, version: Version) -> None:
-        request, storage = self.request, self.publisher.storage
+        request, storage = self.request, self.destination.storage
         if not request.nightly:
             require_agreeing_tag(request.project, version)
-        if storage.is_bucket and not version.is_prerelease:
-            _require_clean(request, version)
+        if self.destination.goes_to_pypi(version):
+            pypi_rules.require_public_version(version)
         if not self.makes_post_releases and (published := self.catalog.find(version)):
             require_not_withdrawn(published, storage)
-            _require_same_commit(request.commit(), published, storage)
+            _require_same_commit(self.origin.commit, published, storage)
             console.note(f"{version} is published, so only the same wheels will be accepted")
 
     def _is_repeat(self, version: Version, pack_wheels: PackWheels) -> bool:
         """Compare commits if the tree is clean. Otherwise pack the wheels and compare hashes."""
-        published, commit = self.catalog.find(version), self.request.commit()
+        published, commit = self.catalog.find(version), self.origin.commit
         assert published
-        if commit and not commit.endswith(git.DIRTY):
-            is_repeat = commit == _commit_of(published, self.publisher.storage)
+        if not self.origin.dirty:
+            is_repeat = commit == _commit_of(published, self.destination.storage)
         else:
             console.note(
                 f"the tree is dirty or not in git, so wheels are compared with {version}'s"
@@ -103,7 +108,7 @@ class Preflight:
             hashes = {wheel.record.wheel: wheel.record.sha256 for wheel in pack_wheels(version)}
             is_repeat = not differences(published, hashes)
         if is_repeat:
-            require_not_withdrawn(published, self.publisher.storage)
+            require_not_withdrawn(published, self.destination.storage)
         return is_repeat
 
 
@@ -123,19 +128,9 @@ def require_agreeing_tag(project: Project, version: Version) -> None:
         )
 
 
-def _require_clean(request: Request, version: Version) -> None:
-    if changes := git.changes(request.project.checkout, request.included):
-        shown = "\n".join(changes[:_CHANGES_SHOWN])
-        raise PublishError(
-            f"{version} is a final release to a bucket, but these are not committed:\n{shown}",
-            "Commit, stash or git-ignore them. To try the release out, use --to FOLDER.",
-        )
-
-
 def _require_same_commit(commit: str | None, published: Release, storage: Storage) -> None:
     """A dirty tree at the same commit passes here. Publishing compares its wheels' hashes."""
-    theirs = _commit_of(published, storage).removesuffix(git.DIRTY)
-    ours = (commit or "").removesuffix(git.DIRTY)
+    theirs, ours = bare(_commit_of(published, storage)), bare(commit)
     if theirs and ours and theirs != ours:
         raise PublishError(
             f"{published.version} is published in {storage.location} from the commit "

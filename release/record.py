@@ -11,6 +11,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from wheelyard.core import files, tables
+from wheelyard.core.config import Api
 from wheelyard.core.errors import CheckError, UsageError
 
 _FORMAT = 1
@@ -71,6 +72,13 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     siblings: dict[str, tuple[str, ...]] = {}
     """The matrix of each other distribution of the release."""
     commit: str | None = None
+    dirty: tuple[str, ...] = ()
+    """Each input that the commit does not have, with its fix."""
+    wheelyard: str | None = None
+    """The version of the wheelyard that built it."""
+    bazel_flags: tuple[str, ...] = ()
+    test_packages: dict[str, tuple[str, ...]] = {}
+    """What the wheel test installed on each build, as pinned requirements."""
     compiler: str | None = None
     """The config's `compiler`."""
     cuda: str | None = None
@@ -91,6 +99,12 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     needs_gpu: bool = False
     """The wheel may not be published until its `gpu` check has passed."""
+    api: Api | None = None
+    """The config's `api`, which applies when the wheel is published outside its project."""
+
+    @property
+    def is_built_by_us(self) -> bool:
+        return self.build is not None or any(check.name == "sdist" for check in self.checks)
 
     @property
     def failures(self) -> list[Check]:
@@ -130,7 +144,7 @@ class Wheel:
         content = tables.read_text(stored).encode()
         record = tables.decode_stored(content, Record, _FORMAT, str(stored), CheckError)
         if (record.wheel, record.sha256) != (path.name, actual.record.sha256):
-            advice = "Build it again, or remove the record to treat it as another tool's wheel."
+            advice = "Build it again. If another tool made it since, remove the record."
             raise CheckError(f"{path} is not the wheel that its build record describes", advice)
         if _LEGACY_TESTS_SKIPPED in record.checks:
             record = msgspec.structs.replace(record, tests_skipped=True)

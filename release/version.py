@@ -57,6 +57,10 @@ def nightly_of(upcoming: Version, committed: datetime) -> Version:
     return upcoming.__replace__(dev=int(f"{committed.astimezone(UTC):%Y%m%d%H%M%S}"))
 
 
+def is_nightly(version: Version) -> bool:
+    return len(str(version.dev)) == len("YYYYmmddHHMMSS")
+
+
 def following(tagged: Iterable[Version]) -> Version:
     """The smallest step past the highest tag, so that its nightlies sort above every tag."""
     highest = max((one for one in tagged if not one.is_devrelease), default=Version("0.0.0"))

@@ -47,6 +47,12 @@ def requested_version(workspace: Path, env: Mapping[str, str], home: Path | None
     return f"{oldest[1]}.x" if oldest and int(oldest[1]) > _DEFAULT_MAJOR else DEFAULT
 
 
+def files_that_choose(workspace: Path) -> list[Path]:
+    """The workspace's .bazeliskrc, if it names a version. It may also hold only a mirror."""
+    path = workspace / ".bazeliskrc"
+    return [path] if {VARIABLE, _FALLBACK_VARIABLE} & _read_bazeliskrc(path).keys() else []
+
+
 def conda_spec(version: str) -> str | None:
     """Return None if only bazelisk can fetch it: a fork, a commit or a release candidate."""
     if version == "latest":

@@ -126,6 +126,7 @@ jobs:
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
+          lfs: true
           persist-credentials: false
           submodules: recursive
       - uses: $/.github/actions/setup
@@ -185,6 +186,7 @@ jobs:
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
+          lfs: true
           persist-credentials: false
           submodules: recursive
       - uses: $/.github/actions/setup

@@ -15,6 +15,7 @@ _CHANGES_SHOWN, _NOT_RUN_SHOWN = 200, 5
 
 def add(published: PublishResult) -> None:
     outcome = published.outcome
+    assert outcome
     verb = "Dry run: did not publish" if outcome.install is None else outcome.result.capitalize()
     lines = [f"### {verb} {_code(outcome.version)} to {_code(outcome.destination)}", ""]
     for command in outcome.install_each.values():

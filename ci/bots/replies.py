@@ -8,7 +8,7 @@ from wheelyard.ci.bots.settings import Settings
 from wheelyard.ci.bots.symptoms import Symptom
 from wheelyard.ci.github import markers
 from wheelyard.ci.github.client import Client, Permission
-from wheelyard.ci.github.models import Issue
+from wheelyard.ci.github.models import Issue, Repository
 from wheelyard.core import console
 
 
@@ -29,7 +29,7 @@ def answer_issue(
     comments = markers.Comments(client, issue.number, Permission.ISSUES, client.account)
     if comments.markers(AnswerMarker):
         return unchanged(issue.number, "it already has a reply")
-    if detected and (help_text := _install_help(detected, settings, at)):
+    if detected and (help_text := _install_help(client, detected, settings, at)):
         replies.insert(0, (", ".join(detected), help_text))
     if not replies:
         reason = "it looks like a failure to install, but no release is published"
@@ -52,7 +52,9 @@ def _skip_reason(issue: Issue) -> str | None:
     return None
 
 
-def _install_help(detected: list[Symptom], settings: Settings, at: str | None) -> str | None:
+def _install_help(
+    client: Client, detected: list[Symptom], settings: Settings, at: str | None
+) -> str | None:
     from wheelyard.release.publish import anonymous_reader, compatibility, lookup
 
     source = (at, Path()) if at else (settings.destination, settings.root)
@@ -64,4 +66,14 @@ def _install_help(detected: list[Symptom], settings: Settings, at: str | None) -
         console.note(f"{error}. Name the destination with publish.to, or with --at.")
         return None
     rows = compatibility.rows(catalog.served)
-    return templates.install_help(detected, compatibility.HEADINGS, rows, page) if rows else None
+    if not rows:
+        return None
+    is_private = page is None and not at and settings.destination.lower().startswith("gs:")
+    if is_private and not _is_private(client):
+        rows = []
+    return templates.install_help(detected, compatibility.HEADINGS, rows, page)
+
+
+def _is_private(client: Client) -> bool:
+    repository = client.get("", Repository, Permission.READ_CONTENTS)
+    return repository is not None and repository.private

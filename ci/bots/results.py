@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from wheelyard.ci.github import markdown
-from wheelyard.core import console
+from wheelyard.core import secrets
 from wheelyard.core.errors import GitHubError
 
 
@@ -55,7 +55,7 @@ def unchanged(number: int, reason: str) -> Result:
 def summary(title: str, results: Sequence[Result]) -> str:
     items = []
     for result in results:
-        description = markdown.code(console.redact(result.description))
+        description = markdown.code(secrets.redact(result.description))
         items.append(f"#{result.number} **{result.outcome}**: {description}")
     return markdown.summary_list(title, items)
 

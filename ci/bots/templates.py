@@ -41,9 +41,12 @@ def install_help(
     parts = [
         "Thanks for the report. It looks as if a wheel does not fit your machine.",
         "\n".join(f"- {_HINTS[symptom]}" for symptom in symptoms),
-        "This is what each release needs:",
-        markdown.table(headings, rows[:_MAX_TABLE_ROWS]),
     ]
+    if rows:
+        parts += [
+            "This is what each release needs:",
+            markdown.table(headings, rows[:_MAX_TABLE_ROWS]),
+        ]
     if len(rows) > _MAX_TABLE_ROWS:
         parts.append(f"Rows left out: {len(rows) - _MAX_TABLE_ROWS}.")
     if page:

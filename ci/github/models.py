@@ -84,6 +84,7 @@ class Repository(Struct, frozen=True):
 
     full_name: str
     default_branch: str = ""
+    private: bool = False
 
 
 class Branch(Struct, frozen=True):

@@ -83,9 +83,8 @@ def _config_addition(root: Path, source: str | None, *, use_bazel: bool) -> tupl
     )
     detected = Detection(sources, settings, found)
     draft = compose.draft_config(detected)
-    has_backend = detected.has_wheel and not detected.uses_setup_py
-    if has_backend and build_system.add(draft, root, pyproject, source):
-        build_system.add_sdist(draft, settings)
+    if detected.has_wheel and not detected.uses_setup_py:
+        build_system.add(draft, root, pyproject, source)
     return f"\n{draft.text}" if pyproject else draft.text, draft.notes
 
 

@@ -1,14 +1,12 @@
 """Find where this wheelyard was installed from. It is on no index, so projects must name that."""
 
-import json
 import re
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from wheelyard.core import git
+from wheelyard.core import git, installed
 
 _GITHUB_URL = re.compile(
     r"(?:[\w+]+://)?(?:[^/@]+@)?(?i:github\.com)(?::\d+/|[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?",
@@ -18,7 +16,7 @@ _GITHUB_URL = re.compile(
 
 def on_github() -> str | None:
     """`OWNER/REPO@COMMIT`, if wheelyard was installed from GitHub or from a clone of it."""
-    match _direct_url():
+    match installed.direct_url():
         case {"url": str() as url, "vcs_info": {"commit_id": str() as commit}}:
             return _github_source(url, commit)
         case {"url": str() as url, "dir_info": _}:
@@ -28,7 +26,7 @@ def on_github() -> str | None:
 
 def requirement(source: str | None) -> str:
     """A requirement on this wheelyard, or on `source`, which is `OWNER/REPO@REF`."""
-    found = _direct_url()
+    found = installed.direct_url()
     url = re.sub(r"^(https?://)[^/]*@", r"\1", str(found.get("url", "")))  # It may hold a token.
     if source is None and url.startswith("file:") and _is_pushed(_folder_of(url)):
         source = on_github()
@@ -40,15 +38,6 @@ def requirement(source: str | None) -> str:
     if subdirectory := found.get("subdirectory"):
         url += f"#subdirectory={subdirectory}"
     return f"wheelyard @ {url}" if url else f"wheelyard=={metadata.version('wheelyard')}"
-
-
-def _direct_url() -> dict[str, Any]:
-    """What the installer recorded, as in PEP 610. It is empty for a package from an index."""
-    try:
-        found = json.loads(metadata.distribution("wheelyard").read_text("direct_url.json") or "{}")
-    except (metadata.PackageNotFoundError, ValueError):
-        return {}
-    return found if isinstance(found, dict) else {}
 
 
 def _folder_of(url: str) -> Path:

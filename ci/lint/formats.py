@@ -9,7 +9,7 @@ from urllib.parse import quote
 from wheelyard.ci.github import actions, markdown
 from wheelyard.ci.lint.protocol import Finding
 from wheelyard.ci.lint.report import Report
-from wheelyard.core import console
+from wheelyard.core import console, secrets
 
 _MAX_SUMMARY_ROWS = 200  # Keeps the summary well under GitHub's limit of 1 MiB.
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -94,7 +94,7 @@ def _job_summary(report: Report, located: _Located) -> Iterator[str]:
     yield f"### pylint {'failed' if report.failure() else 'passed'}\n"
     yield markdown.code(report.summary()) + "\n"
     for path, finding in located[:_MAX_SUMMARY_ROWS]:
-        message = console.redact(finding.message.partition("\n")[0])
+        message = secrets.redact(finding.message.partition("\n")[0])
         parts = f"{path}:{finding.line}", finding.symbol, message
         yield "- " + " ".join(map(markdown.code, parts))
     if len(located) > _MAX_SUMMARY_ROWS:
@@ -119,6 +119,6 @@ def _sarif_result(path: str, finding: Finding) -> dict[str, object]:
     return {
         "ruleId": finding.message_id,
         "level": _LEVELS.get(finding.category, "note"),
-        "message": {"text": console.redact(finding.message) or finding.symbol},
+        "message": {"text": secrets.redact(finding.message) or finding.symbol},
         "locations": [{"physicalLocation": location}],
     }

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from wheelyard.ci.github import markdown
 from wheelyard.ci.rollback.references import Kind
-from wheelyard.core import console
+from wheelyard.core import secrets
 from wheelyard.core.errors import GitHubError
 
 
@@ -53,7 +53,7 @@ class Result:
 def summary(results: Sequence[Result]) -> str:
     items = []
     for result in results:
-        detail = f" ({markdown.code(console.redact(result.detail))})" if result.detail else ""
+        detail = f" ({markdown.code(secrets.redact(result.detail))})" if result.detail else ""
         subject = markdown.code(result.subject)
         items.append(f"{result.commit} {subject}, {result.change}: **{result.outcome}**{detail}")
     return markdown.summary_list("Rollbacks", items)

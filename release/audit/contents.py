@@ -46,7 +46,7 @@ def _name_problems(files: Sequence[File]) -> Iterator[Problem]:
             yield Problem(file.name, cause, "Write `/`", is_warning=True)
         if file.is_link:
             cause = "is a symbolic link, which pip installs as a text file"
-            yield Problem(file.name, cause, "Pack the file that it points to", is_warning=True)
+            yield Problem(file.name, cause, "Pack the file that it points to")
 
 
 def _collisions(names: Sequence[str]) -> Iterator[Problem]:

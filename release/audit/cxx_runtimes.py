@@ -1,5 +1,6 @@
-"""Warn where C++ calls pass between binaries that do not share a C++ runtime."""
+"""Find where C++ calls pass between binaries that do not share a C++ runtime."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from wheelyard.core import files
@@ -14,6 +15,7 @@ _MESSAGES = (
     b"terminate called without an active exception",
     b"terminate_handler unexpectedly returned",
 )
+_CXX_NAME = re.compile(r"_Z(?!GV[a-z])")  # glibc's vector maths has names such as _ZGVbN2v_sin.
 _BUNDLED = cxx_runtime.LIBSTDCXX.removesuffix(".so")
 
 
@@ -29,7 +31,7 @@ def _calls_out_of_the_bundled_runtime(binaries: Sequence[Binary]) -> Iterator[Pr
         user: {
             symbol.name
             for symbol in user.imports
-            if symbol.name.startswith("_Z") and not symbol.library.startswith(_BUNDLED)
+            if _CXX_NAME.match(symbol.name) and not symbol.library.startswith(_BUNDLED)
         }
         for user in users
     }
@@ -42,8 +44,8 @@ def _calls_out_of_the_bundled_runtime(binaries: Sequence[Binary]) -> Iterator[Pr
     for user, names in calls.items():
         if names:
             cause = f"uses C++ of a library that has another C++ runtime ({min(names)})"
-            advice = f'If objects or exceptions pass between them, set {KEY}.cxx-runtime = "system"'
-            yield Problem(user.name, cause, advice, is_warning=True)
+            advice = f'An exception between them would abort. Set {KEY}.cxx-runtime = "system"'
+            yield Problem(user.name, cause, advice)
 
 
 def _static_copies(binaries: Sequence[Binary]) -> Iterator[Problem]:

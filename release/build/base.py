@@ -10,8 +10,10 @@ from pathlib import Path
 from packaging.version import Version
 
 from wheelyard.bazel import failures, output
+from wheelyard.bazel.inputs import Inputs
 from wheelyard.bazel.job import Job
 from wheelyard.bazel.runner import Runner
+from wheelyard.bazel.tracer import Tracer
 from wheelyard.core import console, files, placeholders, process
 from wheelyard.core.config import KEY, Command
 from wheelyard.core.errors import BuildError, ConfigError
@@ -30,8 +32,10 @@ class BaseBuilder(ABC):
 
     bazel: Runner
 
-    def __init__(self, distribution: Distribution) -> None:
-        self.distribution = distribution
+    def __init__(self, distribution: Distribution, tracer: Tracer | None = None) -> None:
+        self.distribution, self.tracer = distribution, tracer or Tracer()
+        self.flags_used: dict[Build, tuple[str, ...]] = {}
+        """The Bazel flags that shaped each build's wheel."""
         self.tools = workdir.external_scratch(distribution.project)
         """The folder for Python environments and `bazel` scripts."""
         self._python = functools.cache(self._make_python)
@@ -48,7 +52,13 @@ class BaseBuilder(ABC):
 
     @functools.cached_property
     def _sources(self) -> list[Member]:
-        return contents.from_sources(self.distribution)
+        return self.list_sources()
+
+    def list_sources(self) -> list[Member]:
+        members = contents.from_sources(self.distribution)
+        self.tracer.add_folders(contents.source_folders(self.distribution))
+        self.tracer.add_inputs(Inputs({member.source for member in members}))
+        return members
 
     def source_members(self) -> list[Member]:
         """The members that come from source files. `before-build` may still have to write them."""
@@ -68,7 +78,9 @@ class BaseBuilder(ABC):
         if "bazel" in config.placeholders:
             self.bazel.write_shim(job, self._folder(build, "bin"), step)
         if config.before_build:
-            self._run("before-build", config.before_build, job, step)
+            with self.tracer.before_build():
+                self._run("before-build", config.before_build, job, step)
+            self.bazel.trace_shim(job, self._folder(build, "bin"))
             self.bazel.forget_rule_sets()
         return job
 
@@ -77,7 +89,9 @@ class BaseBuilder(ABC):
         config, out = self.distribution.config, self._folder(job.build, "out")
         shutil.rmtree(out)
         out.mkdir()
-        self._run("command", Command(config.command, config.requires), job, step)
+        with self.tracer.command():
+            self._run("command", Command(config.command, config.requires), job, step)
+        self.bazel.trace_shim(job, self._folder(job.build, "bin"))
         return sorted(path for path in out.rglob("*") if path.is_file())
 
     def _run(self, key: str, command: Command, job: Job, step: console.Step) -> None:

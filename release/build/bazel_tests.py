@@ -7,6 +7,7 @@ from dataclasses import replace
 from packaging.version import Version
 
 from wheelyard.bazel import failed_tests, failures
+from wheelyard.core import secrets
 from wheelyard.core.config import ALL_TESTS, KEY
 from wheelyard.core.errors import BuildError, ConfigError
 from wheelyard.release.build.builder import Builder
@@ -49,7 +50,7 @@ def _run(
         for number, one in enumerate(runs):
             if not one.passed:
                 kept = logs / f"failed-test-{number}.log"
-                log = shutil.copyfile(one.log, kept) if one.log and one.log.exists() else None
+                log = secrets.copy_redacted(one.log, kept) if one.log and one.log.exists() else None
                 failed.append(failed_tests.describe(one, where, log))
             tally += report.add(
                 f"{where} {one.label}", one.report, "" if one.passed else str(failed[-1])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from wheelyard.bazel.job import Job
 from wheelyard.bazel.locked import Bazel
+from wheelyard.bazel.tracer import Tracer
 from wheelyard.core import console, files
 from wheelyard.core.plans import Plan, needed_for
 from wheelyard.core.platforms import Build
@@ -24,14 +25,19 @@ class Builder(BaseBuilder):
     bazel: Bazel
 
     def __init__(
-        self, distribution: Distribution, plans: Sequence[Plan], bazel_arguments: Sequence[str] = ()
+        self,
+        distribution: Distribution,
+        plans: Sequence[Plan],
+        bazel_arguments: Sequence[str] = (),
+        tracer: Tracer | None = None,
     ) -> None:
-        super().__init__(distribution)
+        super().__init__(distribution, tracer)
         self.store = Store(distribution.project, distribution.config)
         self.jobs = [WheelJob(distribution, self.store, plan) for plan in plans]
         self.bazel = Bazel(
             distribution, self.store, [plan.build for plan in plans], bazel_arguments
         )
+        self.bazel.tracer = self.tracer
 
     def components(self, *, for_wheels: bool) -> list[Component]:
         """The toolchains to install for Bazel and, `for_wheels`, for repair and the wheel test."""
@@ -74,11 +80,14 @@ class Builder(BaseBuilder):
 
 
 def builders_for(
-    project: Project, builds: Sequence[Build], bazel_arguments: Sequence[str] = ()
+    project: Project,
+    builds: Sequence[Build],
+    bazel_arguments: Sequence[str] = (),
+    tracer: Tracer | None = None,
 ) -> list[Builder]:
     """One for each distribution that has a wheel for any of the builds."""
     return [
-        Builder(distribution, plans, bazel_arguments)
+        Builder(distribution, plans, bazel_arguments, tracer)
         for distribution in project.distributions
         if (plans := needed_for(distribution.config.plans, builds))
     ]

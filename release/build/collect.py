@@ -42,7 +42,7 @@ def _from_files(builder: BaseBuilder, job: BaseJob, version: Version) -> Content
         with job.step("Build") as step:
             bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
             if config.before_build:
-                members = contents.from_sources(distribution)
+                members = builder.list_sources()
             built, linked = _build_labels(builder, bazel_job, step)
             members, bin_folders = [*members, *built], _bin_folders([one.source for one in built])
             stubgen_job = replace(bazel_job, logs=job.logs / "stubgen")
@@ -60,6 +60,7 @@ def _build_labels(
     if not (labels := distribution.labels):
         return [], []
     events = builder.bazel.build(job, list(labels.values()), step)
+    builder.flags_used[job.build] = builder.bazel.shaping_flags(job)
     exclude = distribution.config.exclude
     members = [
         member
@@ -91,8 +92,16 @@ def _adopt(builder: BaseBuilder, job: BaseJob, version: Version | None) -> Conte
         folder = workdir.scratch(distribution.project) / "adopted"
         shutil.rmtree(folder, ignore_errors=True)
         dist_info, members = adoption.unpack(wheel, distribution, version, folder)
+        builder.flags_used[job.plan.build] = builder.bazel.shaping_flags(bazel_job)
+        if distribution.config.command:
+            builder.tracer.add_packed(_files_of(dist_info, members), bin_folders)
         adoption.suggest_abi(wheel, members, job.plan)
     return Contents(dist_info, members, bin_folders, wheel, linked)
+
+
+def _files_of(dist_info: pack.DistInfo, members: Sequence[Member]) -> list[Path]:
+    licences = (path for name, path in dist_info.files.items() if name.startswith("licenses/"))
+    return [*(one.source for one in members), *(one for one in licences if isinstance(one, Path))]
 
 
 def bin_folders_of_command(distribution: Distribution, platform: Platform) -> tuple[Path, ...]:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
 from wheelyard.bazel.events import Output
-from wheelyard.core import console
+from wheelyard.bazel.workspace_files import BUILD_FILES
 from wheelyard.core.config import KEY, is_label
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.project import Distribution
@@ -15,11 +15,14 @@ from wheelyard.release.wheel.pack import Member
 
 _ADVICE = "Correct or remove the entry."
 _FOLDER_ADVICE = f"{_ADVICE} A source folder in a filegroup needs a glob()."
+_NEVER_WANTED = (*BUILD_FILES, "!**/BUILD/**", "__pycache__/")
+_NATIVE_SOURCES = ("*.c", "*.cc", "*.cpp", "*.cxx", "*.cu")
 _EXTENSION_SUFFIX = re.compile(r"(\.abi3|\.cpython-[\w-]+)?\.so$")
 
 
 def from_sources(distribution: Distribution) -> list[Member]:
-    excluded = GitIgnoreSpec.from_lines(["__pycache__/", *distribution.config.exclude]).match_file
+    patterns = distribution.config.exclude
+    excluded = GitIgnoreSpec.from_lines([*_NEVER_WANTED, *patterns]).match_file
     members = []
     for entry, name in distribution.config.files.items():
         if is_label(name):
@@ -35,7 +38,8 @@ def from_sources(distribution: Distribution) -> list[Member]:
             ]
             if not found:
                 raise _error(entry, f"every file in {source} is ignored by git or excluded")
-            _warn_of_build_files(found)
+            if distribution.labels or any(path.name in BUILD_FILES for path in listed):
+                _require_no_native_source(found, patterns)
         else:
             found = [Member(_join(entry, source.name if _is_folder(entry) else ""), source, entry)]
         for member in found:
@@ -44,6 +48,11 @@ def from_sources(distribution: Distribution) -> list[Member]:
                 raise _error(entry, f"{member.source} does not exist", _ADVICE + hint)
         members += found
     return arrange(members)
+
+
+def source_folders(distribution: Distribution) -> list[Path]:
+    names = (name for name in distribution.config.files.values() if not is_label(name))
+    return [path for name in names if (path := distribution.project.root / name).is_dir()]
 
 
 def from_outputs(
@@ -96,12 +105,15 @@ def _named_like(entry: str, outputs: Sequence[Output]) -> Output | None:
     return None
 
 
-def _warn_of_build_files(members: Sequence[Member]) -> None:
-    """A folder that is also a Bazel package may hold sources that were never meant to be public."""
-    if found := [one.path for one in members if one.source.name in ("BUILD", "BUILD.bazel")]:
-        console.warn(
-            f"{found[0]} is packed, and so is any C++ source beside it. "
-            f"List what users are not to get in {KEY}.exclude"
+def _require_no_native_source(members: Sequence[Member], exclude: Sequence[str]) -> None:
+    """A folder that Bazel builds from may hold sources that were never meant to be public."""
+    unasked = GitIgnoreSpec.from_lines([*_NATIVE_SOURCES, *exclude]).match_file
+    if found := [one for one in members if unasked(one.path) and unasked(one.source.name)]:
+        glob = f"*{found[0].source.suffix}"
+        raise _error(
+            found[0].files_key,
+            f"would publish the source file {found[0].path}",
+            f'Add "{glob}" to {KEY}.exclude. If users are to get it, add "!{glob}" there.',
         )
 
 

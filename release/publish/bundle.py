@@ -1,10 +1,13 @@
 """Assemble the files of a version's folder, from wheels and sdists or from another destination."""
 
 import hashlib
+import tempfile
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.metadata import parse_email
@@ -16,7 +19,7 @@ from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist_files import DistFile, checked_metadata
 from wheelyard.release.publish import dependencies, layout, manifest
 from wheelyard.release.publish.catalog import File, Release, State
-from wheelyard.release.publish.storage import Content, LocalFile, Storage
+from wheelyard.release.publish.storage import Content, LocalFile, Storage, StoredFile
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,19 @@ class Bundle:
     def with_symbols(self, debug_files: Mapping[File, Content]) -> "Bundle":
         contents = self.contents | {file.sha256: one for file, one in debug_files.items()}
         return Bundle(self.claim.with_symbols(debug_files), contents, self.metadata)
+
+    @contextmanager
+    def local_copy(self, name: str) -> Iterator[Path]:
+        """A wheel or an sdist as a file on this machine."""
+        content = self.contents[self.claim.dist_files[name].sha256]
+        if isinstance(content, LocalFile):
+            yield content.path
+            return
+        assert isinstance(content, StoredFile)
+        with tempfile.TemporaryDirectory() as folder:
+            with Path(folder, name).open("wb") as copy:
+                content.storage.download(content.entry, copy.write)
+            yield Path(folder, name)
 
 
 def make(dist_files: Sequence[DistFile], api: Comparison | None = None) -> Bundle:

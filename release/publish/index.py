@@ -18,7 +18,7 @@ from twine.package import PackageFile
 from twine.settings import Settings
 from twine.utils import make_requests_session
 
-from wheelyard.core import console, files
+from wheelyard.core import console, files, secrets
 from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.release.dist_files import identify
 from wheelyard.release.publish import links
@@ -82,7 +82,7 @@ class Index:
         return settings
 
     def upload(self, storage: Storage, release: Release, *, dry_run: bool) -> Uploaded:
-        shown_url = console.redact(self._url)
+        shown_url = secrets.redact(self._url)
         try:
             with console.step(f"Upload {release.version} to {shown_url}") as step:
                 self._settings = self._log_in()

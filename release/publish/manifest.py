@@ -13,7 +13,7 @@ from wheelyard.release.dist_files import DistFile
 from wheelyard.release.publish import layout
 from wheelyard.release.publish.catalog import Catalog, File, FileName
 from wheelyard.release.publish.storage import Storage
-from wheelyard.release.record import CHECKS, Record, Status
+from wheelyard.release.record import CHECKS, Check, Record, Status
 
 _FORMAT = 1
 
@@ -34,6 +34,20 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     """Empty for a wheel that was built without CUDA, and None where nothing recorded it."""
     compiled_modules: dict[str, tuple[str, ...]] = {}
     """From the build record. The next release is compared with these names."""
+    dirty: tuple[str, ...] = ()
+
+    def as_record(self) -> Record:
+        """What the gate needs of the build record, which a destination does not keep."""
+        ran = (Check(*pair) for pair in self.checks.items() if pair[1] != Status.NOT_RUN)
+        return Record(
+            wheel=self.name,
+            sha256=self.sha256,
+            size=self.size,
+            build=_build_of(self.name) if self.toolchain else None,
+            commit=self.commit,
+            dirty=self.dirty,
+            checks=tuple(ran),
+        )
 
     def as_file(self, requires_python: str | None) -> File:
         return File(self.name, self.size, self.sha256, requires_python, self.cuda, self.gpu_archs)
@@ -49,7 +63,8 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def commit(self) -> str | None:
-        return next((file.commit for file in self.files if file.commit), None)
+        """It is dirty if that of any file is."""
+        return max((file.commit for file in self.files if file.commit), key=len, default=None)
 
 
 def describe(dist_files: Sequence[DistFile], api: Comparison | None = None) -> Manifest:
@@ -66,6 +81,7 @@ def describe(dist_files: Sequence[DistFile], api: Comparison | None = None) -> M
             record.cuda,
             _gpu_archs_of(record),
             record.compiled_modules,
+            record.dirty,
         )
         for record in (dist_file.record for dist_file in dist_files)
     )
@@ -74,6 +90,13 @@ def describe(dist_files: Sequence[DistFile], api: Comparison | None = None) -> M
 
 def empty(version: str) -> Manifest:
     return Manifest(_FORMAT, version, ())
+
+
+def _build_of(wheel: str) -> str:
+    python, abi, platforms = wheel.removesuffix(".whl").split("-")[-3:]
+    # A wheel for any Python still has to match the globs that name only a platform.
+    python = abi if abi.startswith("cp") else python.replace("py3", "cp3")
+    return f"{python}-{platforms.rpartition('.')[2]}"
 
 
 def _gpu_archs_of(record: Record) -> tuple[str, ...] | None:

@@ -51,8 +51,17 @@ def run_native(job: NativeJob, contents: Contents) -> Contents:
 
 
 def _repaired(contents: Contents, options: RepairOptions) -> Contents:
-    members, given = repair(contents.members, options), {one.path for one in contents.members}
-    return replace(contents, members=members, bundled=[m for m in members if m.path not in given])
+    plans = bundle.Resolver(contents.members, options).resolve()
+    members, given = (
+        _apply_all(contents.members, plans, options),
+        {m.path for m in contents.members},
+    )
+    return replace(
+        contents,
+        members=members,
+        bundled=[member for member in members if member.path not in given],
+        bundled_from=[plan.member.source for plan in plans if plan.is_bundled],
+    )
 
 
 def _options(job: BaseJob, contents: Contents) -> RepairOptions:
@@ -80,7 +89,12 @@ def _options(job: BaseJob, contents: Contents) -> RepairOptions:
 
 def repair(members: Sequence[Member], options: RepairOptions) -> list[Member]:
     """Return the members with repaired copies of the binaries. The audit reports what is left."""
-    plans = bundle.Resolver(members, options).resolve()
+    return _apply_all(members, bundle.Resolver(members, options).resolve(), options)
+
+
+def _apply_all(
+    members: Sequence[Member], plans: Sequence[bundle.LinkPlan], options: RepairOptions
+) -> list[Member]:
     repaired = threads.parallel_map(lambda plan: _apply(plan, options), plans, cores.usable())
     return sorted({member.path: member for member in (*members, *repaired)}.values())
 

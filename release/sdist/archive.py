@@ -2,9 +2,10 @@
 
 import io
 import re
+import shutil
 import stat
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from zlib_ng import gzip_ng
 
 from wheelyard.core import console, sdist_marker
 from wheelyard.core.project import Distribution
-from wheelyard.release.sdist import sources
+from wheelyard.release.sdist import build_system, sources
 from wheelyard.release.wheel.pack import DistInfo
 
 _MTIME = 1_600_000_000  # Any fixed time from 1980 on, which a zip file can hold.
@@ -30,9 +31,9 @@ class Link(NamedTuple):
 Content = Path | bytes | Link
 
 
-def write(distribution: Distribution, dist_info: DistInfo, folder: Path) -> Path:
+def write(entries: Mapping[str, Content], dist_info: DistInfo, folder: Path) -> Path:
     path = folder / f"{dist_info.stem}.tar.gz"
-    partial, entries = folder / f".{path.name}.partial", _entries(distribution, dist_info)
+    partial = folder / f".{path.name}.partial"
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with (
@@ -48,13 +49,16 @@ def write(distribution: Distribution, dist_info: DistInfo, folder: Path) -> Path
     return path
 
 
-def _entries(distribution: Distribution, dist_info: DistInfo) -> Mapping[str, Content]:
+def entries_of(
+    distribution: Distribution, dist_info: DistInfo, needed: Collection[Path]
+) -> dict[str, Content]:
+    """`needed` is what the wheel takes from outside the project's folder."""
     project = distribution.project
-    workspace, build_system = project.workspace, project.read_pyproject().get("build-system", {})
+    workspace, pyproject = project.workspace, project.read_pyproject()
     # Installers look for pyproject.toml at the top, so a project in a subfolder gets a second one.
     top = Path() if project.root == workspace else Path(_NESTED)
     inner = top / project.root.relative_to(workspace)
-    listed, entries = sources.list_files(project), dict[str, Content]()
+    listed, entries = sources.list_files(project, needed), dict[str, Content]()
     sources.note_untracked(project, listed)
     for path in listed:
         target = sources.link_target(path, workspace)
@@ -63,13 +67,28 @@ def _entries(distribution: Distribution, dist_info: DistInfo) -> Mapping[str, Co
     entries[(inner / sdist_marker.NAME).as_posix()] = marker.encode()
     if inner.parts:
         entries[sdist_marker.NAME] = replace(marker, project=inner.as_posix()).encode()
-        entries["pyproject.toml"] = tomli_w.dumps({"build-system": build_system}).encode()
+        table = {"build-system": pyproject.get("build-system", {})}
+        entries["pyproject.toml"] = tomli_w.dumps(table).encode()
     for name, content in dist_info.files.items():
         if name.startswith("licenses/"):  # PyPI looks for each License-File.
             entries.setdefault(name.removeprefix("licenses/"), content)
-    if local := [line for line in build_system.get("requires", ()) if re.search(r"\bfile:", line)]:
-        console.warn(f"the sdist needs `{local[0]}` to build, which other machines do not have")
+    for problem in build_system.problems(pyproject):
+        console.warn(f"the sdist cannot go to a bucket or an index: {problem}.")
     return entries | {"PKG-INFO": _pkg_info(distribution, dist_info)}
+
+
+def unpack(sdist: Path, folder: Path) -> None:
+    """Only for an sdist that `write` made, whose names and links all stay inside it."""
+    with tarfile.open(sdist) as archive:
+        for member in archive:
+            path = folder / member.name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if member.issym():
+                path.symlink_to(member.linkname)
+            elif content := archive.extractfile(member):
+                with path.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                path.chmod(member.mode)
 
 
 def _pkg_info(distribution: Distribution, dist_info: DistInfo) -> bytes:

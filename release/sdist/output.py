@@ -7,6 +7,7 @@ from pathlib import Path
 from wheelyard.core import files, tables
 from wheelyard.core.errors import CheckError
 from wheelyard.release.dist_files import Sdist, find_sdists
+from wheelyard.release.provenance.origin import bare
 from wheelyard.release.record import Wheel, record_path
 
 
@@ -29,8 +30,10 @@ def merge(folder: Path, wheels: Sequence[Wheel]) -> list[Sdist]:
     folders = (folder, *sorted(filter(Path.is_dir, folder.iterdir())))
     found, merged = [sdist for one in folders for sdist in _built_in(one)], []
     for wheel in {one.project: one for one in wheels}.values():
-        key = wheel.project, wheel.version, wheel.record.commit
-        copies = [one for one in found if (one.project, one.version, one.record.commit) == key]
+        key = wheel.project, wheel.version, bare(wheel.record.commit)
+        copies = [
+            one for one in found if (one.project, one.version, bare(one.record.commit)) == key
+        ]
         if not copies:
             problem = f"{folder} has no sdist of {wheel.project} {wheel.version} from this commit"
             raise CheckError(problem, "Bring the one that `build` made, with its .build.json.")

@@ -10,24 +10,43 @@ from wheelyard.core.project import Project
 from wheelyard.release.audit.problems import short_list
 
 
-def list_files(project: Project) -> list[Path]:
-    """Files and symlinks: the tracked ones, or if git tracks none, those that it would add."""
+def list_files(project: Project, needed: Collection[Path] = ()) -> list[Path]:
+    """Files and symlinks: the tracked ones, or if git tracks none, those that it would add.
+
+    Outside the project's folder, only the `needed` files and folders count.
+    """
     workspace = project.workspace
     own = [path for path in (project.root / "pyproject.toml", project.lock_path) if path.is_file()]
     if project.sdist:
         return walk(workspace)
-    if not (tracked := git.tracked_files(workspace)):
-        return sorted({*own, *_unignored(project)})
-    return sorted({*own, *tracked})
+    wanted, listed = {project.root, *needed}, set[Path]()
+    while wanted:
+        listed |= (new := set(_exported(project, wanted)) - listed)
+        links = (path for path in new if path.is_symlink())
+        wanted = {Path(os.path.normpath(path.parent / path.readlink())) for path in links}
+    return sorted({*own, *listed})
 
 
 def note_untracked(project: Project, listed: Collection[Path]) -> None:
-    workspace = project.workspace
-    if project.sdist or not git.is_repository(workspace):
+    root = project.root
+    if project.sdist or not git.is_repository(root):
         return
-    left_out = sorted(set(git.untracked_files(workspace)) - set(listed))
-    if names := [str(p.relative_to(workspace)) for p in left_out if not _is_output(p, project)]:
+    left_out = sorted(set(git.untracked_files(root)) - set(listed))
+    if names := [str(p.relative_to(root)) for p in left_out if not _is_output(p, project)]:
         console.note(f"the sdist leaves out what git does not track: {short_list(names)}")
+
+
+def _exported(project: Project, wanted: Collection[Path]) -> list[Path]:
+    workspace = project.workspace
+    above = {folder for path in wanted for folder in path.parents}
+
+    def is_wanted(path: Path) -> bool:
+        """A submodule or a link also counts if it is on the way to a wanted file."""
+        return path in wanted or path in above or any(one in wanted for one in path.parents)
+
+    if git.is_repository(workspace) and git.fields(workspace, "ls-files", "-z"):
+        return git.exported_files(workspace, is_wanted)
+    return list(filter(is_wanted, _unignored(project)))
 
 
 def link_target(path: Path, workspace: Path) -> str | None:

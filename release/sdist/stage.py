@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tarfile
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 from packaging.version import Version
 
+from wheelyard.bazel.inputs import Inputs
+from wheelyard.bazel.workspace_files import MODULE_LOCK
 from wheelyard.core import console, files, sdist_marker
 from wheelyard.core.errors import CheckError, WheelyardError
 from wheelyard.core.plans import Plan
@@ -17,10 +18,12 @@ from wheelyard.core.project import Distribution
 from wheelyard.release import workdir
 from wheelyard.release.audit.problems import short_list
 from wheelyard.release.build import static_metadata
+from wheelyard.release.build.builder import Builder
 from wheelyard.release.dist_files import Sdist, dist_info_of
 from wheelyard.release.job import WheelJob
+from wheelyard.release.provenance.ledger import Ledger
 from wheelyard.release.record import Check, Status, Wheel
-from wheelyard.release.sdist import archive, workspace
+from wheelyard.release.sdist import archive, needed, workspace
 from wheelyard.release.testing import junit
 from wheelyard.release.testing import stage as wheel_test
 
@@ -28,47 +31,50 @@ Rebuild = Callable[[Distribution, Plan, Version], Path]
 """Builds and audits a wheel, in a project whose lock the caller holds."""
 
 _ADDED = re.compile(r"[^/]+\.(libs/|dist-info/licenses/third-party/)")
-_ADVICE = "The sdist holds the files of the workspace that git tracks. `git add` what it lacks."
+_ADVICE = (
+    "The sdist holds the tracked files that are not `export-ignore`. From outside the project's "
+    "folder it holds only those that the targets or the config name."
+)
 
 
-def run(jobs: Sequence[WheelJob], wheels: Sequence[Wheel], rebuild: Rebuild) -> list[Sdist]:
-    return [
-        _prove(_pack(job, wheel), job, wheel, wheels, rebuild)
-        for job, wheel in _first_wheels(jobs, wheels)
-    ]
+def pack_all(
+    builders: Sequence[Builder], wheels: Sequence[Wheel], ledger: Ledger
+) -> list[tuple[Sdist, WheelJob, Wheel]]:
+    """Each sdist, with the first wheel of its distribution."""
+    found, remaining = [], iter(wheels)
+    for builder in builders:
+        wheel, *_ = (next(remaining) for _ in builder.jobs)
+        if builder.distribution.config.sdist:
+            found.append((_pack(builder, wheel, ledger), builder.jobs[0], wheel))
+    return found
 
 
-def pack_all(jobs: Sequence[WheelJob], wheels: Sequence[Wheel]) -> list[Sdist]:
-    return [_pack(job, wheel) for job, wheel in _first_wheels(jobs, wheels)]
-
-
-def _first_wheels(
-    jobs: Sequence[WheelJob], wheels: Sequence[Wheel]
-) -> list[tuple[WheelJob, Wheel]]:
-    first: dict[str, tuple[WheelJob, Wheel]] = {}
-    for job, wheel in zip(jobs, wheels, strict=True):
-        if job.distribution.config.sdist:
-            first.setdefault(wheel.project, (job, wheel))
-    return list(first.values())
-
-
-def _pack(job: WheelJob, wheel: Wheel) -> Sdist:
-    distribution = job.distribution
-    built, folder = dist_info_of(wheel.path), workdir.scratch(distribution.project)
+def _pack(builder: Builder, wheel: Wheel, ledger: Ledger) -> Sdist:
+    job, project = builder.jobs[0], builder.distribution.project
+    built, outside = (
+        dist_info_of(wheel.path),
+        needed.outside_root(builder, job.plan.build, wheel.version),
+    )
     with console.step(f"Pack the sdist of {wheel.project}"):
         static_metadata.require_agreement(job, built)
-        dist_info = static_metadata.dist_info(distribution, wheel.version) or built
-        return Sdist.unrecorded(archive.write(distribution, dist_info, folder))
+        dist_info = static_metadata.dist_info(job.distribution, wheel.version) or built
+        entries = archive.entries_of(job.distribution, dist_info, outside)
+        for name, content in entries.items():
+            if isinstance(content, Path) and content.name == MODULE_LOCK:
+                entries[name] = ledger.as_at_start(content)  # Bazel rewrites it, as for a mirror.
+        ledger.add_folders([project.root])
+        ledger.add_inputs(Inputs({one for one in entries.values() if isinstance(one, Path)}))
+        return Sdist.unrecorded(archive.write(entries, dist_info, workdir.scratch(project)))
 
 
-def _prove(
+def prove(
     sdist: Sdist, job: WheelJob, wheel: Wheel, release: Sequence[Wheel], rebuild: Rebuild
 ) -> Sdist:
     key = files.digest(sdist.record.sha256, wheel.record.sha256)
     proven = files.cache_folder() / "wheel-tests" / f"sdist-{key}"
     check = Check("sdist", Status.PASSED, f"gives {wheel.path.name}", cached=proven.exists())
     if check.cached:
-        return sdist.with_check(check, wheel.record.commit)
+        return sdist.with_record(checks=(check,))
     console.note(f"building {wheel.path.name} again, from {sdist.path.name}")
     try:
         path = _build_from(sdist, job, rebuild)
@@ -83,18 +89,17 @@ def _prove(
             again = Wheel(path, replace(wheel.record, sha256=files.sha256_of(path), checks=()))
             wheel_test.run(job, again, release, junit.Report())
             warning = f"a wheel built from it has other bytes in {short_list(differing)}"
-            return sdist.with_check(replace(check, warnings=(warning,)), wheel.record.commit)
+            return sdist.with_record(checks=(replace(check, warnings=(warning,)),))
     except WheelyardError as error:
         problem = f"{sdist.path.name} does not give a working wheel: {error}"
         raise CheckError(problem, f"{_ADVICE}\n{error.advice}") from error
     proven.mkdir(parents=True, exist_ok=True)
-    return sdist.with_check(check, wheel.record.commit)
+    return sdist.with_record(checks=(check,))
 
 
 def _build_from(sdist: Sdist, job: WheelJob, rebuild: Rebuild) -> Path:
     scratch = workdir.external_scratch(job.distribution.project) / sdist.path.name
-    with tarfile.open(sdist.path) as packed:
-        packed.extractall(scratch, filter="data")
+    archive.unpack(sdist.path, scratch)
     (unpacked,) = scratch.iterdir()
     marker = sdist_marker.read(unpacked)
     assert marker

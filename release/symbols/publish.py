@@ -52,6 +52,15 @@ def of_wheels(publisher: Publisher, dist_files: Sequence[DistFile]) -> DebugFile
     return dict(found.values())
 
 
+def require_none(dist_files: Sequence[DistFile]) -> None:
+    """Only the project's config says where symbols go, and a version cannot gain them later."""
+    if found := [one.path.name for one in dist_files if one.record.debug_files]:
+        raise CheckError(
+            f"{found[0]} was built with publish.symbols, and no config here says where they go",
+            "Nothing was published. Run the command in a checkout of the project.",
+        )
+
+
 def of_stored(publisher: Publisher, source: Storage, release: Release) -> DebugFiles:
     """Find and check the debug files of a release that is being promoted."""
     if publisher.symbols_to is None:

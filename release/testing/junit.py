@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from wheelyard.core import console, files
+from wheelyard.core import console, files, secrets
 from wheelyard.core.project import Project
 
 
@@ -54,6 +54,9 @@ class Report:
         return tally
 
     def write(self, path: Path) -> None:
+        for element in self._root.iter():  # A test may have printed its environment.
+            element.text = element.text and secrets.redact(element.text)
+            element.attrib.update({key: secrets.redact(text) for key, text in element.items()})
         ElementTree.indent(self._root)
         files.replace_file(path, ElementTree.tostring(self._root, "utf-8", xml_declaration=True))
 

@@ -1,5 +1,6 @@
 """Resolve and install Python packages for a target, on the oldest glibc that they run on."""
 
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -30,6 +31,18 @@ class Pins:
     lines: Sequence[str] = ()
     newer: Platform | None = None
     """The platform to run on, if one of them has no wheel for the build's own glibc."""
+    replaceable: frozenset[str] = frozenset()
+    """The names of those from a URL or a folder, where other bytes can take the same pin."""
+
+    @classmethod
+    def parse(cls, output: str, newer: Platform | None) -> "Pins":
+        """uv names the index below each pin that came from one."""
+        lines, replaceable = [], set()
+        for line, index in re.findall(r"(?m)^(\w.*)(?:\n +# from (.*))?", output):
+            lines.append(line)
+            if not index.startswith("http"):
+                replaceable.add(re.split(r"[ =]", line)[0])
+        return cls(lines, newer, frozenset(replaceable))
 
     def newer_sysroot(self, store: Store, build: Build) -> Path | None:
         if self.newer is None:
@@ -58,11 +71,12 @@ def resolve(
                 f"--python-platform={platform.arch}-manylinux_{platform.glibc.replace('.', '_')}",
                 "--no-header",
                 "--no-annotate",
+                "--emit-index-annotation",
             ]
             try:
                 failure = f"{what} have no wheels for {build}"
-                lines = pypi.uv_pip(arguments, wanted, CheckError, failure, constraints)
-                return Pins(lines.splitlines(), newer)
+                output = pypi.uv_pip(arguments, wanted, CheckError, failure, constraints)
+                return Pins.parse(output, newer)
             except CheckError as error:
                 failures.append(error)
                 if _INDEX_FAILED in str(error):

@@ -1,16 +1,19 @@
 """The wheel test stage: test a wheel on each of its builds, with its sibling wheels at hand."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wheelyard.core import console
+from wheelyard.core import console, git
+from wheelyard.core.checkout import Checkout
 from wheelyard.core.errors import UsageError
 from wheelyard.core.plans import Plan
 from wheelyard.core.platforms import Build
 from wheelyard.core.project import Distribution, Project
 from wheelyard.release import workdir
 from wheelyard.release.job import WheelJob
+from wheelyard.release.provenance.origin import Origin, bare
 from wheelyard.release.record import (
     WORST_FIRST,
     Check,
@@ -20,7 +23,7 @@ from wheelyard.release.record import (
     require_no_failure,
 )
 from wheelyard.release.testing import junit
-from wheelyard.release.testing.wheel_test import LOG, TestOnBuild
+from wheelyard.release.testing.wheel_test import LOG, TestOnBuild, source_files
 from wheelyard.toolchains.store import Store
 
 
@@ -41,9 +44,32 @@ def retest(project: Project, path: Path) -> list[Wheel]:
         for job, wheel in zip(jobs, wheels, strict=True):
             to_run = job.store.components.to_run
             job.store.install(part for build in job.plan.serves for part in to_run(build))
+            wheel = _with_origin_of_tests(wheel, job.distribution)
             tested.append(_test(job, wheel, release, report, reuse=False)[0])
             tested[-1].save_record()
     return tested
+
+
+def _with_origin_of_tests(wheel: Wheel, distribution: Distribution) -> Wheel:
+    """A pass of other tests than the commit's must not count for it."""
+    project, commit = distribution.project, bare(wheel.record.commit)
+    if not commit or git.is_absent(project.root) or not git.has_commit(project.root):
+        return wheel
+    fix = "Build it again, and run `wheelyard try` on a clean checkout of its commit"
+    if git.query(project.root, "cat-file", "-e", commit) is None:
+        found = [f"{wheel.path.name} was tested in a clone without its commit. {fix}"]
+    else:
+        checkout = Checkout(project.root, commit)
+        paths = {project.root / "pyproject.toml", *source_files(distribution).values()}
+        for name in distribution.config.wheel_test.sources:
+            paths.update(checkout.files_below((project.root / name).resolve()))
+        changed = sorted(path for path in map(Path.resolve, paths) if checkout.compare(path))
+        names = (os.path.relpath(path, checkout.top) for path in changed)
+        found = [f"{wheel.path.name} was tested with an uncommitted {one}. {fix}" for one in names]
+    if not found or wheel.record.dirty:
+        return wheel
+    origin = Origin.of(commit, found)
+    return wheel.with_record(commit=origin.commit, dirty=origin.dirty)
 
 
 def _test(
@@ -51,19 +77,20 @@ def _test(
 ) -> tuple[Wheel, Build]:
     """Stop at the first build that fails. Also return the last build that was tested."""
     results, compiled = {}, wheel.record.compiled_modules
+    packages = dict(wheel.record.test_packages)
     for build in job.plan.serves:
         with job.step("Test wheel", subject=build) as step:
             siblings = _siblings(wheel, build, job.distribution.project, release)
             test = TestOnBuild(job.distribution, job.store, build, wheel, siblings, report)
             result = test.run(step, reuse=reuse)
             results[build], compiled = result.checks, result.compiled_modules | compiled
+            packages[str(build)] = result.packages
             step.failed = any(check.status == Status.FAILED for check in results[build])
         if step.failed:
             break
     tested = Wheel(wheel.path, wheel.record.with_checks(_merge_builds(results)))
-    return tested.with_record(compiled_modules=compiled).plus_seconds(sum(job.step_seconds)), list(
-        results
-    )[-1]
+    tested = tested.with_record(compiled_modules=compiled, test_packages=packages)
+    return tested.plus_seconds(sum(job.step_seconds)), list(results)[-1]
 
 
 def _job_for(wheel: Wheel, project: Project, release: Sequence[Wheel]) -> WheelJob:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from wheelyard.core import console, files, git, process
+from wheelyard.bazel.inputs import Inputs
+from wheelyard.core import console, files, git, process, secrets
 from wheelyard.core.config import KEY, Glibc, WheelTest
 from wheelyard.core.errors import CheckError, ConfigError
 from wheelyard.core.platforms import Build, platforms_named
@@ -34,6 +35,8 @@ class Result(msgspec.Struct, frozen=True):
 
     checks: list[Check]
     compiled_modules: dict[str, tuple[str, ...]]
+    packages: tuple[str, ...] = ()
+    """The other packages that were installed, as pinned requirements."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,16 @@ class _Inputs:
     sources: dict[str, Path]
     sysroot: Path
 
+    @property
+    def packages(self) -> tuple[str, ...]:
+        lines = {*self.wheel_pins.lines, *self.command_pins.lines}
+        others = (line for line in lines if line.partition(" @ ")[0] not in self.hashes)
+        return tuple(sorted(map(secrets.redact, others)))
+
+    @property
+    def can_be_cached(self) -> bool:
+        return {*self.wheel_pins.replaceable, *self.command_pins.replaceable} <= self.hashes.keys()
+
 
 def source_files(distribution: Distribution) -> dict[str, Path]:
     """The files that the test command gets, by their paths in the project."""
@@ -61,6 +74,10 @@ def source_files(distribution: Distribution) -> dict[str, Path]:
             raise ConfigError(f"{KEY}.try.sources", problem, "Correct or remove the entry.")
         found += listed
     return {path.relative_to(root).as_posix(): path for path in found}
+
+
+def inputs_of(distribution: Distribution) -> Inputs:
+    return Inputs(set(source_files(distribution).values()), are_of_tests=True)
 
 
 @dataclass(frozen=True)
@@ -95,13 +112,15 @@ class TestOnBuild:
             scratch = Path(name).resolve()
             inputs = self._resolve(scratch)
             cached = files.cache_folder() / "wheel-tests" / self._key(inputs)
-            if reuse and cached.is_dir():
+            if reuse and inputs.can_be_cached and cached.is_dir():
                 step.outcome = "cached"
-                return self._load_from_cache(cached)
+                return msgspec.structs.replace(
+                    self._load_from_cache(cached), packages=inputs.packages
+                )
             result = self._run_in(scratch, inputs, step)
         if any(check.status == Status.FAILED for check in result.checks):
             shutil.rmtree(cached, ignore_errors=True)  # An earlier pass must not hide this.
-        else:
+        elif inputs.can_be_cached:
             files.make_once(cached, lambda folder: self._save_to_cache(result, folder))
         return result
 
@@ -203,7 +222,7 @@ class TestOnBuild:
         checks = [imported, command]
         if self.distribution.config.cuda:
             checks.append(_gpu_check(probed, command))
-        return Result(checks, probed.compiled_modules if probed else {})
+        return Result(checks, probed.compiled_modules if probed else {}, inputs.packages)
 
     def _run_command(self, environment: Environment, inputs: _Inputs, step: console.Step) -> Check:
         for name, path in inputs.sources.items():

@@ -19,6 +19,8 @@ from wheelyard.core.project import Distribution
 from wheelyard.release.wheel import zip_writer
 from wheelyard.release.wheel.zip_writer import Entry
 
+GENERATOR = "Generator: wheelyard\n"
+
 
 @dataclass(frozen=True, order=True)
 class Member:
@@ -111,7 +113,7 @@ def pin_sibling(
 def pack(info: DistInfo, plan: Plan, members: Sequence[Member], folder: Path) -> Path:
     path, dist_info = folder / f"{info.stem}-{plan.file_tag}.whl", f"{info.stem}.dist-info"
     is_pure = plan.platform_tags == ("any",)
-    wheel = f"Wheel-Version: 1.0\nGenerator: wheelyard\nRoot-Is-Purelib: {str(is_pure).lower()}\n"
+    wheel = f"Wheel-Version: 1.0\n{GENERATOR}Root-Is-Purelib: {str(is_pure).lower()}\n"
     wheel += "".join(f"Tag: {tag}\n" for tag in plan.tags)
     entries = [Entry(member.path, member.source, member.is_executable) for member in members]
     for name, content in {**info.files, "WHEEL": wheel.encode()}.items():

@@ -67,6 +67,7 @@ class GitHubServer(ThreadingHTTPServer):
         self.assignable = {"ada", "grace", "lin"}
         self.teams = {"gpu"}
         self.profiles = {}
+        self.is_private = False
         self.permissions = {"contents", "issues", "pull-requests"}
         self.locked = set()
         self.account = ACTIONS
@@ -324,7 +325,7 @@ class GitHubServer(ThreadingHTTPServer):
         ]
 
     def _repos_get(self):
-        return 200, {"full_name": REPO, "default_branch": "main"}
+        return 200, {"full_name": REPO, "default_branch": "main", "private": self.is_private}
 
     def _resolve_sha(self, name, status):
         try:

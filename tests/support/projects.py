@@ -15,7 +15,8 @@ EXAMPLE = REPOSITORY / "examples/runtime"
 X86_64, AARCH64 = "manylinux_2_17_x86_64", "manylinux_2_17_aarch64"
 BUILD = f"cp312-{X86_64}"
 CUDA = {"version": "12.9", "archs": ["sm_80"]}
-BUILD_SYSTEM = {"requires": ["wheelyard"], "build-backend": "wheelyard.backend"}
+REQUIREMENT = "wheelyard @ git+https://example.invalid/wheelyard@v1"
+BUILD_SYSTEM = {"requires": [REQUIREMENT], "build-backend": "wheelyard.backend"}
 
 _TINY = {
     "MODULE.bazel": "",

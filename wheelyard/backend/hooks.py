@@ -8,6 +8,7 @@ from pathlib import Path
 from wheelyard.backend import selection
 from wheelyard.backend.settings import Settings
 from wheelyard.bazel.workspace_files import MODULE_LOCK
+from wheelyard.core.project import Distribution
 from wheelyard.release import version as versions
 from wheelyard.release import workdir
 from wheelyard.release.build import static_metadata
@@ -48,8 +49,26 @@ def editable_wheel(settings: Settings, folder: Path) -> Path:
 
 def sdist(settings: Settings, folder: Path) -> Path:
     with selection.open_distribution(settings, in_place=True) as distribution:
-        stated = static_metadata.dist_info(distribution, versions.choose(distribution.project))
-        return archive.write(distribution, stated or _dist_info_from_bazel(settings), folder)
+        project, version = distribution.project, versions.choose(distribution.project)
+        stated = static_metadata.dist_info(distribution, version) or _dist_info_from_bazel(settings)
+        is_in_subfolder = project.root != project.workspace and not project.sdist
+        outside = _needed_outside(distribution, settings) if is_in_subfolder else set()
+        return archive.write(archive.entries_of(distribution, stated, outside), stated, folder)
+
+
+def _needed_outside(distribution: Distribution, settings: Settings) -> set[Path]:
+    from wheelyard.release.build.builder import Builder
+    from wheelyard.release.build.native import NativeBuilder
+    from wheelyard.release.sdist import needed
+
+    project, job = distribution.project, selection.job_for(distribution, settings)
+    arguments, version = selection.bazel_arguments(settings), versions.choose(project)
+    with workdir.locked(project, wait=True):
+        if isinstance(job, NativeJob):
+            return needed.outside_root(NativeBuilder(job, arguments), job.plan.build, version)
+        builder = Builder(job.distribution, [job.plan], arguments)
+        builder.store.install(builder.components(for_wheels=False))
+        return needed.outside_root(builder, job.plan.build, version)
 
 
 def metadata(settings: Settings, folder: Path) -> Path:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext, redirect_stderr
 
 from wheelyard.backend import settings
-from wheelyard.core import console, git, interrupts
+from wheelyard.core import console, git, interrupts, secrets
 from wheelyard.core.errors import WheelyardError
 
 _INTERRUPTED = 130
@@ -18,6 +18,7 @@ def reporting(given: Mapping[str, settings.Given] | None) -> Iterator[settings.S
     """Unless somebody is watching, progress is held back, and shown only after a success."""
     held = io.StringIO()
     try:
+        secrets.hide_environment()
         chosen = settings.parse(given)
         console.set_verbosity("verbose" if chosen.verbose else "normal")
         git.leave_hook_environment()

@@ -51,10 +51,18 @@ class Events:
     matched: list[str] = field(default_factory=list)
     """The labels that the command's target patterns expand to."""
     output_base: Path | None = None
+    command: str = ""
+    arguments: list[str] = field(default_factory=list)
+    """The flags on the command line."""
     _options: list[str] = field(default_factory=list)
     _aspects: list[_Event] = field(default_factory=list)
     _file_sets: dict[str, _Event] = field(default_factory=dict)
     _targets: dict[str, _Event] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "Events":
+        with path.open(encoding="utf-8", errors="replace") as lines:
+            return cls.parse(lines)
 
     @classmethod
     def parse(cls, lines: Iterable[str]) -> "Events":
@@ -71,11 +79,13 @@ class Events:
             elif kind == "targetConfigured" and "configured" in event and "aspect" not in identity:
                 events.kinds[as_utf8(identity["label"])] = event["configured"].get("targetKind", "")
             elif kind == "workspace":
-                events.output_base = Path(as_utf8(event["workspaceInfo"]["localExecRoot"])).parents[
-                    1
-                ]
+                execution_root = Path(as_utf8(event["workspaceInfo"]["localExecRoot"]))
+                events.output_base = execution_root.parents[1]
+            elif kind == "started":
+                events.command = event["started"].get("command", "")
             elif kind == "optionsParsed":
                 events._options = event["optionsParsed"].get("cmdLine", [])
+                events.arguments = event["optionsParsed"].get("explicitCmdLine", [])
             elif kind == "targetCompleted" and "completed" in event and "aspect" in identity:
                 events._aspects.append(event["completed"])
             elif kind == "targetCompleted" and "completed" in event:
@@ -110,6 +120,10 @@ class Events:
             if all(name.startswith(directory) for name in paths):
                 return [Output(name[len(directory) :], paths[name], True) for name in sorted(paths)]
         return [Output(_relative_name(package, name), paths[name]) for name in sorted(paths)]
+
+    def all_outputs(self) -> list[Path]:
+        found = (file for completed in self._targets.values() for file in self._files(completed))
+        return list(filter(None, map(_local_path, found)))
 
     def aspect_outputs(self, group: str) -> list[Path]:
         found = (file for completed in self._aspects for file in self._files(completed, group))

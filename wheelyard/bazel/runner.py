@@ -1,7 +1,6 @@
 """Run Bazel's commands, and turn their failures into errors."""
 
 import os
-import shlex
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,23 +8,30 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from wheelyard.bazel import bazelrc, failures, output, repositories, rule_sets, standins
+from wheelyard.bazel import (
+    bazelrc,
+    failures,
+    flags,
+    inputs,
+    output,
+    repositories,
+    rule_sets,
+    shim,
+    standins,
+)
 from wheelyard.bazel.events import Events
 from wheelyard.bazel.job import Job
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
-from wheelyard.core import console, files, process
+from wheelyard.bazel.tracer import Tracer
+from wheelyard.core import console, files, process, secrets
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
 from wheelyard.core.project import Distribution
-from wheelyard.toolchains import bazel_package
+from wheelyard.toolchains import bazel_package, bazel_version
 from wheelyard.toolchains.rule_sets import RuleSets
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
-_PYTHONPATH_FOR_RUN = 'for word; do [ "$word" = run ] && export PYTHONPATH={}; done\n'
-_SHIM = """#!/bin/sh
-[ "$1" = --version ] && exec {bazelisk} --version
-{packages}exec {bazelisk} {startup} "$@"
-"""
+_PARTIAL_ANSWER = 3  # Of a query under --keep_going.
 
 
 class Runner(ABC):
@@ -41,6 +47,7 @@ class Runner(ABC):
     ) -> None:
         config = distribution.config
         self.launcher = launcher
+        self.tracer = Tracer()
         self.extra_packages: Path | None = None
         """One more folder for Bazel's --package_path."""
         self._workspace = distribution.project.workspace
@@ -66,10 +73,10 @@ class Runner(ABC):
 
     def _dependency_flags(self, locked_bazel: Path | None) -> list[str]:
         """Write the stand-ins, and return the flags for them and for Bzlmod or WORKSPACE."""
-        flags = standins.dependency_system_flags(self._workspace, self._stand_ins, self.launcher)
+        found = standins.dependency_system_flags(self._workspace, self._stand_ins, self.launcher)
         if self._stand_ins and locked_bazel:
-            flags += standins.flags(self._stand_ins, self.launcher, locked_bazel)
-        return flags
+            found += standins.flags(self._stand_ins, self.launcher, locked_bazel)
+        return found
 
     def _known_rule_sets(self) -> RuleSets:
         known = self._stand_ins.rule_sets(self.launcher) | rule_sets.built_in(self.launcher)
@@ -82,13 +89,13 @@ class Runner(ABC):
     def build_command(self, job: Job) -> list[str]:
         """The command line of `build`, without targets, for another program to run."""
         startup = [*bazelrc.STARTUP_FLAGS, f"--bazelrc={self._write_bazelrc(job)}"]
-        flags = [*_version_flags(job), f"--config={job.build}", *job.flags, *self._arguments]
-        return [str(self.launcher.bazelisk), *startup, "build", *flags]
+        words = [*_version_flags(job), f"--config={job.build}", *job.flags, *self._arguments]
+        return [str(self.launcher.bazelisk), *startup, "build", *words]
 
     def build(self, job: Job, labels: Sequence[str], step: console.Step) -> Events:
         """The events also tell `repositories.linked_in` what the targets link."""
         words = ["build", repositories.ASPECT, f"--output_groups=+{repositories.GROUP}"]
-        return self._run(words, job, labels, step)
+        return self._run_traced(words, job, labels, step)
 
     def list_linked(self, job: Job, labels: Sequence[str], step: console.Step) -> Events:
         """Like `build`, but compile nothing."""
@@ -97,10 +104,10 @@ class Runner(ABC):
 
     def test(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
         """Failed tests are reported in the events. Any other failure is raised."""
-        return self._run(["test", "--build_tests_only"], job, patterns, step)
+        return self._run_traced(["test", "--build_tests_only"], job, patterns, step)
 
     def run(self, job: Job, label: str, step: console.Step) -> Events:
-        return self._run(["run"], job, [label], step)
+        return self._run_traced(["run"], job, [label], step)
 
     def analyse(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
         return self._run(["build", "--nobuild", "--keep_going"], job, patterns, step)
@@ -150,27 +157,49 @@ class Runner(ABC):
         """Call this after a command that may have changed the workspace."""
         self._rule_sets = None
 
+    def query_any_config(self, job: Job, words: Sequence[str], step: console.Step) -> str:
+        """Run `query`, which follows every branch of a select(), and return what it could load."""
+        self.find_rule_sets(job, step)
+        # A build's flags may name registries or overrides. Under `common`, query skips the others.
+        usable = (flag for flag in self._flags("build", job) if flag.name.isidentifier())
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".bazelrc") as more:
+            more.writelines(f"common {bazelrc.quote(flag.text)}\n" for flag in usable)
+            more.flush()
+            status = self._execute(
+                ["query", "--keep_going", *words], job, step, capture=True, rc=more.name
+            )
+        if self.give_up_stand_ins(job.log.read_text(encoding="utf-8")):
+            return self.query_any_config(job, words, step)
+        if status not in (0, _PARTIAL_ANSWER):
+            excerpt = output.excerpt(job.log)
+            raise BuildError(f"bazel query failed:\n{excerpt}", f"The whole log is {job.log}")
+        return os.fsdecode(job.stdout.read_bytes())
+
     def write_shim(
         self, job: Job, folder: Path, step: console.Step, packages: Path | None = None
     ) -> None:
-        """Write `bazel` and `bazelisk` scripts in `folder` that add the job's flags.
-
-        A Python program that they start with `run` can import from `packages`.
-        """
+        """Write `bazel` and `bazelisk` scripts in `folder` that add the job's flags."""
         self.find_rule_sets(job, step)
-        flags = [*_version_flags(job), *job.flags, *self._arguments]
-        text = bazelrc.render_for_shim(self._write_bazelrc(job), job.build, flags)
-        (folder / "bazelrc").write_text(text, "utf-8")
-        # The shim sets the variables itself, because its caller may replace the environment.
-        variables = (f"{name}={value}" for name, value in self.launcher.variables.items())
-        script = _SHIM.format(
-            packages=_PYTHONPATH_FOR_RUN.format(shlex.quote(str(packages))) if packages else "",
-            bazelisk=shlex.join(["/usr/bin/env", *variables, str(self.launcher.bazelisk)]),
-            startup=shlex.join([*bazelrc.STARTUP_FLAGS, f"--bazelrc={folder / 'bazelrc'}"]),
+        words = [*inputs.FLAGS, *shim.event_flags(folder), *_version_flags(job), *job.flags]
+        text = bazelrc.render_for_shim(
+            self._write_bazelrc(job), job.build, [*words, *self._arguments]
         )
-        for name in ("bazel", "bazelisk"):
-            (folder / name).write_bytes(os.fsencode(script))
-            (folder / name).chmod(0o755)
+        shim.write(folder, self.launcher, text, packages)
+
+    def trace_shim(self, job: Job, folder: Path) -> None:
+        """Report what the Bazel commands of a project's own program have read."""
+        for events in list(shim.take_events(folder)):
+            if events.command in ("build", "run", "test"):
+                self._trace_inputs(events, self._trace_flags(events.command, job, events.arguments))
+
+    def shaping_flags(self, job: Job) -> tuple[str, ...]:
+        """The flags of `build` that can change its outputs, without secrets or our own paths."""
+        cache, own = str(files.cache_folder()), self._bazelrc_path
+        return tuple(
+            secrets.redact_argument(flag.text, only_named=True).replace(cache, "$WHEELYARD_CACHE")
+            for flag in self._flags("build", job)
+            if not (flag.is_neutral or (flag.sources[0] == own and cache in flag.text))
+        )
 
     def give_up_stand_ins(self, errors: str) -> bool:
         """Stop using the stand-ins if they caused `errors`. Return whether to try again."""
@@ -180,6 +209,41 @@ class Runner(ABC):
         self._stand_ins = standins.StandIns()
         self.forget_rule_sets()
         return True
+
+    def _flags(self, command: str, job: Job, more: Sequence[str] = ()) -> list[flags.Flag]:
+        own, config = self._write_bazelrc(job), self._distribution.project.root / "pyproject.toml"
+        given = flags.parse([*_version_flags(job), f"--config={job.build}"], own)
+        given += flags.parse([*job.flags, *more], config) + flags.parse(self._arguments, None)
+        found = flags.Bazelrcs(own, self._workspace).flags(command, given)
+        flags.hide_secrets(found, shared=(own, config, self._workspace / ".bazelrc"))
+        return found
+
+    def _trace_flags(self, command: str, job: Job, more: Sequence[str] = ()) -> set[str]:
+        """Return the variables that the config or a flag sets."""
+        found = self._flags(command, job, more)
+        variables = {flag.variable or "" for flag in found if "=" in flag.value}
+        variables |= {*job.env, *self.launcher.variables}
+        self.tracer.add_flags(found, self._bazelrc_path, variables)
+        return variables
+
+    def _trace_inputs(self, events: Events, own_variables: set[str]) -> None:
+        found = inputs.of_command(events, self._workspace, own_variables)
+        if not self.launcher.locked:
+            found.files.update(bazel_version.files_that_choose(self._workspace))
+            if self.launcher.version != bazel_version.requested_version(self._workspace, {}, None):
+                found.unfixed.append(
+                    f"Bazel {self.launcher.version} is chosen by {bazel_version.VARIABLE}, and is "
+                    "not locked. Put it into .bazelversion"
+                )
+        self.tracer.add_inputs(found)
+
+    def _run_traced(
+        self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
+    ) -> Events:
+        variables = self._trace_flags(command[0], job)
+        events = self._run([*command, *inputs.FLAGS], job, targets, step)
+        self._trace_inputs(events, variables)
+        return events
 
     def _run(
         self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
@@ -222,16 +286,19 @@ class Runner(ABC):
                 *targets,
             ]
             status = self._execute(words, job, step, capture=command[0] == "cquery")
-            with event_file.open(encoding="utf-8", errors="replace") as lines:
-                return status, Events.parse(lines)
+            return status, Events.read(event_file)
 
-    def _execute(self, words: Sequence[str], job: Job, step: console.Step, *, capture: bool) -> int:
+    def _execute(
+        self, words: Sequence[str], job: Job, step: console.Step, *, capture: bool, rc: str = ""
+    ) -> int:
         job.logs.mkdir(parents=True, exist_ok=True)
         job.log.unlink(missing_ok=True)
+        self._flags(words[0], job)  # Hides their secrets from the log.
         command: process.Command = [
             self.launcher.bazelisk,
             *bazelrc.STARTUP_FLAGS,
-            f"--bazelrc={self._write_bazelrc(job)}",
+            f"--bazelrc={self._bazelrc_path}",
+            *([f"--bazelrc={rc}"] if rc else []),
             words[0],
             "--color=no",
             "--curses=no",
@@ -248,11 +315,16 @@ class Runner(ABC):
         if self._distribution.config.target and job.version is not None:
             for_py_wheel = [f"--define=VERSION={job.version}", f"--embed_label={job.version}"]
         text = self._render_bazelrc(for_py_wheel)
-        if self._distribution.project.sdist:  # Nobody runs `clean` there, and the default is 3 h.
-            text += "startup --max_idle_secs=600\n"
-        path = self._distribution.project.artifacts / "bazelrc"
-        files.replace_file(path, text.encode())
-        return path
+        if self._distribution.project.sdist:
+            text += "startup --max_idle_secs=600\n"  # Nobody runs `clean` there.
+            # An sdist may lack the files of a BUILD file's other targets.
+            text += "common --noincompatible_disallow_empty_glob\n"
+        files.replace_file(self._bazelrc_path, text.encode())
+        return self._bazelrc_path
+
+    @property
+    def _bazelrc_path(self) -> Path:
+        return self._distribution.project.artifacts / "bazelrc"
 
 
 def _version_flags(job: Job) -> list[str]:

@@ -1,8 +1,9 @@
 """Find a workspace's dependencies by parsing MODULE.bazel and WORKSPACE, without running Bazel."""
 
 import ast
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,10 @@ from wheelyard.core.errors import ConfigError
 
 MODULE, MODULE_LOCK = "MODULE.bazel", "MODULE.bazel.lock"
 WORKSPACES = ("WORKSPACE.bzlmod", "WORKSPACE.bazel", "WORKSPACE")
+BUILD_FILES = ("BUILD.bazel", "BUILD")
 
+_SETTINGS_FILES = (".bazelignore", ".bazelversion", "tools/bazel")
+_STARLARK_LABEL = re.compile(r"""["'](?:@{0,2}([\w.+~-]*)//)?([^"'\n]+\.(?:bzl|bazel|scl))["']""")
 _LOCAL_LABEL = re.compile(r"(?:@{0,2}//([^:]*))?:?([^@].*)")
 
 
@@ -26,6 +30,67 @@ class Modules:
 
     from_registry: set[str]
     from_folders: set[str]
+
+
+@dataclass(frozen=True)
+class StarlarkFiles:
+    """The files of the workspace, and the paths in other repositories by their apparent names."""
+
+    local: set[Path]
+    external: dict[str, set[str]]
+
+
+def settings_files(workspace: Path) -> list[Path]:
+    """The files that Bazel or bazelisk reads, apart from bazelrc and Starlark files."""
+    return [workspace / name for name in _SETTINGS_FILES if (workspace / name).is_file()]
+
+
+def starlark_files(workspace: Path, build_files: Iterable[Path]) -> StarlarkFiles:
+    """The workspace's definition and these BUILD files, with all that they load or include."""
+    tops = (workspace / name for name in (MODULE, "REPO.bazel", *WORKSPACES))
+    pending = [path for path in (*tops, *build_files) if path.is_file()]
+    found, own_names = StarlarkFiles(set(pending), {}), {"", *_own_names(workspace)}
+    while pending:
+        path = pending.pop()
+        text = re.sub(r"(?m)^\s*#.*", "", os.fsdecode(path.read_bytes()))
+        for match in _STARLARK_LABEL.finditer(text):
+            repository, name = match[1], match[2].lstrip(":").replace(":", "/")
+            if repository and repository not in own_names:
+                found.external.setdefault(repository, set()).add(name)
+                continue
+            loaded = (_package_of(path, workspace) if repository is None else workspace) / name
+            if loaded not in found.local and os.path.isfile(loaded):  # noqa: PTH113
+                found.local.add(loaded)
+                pending.append(loaded)
+    return found
+
+
+def _own_names(workspace: Path) -> Iterator[str]:
+    for name in (MODULE, *WORKSPACES):
+        for rule, given in literal_calls(workspace / name):
+            if rule in ("module", "workspace"):
+                yield str(given.get("repo_name") or given.get("name", ""))
+
+
+def _package_of(path: Path, workspace: Path) -> Path:
+    inside = (folder for folder in path.parents if workspace in folder.parents)
+    packages = (one for one in inside if any((one / name).is_file() for name in BUILD_FILES))
+    return next(packages, workspace)
+
+
+def declarations(path: Path, rules: Collection[str]) -> Iterator[tuple[str, set[str | None], str]]:
+    """Yield each call of these rules: the rule, its keywords (None for `**`), and its name."""
+    if not any(rule.encode() in path.read_bytes() for rule in rules):
+        return
+    with suppress(NeedsBazelError):
+        for rule, call in _calls(path):
+            if rule == "maybe" and call.args:
+                rule = ast.unparse(call.args[0])
+            for keyword in call.keywords if rule in rules else ():
+                if keyword.arg in ("name", "module_name") and isinstance(
+                    keyword.value, ast.Constant
+                ):
+                    yield rule, {one.arg for one in call.keywords}, str(keyword.value.value)
 
 
 def modules(workspace: Path) -> Modules:

@@ -10,17 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Literal
 
-_SECRETS = re.compile(
-    r"(?<=://)(?<!ssh://)[^/\s@]+(?=@)|(?<=ssh://)[^/\s@:]*:[^/\s@]*(?=@)"  # A URL's credentials.
-    # Bazel's --remote_header and the like.
-    r"|(?P<flag>(?:--\w+|remote|bes|cache|exec|downloader)_header=)[^\s']+(?: [^\s'-][^\s']*)?"
-    r"|(?<=/t/)[a-z]{2}-[0-9a-f]{8}-[0-9a-f-]{27}"  # A token of anaconda.org.
-)
-# Any other conda token is recognised by the channel or the package folder after it.
-_CONDA_TOKEN = re.compile(
-    r"(https?://[^/\s]+(?:/[\w-]+){0,3}/t/)[\w-]+"
-    r"(?=(?:/[\w.-]+){0,4}/(?:conda-forge\b|(?:repo|noarch|linux-\w+)/))"
-)
+from wheelyard.core.secrets import redact
+
 _CONTROL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 _WORKFLOW_COMMANDS = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _section_numbers = itertools.count()
@@ -31,13 +22,6 @@ _settings: dict[str, Verbosity] = {"verbosity": "normal"}
 
 def set_verbosity(level: Verbosity) -> None:
     _settings["verbosity"] = level
-
-
-def redact(text: str) -> str:
-    """Hide secrets in text that is shown or logged. Never store the result as data."""
-    if token := re.search(r"/t/[^/]+", os.environ.get("CONDA_CHANNEL_ALIAS", "")):
-        text = text.replace(token[0], "/t/***")
-    return _SECRETS.sub(r"\g<flag>***", _CONDA_TOKEN.sub(r"\1***", text))
 
 
 def printable(text: str) -> str:

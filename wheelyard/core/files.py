@@ -40,6 +40,20 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def ctime(path: Path) -> int | None:
+    """When a file or link last changed, in nanoseconds. Unlike its mtime, no program can set it."""
+    try:
+        return path.lstat().st_ctime_ns
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def now(folder: Path) -> int:
+    """The time by the clock of a folder's file system, which may be another machine's."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        return os.fstat(file.fileno()).st_ctime_ns
+
+
 def contains(path: Path, *texts: bytes) -> bool:
     with path.open("rb") as file:
         return stream_contains(file, *texts)

@@ -1,4 +1,4 @@
-"""Query git for a project's commit, changes and files."""
+"""Run git, and list a repository's files."""
 
 import itertools
 import os
@@ -6,21 +6,13 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
 
 from wheelyard.core import process
 from wheelyard.core.errors import UsageError
 
 DIRTY = "-dirty"
-
-
-def commit_of(root: Path, excluding: Sequence[Path] = ()) -> str | None:
-    """The checked-out commit, ending in "-dirty" if the project differs from it."""
-    if not has_commit(root):
-        return None
-    head = output(root, "rev-parse", "--verify", "HEAD")
-    return head + DIRTY if changes(root, excluding) else head
 
 
 def is_repository(folder: Path) -> bool:
@@ -46,15 +38,6 @@ def has_commit(folder: Path) -> bool:
         output(folder, "symbolic-ref", "HEAD")  # It fails unless the branch is merely new.
         return False
     return True
-
-
-def changes(root: Path, excluding: Sequence[Path] = ()) -> list[str]:
-    """A line for each edited or untracked file below `root`."""
-    below = (path for path in excluding if root in path.parents)
-    excluded = (f":(exclude,literal){path.relative_to(root)}" for path in below)
-    status = "-c", "core.quotePath=false", "status", "--porcelain", "--untracked-files=all"
-    listed = output(root, *status, "--", ".", *excluded) if is_repository(root) else ""
-    return [line.strip() for line in listed.splitlines()]
 
 
 def unignored_files(root: Path, folder: Path) -> list[Path]:
@@ -84,32 +67,39 @@ def unignored_entries(root: Path, folder: Path) -> list[Path]:
         return _list(folder, [f"--git-dir={empty}", f"--work-tree={tree}"])
 
 
-def tracked_files(folder: Path) -> list[Path]:
-    """The tracked files and symlinks below `folder`, those of submodules included."""
-    if not is_repository(folder):
-        return []
+def exported_files(folder: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    """The tracked files and symlinks, those of submodules included, except for `export-ignore`."""
+    names = [name for name in fields(folder, "ls-files", "-z") if is_wanted(folder / name)]
+    above = {name: [f"{one}/" for one in PurePosixPath(name).parents[:-1]] for name in names}
+    for name in (name for name in names if (folder / name / ".git").exists()):
+        above[name].append(f"{name}/")
+    asked = "".join(f"{name}\0" for name in {*names, *itertools.chain(*above.values())})
+    answer = fields(
+        folder, "check-attr", "-z", "--stdin", "export-ignore", stdin=os.fsencode(asked)
+    )
+    ignored = {
+        name for name, value in zip(answer[::3], answer[2::3], strict=True) if value == "set"
+    }
     found = []
-    for name in filter(None, _names(folder, "--cached")):
+    for name in (name for name in names if ignored.isdisjoint([name, *above[name]])):
         path = folder / name
         if path.is_dir() and not path.is_symlink():
             if not (path / ".git").exists():
                 advice = "Run `git submodule update --init --recursive`."
                 raise UsageError(f"the submodule {path} is not checked out", advice)
-            found += tracked_files(path)
+            found += exported_files(path, is_wanted)
         elif path.is_symlink() or path.exists():  # git also lists deleted files.
             found.append(path)
     return found
 
 
 def untracked_files(folder: Path) -> list[Path]:
-    return [folder / name for name in _names(folder, "--others", "--exclude-standard") if name]
+    return [folder / name for name in fields(folder, "ls-files", "-z", "-o", "--exclude-standard")]
 
 
-def _names(folder: Path, *options: str) -> list[str]:
-    done = _run(folder, "ls-files", "-z", *options)
-    if done.returncode != 0:
-        raise _failure(folder, done)
-    return os.fsdecode(done.stdout).split("\0")
+def fields(folder: Path, *arguments: str, stdin: bytes = b"") -> list[str]:
+    """The output of a command that is given `-z`."""
+    return os.fsdecode(output_bytes(folder, *arguments, stdin=stdin)).split("\0")[:-1]
 
 
 def _list(folder: Path, options: list[str]) -> list[Path]:
@@ -135,10 +125,14 @@ def query(folder: Path, *arguments: str) -> str | None:
 
 
 def output(folder: Path, *arguments: str) -> str:
-    done = _run(folder, *arguments)
+    return os.fsdecode(output_bytes(folder, *arguments)).strip()
+
+
+def output_bytes(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    done = _run(folder, *arguments, stdin=stdin)
     if done.returncode != 0 or b"ignoring broken ref" in done.stderr:
         raise _failure(folder, done)
-    return os.fsdecode(done.stdout).strip()
+    return done.stdout
 
 
 def leave_hook_environment() -> None:
@@ -155,11 +149,13 @@ def _has_git_folder(folder: Path) -> bool:
     return any(one.is_file() or any((one / part).exists() for part in parts) for one in found)
 
 
-def _run(folder: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+def _run(folder: Path, *arguments: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
     if shutil.which("git") is None:
         raise UsageError("git is not on PATH", "Install git.")
-    command, env = ["git", *arguments], os.environ | {"LC_ALL": "C"}
-    return subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
+    command, env = ["git", *arguments], os.environ | {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1"}
+    return subprocess.run(
+        command, cwd=folder, env=env, input=stdin, capture_output=True, check=False
+    )
 
 
 def _failure(folder: Path, done: "subprocess.CompletedProcess[bytes]") -> UsageError:

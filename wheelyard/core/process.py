@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from wheelyard.core.console import redact
 from wheelyard.core.errors import WheelyardError
+from wheelyard.core.secrets import redact, redact_argument
 
 Command = Sequence[str | Path]
 
@@ -49,7 +49,7 @@ def run_logged(
     With `results`, its standard output goes there instead.
     """
     with log.open("a", encoding="utf-8", errors="replace", buffering=1) as file:
-        file.write(redact(f"$ {shlex.join(map(str, command))}\n"))
+        file.write(redact(f"$ {shlex.join(redact_argument(str(word)) for word in command)}\n"))
         # In a session of its own, the program gets one interrupt from us, not a second one from
         # the terminal. Bazel takes repeated interrupts as an order to kill its server.
         with subprocess.Popen(

@@ -1,22 +1,33 @@
 """Find and load the project that a task works on."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pyproject_metadata import StandardMetadata
 
 from wheelyard.core import console, files, git, metadata, sdist_marker, tables, validation
-from wheelyard.core.config import KEY, Config, Publish, is_label
+from wheelyard.core.config import KEY, Api, Config, Publish, is_label
 from wheelyard.core.errors import ConfigError, NoProjectError
 from wheelyard.core.platforms import platforms_named
 
 _WORKSPACE_MARKERS = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE")
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The part of a project's config that decides what may be published, and how."""
+
+    publish: Publish = field(default_factory=Publish)
+    api: Api | None = None
+    root: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,10 @@ class Project:
     def names(self) -> set[str]:
         """The distribution names that the config states."""
         return {one.name for one in self.distributions if one.name}
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(self.config.publish, self.config.api, self.root)
 
     def require_wheel(self) -> None:
         with _errors_in(self.root / "pyproject.toml"):
@@ -112,6 +127,24 @@ class Distribution:
         entries = self.config.files.items()
         return {key: self.project.absolute(source) for key, source in entries if is_label(source)}
 
+    def config_files(self) -> set[Path]:
+        """The files that wheelyard itself reads to build it."""
+        config, stated = self.config, self.metadata
+        names = ["pyproject.toml", self.project.lock_path.name]
+        names += [source.file for source in (config.version, config.dependencies) if source]
+        names += [name for glibc in config.glibc.values() for name in glibc.series]
+        paths: list[Path | None] = [self.project.root / name for name in names if name]
+        if stated:
+            paths += [self.project.root / path for path in stated.license_files or ()]
+            paths += [getattr(one, "file", None) for one in (stated.readme, stated.license)]
+        for line in (
+            *config.requires,
+            *(config.before_build.requires if config.before_build else ()),
+        ):
+            if (url := urlsplit(Requirement(line).url or "")).scheme == "file":
+                paths.append(Path(unquote(url.path)))
+        return {path for path in paths if path}
+
     def may_be(self, name: str) -> bool:
         """Whether a wheel of this name can be ours. With no name in the config, any can."""
         return self.name in (None, name)
@@ -150,28 +183,28 @@ def workspace_of(start: Path) -> Path:
     raise ConfigError(str(start), "not in a Bazel workspace", "Add a MODULE.bazel.")
 
 
+def policy_of(starts: Iterable[Path], names: Collection[str]) -> Policy | None:
+    """The rules of the first project, at or above one of `starts`, that builds any of `names`."""
+    for path, pyproject in filter(None, map(nearest_pyproject, starts)):
+        match pyproject:
+            case {"tool": {"wheelyard": {"wheels": dict() as listed}}} if listed:
+                own = list(listed)
+            case {"tool": {"wheelyard": {"project": {"name": str() as name}}}} | {
+                "project": {"name": str() as name}
+            }:
+                own = [name]
+            case _:
+                own = list(names)
+        table = pyproject["tool"]["wheelyard"]
+        if isinstance(table, dict) and any(canonicalize_name(name) in names for name in own):
+            publish = tables.convert(table.get("publish", {}), Publish, f"{path}: {KEY}.publish")
+            api = tables.convert(table.get("api", {}), Api, f"{path}: {KEY}.api")
+            return Policy(publish, api, path.parent)
+    return None
+
+
 def publishing_of(start: Path, names: Collection[str]) -> Publish:
-    """The `publish` table of the nearest project, unless it builds none of `names`."""
-    try:
-        path, pyproject = nearest_pyproject(start) or (start, {})
-    except ConfigError as error:
-        console.warn(f"no config is used: {error}")
-        return Publish()
-    match pyproject:
-        case {"tool": {"wheelyard": {"wheels": dict() as listed}}} if listed:
-            own = list(listed)
-        case {"tool": {"wheelyard": {"project": {"name": str() as name}}}} | {
-            "project": {"name": str() as name}
-        }:
-            own = [name]
-        case _:
-            own = list(names)
-    match pyproject:
-        case {"tool": {"wheelyard": {"publish": table}}} if any(
-            canonicalize_name(name) in names for name in own
-        ):
-            return tables.convert(table, Publish, f"{path}: {KEY}.publish")
-    return Publish()
+    return (policy_of([start], names) or Policy()).publish
 
 
 def nearest_pyproject(start: Path) -> tuple[Path, dict[str, Any]] | None:

@@ -31,6 +31,7 @@ _HELP = VERBOSITY_FLAGS | {
     "abandon": "Free this version, if it is claimed and its files are lost.",
     "all": "Every tracked file, changed or not.",
     "allow": "A break to accept, as KIND:SUBJECT or a glob. May repeat.",
+    "allow_dirty": "Send it to a bucket or an index, although no commit has all of its inputs.",
     "anonymous": "Read the destination without credentials.",
     "as_version": "The wheels' version, such as the one that `preflight` gives.",
     "at": "A folder, or gs://bucket/prefix. Default: the project's publish.to.",
@@ -193,9 +194,10 @@ def _show_help(name: str, run: Body, formats: Sequence[str]) -> None:
 
 @contextmanager
 def _reporting_failures() -> Iterator[None]:
-    from wheelyard.core import console, git, interrupts
+    from wheelyard.core import console, git, interrupts, secrets
 
     try:
+        secrets.hide_environment()
         git.leave_hook_environment()
         with interrupts.as_keyboard_interrupt():
             yield

@@ -13,6 +13,7 @@ from wheelyard.tasks.declare import (
     project_of,
     project_with_wheel,
     remainder_of,
+    start_of,
     task,
 )
 
@@ -27,6 +28,7 @@ def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     include: Sequence[str] | None = None,
     index: str | None = None,
     built: str | None = None,
+    allow_dirty: bool = False,
 ) -> None:
     """Test, build and publish every wheel."""
     if built and context.remainder:
@@ -37,11 +39,12 @@ def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     from wheelyard.core.files import expand_user
     from wheelyard.release import pipeline, publishing
     from wheelyard.release.run import Request
+    from wheelyard.release.target import Target
     from wheelyard.tasks import report
 
     included = [expand_user(folder).resolve() for folder in include or ()]
     request = Request(project, (), remainder_of(context), nightly, included)
-    target = publishing.Target(to, dry_run, index)
+    target = Target(to, dry_run, index, allow_dirty=allow_dirty)
     if built:
         result = publishing.release_built(request, target, expand_user(built).resolve())
     else:
@@ -52,7 +55,11 @@ def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
 
 @task("preflight")
 def preflight(
-    context: Context, to: str | None = None, nightly: bool = False, format: str = "text"
+    context: Context,
+    to: str | None = None,
+    nightly: bool = False,
+    format: str = "text",
+    allow_dirty: bool = False,
 ) -> None:
     """Run the checks that precede a release, and print its version."""
     project = project_with_wheel(context)
@@ -61,12 +68,13 @@ def preflight(
     from wheelyard.release import pipeline
     from wheelyard.release.preflight import Preflight
     from wheelyard.release.run import Request
+    from wheelyard.release.target import Target
     from wheelyard.tasks.printing import print_result
 
     request = Request(project, nightly=nightly)
-    checked = Preflight.open(request, to, for_later_jobs=True)
+    checked = Preflight.open(request, Target(to, allow_dirty=allow_dirty), for_later_jobs=True)
     version = checked.choose_version(lambda one: pipeline.pack_only(request, one))
-    where = checked.publisher.storage.location
+    where = checked.destination.storage.location
     result = {"version": str(version) if version else None, "destination": where}
     outputs.write(**result, symbols=checked.symbols_location)
     print_result(result, [f"{version or 'The version of the wheels'} will go to {where}."], format)
@@ -151,7 +159,7 @@ def try_(context: Context, path: str, format: str = "text") -> None:
 
 @task("publish")
 def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
-    _context: Context,
+    context: Context,
     path: str,
     to: str | None = None,
     partial: bool = False,
@@ -159,6 +167,8 @@ def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     format: str = "text",
     index: str | None = None,
     connections: str | None = None,
+    include: Sequence[str] | None = None,
+    allow_dirty: bool = False,
 ) -> None:
     """Audit a folder of wheels and sdists, and publish it."""
     if to is None:
@@ -167,13 +177,20 @@ def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
         )
 
     from wheelyard.ci.actions import summary
+    from wheelyard.core.files import expand_user
     from wheelyard.release import publishing
     from wheelyard.release.publish.storage import CONNECTIONS
+    from wheelyard.release.target import Target
     from wheelyard.tasks import report
 
     at_once = number_of("connections", connections, least=1) or CONNECTIONS
-    target = publishing.Target(to, dry_run, index, at_once)
-    result = publishing.publish(Path(path), target, partial=partial)
+    target, more = (
+        Target(to, dry_run, index, at_once, allow_dirty),
+        list(map(expand_user, include or ())),
+    )
+    result = publishing.publish(
+        Path(path), target, partial=partial, start=start_of(context), more=more
+    )
     report.published(result, format)
     summary.add(result)
 

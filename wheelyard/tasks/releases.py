@@ -129,30 +129,36 @@ def promote(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     index: str | None = None,
     dry_run: bool = False,
     format: str = "text",
+    allow_dirty: bool = False,
 ) -> None:
     """Copy a version, byte for byte, from a staging destination to another."""
     from wheelyard.release import publishing
+    from wheelyard.release.target import Target
     from wheelyard.tasks import report
 
-    target = publishing.Target(required("to", to), dry_run, index)
-    report.published(publishing.promote(_open_storage(context, at), version, target), format)
+    target = Target(required("to", to), dry_run, index, allow_dirty=allow_dirty)
+    source = _open_storage(context, at)
+    report.published(publishing.promote(source, version, target, start_of(context)), format)
 
 
 @task("upload")
-def upload(
+def upload(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     context: Context,
     version: str,
     at: str | None = None,
     index: str | None = None,
     dry_run: bool = False,
     format: str = "text",
+    allow_dirty: bool = False,
 ) -> None:
     """Upload a version's stored files to PyPI, or another index, through twine."""
     from wheelyard.release import publishing
+    from wheelyard.release.target import Target
     from wheelyard.tasks import report
 
-    target = publishing.Target(None, dry_run, required("index", index))
-    report.uploaded(publishing.upload(_open_storage(context, at), version, target), dry_run, format)
+    target = Target(None, dry_run, required("index", index), allow_dirty=allow_dirty)
+    storage = _open_storage(context, at)
+    report.uploaded(publishing.upload(storage, version, target, start_of(context)), dry_run, format)
 
 
 def _open_storage(context: Context, at: str | None) -> "Storage":

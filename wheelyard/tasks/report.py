@@ -39,6 +39,7 @@ def wheels(found: Sequence["DistFile"], form: str) -> None:
 
 
 def published(result: "PublishResult", form: str) -> None:
+    assert result.outcome
     if form == "json":
         records = [one.record for one in result.dist_files]
         published_to = {"release": result.outcome, "index": result.uploaded}
@@ -95,6 +96,9 @@ def _describe_wheel(record: Record) -> Iterator[str]:
 
     size, glibc = filesize.decimal(record.size), record.glibc or "none"
     rows = [("size", f"{size}, glibc needed: {glibc}, time: {record.seconds:.0f} s")]
+    if record.dirty:
+        more = f" (and {len(record.dirty) - 1} more)" if record.dirty[1:] else ""
+        rows.append(("dirty", record.dirty[0].partition(". ")[0] + more))
     for status in (Status.FAILED, Status.PASSED):
         if names := [_with_notes(check) for check in record.checks if check.status == status]:
             rows.append((status, ", ".join(names)))

@@ -85,16 +85,6 @@ def test_a_wrong_tag_and_a_version_of_another_commit_stop_a_release(tmp_path):
     assert "tagged v1.1" in refusal(tmp_path)
 
 
-def test_a_dirty_tree_stops_only_a_final_release_to_a_bucket(tmp_path, bucket):
-    cli.commit_all(write_pure(tmp_path))
-    (tmp_path / "tiny/stray é.py").touch()
-    assert "tiny/stray é.py" in refusal(tmp_path, "--to", bucket)
-    cli.run("release", cwd=tmp_path)
-    assert "no commit has" in cli.run("publish", "dist", "--to", bucket, cwd=tmp_path).stderr
-    edit(tmp_path / "pyproject.toml", '"1.0"', '"2.0rc1"')
-    cli.run("release", "--to", bucket, cwd=tmp_path)
-
-
 def test_nightlies_go_to_their_own_destination(tmp_path, monkeypatch):
     write_pure(tmp_path, metadata={"version": "1.0+cu129"})
     assert "Commit the project" in cli.run("release", "--nightly", cwd=tmp_path, status=2).stderr

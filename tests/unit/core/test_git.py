@@ -5,7 +5,8 @@ import pytest
 
 from support.cli import commit_all
 from support.projects import write_files
-from wheelyard.core import files, git
+from wheelyard.core import git
+from wheelyard.core.checkout import Checkout
 from wheelyard.core.errors import UsageError
 
 
@@ -30,17 +31,6 @@ def test_a_linked_folder_is_followed_unless_it_loops(tmp_path):
         git.unignored_files(tmp_path, tmp_path / "src")
 
 
-def test_a_commit_is_dirty_after_an_edit_but_not_after_output(tmp_path):
-    write_files(tmp_path, {"a": ""})
-    assert git.commit_of(tmp_path) is None
-    head = commit_all(tmp_path)
-    files.make_output_folder(tmp_path / "dist")
-    (tmp_path / "dist/a.whl").touch()
-    assert git.commit_of(tmp_path) == head
-    (tmp_path / "a").write_text("edited")
-    assert git.commit_of(tmp_path) == f"{head}-dirty"
-
-
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -58,9 +48,8 @@ def test_a_repository_that_git_cannot_read_is_an_error(tmp_path, monkeypatch, da
         monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
         for scope in ("GLOBAL", "SYSTEM"):
             monkeypatch.setenv(f"GIT_CONFIG_{scope}", os.devnull)
-    for guard in (git.commit_of, git.changes):
-        with pytest.raises(UsageError, match=cause):
-            guard(tmp_path)
+    with pytest.raises(UsageError, match=cause):
+        Checkout.at_head(tmp_path).changes(tmp_path)
 
 
 def test_git_that_succeeds_or_sees_no_repository_despite_damage_is_an_error(tmp_path):
@@ -71,4 +60,4 @@ def test_git_that_succeeds_or_sees_no_repository_despite_damage_is_an_error(tmp_
         git.output(tmp_path, "for-each-ref", "--points-at=HEAD", "refs/tags")
     shutil.rmtree(tmp_path / ".git/objects")
     with pytest.raises(UsageError, match="git cannot read"):
-        git.changes(tmp_path)
+        Checkout.at_head(tmp_path)

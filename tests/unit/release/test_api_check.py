@@ -39,7 +39,7 @@ class Releases:
         built = self.folder / "built" / version
         wheel = make_wheel(built, version, files={"m.py": code} | (files or {}))
         recorded = options.pop("compiled", {})
-        with_record(wheel, build=BUILD, commit=request.commit(), compiled_modules=recorded)
+        with_record(wheel, build=BUILD, commit=request.checkout.commit, compiled_modules=recorded)
         target = publishing.Target(options.pop("to", None), **options)
         return publishing.release_built(request, target, built)
 

@@ -2,11 +2,12 @@ from contextlib import nullcontext
 
 import pytest
 
+from support import projects
 from support.wheels import make_wheel, with_record
-from wheelyard.core.config import Publish
 from wheelyard.core.errors import CheckError, UsageError
-from wheelyard.release import gate
+from wheelyard.release import gate, publishing
 from wheelyard.release.record import Check, Status, find_wheels, record_path
+from wheelyard.release.target import Target
 
 
 def built(folder, build, version="1.0", **fields):
@@ -17,9 +18,9 @@ def built(folder, build, version="1.0", **fields):
 def test_a_missing_build_needs_partial(tmp_path):
     wheels = [built(tmp_path, "a")]
     with pytest.raises(CheckError, match="for tiny b"):
-        gate.require_releasable(wheels, partial=False)
-    gate.require_releasable(wheels, partial=True)
-    gate.require_releasable([*wheels, built(tmp_path, "b")], partial=False)
+        gate.require_one_release(wheels, partial=False)
+    gate.require_one_release(wheels, partial=True)
+    gate.require_one_release([*wheels, built(tmp_path, "b")], partial=False)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,7 @@ def test_a_missing_build_needs_partial(tmp_path):
 def test_partial_excuses_nothing_else(tmp_path, fields, problem):
     wheels = [built(tmp_path, "a"), built(tmp_path, "b", **fields)]
     with pytest.raises(CheckError, match=problem):
-        gate.require_releasable(wheels, partial=True)
+        gate.require_one_release(wheels, partial=True)
 
 
 def test_a_record_counts_only_for_its_own_bytes(tmp_path):
@@ -71,7 +72,8 @@ def test_a_path_without_wheels_is_wrong_usage(tmp_path):
 )
 def test_a_gpu_can_be_required_by_a_record_or_by_the_config(tmp_path, required, fields, refused):
     checks = {"checks": (Check("cuda", Status.PASSED),)} if "build" in fields else {}
-    wheels = [with_record(make_wheel(tmp_path), **checks | fields)]
-    settings = Publish(require_gpu=required)
+    with_record(make_wheel(tmp_path / "dist"), **checks | fields)
+    projects.configure(tmp_path, publish={"require-gpu": required})
+    target = Target(str(tmp_path / "to"))
     with pytest.raises(CheckError, match="no GPU has tested") if refused else nullcontext():
-        gate.require_releasable(wheels, partial=True, settings=settings)
+        publishing.publish(tmp_path / "dist", target, partial=True)

@@ -41,7 +41,7 @@ class Split:
         self.commit = cli.commit_all(self.root)
 
     def preflight(self):
-        preflight = Preflight.open(Request(loading.find(self.root)), None, for_later_jobs=True)
+        preflight = Preflight.open(Request(loading.find(self.root)), TARGET, for_later_jobs=True)
         return str(preflight.choose_version(lambda _: pytest.fail("a clean commit needs no build")))
 
     def release(self, *included, nightly=False):
@@ -64,7 +64,9 @@ def test_the_jobs_must_all_bring_the_same_sdist(tmp_path):
     def add_sdist(job, commit, extra=b""):
         path = make_sdist(split.built / job).path
         path.write_bytes(path.read_bytes()[:4] + (extra or bytes(4)) + path.read_bytes()[8:])
-        made = Sdist.unrecorded(path).with_check(Check("sdist", Status.PASSED), commit)
+        made = Sdist.unrecorded(path).with_record(
+            checks=(Check("sdist", Status.PASSED),), commit=commit
+        )
         record_path(path).write_bytes(tables.encode_stored(made.record))
         return path
 
@@ -146,7 +148,7 @@ def test_both_ends_refuse_a_dirty_tree_a_wrong_tag_and_a_taken_version(tmp_path,
         projects.empty(split.built)
 
     (split.root / "stray").touch()
-    both_refuse("these are not committed:\n.. stray", commit=f"{split.commit}-dirty")
+    both_refuse("stray is not committed", commit=f"{split.commit}-dirty")
     (split.root / "stray").unlink()
     cli.git(split.root, "tag", "v3")
     both_refuse("tagged v3")

@@ -41,7 +41,11 @@ def test_only_a_public_bucket_is_linked_and_an_unreadable_one_delays_the_reply(
     with pytest.raises(PublishError, match="cannot use the destination"):
         bots.triage()
     assert github.writes == []
-    comment = bots.triage().comment  # The last 403 goes to the anonymous request.
+    comment = bots.triage(dry_run=True).comment  # The last 403 goes to the anonymous request.
+    assert ("glibc" in comment, TABLE_ROW in comment) == (True, False)
+    gcs_server.faults.append(BucketFault(lambda request: request.mentions("catalog"), 403))
+    github.is_private = True
+    comment = bots.triage().comment
     assert TABLE_ROW in comment
     assert "release page" not in comment
 

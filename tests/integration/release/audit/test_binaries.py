@@ -363,20 +363,20 @@ def test_several_static_cxx_runtimes_get_one_warning_even_when_stripped(compiled
     assert warning.startswith(f"{EXT} has a static C++ runtime, and so has tiny/libother.so")
 
 
-def test_only_a_cxx_call_into_another_runtime_gets_a_warning(compiled, audited):
+def test_only_a_cxx_call_into_another_runtime_fails(compiled, audited):
     calls = "void _Z4corev(void); void PyInit__ext(void) { _Z4corev(); }"
     bundled, core = "libstdc++_wheelyard-0123abcd.so", "void _Z4corev(void) {}"
     flags = ("-Wl,--no-as-needed", "-Wl,-rpath,$ORIGIN")
     files = {EXT: compiled(*flags, source=calls, needs=[bundled])}
     files[f"tiny/{bundled}"] = compiled(source=LIBRARY)
 
-    def warns(library):
+    def fails(library):
         checks = audited(files | {"tiny/libcore.so": library}).checks
-        return any("another C++ runtime" in one for check in checks for one in check.warnings)
+        return any("another C++ runtime" in one.detail and one.status == "failed" for one in checks)
 
-    assert not warns(compiled(source=core))
+    assert not fails(compiled(source=core))
     throws = "void __cxa_rethrow(void); void _Z4corev(void) { __cxa_rethrow(); }"
-    assert warns(compiled("-l:libstdc++.a", source=throws))
+    assert fails(compiled("-l:libstdc++.a", source=throws))
 
 
 PROGRAM = "int helper(void); int main(void) { return helper(); }"

@@ -100,7 +100,9 @@ def test_the_preflight_refuses_a_bad_one(bucket, tmp_path, monkeypatch, settings
     publish(open_destination("another", tmp_path), make_wheel(tmp_path / "other", name="other"))
     shutil.rmtree(tmp_path / "other")
     with pytest.raises(WheelyardError, match=problem):
-        Preflight.open(Request(project.find(tmp_path)), None, for_later_jobs=True)
+        Preflight.open(
+            Request(project.find(tmp_path)), publishing.Target(None), for_later_jobs=True
+        )
 
 
 def test_a_folder_of_them_stays_out_of_git(tmp_path, monkeypatch):

@@ -105,7 +105,7 @@ def test_names_that_collide_fail(tmp_path, first, second, problem):
     assert "Rename or remove one of the two" in check.detail
 
 
-def test_a_second_copy_of_a_member_fails_and_a_link_is_a_warning(tmp_path):
+def test_a_second_copy_of_a_member_and_a_link_fail(tmp_path):
     wheel = make_wheel(tmp_path, files={"a.py": "b.py"}, hashed=True)
     link = zipfile.ZipInfo("a.py")
     link.external_attr = 0o120777 << 16
@@ -113,7 +113,7 @@ def test_a_second_copy_of_a_member_fails_and_a_link_is_a_warning(tmp_path):
         archive.writestr(link, "b.py")
     check = check_contents(Wheel.load(wheel.path))
     assert "a.py is in the archive twice" in check.detail
-    assert "a.py is a symbolic link" in check.warnings[0]
+    assert "a.py is a symbolic link" in check.detail
 
 
 def test_a_wheel_above_the_cap_fails(tmp_path):

@@ -65,10 +65,18 @@ def test_outputs_become_a_file_or_a_folder():
         placed("p/_a.so")
 
 
-@pytest.mark.parametrize(("exclude", "warns"), [([], True), (["BUILD"], False)])
-def test_a_packed_bazel_package_is_warned_of(tmp_path, capsys, exclude, warns):
-    contents.from_sources(load_tiny(tmp_path, {"tiny/BUILD": ""}, exclude=exclude).distributions[0])
-    assert ("warning: tiny/BUILD is packed" in capsys.readouterr().err) == warns
+@pytest.mark.parametrize(
+    ("exclude", "packed"),
+    [(["*.cc"], []), (["!*.cc"], ["tiny/a.cc"]), (["*.cc", "!BUILD"], ["tiny/BUILD"])],
+)
+def test_a_bazel_package_ships_its_sources_only_if_asked(tmp_path, exclude, packed):
+    def pack(**settings):
+        project = load_tiny(tmp_path, {"tiny/BUILD": "", "tiny/a.cc": ""}, **settings)
+        return [member.path for member in contents.from_sources(project.distributions[0])]
+
+    with pytest.raises(ConfigError, match=r"would publish the source file tiny/a\.cc"):
+        pack()
+    assert sorted(pack(exclude=exclude)) == sorted(["tiny/__init__.py", *packed])
 
 
 def test_a_label_without_its_slashes_is_recognised(tmp_path):

@@ -1,0 +1,106 @@
+"""Tell the files that `before-build` or `command` wrote from those that were already there."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from wheelyard.core import files
+from wheelyard.core.project import Project
+
+
+class _Written(msgspec.Struct):
+    """A file that `before-build` wrote. `commit` is None if the checkout was dirty."""
+
+    sha256: str
+    commit: str | None
+
+
+class Generated:
+    """A file is generated if it changed while one of those commands ran.
+
+    A script may skip a file that exists. So what it wrote is remembered, and counts again for the
+    same commit. For another commit it is moved away first, so that the script must write it anew.
+    """
+
+    def __init__(self, project: Project, commit: str | None) -> None:
+        self._folder, self._commit = project.artifacts, commit
+        self._store = project.artifacts / ".generated.json"
+        self._before_build: list[range] = []
+        self._commands: list[range] = []
+        self._written: dict[str, _Written] = {}
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            self._written = msgspec.json.decode(self._store.read_bytes(), type=dict[str, _Written])
+        intact = [name for name, one in self._written.items() if _has_hash(Path(name), one.sha256)]
+        self._written = {name: self._written[name] for name in intact}
+        self._kept = {
+            Path(name) for name in intact if commit and self._written[name].commit == commit
+        }
+        self._stale = set(map(Path, intact)) - self._kept
+
+    @contextmanager
+    def by_before_build(self) -> Iterator[None]:
+        with self._timed(self._before_build), self._stale_files_hidden():
+            yield
+
+    @contextmanager
+    def by_command(self) -> Iterator[None]:
+        with self._timed(self._commands):
+            yield
+
+    def has(self, path: Path) -> bool:
+        if path in self._stale:
+            return False
+        return path in self._kept or self.is_new(path)
+
+    def is_new(self, path: Path) -> bool:
+        return _changed_in(path, [*self._before_build, *self._commands])
+
+    def explains(self, path: Path, *, is_tracked: bool) -> bool:
+        """Whether a change is theirs. A `command` runs long enough for a person to edit a file."""
+        return _changed_in(path, self._before_build + ([] if is_tracked else self._commands))
+
+    def remember(self, path: Path) -> None:
+        if _changed_in(path, self._before_build) and path.is_file():
+            self._written[str(path)] = _Written(files.sha256_of(path), self._commit)
+
+    def save(self) -> None:
+        if self._written:
+            files.replace_file(self._store, msgspec.json.encode(self._written))
+
+    @contextmanager
+    def _timed(self, periods: list[range]) -> Iterator[None]:
+        start = files.now(self._folder)
+        try:
+            yield
+        finally:
+            periods.append(range(start, files.now(self._folder) + 1))
+
+    @contextmanager
+    def _stale_files_hidden(self) -> Iterator[None]:
+        away = {path: self._folder / f".stale-{number}" for number, path in enumerate(self._stale)}
+        try:
+            for path, place in away.items():
+                shutil.move(path, place)
+            yield
+        finally:
+            for path, place in away.items():
+                if not place.exists():
+                    continue
+                if path.exists():
+                    place.unlink()
+                    self._stale.remove(path)
+                else:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.move(place, path)
+
+
+def _changed_in(path: Path, periods: list[range]) -> bool:
+    changed = files.ctime(path) if periods else None
+    return changed is not None and any(changed in period for period in periods)
+
+
+def _has_hash(path: Path, sha256: str) -> bool:
+    return path.is_file() and not path.is_symlink() and files.sha256_of(path) == sha256

@@ -1,0 +1,241 @@
+"""Compare every input of a build with the commit, and note each one that the commit lacks.
+
+The build reports what it reads. Whatever is not in the commit, in wheelyard's cache or generated
+by the project's own commands makes the release dirty, and the gate keeps it on this machine.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+
+from wheelyard.bazel import flags as bazel_flags
+from wheelyard.bazel import workspace_files
+from wheelyard.bazel.flags import Flag
+from wheelyard.bazel.inputs import Inputs
+from wheelyard.bazel.tracer import Tracer
+from wheelyard.core import files, secrets
+from wheelyard.core.checkout import Checkout, Difference
+from wheelyard.core.errors import BuildError
+from wheelyard.core.project import Project
+from wheelyard.release.provenance import copies
+from wheelyard.release.provenance.generated import Generated
+from wheelyard.release.provenance.origin import NO_COMMIT, Origin
+from wheelyard.release.provenance.paths import Resolver
+
+
+class Strictness(IntEnum):
+    """What stops a task."""
+
+    TESTS = 0
+    """Nothing, as no wheel is made."""
+    WHEELS = 1
+    """An input that changes while the task runs, or an LFS pointer in a wheel's inputs."""
+    CLEAN = 2
+    """Also any input that the commit does not have."""
+
+
+class Ledger(Tracer):
+    """The inputs of one task."""
+
+    def __init__(
+        self,
+        project: Project,
+        checkout: Checkout | None,
+        outputs: Sequence[Path] = (),
+        strictness: Strictness = Strictness.WHEELS,
+    ) -> None:
+        """`outputs` are folders of wheels, which do not make the checkout dirty."""
+        self._project, self.checkout, self._outputs = project, checkout, outputs
+        self._strictness = strictness
+        files.make_output_folder(project.artifacts)
+        self._resolver, self._cache = Resolver(), files.cache_folder()
+        self._dirty: dict[object, str] = {} if checkout else {None: NO_COMMIT}
+        self._read: dict[Path, int] = {}
+        """The ctime of each input when it was compared."""
+        self._pointers: set[Path] = set()
+        self._started = files.now(project.artifacts)
+        if checkout:
+            for path, difference in checkout.changes(project.checkout, outputs).items():
+                self._note(path, difference)
+        self._generated = Generated(project, None if self._dirty else self.origin.commit)
+        self._stop_if_dirty()
+
+    @property
+    def origin(self) -> Origin:
+        return Origin.of(self.checkout.commit if self.checkout else None, self._dirty.values())
+
+    def add_flags(self, flags: Sequence[Flag], own: Path, variables: Collection[str]) -> None:
+        shared: dict[str, str] = {}
+        for flag in flags:
+            personal = [one for one in flag.sources if one != own and not self._is_shared(one)]
+            if not personal:
+                shared[flag.name] = flag.text
+            elif not (flag.is_neutral or shared.get(flag.name) == flag.text):
+                where = self._name(personal[0]) if personal[0] else "the command line"
+                text = secrets.redact_argument(flag.text)
+                self._dirty[flag.text] = (
+                    f"{text} in {where} can change what Bazel builds or tests. "
+                    "Remove it, or commit it in .bazelrc or bazel-flags"
+                )
+            name = flag.variable if "=" not in flag.value and not flag.is_neutral else None
+            if name and name not in variables and bazel_flags.shapes_builds(name):
+                self._dirty[name] = (
+                    f"{flag.text} passes this machine's ${name} to the build. "
+                    "Unset it, or give it a value in the config's `env`"
+                )
+        sources = {one for flag in flags for one in flag.sources if one and one != own}
+        self.add_inputs(Inputs({one for one in sources if self._is_shared(one)}))
+
+    def add_inputs(self, inputs: Inputs) -> None:
+        self._dirty |= {line: secrets.redact(line) for line in inputs.unfixed}
+        for path in self._resolver.files_of(inputs.files):
+            self._require_unchanged(path)
+            self._compare(path)
+            if path in self._pointers and self._strictness and not inputs.are_of_tests:
+                raise BuildError(f"{self._dirty[path]}.", "Nothing was kept or published.")
+        self._add_absent(inputs.files)
+        self._generated.save()
+        self._stop_if_dirty()
+
+    def add_folders(self, folders: Iterable[Path]) -> None:
+        """Note what the commit has in these folders and the checkout lacks."""
+        for folder in map(Path.resolve, folders) if self.checkout else ():
+            assert self.checkout
+            absent = {path for path in self.checkout.absent if path.is_relative_to(folder)}
+            for path in absent:
+                self._note(path, Difference.ABSENT)
+            for path in set(self.checkout.files_below(folder)) - absent:
+                if not os.path.lexists(path):
+                    self._note(path, Difference.DELETED)
+        self._stop_if_dirty()
+
+    @contextmanager
+    def before_build(self) -> Iterator[None]:
+        with self._generated.by_before_build():
+            yield
+
+    @contextmanager
+    def command(self) -> Iterator[None]:
+        root = self._project.root
+        self.add_folders([root])
+        committed = self.checkout.files_below(root) if self.checkout else []
+        for path in self._resolver.files_of(committed):
+            was_read = path in self._read
+            self._compare(path)
+            if not was_read:  # It may never be read, and the command may rewrite it.
+                self._read.pop(path, None)
+        self._stop_if_dirty()
+        with self._generated.by_command():
+            yield
+
+    def add_packed(self, members: Iterable[Path], bin_folders: Sequence[Path]) -> None:
+        if self.checkout:
+            skipped = (*self._outputs, self._project.artifacts, self._cache)
+            others = copies.uncommitted(self.checkout, self._project.checkout, skipped)
+            for path in copies.sources_of(
+                members, others, self.checkout, bin_folders, self._generated.has
+            ):
+                self._note(path, Difference.UNTRACKED)
+        self._stop_if_dirty()
+
+    def as_at_start(self, path: Path) -> bytes:
+        """The content of a file that the build itself may rewrite."""
+        is_committed = self.checkout and self.checkout.has(path) and path not in self._dirty
+        return self.checkout.read(path) if self.checkout and is_committed else path.read_bytes()
+
+    def finish(self) -> Origin:
+        """Call this when the last file has been read."""
+        for path in list(self._read):
+            self._require_unchanged(path)
+        if self.checkout:
+            # A rule may have read a file that it did not declare. Bazel itself updates its lock.
+            for path, difference in self.checkout.changes(self._project.checkout).items():
+                if self.checkout.has(path) and path.name != workspace_files.MODULE_LOCK:
+                    self._note(path, difference)
+        self._stop_if_dirty()
+        return self.origin
+
+    def _is_shared(self, bazelrc: Path | None) -> bool:
+        """Whether everyone who builds the commit has the file."""
+        if bazelrc is None:
+            return False
+        if self.checkout is None:
+            return bazelrc.is_relative_to(self._project.workspace)
+        path = bazelrc.resolve()
+        return self.checkout.has(path) or self._generated.has(path)
+
+    def _require_unchanged(self, path: Path) -> None:
+        """An edit that was undone counts too, since the build may have read it."""
+        changed, is_tracked = files.ctime(path), bool(self.checkout and self.checkout.has(path))
+        if self._strictness == Strictness.TESTS or self._is_ours(path):
+            return
+        if self._generated.explains(path, is_tracked=is_tracked):
+            return
+        # A time in the future comes from a wrong clock.
+        is_recent = changed and self._started < changed <= files.now(self._project.artifacts)
+        if is_recent or (changed is None and path in self._read):
+            raise BuildError(
+                f"{self._name(path)} changed while wheelyard ran, "
+                "so the tests and the wheels may not be of the same sources",
+                "Nothing was kept or published. Run the command again.",
+            )
+
+    def _compare(self, path: Path) -> None:
+        changed = files.ctime(path)
+        if self._is_ours(path) or (changed is not None and self._read.get(path) == changed):
+            return
+        if changed is not None:
+            self._read[path] = changed
+        if self.checkout is None:
+            return
+        if not self.checkout.has(path) and self._generated.has(path):
+            self._generated.remember(path)
+            self._read.pop(path, None)  # The command may also remove it.
+        elif not path.is_relative_to(self.checkout.top):
+            if changed is not None and not path.is_symlink():
+                problem = "is outside the repository. Commit a copy, or fetch it by its hash"
+                self._dirty[path] = self._line(path, problem)
+        elif difference := self.checkout.compare(path):
+            self._note(path, difference)
+
+    def _add_absent(self, read: Collection[Path]) -> None:
+        """A glob() finds nothing in a folder that is not checked out."""
+        if self.checkout is None:
+            return
+        for path in self.checkout.absent:
+            candidates = (
+                one / name for one in path.parents for name in workspace_files.BUILD_FILES
+            )
+            if next(filter(self.checkout.has, candidates), None) in read:
+                self._note(path, Difference.ABSENT)
+
+    def _is_ours(self, path: Path) -> bool:
+        """The cache has the locked toolchains. The repository may lie in it, or it in that."""
+        top = self.checkout.top if self.checkout else self._project.workspace
+        if top.is_relative_to(self._cache) and path.is_relative_to(top):
+            return False
+        return path.is_relative_to(self._cache)
+
+    def _note(self, path: Path, difference: Difference) -> None:
+        line = self._line(path, difference.value)
+        self._dirty.setdefault(path, line)
+        if difference == Difference.LFS_POINTER:
+            self._pointers.add(path)
+
+    def _line(self, path: Path, problem: str) -> str:
+        link = self._resolver.reached_by.get(path)
+        way = f" (through the symlink {self._name(link)})" if link else ""
+        return f"{self._name(path)}{way} {problem}"
+
+    def _name(self, path: Path) -> str:
+        top = self.checkout.top if self.checkout else self._project.root
+        if path.is_relative_to(top):
+            return str(path.relative_to(top))
+        is_at_home = path.is_relative_to(Path.home())
+        return f"~/{path.relative_to(Path.home())}" if is_at_home else str(path)
+
+    def _stop_if_dirty(self) -> None:
+        if self._strictness == Strictness.CLEAN:
+            self.origin.require_clean()
