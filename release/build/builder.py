@@ -74,7 +74,7 @@ class Builder(BaseBuilder):
         sysroot = pins.newer_sysroot(self.store, build)
         python = venv.create(folder, build, self.store, sysroot, for_building=True)
         if pins.lines:
-            requirements.install(python, pins.lines, f"`requires` cannot be installed for {build}")
+            requirements.install(python, pins, f"`requires` cannot be installed for {build}")
             venv.precompile(folder, build, self.store)
         return python
 

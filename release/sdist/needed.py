@@ -61,14 +61,16 @@ def _query(
     expression = _QUERY.format(targets=_quoted(own), named=_quoted(named)).replace("\n", " ")
     with console.step(f"Find the sources of {distribution.name or 'the sdist'}") as step:
         job = builder.prepare(build, version, distribution.logs("sdist"), step)
-        words = ["--output=location", "--", *expression.split(" ")]
-        answer = builder.bazel.query_any_config(job, words, step)
-    found = set()
-    for name, label in re.findall(r"(?m)^(.*):\d+:\d+: source file (.*)$", answer):
-        if label.startswith("//"):
-            found.add(distribution.project.workspace / label[2:].lstrip(":").replace(":", "/"))
-        else:  # Bazel reaches a local repository through a symlink.
-            found.add(Path(name).parent.resolve() / Path(name).name)
+        words = ["--consistent_labels", "--", *expression.split(" ")]
+        labels = builder.bazel.query_any_config(job, words, step).splitlines()
+        external = builder.bazel.output_base(job, step) / "external"
+    found, folders = set(), {"": distribution.project.workspace}
+    for label in labels:
+        repository, _, name = label.lstrip("@").partition("//")
+        if repository not in folders:  # Bazel reaches a local repository through a symlink.
+            folders[repository] = (external / repository).resolve()
+        path = folders[repository] / name.lstrip(":").replace(":", "/")
+        found.add(path.resolve() if repository and path.is_symlink() else path)
     return found
 
 

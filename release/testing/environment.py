@@ -48,7 +48,7 @@ class Environment:
     def _python(self) -> Path:
         return self.folder / "environment/bin/python"
 
-    def install(self, pins: Sequence[str], what: str) -> None:
+    def install(self, pins: requirements.Pins, what: str) -> None:
         if not self.folder.exists():
             venv.create(self._python.parents[1], self.build, self.store, self.sysroot)
             self.work.mkdir()

@@ -106,9 +106,12 @@ def resolve_for_wheel_test(
     return wheel_pins, pins(settings.extras, settings.requires) if has_more else wheel_pins
 
 
-def install(python: Path, requirements: Sequence[str], failure: str) -> None:
-    arguments = ["install", f"--python={python}", "--no-deps", "--link-mode=copy", "-r"]
-    pypi.uv_pip(arguments, requirements, CheckError, failure)
+def install(python: Path, pins: Pins, failure: str) -> None:
+    # uv notices a replaced file only if the requirement is its URL.
+    names = (line.partition("==")[0] for line in pins.lines)
+    again = (f"--reinstall-package={name}" for name in names if name in pins.replaceable)
+    arguments = ["install", f"--python={python}", "--no-deps", "--link-mode=copy", *again, "-r"]
+    pypi.uv_pip(arguments, pins.lines, CheckError, failure)
 
 
 def prefetch(job: WheelJob, build: Build) -> None:
@@ -140,7 +143,7 @@ def prefetch(job: WheelJob, build: Build) -> None:
             if lines := [line for line in pins.lines if not line.startswith(f"{own.name} @")]:
                 sysroot = pins.newer_sysroot(store, build)
                 python = venv.create(Path(scratch, f".{number}"), build, store, sysroot)
-                install(python, lines, f"the packages for {build} cannot be fetched")
+                install(python, Pins(lines), f"the packages for {build} cannot be fetched")
     done.mkdir(parents=True, exist_ok=True)
 
 

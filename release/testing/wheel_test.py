@@ -196,7 +196,7 @@ class TestOnBuild:
         def environment_with(pins: Pins) -> Environment:
             sysroot = pins.newer_sysroot(self.store, self.build) or inputs.sysroot
             environment = Environment(scratch / sysroot.name, self.build, self.store, sysroot)
-            environment.install(pins.lines, self.wheel.path.name)
+            environment.install(pins, self.wheel.path.name)
             return environment
 
         with unpack.unpack(self.wheel.path) as unpacked:

@@ -32,7 +32,7 @@ def run(*words, cwd, status=0, env=None, program="wheelyard", umask=-1):
 
 
 def run_json(*words, **options):
-    return json.loads(run(*words, "--format=json", **options).stdout)
+    return json.loads(run(words[0], "--format=json", *words[1:], **options).stdout)
 
 
 def error_of(*words, status=1, **options):

@@ -125,6 +125,10 @@ class Runner(ABC):
             return self.run_plain(words, job, step)
         return status
 
+    def output_base(self, job: Job, step: console.Step) -> Path:
+        self.run_plain(["info", "output_base"], job, step)
+        return Path(os.fsdecode(job.stdout.read_bytes()).rstrip("\n"))
+
     def clean(self, job: Job, step: console.Step) -> None:
         """Delete the output base, which also stops the server."""
         if self.run_plain(["clean", "--expunge"], job, step) != 0:
