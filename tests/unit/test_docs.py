@@ -53,7 +53,7 @@ def test_each_placeholder_is_described():
 
 
 def test_each_link_leads_to_a_file_and_a_heading():
-    for path in (REPOSITORY / "README.md", *PAGES):
+    for path in (REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *PAGES):
         for name, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page(path)):
             target = path.parent / name if name else path
             assert target.exists(), (path.name, name)
@@ -65,7 +65,7 @@ def test_each_link_leads_to_a_file_and_a_heading():
 
 def test_the_readme_lists_each_page():
     listed = re.findall(r"\]\((.*?)\)", section("README.md", "Manual"))
-    assert sorted(REPOSITORY / name for name in listed) == PAGES
+    assert sorted(REPOSITORY / name for name in listed) == [REPOSITORY / "CHANGELOG.md", *PAGES]
 
 
 def test_each_task_has_a_row_with_its_flags():
