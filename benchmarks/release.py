@@ -151,7 +151,6 @@ def main() -> None:
             report([cold_build(workspace, rounds)])
         workspace = Workspace(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
         rows = [first_release(workspace), unchanged_release(workspace, 2 * rounds + 1)]
-        projects.update_config(workspace.root, sdist=False)  # Its check is one more build.
         rows += [
             cold_build(workspace, rounds),
             second_python(workspace),

@@ -18,7 +18,11 @@ from support import cli, sboms
 from support.caches import scratch_cache
 from support.projects import EXAMPLE, REPOSITORY, copy_unignored, edit, python_prefix
 from support.remote_caches import buildgrid
+from wheelyard.core import console
+from wheelyard.core.platforms import host_arch
 from wheelyard.release.elf import reader
+from wheelyard.toolchains import conda
+from wheelyard.toolchains.components import Component, Kind
 
 MATMUL = "import yardrt; print(yardrt.matmul([[1, 2, 3], [4, 5, 6]], [[7], [8], [9]]).tolist())"
 
@@ -130,8 +134,7 @@ def test_cuda_kernels_are_reported_as_not_run_under_emulation(example, output):
 def test_a_release_with_nothing_changed_reuses_every_wheel_test(example, output):
     again = cli.run_json("release", cwd=example / "core", program="invoke")
     assert again["release"]["result"] == "already published"
-    assert all(cli.checks_of(record)["command"]["cached"] for record in again["wheels"][:4])
-    assert cli.checks_of(again["wheels"][4])["sdist"]["cached"]
+    assert all(cli.checks_of(record)["command"]["cached"] for record in again["wheels"])
 
 
 def test_it_needs_its_patch(example, output):
@@ -170,7 +173,7 @@ def short_copy(root, umask, **more):
         path.chmod((0o777 if path.is_dir() else 0o666) & ~umask)
     tables = tomllib.loads((root / "pyproject.toml").read_text())
     tables["tool"]["wheelyard"] |= {"pythons": ["3.12"], "tests": ["//c_api:all"], "try": {}}
-    tables["tool"]["wheelyard"] |= {"sdist": False} | more
+    tables["tool"]["wheelyard"] |= more
     (root / "pyproject.toml").write_text(tomli_w.dumps(tables))
     return root
 
@@ -179,11 +182,30 @@ def built_in(root):
     return {path.name: path.read_bytes() for path in root.glob("dist/*.whl")}
 
 
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """A clone in which the README's first command has run, on the Python of Debian 12."""
+    clone, prefix = tmp_path_factory.mktemp("clone"), tmp_path_factory.mktemp("python")
+    python = Component(Kind.PYTHON, "3.11.2", host_arch(), ("python ==3.11.2",))
+    conda.install(python, conda.solve(python), prefix, console.Step(print))
+    root = short_copy(copy_unignored(REPOSITORY, clone) / "examples/runtime", 0o022, sdist=True)
+    cli.commit_all(clone)
+    command = (clone / "README.md").read_text().split("```sh\n")[1].splitlines()[0]
+    env = os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "TZ": "UTC"}
+    subprocess.run(command, shell=True, cwd=clone, env=env, check=True)
+    return root
+
+
 @pytest.mark.slow
-def test_other_checkouts_give_the_same_bytes_and_share_a_remote_cache(tmp_path):
+def test_the_readmes_first_command_works_on_the_python_of_debian_12(first):
+    assert "version = 3.11.2" in (first.parents[1] / ".venv/pyvenv.cfg").read_text()
+    files = json.loads((first / "releases/latest/manifest.json").read_text())["files"]
+    assert [file["checks"].get("sdist") for file in files] == [None, None, "passed"]
+
+
+@pytest.mark.slow
+def test_other_checkouts_give_the_same_bytes_and_share_a_remote_cache(tmp_path, first):
     """Each has its own wheelyard, store, time zone and umask. The last one compiles nothing."""
-    first = short_copy(tmp_path / "first", 0o022)
-    cli.run("build", cwd=first, env={"TZ": "UTC"})
     assert len(built_in(first)) == 2
     places = {"wheel": ("Asia/Kathmandu", 0o077), "git": ("America/St_Johns", 0o002)}
     ran = {}

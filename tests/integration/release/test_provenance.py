@@ -224,4 +224,5 @@ cc_library(name = "private", srcs = glob(["private/*.c"]))
         names = {name.partition("/workspace/")[2] for name in archive.getnames()} - {""}
     vendored = {"vendor/BUILD", "vendor/MODULE.bazel", "vendor/b.c"}
     assert {name for name in names if not name.startswith("python/")} == {*needed, *vendored}
+    assert cli.run_json("build", cwd=root)["wheels"][1]["checks"][0]["cached"]
     assert ("python/ext_test.c" in names, "python/internal/a" in names) == (True, False)
