@@ -22,7 +22,7 @@ def apply(
     storage: Storage, change: Callable[[Catalog], Catalog], *, rewrite_pointers: bool = False
 ) -> Catalog:
     """Finish open claims, change the catalog, and sync the mirror."""
-    require_current_catalog(storage, mirror.inspect(storage))
+    inspect(storage)
     with interrupts.postponed():
         warnings = claims.finish_all(storage, lookup.require_catalog(storage), {})
         catalog_files.update(storage, change)
@@ -32,7 +32,18 @@ def apply(
     return snapshot.catalog
 
 
-def require_current_catalog(storage: Storage, snapshot: mirror.Snapshot) -> None:
+def inspect(storage: Storage) -> mirror.Snapshot:
+    """Look at a destination that is about to change, and refuse one that cannot take a change."""
+
+    def attempt() -> mirror.Snapshot:
+        snapshot = mirror.inspect(storage)
+        _require_current_catalog(storage, snapshot)
+        return snapshot
+
+    return storage.retry_on_conflict(attempt)
+
+
+def _require_current_catalog(storage: Storage, snapshot: mirror.Snapshot) -> None:
     """Refuse a lost or outdated catalog, because pages rendered from it would drop releases."""
     if snapshot.own and not catalog_files.exists(snapshot.catalog, snapshot.catalog_generation):
         problem = f"has wheelyard's pages, but has lost {layout.CATALOG}"

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import catalog_files, debuginfo, layout, lookup
 from wheelyard.release.publish.catalog import Catalog, File, Release, State
-from wheelyard.release.publish.storage import Content, Entry, Storage
+from wheelyard.release.publish.storage import Conflict, Content, Entry, Storage
 
 
 def staging_folder(attempt: str) -> str:
@@ -82,10 +83,15 @@ def delete_files(storage: Storage, releases: Sequence[Release]) -> None:
     """Delete pruned releases' own files, but no debug file that another version uses."""
     stored = storage.entries("") if releases else {}
     files = {release.path(file): file for release in releases for file in release.files}
+
+    def delete(path: str) -> None:
+        with suppress(Conflict):  # It has been replaced, as when an abandoned version is reused.
+            if own := storage.if_intact(stored.get(path), files[path].sha256):
+                storage.delete(own.entry)
+
     for is_manifest in (True, False):  # A manifest marks its folder as complete, so it goes first.
         paths = [path for path in files if (files[path].name == layout.MANIFEST) == is_manifest]
-        own = storage.parallel(lambda p: storage.if_intact(stored.get(p), files[p].sha256), paths)
-        storage.parallel(storage.delete, (one.entry for one in own if one))
+        storage.parallel(delete, paths)
     if any(release.symbols for release in releases):
         debuginfo.delete_unused(storage, releases, stored)
 
@@ -127,5 +133,8 @@ def staged_files(storage: Storage, claim: Release) -> dict[str, Content]:
 
 
 def delete_staged(storage: Storage, attempts: Collection[str]) -> None:
-    staged = storage.entries(layout.STAGING).values()
-    storage.parallel(storage.delete, (entry for entry in staged if attempt_of(entry) in attempts))
+    def attempt() -> None:
+        staged = storage.entries(layout.STAGING).values()
+        storage.parallel(storage.delete, (one for one in staged if attempt_of(one) in attempts))
+
+    storage.retry_on_conflict(attempt)

@@ -5,11 +5,9 @@ import hashlib
 import html
 import re
 import sys
-import tempfile
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from http import HTTPStatus
-from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -18,10 +16,10 @@ from twine.package import PackageFile
 from twine.settings import Settings
 from twine.utils import make_requests_session
 
-from wheelyard.core import console, files, secrets
+from wheelyard.core import console, secrets
 from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.release.dist_files import identify
-from wheelyard.release.publish import links
+from wheelyard.release.publish import downloads, links
 from wheelyard.release.publish.catalog import File, Release, projects_in
 from wheelyard.release.publish.storage import Storage
 
@@ -131,15 +129,7 @@ class Index:
         return [link._replace(href=urljoin(page.url, link.href)) for link in found]
 
     def _send(self, storage: Storage, release: Release, file: File) -> None:
-        path = release.path(file)
-        with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
-            copy = Path(scratch, file.name)
-            with copy.open("wb") as target:
-                if entry := storage.stat(path):
-                    storage.download(entry, target.write)
-            if files.sha256_of(copy) != file.sha256:
-                problem = f"{storage.location}/{path} is missing or has changed"
-                raise PublishError(problem, "Run `wheelyard releases.repair`.")
+        with downloads.copies(storage, release, [file]) as (copy,), redirect_stdout(sys.stderr):
             self._settings = self._log_in()
             repository = self._settings.create_repository()
             reply = repository.upload(PackageFile.from_filename(str(copy), None))

@@ -114,7 +114,7 @@ class Publisher:
         with console.step(f"Publish {version} to {self.storage.location}") as step:
             snapshot = self._inspect(catalogs.projects_in([claim]))
             is_new = snapshot.catalog.find(version) is None
-            warnings = self._check_version_folder(claim) if is_new else []
+            warnings = self.storage.retry_on_conflict(lambda: self._check_version_folder(claim))
             if is_new and (taken := debuginfo.foreign(self.storage, claim)):
                 paths = list(map(claim.path, taken))
                 warnings += foreign_files.warnings(self.storage, paths, "and served instead")
@@ -160,8 +160,7 @@ class Publisher:
         return Symbols(storage.location, url, list(release.symbols))
 
     def _inspect(self, projects: Collection[str]) -> mirror.Snapshot:
-        snapshot = mirror.inspect(self.storage)
-        changes.require_current_catalog(self.storage, snapshot)
+        snapshot = changes.inspect(self.storage)
         existing = catalogs.projects_in(snapshot.catalog.releases)
         if existing and projects and set(existing).isdisjoint(projects):
             raise PublishError(

@@ -17,7 +17,7 @@ from wheelyard.release.publish import (
 from wheelyard.release.publish.catalog import File, Release
 from wheelyard.release.publish.dry_run import DryRunStorage
 from wheelyard.release.publish.lookup import require_catalog
-from wheelyard.release.publish.storage import ABSENT, RUN_AGAIN, Content, Entry, Storage, StoredFile
+from wheelyard.release.publish.storage import ABSENT, Conflict, Content, Entry, Storage, StoredFile
 
 
 @dataclass(frozen=True)
@@ -44,32 +44,40 @@ def repair(storage: Storage, abandon: str | None = None, *, dry_run: bool = Fals
     if dry_run:
         storage = DryRunStorage(storage)
     with console.step(f"Repair {storage.location}"), interrupts.postponed():
-        # Listed first: a manifest is written after its claim, so no new release looks lost.
-        stored = storage.entries("")
-        recovery.recover_catalog(storage, stored, result.done, result.warnings)
+        storage.retry_on_conflict(lambda: _recover_catalog(storage, result))
         if abandon:
             result.done.append(claims.abandon(storage, abandon))
-        before = require_catalog(storage)
-        result.problems.extend(claims.finish_all(storage, before, {}))
-        for release in before.served:
-            _restore_files(storage, stored, release, result)
-        snapshot = mirror.inspect(storage)
-        finished = {r.version for r in snapshot.catalog.served} - {r.version for r in before.served}
-        result.done.extend(f"finished {version}" for version in sorted(finished))
-        for name in snapshot.blocked:
-            if name not in snapshot.catalog.foreign:
-                _back_up(storage, snapshot.foreign[name], result)
-                storage.delete(snapshot.foreign[name])
-        try:
-            synced = mirror.sync(storage)
-        except PublishError as error:
-            result.problems.append(str(error))
-            return result
-        claims.delete_staged(storage, synced.catalog.closed_attempts)
-        result.done.extend(_describe_changes(snapshot, mirror.inspect(storage)))
-        result.problems.extend(f"{name} is another tool's file" for name in synced.blocked)
-        result.warnings.extend(foreign_files.mirror_warnings(storage, synced))
+        storage.retry_on_conflict(lambda: _repair_files(storage, result))
     return result
+
+
+def _recover_catalog(storage: Storage, result: RepairResult) -> None:
+    # Listed first: a manifest is written after its claim, so no new release looks lost.
+    recovery.recover_catalog(storage, storage.entries(""), result.done, result.warnings)
+
+
+def _repair_files(storage: Storage, result: RepairResult) -> None:
+    """After a conflict with another run, what was done stays done, and problems are found anew."""
+    stored, before = storage.entries(""), require_catalog(storage)
+    result.problems[:] = claims.finish_all(storage, before, {})
+    for release in before.served:
+        _restore_files(storage, stored, release, result)
+    snapshot = mirror.inspect(storage)
+    finished = {r.version for r in snapshot.catalog.served} - {r.version for r in before.served}
+    result.done.extend(f"finished {version}" for version in sorted(finished))
+    for name in snapshot.blocked:
+        if name not in snapshot.catalog.foreign:
+            _back_up(storage, snapshot.foreign[name], result)
+            storage.delete(snapshot.foreign[name])
+    try:
+        synced = mirror.sync(storage)
+    except PublishError as error:
+        result.problems.append(str(error))
+        return
+    claims.delete_staged(storage, synced.catalog.closed_attempts)
+    result.done.extend(_describe_changes(snapshot, mirror.inspect(storage)))
+    result.problems.extend(f"{name} is another tool's file" for name in synced.blocked)
+    result.warnings.extend(foreign_files.mirror_warnings(storage, synced))
 
 
 def _describe_changes(before: mirror.Snapshot, after: mirror.Snapshot) -> Iterator[str]:
@@ -119,5 +127,5 @@ def _back_up(storage: Storage, entry: Entry, result: RepairResult) -> None:
     backup = f"{layout.REPLACED}{sha256[:12]}/{entry.name.rstrip('/')}"
     storage.create(backup, StoredFile(storage, entry, sha256))
     if not storage.if_intact(storage.stat(backup), sha256):
-        raise PublishError(f"{entry.name} keeps changing", RUN_AGAIN)
+        raise Conflict(entry.name)
     result.done.append(f"moved the {entry.name} that wheelyard did not write to {backup}")
