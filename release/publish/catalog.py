@@ -69,6 +69,8 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     yank_reason: str = ""
     symbols: tuple[File, ...] = ()
     api: Summary | None = None
+    replaced_manifests: tuple[str, ...] = ()
+    """The sha256 of each manifest that was lost and replaced, oldest first."""
 
     def __post_init__(self) -> None:
         Version(self.version)  # Decoding reports an invalid version as damage.
@@ -76,6 +78,15 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def dist_files(self) -> dict[str, File]:
         return {file.name: file for file in self.files if file.name.endswith(SUFFIXES)}
+
+    @property
+    def manifest(self) -> File:
+        return next(file for file in self.files if file.name == layout.MANIFEST)
+
+    @property
+    def manifest_hashes(self) -> tuple[str, ...]:
+        """The sha256 of each manifest that the version has had, oldest first."""
+        return tuple(dict.fromkeys((*self.replaced_manifests, self.manifest.sha256)))
 
     @property
     def is_served(self) -> bool:

@@ -41,9 +41,7 @@ class DryRunStorage(Storage):
             return self._real.read(name)
         if (change := self._changes[name]) is None:
             return b"", ABSENT
-        chunks: list[bytes] = []
-        self._stream_checked(change[1], chunks.append)
-        return b"".join(chunks), change[0].generation
+        return self.bytes_of(change[1]), change[0].generation
 
     def download(self, entry: Entry, sink: Sink) -> None:
         if entry.generation > 0:

@@ -92,6 +92,8 @@ def _classify(
     for release in catalog.releases:
         for file in release.files:
             released_hashes[layout.LATEST + file.name].add(file.sha256)
+        for sha256 in release.replaced_manifests:
+            released_hashes[layout.LATEST + layout.MANIFEST].add(sha256)
 
     def is_own(entry: Entry) -> bool:
         if generations([entry]).items() <= catalog.foreign.items():

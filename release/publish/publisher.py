@@ -25,6 +25,7 @@ from wheelyard.release.publish import (
 )
 from wheelyard.release.publish.bundle import Bundle
 from wheelyard.release.publish.catalog import Catalog, File, Release, State
+from wheelyard.release.publish.restore import Restorer
 from wheelyard.release.publish.storage import RUN_AGAIN, Storage
 
 
@@ -229,19 +230,43 @@ class Publisher:
         claim, storage = bundle.claim, self.storage
         catalog = catalog_files.update(storage, lambda old: self._add_claim(old, claim, snapshot))
         step.show("copying into place")
-        warnings += claims.finish_all(storage, catalog, bundle.contents)
+        unfinished = claims.finish_all(storage, catalog, bundle.contents)
         winner = catalog.find(Version(claim.version))
-        is_rerun = winner and winner.is_served and not differences(winner, claim)
-        if winner and is_rerun and (wrong := claims.fill_folder(storage, winner, bundle.contents)):
-            raise PublishError(
-                f"{storage.location} is damaged: {winner.path(wrong[0])} is missing or changed",
-                "Run `wheelyard releases.repair`.",
-            )
+        if winner and (winner.is_served or unfinished):
+            self._restore(bundle)
+        if unfinished:
+            warnings += claims.finish_all(storage, catalog_files.read(storage)[0], bundle.contents)
         step.show("updating latest and the pages")
         synced = mirror.sync(storage)
         lost = {claim.attempt} - synced.catalog.attempts
         claims.delete_staged(storage, synced.catalog.closed_attempts | lost)
         return synced
+
+    def _restore(self, bundle: Bundle) -> None:
+        """Put back what the version has lost, if these are its files."""
+        claim, storage, done = bundle.claim, self.storage, list[str]()
+        new_manifest = storage.bytes_of(bundle.contents[claim.manifest.sha256])
+        restorer = Restorer(storage, done, bundle.contents, new_manifest)
+
+        def attempt() -> None:
+            stored = storage.entries(f"{claim.version}/")
+            release = catalog_files.read(storage)[0].find(Version(claim.version))
+            if release is None or release.state == State.PRUNED or differences(release, claim):
+                return
+            if lost := restorer.restore(release, stored):
+                way_out = "yank the version"
+                if release.state == State.CLAIMED:
+                    way_out = f"run `wheelyard releases.repair --abandon {release.version}`"
+                raise PublishError(
+                    "\n".join([f"{storage.location} is damaged:", *lost]),
+                    f"Publish again with the files that had those bytes. Without them, {way_out}.",
+                )
+
+        try:
+            storage.retry_on_conflict(attempt)
+        finally:
+            for line in done:
+                console.note(line)
 
     def _require_published(self, catalog: Catalog, claim: Release) -> Release:
         """Return the release that holds the claimed version, if it serves the claimed files."""

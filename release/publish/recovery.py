@@ -9,8 +9,17 @@ import msgspec
 from msgspec.structs import replace
 from packaging.version import Version
 
+from wheelyard.core import tables
 from wheelyard.release.dist_files import wheel_metadata
-from wheelyard.release.publish import bundle, catalog_files, layout, manifest, mirror, served
+from wheelyard.release.publish import (
+    bundle,
+    catalog_files,
+    layout,
+    lost_manifest,
+    manifest,
+    mirror,
+    served,
+)
 from wheelyard.release.publish.catalog import Catalog, File, Release, State, SymbolList
 from wheelyard.release.publish.storage import Entry, Storage, StoredFile
 
@@ -25,7 +34,12 @@ def recover_catalog(
     shown = served.read(storage)
     catalog, generation = catalog_files.read(storage)
     unlisted = manifest.unlisted(storage, stored, catalog)
+    unlisted = [one for one in unlisted if not catalog.find(Version(one.version))]
     recovered = storage.parallel(lambda one: _recover_release(storage, stored, one), unlisted)
+    known = {one.version for one in (*catalog.releases, *recovered)}
+    for version in sorted(shown.versions.keys() - known):
+        if release := _recover_from_pages(storage, stored, version, shown.hashes[version]):
+            recovered.append(release)
     recovered = [_with_listed_symbols(storage, stored, one, warnings) for one in recovered]
     is_behind = shown.is_newer_than(catalog)
 
@@ -45,13 +59,21 @@ def recover_catalog(
         revision = max(old.revision, shown.revision)
         return replace(new, revision=revision, served_revision=shown.revision)
 
-    foreign = {}
-    if recovered and not catalog_files.exists(catalog, generation):
-        # Nothing shows any more whether these replaced wheelyard's files.
-        foreign = mirror.generations(mirror.inspect(storage, add_recovered).foreign.values())
-    catalog_files.update(
-        storage, lambda old: replace(add_recovered(old), foreign=old.foreign | foreign)
-    )
+    foreign, least_revision = {}, 0
+    if not catalog_files.exists(catalog, generation):
+        snapshot = mirror.inspect(storage, add_recovered)
+        if recovered or snapshot.own:
+            # Nothing shows any more whether these replaced wheelyard's files.
+            foreign = mirror.generations(snapshot.foreign.values())
+            # With pages and no catalog, every change is refused, even if no version is left.
+            least_revision = 1
+
+    def change(old: Catalog) -> Catalog:
+        new = add_recovered(old)
+        revision = max(new.revision, least_revision)
+        return replace(new, revision=revision, foreign=old.foreign | foreign)
+
+    catalog_files.update(storage, change)
     done += [f"listed {release.version} in the catalog again" for release in recovered]
     if is_behind:
         done.append("brought the catalog up to date with the pages")
@@ -73,15 +95,43 @@ def _as_shown(release: Release, shown: served.Served) -> Release:
 def _recover_release(
     storage: Storage, stored: dict[str, Entry], described: manifest.Manifest
 ) -> Release:
-    folder = described.version
+    entry = stored[f"{described.version}/{layout.MANIFEST}"]
+    manifest_file = File(layout.MANIFEST, entry.size, storage.sha256_of(entry))
+    return _live_release(storage, stored, described, manifest_file, entry.mtime)
+
+
+def _recover_from_pages(
+    storage: Storage, stored: dict[str, Entry], version: str, hashes: dict[str, str]
+) -> Release | None:
+    """Recover a version that has lost its manifest too, unless its files are gone."""
+    listed, mtime = [], 0.0
+    for name, sha256 in hashes.items():
+        if entry := stored.get(f"{version}/{name}"):
+            listed.append(lost_manifest.describe(version, File(name, entry.size, sha256)))
+            mtime = max(mtime, entry.mtime)
+    if not listed:
+        return None
+    described = replace(manifest.empty(version), files=tuple(listed))
+    content = tables.encode_stored(described)
+    in_latest = manifest.read(storage, layout.LATEST.rstrip("/"))
+    if in_latest and in_latest.version == version:
+        described, content = in_latest, storage.read(layout.LATEST + layout.MANIFEST)[0]
+    return _live_release(storage, stored, described, File.of(layout.MANIFEST, content), mtime)
+
+
+def _live_release(
+    storage: Storage,
+    stored: dict[str, Entry],
+    described: manifest.Manifest,
+    manifest_file: File,
+    mtime: float,
+) -> Release:
     metadata = [
-        _recover_metadata(storage, stored, f"{folder}/{listed.name}", listed.sha256)
+        _recover_metadata(storage, stored, f"{described.version}/{listed.name}", listed.sha256)
         for listed in described.files
     ]
-    entry = stored[f"{folder}/{layout.MANIFEST}"]
-    manifest_file = File(layout.MANIFEST, entry.size, storage.sha256_of(entry))
     claim = bundle.claim_for(described, manifest_file, metadata)
-    return replace(claim, state=State.LIVE, published=datetime.fromtimestamp(int(entry.mtime), UTC))
+    return replace(claim, state=State.LIVE, published=datetime.fromtimestamp(int(mtime), UTC))
 
 
 def _with_listed_symbols(

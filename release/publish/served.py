@@ -14,6 +14,8 @@ class Served:
 
     revision: int
     versions: dict[str, str | None]
+    hashes: dict[str, dict[str, str]]
+    """For each version, the sha256 of each wheel and sdist by name."""
 
     def is_newer_than(self, catalog: Catalog) -> bool:
         """Read the catalog after the pages, because another run may change both."""
@@ -27,5 +29,11 @@ def read(storage: Storage) -> Served:
     revision = pages.revision_of(storage.read(layout.PAGE)[0])
     contents = storage.parallel(lambda name: storage.read(name)[0], storage.entries(layout.SIMPLE))
     own = (content for content in contents if content.startswith(pages.SIGNATURE))
-    found = (link for page in own for link in links.parse(page) if link.sha256)
-    return Served(revision, {unquote(one.href.split("/")[-2]): one.yanked for one in found})
+    shown = Served(revision, {}, {})
+    for page in own:
+        for link in links.parse(page):
+            if link.sha256:
+                version = unquote(link.href.split("/")[-2])
+                shown.versions[version] = link.yanked
+                shown.hashes.setdefault(version, {})[link.name] = link.sha256
+    return shown

@@ -144,6 +144,11 @@ class Storage(ABC):
                 return StoredFile(self, entry, sha256)
         return None
 
+    def bytes_of(self, content: Content) -> bytes:
+        chunks: list[bytes] = []
+        self._stream_checked(content, chunks.append)
+        return b"".join(chunks)
+
     @staticmethod
     def _stream_checked(content: Content, sink: Sink) -> str:
         """Stream content to `sink` and return its sha256. Fail if a source file has changed."""

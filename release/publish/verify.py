@@ -78,13 +78,17 @@ def _check(storage: Storage, name: str, entry: Entry | None, expected: File | by
         return f"{name} changed while it was read"
     if sha256 == mirror.sha256_of(expected):
         return None
+    hint = ""
+    if entry.recorded_sha256 not in (None, sha256):  # A repair trusts that, to download nothing.
+        move = foreign_files.how_to_move(storage, name)
+        hint = f". Its metadata has the old hash, so move it before a repair. {move}"
     if isinstance(expected, File):
-        return f"{name} has sha256 {sha256}, and should have {expected.sha256}"
+        return f"{name} has sha256 {sha256}, and should have {expected.sha256}{hint}"
     # Another release of wheelyard may have laid the page out differently.
     page = storage.read(name)[0]
     if page.endswith(b"</html>\n") and _installer_links(page) == _installer_links(expected):
         return None
-    return f"{name} does not offer what the catalog lists"
+    return f"{name} does not offer what the catalog lists{hint}"
 
 
 def _installer_links(page: bytes) -> set[links.Link]:

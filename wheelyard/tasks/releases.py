@@ -116,7 +116,7 @@ def repair(
         result = result.plus(repaired, symbols.storage.location)
     releases_report.print_repairs(result, format)
     if result.problems:
-        advice = "Move a wrong file away. To put a lost one back, publish the same files again."
+        advice = "To put a file back, `wheelyard publish` it again. Without it, yank its version."
         raise PublishError(f"{storage.location} has damage that repair cannot undo", advice)
 
 

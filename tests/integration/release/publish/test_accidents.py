@@ -89,9 +89,9 @@ class Destination(RuleBasedStateMachine):
     @rule()
     def repair(self):
         for problem in repair.repair(self.storage).problems:
-            # Only `latest/` has a second copy of a wheel or manifest, so the publisher supplies it.
+            # Only `latest/` has a second copy of a wheel, so the publisher supplies it.
             version, _, name = problem.split()[0].partition("/")
-            assert name.endswith((".whl", "manifest.json")), problem
+            assert name.endswith(".whl"), problem
             publish(self.storage, make_wheel(self.scratch, version))
         self.is_damaged = False
         finals = [one for one in self.having("live") if not Version(one).is_prerelease]

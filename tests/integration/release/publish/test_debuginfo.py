@@ -126,9 +126,6 @@ def test_damage_is_reported_and_undone(destination, storage):
         names = {problem.split()[0] for problem in verify.verify(storage, version).problems}
         assert names == {debuginfo(OWN), "1.0/symbols.json"}
     assert [one.split()[0] for one in repair.repair(storage).problems] == [debuginfo(OWN)]
-    with pytest.raises(PublishError, match=f"{debuginfo(OWN)} is missing or changed"):
-        publish_with_symbols(destination, "1.0", BOTH)
-    remove(storage, debuginfo(OWN))
     publish_with_symbols(destination, "1.0", BOTH)
     assert_consistent(storage, "1.0")
 

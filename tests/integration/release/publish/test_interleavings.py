@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.publishing import assert_consistent, overwrite, publish, remove
-from support.wheels import make_wheel
+from support.wheels import make_wheel, with_record
 from wheelyard.release.publish import bundle, catalog_files, prune, repair, yank
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.folder import FolderStorage
@@ -53,6 +53,7 @@ def repair_all(storage):
 
 
 def damage(storage):
+    remove(storage, "0.9/manifest.json")
     remove(storage, "1.0/manifest.json")
     overwrite(storage, "1.0/SHA256SUMS", b"garbage")
     overwrite(storage, "latest/SHA256SUMS", b"garbage")
@@ -70,7 +71,9 @@ def tasks(tmp_path):
     publish(staging, make_wheel(tmp_path, "1.4"))
     promoted = catalog_files.read(staging)[0].latest
     wheels = {version: make_wheel(tmp_path, version) for version in ("1.2", "1.3")}
+    again = with_record(make_wheel(tmp_path / "again", "0.9"), toolchain="another")
     return {
+        "publish again": (lambda one: publish(one, again), {}),
         "publish": (lambda one: publish(one, wheels["1.2"]), {"1.2": "live"}),
         "publish another": (lambda one: publish(one, wheels["1.3"]), {"1.3": "live"}),
         "promote": (
@@ -92,6 +95,8 @@ QUICK = [
     *((task, "publish another", None, ["download"]) for task in ("publish", "yank", "prune")),
     ("promote", "yank", None, ["download"]),
     ("repair", "repair", damage, NAMING_A_GENERATION),
+    ("publish again", "repair", damage, ["write"]),
+    ("repair", "publish again", damage, ["write"]),
     ("repair", "repair", lose_the_catalog, NAMING_A_GENERATION),
 ]
 THOROUGH = [("publish", "promote", None, ALL), ("repair", "repair", damage, ALL)]
@@ -105,7 +110,7 @@ def test_a_task_that_is_overtaken_succeeds(tmp_path, tasks, task, rival, acciden
     before = open_destination("before", tmp_path, 1)
     expected = {"0.1.dev1": "live", "0.9": "live", "1.0": "live"}
     for version in expected:
-        publish(before, make_wheel(tmp_path, version))
+        publish(before, with_record(make_wheel(tmp_path, version), toolchain="first"))
     if accident:
         accident(before)
     expected |= tasks[task][1] | tasks[rival][1]
@@ -115,7 +120,7 @@ def test_a_task_that_is_overtaken_succeeds(tmp_path, tasks, task, rival, acciden
         overtaken = Overtaken(folder, tasks[rival][0], at, operations)
         tasks[task][0](overtaken)
         if overtaken.operations_left >= 0:
-            assert at > 3
+            assert at > 2
             break
         storage = open_destination(str(folder), Path(), 1)
         releases = catalog_files.read(storage)[0].releases

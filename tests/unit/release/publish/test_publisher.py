@@ -120,11 +120,17 @@ def test_another_projects_destination_is_refused(storage, publish):
         Publisher(storage).check_destination({"other"})
 
 
-def test_a_damaged_version_is_not_reported_as_published(storage, publish):
-    publish("1.0")
+def test_a_damaged_version_is_restored_by_the_run_that_has_the_file(storage, publish, tmp_path):
+    first, second = (make_wheel(tmp_path, tag=f"py{n}-none-any") for n in (2, 3))
+    publishing.publish(storage, first, second)
+    publish("2.0")
     publishing.overwrite(storage, f"1.0/{WHEEL}", b"other")
-    with pytest.raises(PublishError, match=f"damaged: 1.0/{WHEEL}"):
-        publish("1.0")
+    with pytest.raises(PublishError, match=f"damaged:\n1.0/{WHEEL} has changed") as raised:
+        publishing.publish(storage, first)
+    assert "repair" not in raised.value.advice
+    publishing.publish(storage, second)
+    publishing.assert_consistent(storage, "2.0")
+    assert b"other" in publishing.read_all(storage).values()
 
 
 @pytest.mark.parametrize(
