@@ -115,7 +115,7 @@ class Publisher:
         with console.step(f"Publish {version} to {self.storage.location}") as step:
             snapshot = self._inspect(catalogs.projects_in([claim]))
             is_new = snapshot.catalog.find(version) is None
-            warnings = self.storage.retry_on_conflict(lambda: self._check_version_folder(claim))
+            warnings = foreign_files.check_names(self.storage, claim)
             if is_new and (taken := debuginfo.foreign(self.storage, claim)):
                 paths = list(map(claim.path, taken))
                 warnings += foreign_files.warnings(self.storage, paths, "and served instead")
@@ -172,25 +172,6 @@ class Publisher:
             problem = f"{self.storage.location} holds only symbols"
             raise PublishError(problem, "Give the wheels another destination.")
         return snapshot
-
-    def _check_version_folder(self, claim: Release) -> list[str]:
-        """Refuse a foreign file that would block the claim. Return a warning about any others."""
-        stored, version = self.storage.entries(f"{claim.version}/"), Version(claim.version)
-        if not stored or catalog_files.read(self.storage)[0].find(version):
-            return []
-        for file in claim.files:
-            if entry := stored.pop(claim.path(file), None):
-                sha256 = self.storage.sha256_of(entry)
-                # A file with the same bytes can stay, unless pruning would one day delete it.
-                if sha256 != file.sha256 or version.is_devrelease:
-                    raise PublishError(
-                        f"{self.storage.location} holds {entry.name}, which wheelyard did not "
-                        f"publish: it has sha256 {sha256}, and yours has {file.sha256}",
-                        "Raise the version, or move the file. "
-                        + foreign_files.how_to_move(self.storage, entry.name),
-                    )
-        consequence = "but no page or manifest lists it"
-        return foreign_files.warnings(self.storage, sorted(stored), consequence)
 
     def _stage(self, bundle: Bundle, step: console.Step) -> None:
         claim, uploaded_sizes = bundle.claim, list[int]()

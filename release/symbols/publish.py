@@ -10,7 +10,7 @@ from rich import filesize
 from wheelyard.core import console
 from wheelyard.core.errors import CheckError
 from wheelyard.release.dist_files import DistFile
-from wheelyard.release.publish import bundle, catalog_files, symbols_destination
+from wheelyard.release.publish import bundle, catalog_files, foreign_files, symbols_destination
 from wheelyard.release.publish.bundle import Bundle
 from wheelyard.release.publish.catalog import File, Release, State
 from wheelyard.release.publish.publisher import Outcome, Publisher, differences
@@ -90,6 +90,7 @@ def _publish_both(publisher: Publisher, wheels: Bundle, debug_files: DebugFiles)
     taken = catalog_files.read(publisher.storage)[0].find(Version(claim.version))
     if taken and (differences(taken, claim) or taken.state in (State.YANKED, State.PRUNED)):
         return publisher.publish(wheels)  # It says why it refuses.
+    foreign_files.check_names(publisher.storage, claim)  # Before the symbols claim a version.
     alone = bundle.empty(symbols_destination.version_for(taken or claim), claim.commit)
     first = Publisher(storage, publisher.dry_run).publish(alone.with_symbols(debug_files))
     outcome = publisher.publish(wheels)

@@ -16,7 +16,7 @@ from support.symbols import (
     publish_with_symbols,
     symbols_in,
 )
-from wheelyard.core.errors import CheckError, PublishError
+from wheelyard.core.errors import CheckError
 from wheelyard.release import publishing
 from wheelyard.release.publish import bundle, catalog_files, changes, claims, prune, repair, verify
 from wheelyard.release.publish.catalog import File, State

@@ -8,8 +8,16 @@ import subprocess
 import pytest
 
 from support import cli
-from support.publishing import assert_consistent, overwrite, publish, read_all, remove
-from support.wheels import make_wheel, pip_install
+from support.publishing import (
+    assert_consistent,
+    overwrite,
+    publish,
+    publish_versions,
+    read_all,
+    remove,
+)
+from support.symbols import SHARED, enter_project, publish_with_symbols, symbols_in
+from support.wheels import make_sdist, make_wheel, pip_install
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import prune, repair, verify, yank
 from wheelyard.release.publish.destination import open_destination
@@ -78,6 +86,36 @@ def test_other_bytes_under_a_files_name_are_refused_with_both_hashes(storage, tm
     with pytest.raises(PublishError, match=both):
         publish(storage, wheel)
     assert read_all(storage) == before
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize(
+    ("name", "earlier"), [("tiny-1.0-py3-none-any.whl", []), ("tiny-1.0.tar.gz", ["2.0"])]
+)
+def test_other_bytes_in_latest_under_a_files_name_are_refused(
+    storage, tmp_path, name, earlier, dry_run
+):
+    publish_versions(storage, tmp_path, *earlier)
+    overwrite(storage, f"latest/{name}", b"theirs")
+    before, files = read_all(storage), (make_wheel(tmp_path), make_sdist(tmp_path))
+    with pytest.raises(PublishError, match=f"holds latest/{name}, which") as raised:
+        publish(storage, *files, dry_run=dry_run)
+    assert read_all(storage) == before
+    command = raised.value.advice.split("`")[1]
+    assert shlex.split(command)[-2] == f"{storage.location}/latest/{name}"
+    if storage.is_bucket:
+        remove(storage, f"latest/{name}")
+    else:
+        subprocess.run(["sh", "-c", command], check=True)
+    assert publish(storage, *files).warnings == []
+
+
+def test_that_refusal_comes_before_the_symbols_are_published(tmp_path, monkeypatch):
+    enter_project(tmp_path, monkeypatch, symbols="private")
+    overwrite(open_destination("out", tmp_path), "latest/tiny-1.0-py3-none-any.whl", b"theirs")
+    with pytest.raises(PublishError, match="which wheelyard did not publish"):
+        publish_with_symbols("out", "1.0", {SHARED: b"secret"})
+    assert symbols_in(open_destination("private", tmp_path)) == {}
 
 
 @pytest.mark.parametrize("kind", ["link", "file"])
