@@ -15,7 +15,7 @@ from wheelyard.release.publish import (
     served,
 )
 from wheelyard.release.publish.catalog import Catalog
-from wheelyard.release.publish.storage import Storage
+from wheelyard.release.publish.storage import Retained, Storage
 
 
 def apply(
@@ -38,9 +38,21 @@ def inspect(storage: Storage) -> mirror.Snapshot:
     def attempt() -> mirror.Snapshot:
         snapshot = mirror.inspect(storage)
         _require_current_catalog(storage, snapshot)
+        if storage.is_bucket:
+            _require_replaceable(storage, snapshot)
         return snapshot
 
     return storage.retry_on_conflict(attempt)
+
+
+def _require_replaceable(storage: Storage, snapshot: mirror.Snapshot) -> None:
+    """A test write does not find a hold on one object, which would stop a change halfway."""
+    catalogs = storage.parallel(storage.stat, (layout.CATALOG, layout.CATALOG_COPY))
+    for entry in (*catalogs, *snapshot.own.values()):
+        if entry and (entry.is_held or entry.is_retained):
+            cause = "a hold" if entry.is_held else "a retention policy"
+            problem = f"{cause} keeps {entry.name} from being replaced"
+            raise Retained(problem, storage.location, is_hold=entry.is_held)
 
 
 def _require_current_catalog(storage: Storage, snapshot: mirror.Snapshot) -> None:

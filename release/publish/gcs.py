@@ -3,9 +3,11 @@
 import base64
 import hashlib
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -28,6 +30,7 @@ from wheelyard.release.publish.storage import (
     Content,
     Entry,
     LocalFile,
+    Retained,
     Sink,
     Storage,
     StoredFile,
@@ -36,6 +39,8 @@ from wheelyard.release.publish.storage import (
 _CHUNK_BYTES = 4 * 2**20  # malloc keeps a few for each thread that has uploaded.
 _LARGE_BYTES, _MAX_LARGE_UPLOADS = 2**20, 6  # Each holds a chunk or two in memory.
 _UNCACHED, _IMMUTABLE = "no-cache", "public, max-age=31536000, immutable"
+_HOLD = re.compile(r"is under active [\w-]+ hold")
+_RETENTION = re.compile(r"is subject to .*retention")
 _CONTENT_TYPES = {
     (".html", "/"): "text/html; charset=utf-8",
     (".json",): "application/json",
@@ -166,12 +171,15 @@ class GcsStorage(Storage):
 
     def _entry_of(self, blob: Blob) -> Entry:
         is_own = blob.cache_control in (_UNCACHED, _IMMUTABLE)
+        retained_until = blob.retention_expiration_time
         return Entry(
             blob.name.removeprefix(self._prefix),
             blob.generation,
             blob.size,
             blob.time_created.timestamp(),
             (blob.metadata or {}).get("sha256") if is_own else None,
+            is_held=bool(blob.temporary_hold or blob.event_based_hold),
+            is_retained=retained_until is not None and retained_until > datetime.now(UTC),
         )
 
     @contextmanager
@@ -187,6 +195,10 @@ class GcsStorage(Storage):
             )
             raise AccessDenied(f"{failure}: {error}", advice) from error
         except exceptions.Forbidden as error:
+            reason, message = _cause_of(error)
+            is_hold = _HOLD.search(message) is not None
+            if is_hold or reason == "retentionPolicyNotMet" or _RETENTION.search(message):
+                raise Retained(message, self.location, is_hold=is_hold) from error
             advice = "The account needs roles/storage.objectUser on the bucket."
             raise AccessDenied(f"{failure}: {error.message}", advice) from error
         except exceptions.NotFound as error:
@@ -195,6 +207,15 @@ class GcsStorage(Storage):
         except (exceptions.GoogleAPIError, DataCorruption, InvalidResponse, OSError) as error:
             advice = "Run the command again: it resumes where it stopped."
             raise PublishError(f"{failure}: {error}", advice) from error
+
+
+def _cause_of(error: exceptions.Forbidden) -> tuple[str, str]:
+    """The reason and the message in a reply. The client parses them for only some requests."""
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        body = error.response.json()["error"]
+        details = body.get("errors") or [{}]
+        return details[0].get("reason", ""), body["message"]
+    return "", str(error.message)
 
 
 @contextmanager

@@ -36,6 +36,28 @@ class AccessDenied(PublishError):
     """Credentials are missing, or lack a permission."""
 
 
+class Retained(PublishError):
+    """A bucket's retention policy, or a hold, keeps an object from being replaced or deleted."""
+
+    def __init__(self, problem: str, location: str, *, is_hold: bool) -> None:
+        bucket = "/".join(location.split("/")[:3])
+        if is_hold:
+            fix = (
+                "Release it with `gcloud storage objects update OBJECT --no-temporary-hold "
+                "--no-event-based-hold`. If new objects get a hold, run `gcloud storage buckets "
+                f"update {bucket} --no-default-event-based-hold`."
+            )
+        else:
+            fix = (
+                f"Run `gcloud storage buckets update {bucket} --clear-retention-period`, and clear "
+                "any retention of the object itself. If it is locked, publish to another bucket."
+            )
+        super().__init__(
+            f"cannot use the destination {location}: {problem}",
+            f"wheelyard must replace its catalog, pages and latest/, and delete its uploads. {fix}",
+        )
+
+
 @dataclass(frozen=True)
 class Entry:
     """One generation of a stored object, as a listing shows it."""
@@ -46,6 +68,9 @@ class Entry:
     mtime: float
     recorded_sha256: str | None = None
     """The hash that wheelyard put in the object's metadata. Only a bucket stores one."""
+    is_held: bool = False
+    is_retained: bool = False
+    """Like a hold, a bucket's retention period keeps the object from being replaced or deleted."""
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ class StoredObject:
     generation: int
     fields: dict = field(default_factory=dict)
     written: float = field(default_factory=time.time)
+    hold: str | None = None
+    """Either Temporary or Event-Based."""
 
     @cached_property
     def checksum(self):
@@ -61,7 +63,15 @@ class StoredObject:
 
 
 class HttpError(Exception):
-    pass
+    def __init__(self, status, reason="", message=None):
+        super().__init__(status)
+        detail = {"reason": reason, "message": message or f"refused: {status}"}
+        self.status = status
+        self.body = {"error": {"code": status, "message": detail["message"], "errors": [detail]}}
+
+
+def _timestamp(seconds):
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S.%f}Z"
 
 
 def crc32c(content):
@@ -73,6 +83,8 @@ class GcsServer(ThreadingHTTPServer):
     request_queue_size = 128
     page_size = 3
     latency = 0
+    retention_seconds = 0
+    default_hold = None
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -81,6 +93,7 @@ class GcsServer(ThreadingHTTPServer):
         self.faults = []
         self.requests = []
         self.bytes_received = 0
+        self.bytes_soft_deleted = 0
         self.connections = set()
         self._uploads = {}
         self._generations = itertools.count(1000)
@@ -105,8 +118,7 @@ class GcsServer(ThreadingHTTPServer):
                     raise HttpError(injected)
                 reply = self._route(request)
             except HttpError as error:
-                (status,) = error.args
-                reply = _json({"error": {"code": status, "message": f"refused: {status}"}}, status)
+                reply = _json(error.body, error.status)
             if injected == CORRUPTED:
                 return *reply[:2], reply[2].replace(b"intact", b"broken")
             return None if injected == LOST_REPLY else reply
@@ -151,14 +163,23 @@ class GcsServer(ThreadingHTTPServer):
 
     def _resource(self, bucket, name):
         stored = self._object(bucket, name)
-        return stored.fields | {
-            "bucket": bucket,
-            "name": name,
-            "generation": str(stored.generation),
-            "size": str(len(stored.content)),
-            "crc32c": stored.checksum,
-            "timeCreated": f"{datetime.fromtimestamp(stored.written, UTC):%Y-%m-%dT%H:%M:%S.%f}Z",
-        }
+        kept = {}
+        if stored.hold:
+            kept["temporaryHold" if stored.hold == "Temporary" else "eventBasedHold"] = True
+        if self.retention_seconds:
+            kept["retentionExpirationTime"] = _timestamp(stored.written + self.retention_seconds)
+        return (
+            stored.fields
+            | kept
+            | {
+                "bucket": bucket,
+                "name": name,
+                "generation": str(stored.generation),
+                "size": str(len(stored.content)),
+                "crc32c": stored.checksum,
+                "timeCreated": _timestamp(stored.written),
+            }
+        )
 
     def _require_generation(self, query, bucket, name):
         stored = self._objects(bucket).get(name)
@@ -166,12 +187,28 @@ class GcsServer(ThreadingHTTPServer):
         if query.get("ifGenerationMatch", current) != current:
             raise HttpError(412)
 
+    def _retire(self, bucket, name):
+        stored = self.buckets[bucket][name]
+        subject, until = f"Object '{bucket}/{name}' is", stored.written + self.retention_seconds
+        refusal = "cannot be deleted, overwritten or archived until"
+        if stored.hold:
+            message = f"{subject} under active {stored.hold} hold and {refusal} hold is removed."
+            raise HttpError(403, "forbidden", message)
+        if self.retention_seconds and until > time.time():
+            policy = "subject to bucket's retention policy"
+            message = f"{subject} {policy} and {refusal} {_timestamp(until)}"
+            raise HttpError(403, "retentionPolicyNotMet", message)
+        self.bytes_soft_deleted += len(stored.content)
+
     def _commit(self, query, bucket, name, fields, content):
         self._require_generation(query, bucket, name)
         if "crc32c" in fields and fields["crc32c"] != crc32c(content):
             raise HttpError(400)
         kept = {k: v for k, v in fields.items() if k in ("metadata", "contentType", "cacheControl")}
-        self.buckets[bucket][name] = StoredObject(content, next(self._generations), kept)
+        if name in self.buckets[bucket]:
+            self._retire(bucket, name)
+        stored = StoredObject(content, next(self._generations), kept, hold=self.default_hold)
+        self.buckets[bucket][name] = stored
         return self._resource(bucket, name)
 
     def _create_bucket(self, request):
@@ -244,6 +281,7 @@ class GcsServer(ThreadingHTTPServer):
     def _delete(self, request, bucket, name):
         self._object(bucket, name)
         self._require_generation(request.query, bucket, name)
+        self._retire(bucket, name)
         del self.buckets[bucket][name]
         return 204, {}, b""
 

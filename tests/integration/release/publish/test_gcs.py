@@ -7,14 +7,14 @@ import pytest
 
 from support import cli
 from support.gcs_server import CORRUPTED, LOST_REPLY, STALL, Fault
-from support.publishing import assert_consistent, publish
+from support.publishing import assert_consistent, publish, read_all
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import bundle, catalog_files
+from wheelyard.release.publish import bundle, catalog_files, yank
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.gcs import GcsStorage
 from wheelyard.release.publish.publisher import Publisher, Result
-from wheelyard.release.publish.storage import ABSENT, LocalFile
+from wheelyard.release.publish.storage import ABSENT, LocalFile, Retained
 
 
 @pytest.fixture
@@ -136,6 +136,73 @@ def test_an_account_that_cannot_write_is_told_the_role(publisher, gcs_server):
     with pytest.raises(PublishError) as raised:
         publisher.check_destination({"tiny"})
     assert "roles/storage.objectUser" in raised.value.advice
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "cause", "fix"),
+    [
+        ("retention_seconds", 3600, "retention policy", "--clear-retention-period"),
+        ("default_hold", "Event-Based", "Event-Based hold", "--no-default-event-based-hold"),
+    ],
+)
+def test_a_bucket_that_retains_objects_is_refused_by_the_test_write(
+    publisher, gcs_server, setting, value, cause, fix
+):
+    setattr(gcs_server, setting, value)
+    storage = publisher.storage
+    with pytest.raises(Retained, match=cause) as raised:
+        publisher.check_destination({"tiny"})
+    assert f"update {storage.location.rpartition('/')[0]} {fix}`" in raised.value.advice
+    (left,) = storage.entries("").values()
+    assert (left.name.startswith(".wheelyard/staging/"), left.size) == (True, 0)
+    for content in (b"an upload", storage.if_intact(left, left.recorded_sha256)):
+        with pytest.raises(Retained, match=f"{storage.location}: Object .* {cause}"):
+            storage.write(left.name, content, left.generation)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("index.html", "latest/tiny-1.0-py3-none-any.whl"),
+        *(".wheelyard/catalog.json", ".wheelyard/catalog.copy.json"),
+    ],
+)
+def test_a_hold_on_one_object_stops_a_change_before_it_begins(
+    publisher, gcs_server, tmp_path, name
+):
+    storage = publisher.storage
+    publish(storage, make_wheel(tmp_path))
+    (objects,) = gcs_server.buckets.values()
+    objects[f"team wheels/{name}"].hold = "Temporary"
+    before = read_all(storage)
+    with pytest.raises(Retained, match=name) as raised:
+        publish(storage, make_wheel(tmp_path, "2.0"))
+    assert "--no-temporary-hold" in raised.value.advice
+    with pytest.raises(Retained, match=name):
+        yank.yank(storage, "1.0", "", dry_run=False)
+    assert read_all(storage) == before
+
+
+def test_a_hold_on_a_versions_file_is_no_obstacle(publisher, gcs_server, tmp_path):
+    publish(publisher.storage, make_wheel(tmp_path))
+    (objects,) = gcs_server.buckets.values()
+    objects["team wheels/1.0/tiny-1.0-py3-none-any.whl"].hold = "Temporary"
+    publish(publisher.storage, make_wheel(tmp_path, "2.0"))
+    assert_consistent(publisher.storage, "2.0")
+
+
+def test_a_dry_run_finds_a_retention_policy_on_what_is_published(publisher, gcs_server, tmp_path):
+    publish(publisher.storage, make_wheel(tmp_path))
+    gcs_server.retention_seconds = 3600
+    with pytest.raises(Retained, match="a retention policy keeps"):
+        publish(publisher.storage, make_wheel(tmp_path, "2.0"), dry_run=True)
+
+
+def test_soft_delete_keeps_twice_a_releases_size(publisher, gcs_server, tmp_path):
+    for version in ("1.0", "2.0"):
+        gcs_server.bytes_soft_deleted = 0
+        publish(publisher.storage, make_wheel(tmp_path, version, files={"data": bytes(10**6)}))
+    assert round(gcs_server.bytes_soft_deleted / 10**6, 1) == 2
 
 
 def test_a_missing_bucket_is_named(bucket, tmp_path):
