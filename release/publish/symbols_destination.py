@@ -4,10 +4,11 @@ It is an ordinary destination whose releases have no wheels. Each one's version 
 the wheels that it belongs to, so a trial or a failed release never takes the real one's place.
 """
 
+import os
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from packaging.version import Version
 
@@ -40,9 +41,36 @@ def choose(wheels: Storage, settings: Publish, root: Path) -> Storage | None:
         storage = open_destination(settings.symbols, root, wheels.connections)
     except UsageError as error:
         raise UsageError(f"{key}: {error}", advice) from error
-    if storage.location in (wheels.location, *_locations_of_wheels(settings, root)):
-        raise UsageError(f"{key} is {storage.location}, where wheels go", advice)
+    for public in (wheels.location, *sorted(_locations_of_wheels(settings, root))):
+        if storage.location == public:
+            raise UsageError(f"{key} is {storage.location}, where wheels go", advice)
+        if overlap := _overlap(storage.location, public):
+            raise UsageError(
+                f"{key} is {storage.location}, and wheels go to {public}: {overlap}",
+                "Whoever can read the wheels could read the symbols. Move the symbols apart, "
+                f"or set {key} = true to publish them with the wheels.",
+            )
     return storage
+
+
+def _overlap(symbols: str, wheels: str) -> str | None:
+    """Say how two locations overlap. Those of folders are already free of links."""
+    if _is_nested(PurePath(symbols), PurePath(wheels)):
+        return "one is inside the other"
+    if not Path(wheels).is_absolute():  # A bucket.
+        return None
+    for parent, folders, names in os.walk(wheels):
+        for name in (*folders, *names):
+            link = Path(parent, name)
+            if link.is_symlink() and _is_nested(
+                PurePath(os.path.realpath(link)), PurePath(symbols)
+            ):
+                return f"the link {link} joins them"
+    return None
+
+
+def _is_nested(one: PurePath, other: PurePath) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from support.publishing import assert_consistent, publish, read_all, remove
 from support.symbols import OWN, SHARED, enter_project, publish_with_symbols, symbols_in
 from support.wheels import make_wheel
 from wheelyard.core import project
-from wheelyard.core.errors import PublishError, WheelyardError
+from wheelyard.core.config import Publish
+from wheelyard.core.errors import PublishError, UsageError, WheelyardError
 from wheelyard.release import publishing
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import verify, yank
+from wheelyard.release.publish import symbols_destination, verify, yank
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.layout import CATALOG, CATALOG_COPY, debuginfo
 from wheelyard.release.publish.publisher import VersionTaken
@@ -86,6 +87,7 @@ def test_verify_and_repair_cover_it(wheels, storage, tmp_path):
         ({"symbols": "false"}, "is the string"),
         ({"symbols": "releases/"}, "where wheels go"),
         ({"symbols": "each night", "nightly-to": "each night"}, "where wheels go"),
+        ({"symbols": "releases/private"}, "one is inside the other"),
         ({"symbols": "another"}, "holds the wheels of other"),
         ({"symbols": "pyproject.toml/symbols"}, "cannot use the destination"),
         ({"symbols": "gs://no-such-bucket"}, "does not exist"),
@@ -103,6 +105,41 @@ def test_the_preflight_refuses_a_bad_one(bucket, tmp_path, monkeypatch, settings
         Preflight.open(
             Request(project.find(tmp_path)), publishing.Target(None), for_later_jobs=True
         )
+
+
+@pytest.mark.parametrize(
+    ("settings", "to"),
+    [
+        ({"symbols": "releases/private"}, "trial"),
+        ({"symbols": "out/a/b", "to": "./out/"}, "trial"),
+        ({"symbols": "each night/private", "nightly_to": "each night"}, "trial"),
+        ({"symbols": "trial/private"}, "trial"),
+        ({"symbols": "private"}, "private/trial"),
+        ({"symbols": "all", "to": "all/wheels"}, "trial"),
+        ({"symbols": "into releases/private"}, "trial"),
+        ({"symbols": "private", "to": "linking"}, "trial"),
+        ({"symbols": "linking/deep/out/inner", "to": "linking"}, "trial"),
+        ({"symbols": "gs://acme/wheels/private", "to": "gs://acme/wheels"}, "trial"),
+        ({"symbols": "GS://acme//private", "to": "gs://acme"}, "trial"),
+        ({"symbols": "gs://acme", "nightly_to": "gs://acme/nightly"}, "trial"),
+        ({"symbols": "gs://acme/trial/private"}, "gs://acme/trial"),
+    ],
+)
+def test_one_that_overlaps_the_wheels_is_refused(bucket, tmp_path, settings, to):
+    (tmp_path / "into releases").symlink_to("releases")
+    (tmp_path / "linking/deep").mkdir(parents=True)
+    (tmp_path / "linking/deep/out").symlink_to("../../private")
+    with pytest.raises(UsageError, match=r"one is inside the other|deep/out joins them"):
+        symbols_destination.choose(open_destination(to, tmp_path), Publish(**settings), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("symbols", "to"),
+    [("releases-private", "releases"), ("gs://acme-private/a", "gs://acme"), ("acme", "gs://acme")],
+)
+def test_a_similar_name_is_no_overlap(bucket, tmp_path, symbols, to):
+    settings, wheels = Publish(to=to, symbols=symbols), open_destination(to, tmp_path)
+    assert symbols_destination.choose(wheels, settings, tmp_path).location.endswith(symbols)
 
 
 def test_a_folder_of_them_stays_out_of_git(tmp_path, monkeypatch):
