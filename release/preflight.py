@@ -15,7 +15,7 @@ from wheelyard.release import gate
 from wheelyard.release import version as versions
 from wheelyard.release.dist_files import DistFile
 from wheelyard.release.provenance.origin import Origin, bare
-from wheelyard.release.publish import manifest, pypi_rules, symbols_destination
+from wheelyard.release.publish import git_clean, manifest, pypi_rules, symbols_destination
 from wheelyard.release.publish.catalog import Catalog, Release
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Publisher, differences, require_not_withdrawn
@@ -60,7 +60,10 @@ class Preflight:
         gate.require_buildable_sdist(project, destination)
         for metadata in project.metadata.values():
             gate.require_public_metadata(metadata.name, bytes(metadata.as_rfc822()), destination)
-        return cls(request, destination, publisher.check_destination(project.names), origin)
+        catalog = publisher.check_destination(project.names)
+        if not dry_run:
+            git_clean.protect(settings, project.root)
+        return cls(request, destination, catalog, origin)
 
     @property
     def symbols_location(self) -> str | None:

@@ -15,7 +15,7 @@ from wheelyard.release.candidate import Candidate
 from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist_files import DistFile
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import lookup, symbols_destination
+from wheelyard.release.publish import git_clean, lookup, symbols_destination
 from wheelyard.release.publish.catalog import Release, State, projects_in
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Outcome, Publisher
@@ -136,6 +136,8 @@ def _open_publisher(
     symbols_to = symbols_destination.choose(storage, settings, policy.root or Path.cwd())
     publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest, symbols_to)
     publisher.check_destination(names)
+    if policy.root and not target.dry_run:
+        git_clean.protect(settings, policy.root)
     return publisher
 
 

@@ -13,7 +13,8 @@ from filelock import FileLock
 
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import disk_space
-from wheelyard.release.publish.layout import LATEST, PRIVATE, RESERVE, STAGING
+from wheelyard.release.publish.git_clean import Backup
+from wheelyard.release.publish.layout import LATEST, LOCK, PRIVATE, RESERVE, STAGING
 from wheelyard.release.publish.storage import (
     ABSENT,
     Conflict,
@@ -32,6 +33,11 @@ class FolderStorage(Storage):
         super().__init__(str(root), connections)
         self._root = root
         self._copying = threading.Lock()
+        self._is_backup_current = False
+        with self._translate_errors():
+            self._backup = Backup.of(root)
+            if self._backup:
+                self._backup.restore()
 
     def link(self, name: str) -> str:
         return str(self._root / name)
@@ -41,8 +47,7 @@ class FolderStorage(Storage):
             self._require_plain_folders(prefix)
             paths = [self._root / prefix]
             if not prefix or prefix.endswith("/"):
-                walk = os.walk(paths[0], onerror=_raise_unless_absent)
-                paths = [Path(top, name) for top, _, names in walk for name in names]
+                paths = list(_files_below(paths[0]))
             found = {}
             for path in paths:
                 with suppress(FileNotFoundError):
@@ -81,6 +86,7 @@ class FolderStorage(Storage):
                     partial.replace(path)
                     _fsync(path.parent)
                     self._hashes[name, _generation(path.stat())] = sha256
+                    self._update_backup(name)
             finally:
                 partial.unlink(missing_ok=True)
 
@@ -95,6 +101,8 @@ class FolderStorage(Storage):
                         raise
                 with self._lock():
                     disk_space.free(self._root)
+                    self._is_backup_current = False  # Its links would keep the freed copies.
+                    self._update_backup(name)
 
     def reserve_space(self) -> None:
         disk_space.reserve(self._root)
@@ -140,6 +148,17 @@ class FolderStorage(Storage):
                 if path.parent not in (self._root, self._root / STAGING):
                     with suppress(OSError):  # It is not empty yet.
                         path.parent.rmdir()
+                self._update_backup(entry.name)
+
+    def _update_backup(self, name: str) -> None:
+        """The first change updates every file, as a run may have been killed before its update."""
+        if self._backup and self._backup.is_active:
+            was_current, self._is_backup_current = self._is_backup_current, False
+            if was_current:
+                self._backup.update(name)
+            else:
+                self._backup.update_all()
+            self._is_backup_current = True
 
     def _require_plain_folders(self, name: str) -> None:
         """Refuse a link such as `latest -> 1.0`, through which a write would change a release."""
@@ -160,7 +179,7 @@ class FolderStorage(Storage):
             raise Conflict(name)
 
     def _lock(self) -> FileLock:
-        return FileLock(self._root / PRIVATE / "lock")
+        return FileLock(self._root / LOCK)
 
     @contextmanager
     def _translate_errors(self) -> Iterator[None]:
@@ -171,6 +190,14 @@ class FolderStorage(Storage):
                 f"cannot use the destination {self._root}: {error}",
                 "Name a folder that you can write to, on a disk with room.",
             ) from error
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, onerror=_raise_unless_absent):
+        if ".git" in folders:
+            folders.remove(".git")
+        for name in names:
+            yield Path(parent, name)
 
 
 def _raise_unless_absent(error: OSError) -> None:

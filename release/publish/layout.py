@@ -3,6 +3,7 @@
 PRIVATE = ".wheelyard/"
 CATALOG = PRIVATE + "catalog.json"
 CATALOG_COPY = PRIVATE + "catalog.copy.json"
+LOCK = PRIVATE + "lock"
 RESERVE = PRIVATE + "reserve"
 STAGING = PRIVATE + "staging/"
 REPLACED = PRIVATE + "replaced/"

@@ -108,14 +108,16 @@ def _list(folder: Path, options: list[str]) -> list[Path]:
     return sorted({folder / os.fsdecode(name) for name in names.split(b"\0") if name})
 
 
-def exclude(path: Path) -> None:
+def exclude(path: Path, *, even_if_ignored: bool = False) -> None:
     """Have this clone ignore a file, with no change to a tracked one."""
     rules = query(path.parent, "rev-parse", "--git-path", "info/exclude")
-    if rules and query(path.parent, "check-ignore", path.name) is None:
+    if rules and (even_if_ignored or query(path.parent, "check-ignore", path.name) is None):
         name = (query(path.parent, "rev-parse", "--show-prefix") or "") + path.name
         (path.parent / rules).parent.mkdir(exist_ok=True)
+        rule = b"\n/" + re.sub(rb"[][*?\\]", rb"\\\g<0>", os.fsencode(name)) + b"\n"
         with (path.parent / rules).open("ab") as file:
-            file.write(b"\n/" + re.sub(rb"[][*?\\]", rb"\\\g<0>", os.fsencode(name)) + b"\n")
+            if rule not in (path.parent / rules).read_bytes():
+                file.write(rule)
 
 
 def query(folder: Path, *arguments: str) -> str | None:

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import cli
+from support import cli, projects
 from support.wheels import make_wheel
 
 MEGABYTE = 2**20
@@ -38,6 +38,24 @@ def publish_line(tmp_path, version, megabytes):
     data = random.Random(version).randbytes(megabytes * MEGABYTE)
     wheel = make_wheel(tmp_path / version, version, files={"data": data})
     return shlex.join(["wheelyard", "publish", str(wheel.path.parent), "--to=disk/out"])
+
+
+def test_the_backup_in_a_git_directory_keeps_no_freed_copy(on_disk, tmp_path):
+    projects.configure(tmp_path / "project", publish={"to": "out"})
+    cli.commit_all(tmp_path / "project")
+    lines = (publish_line(tmp_path, version, 3) for version in ("1.0", "2.0"))
+    done = on_disk(
+        16,
+        "cp -a project/. disk",
+        *(f"(cd disk && {line.replace('disk/out', 'out')})" for line in lines),
+        "test -d disk/.git/wheelyard/destinations/out/2.0",
+        "rm disk/out/.wheelyard/reserve",
+        FILL,
+        "wheelyard releases.yank 1.0 --at=disk/out",
+        "git -C disk clean -ffdxq",
+        "wheelyard releases.verify --at=disk/out",
+    )
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_publish_needs_little_more_room_than_its_wheel(on_disk, tmp_path):
