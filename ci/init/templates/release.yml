@@ -30,7 +30,7 @@ jobs:
           merge-multiple: true
       - name: Leave out the build records
         run: rm dist/*.build.json
-      - uses: pypa/gh-action-pypi-publish@cef221092ed1bacb1cc03d23a2d87d1d172e277b # v1.14.0
+      - uses: pypa/gh-action-pypi-publish@dc37677b2e1c63e2034f94d8a5b11f265b73ba33 # v1.14.2
         with:
           attestations: true
           skip-existing: true # So that a rerun resumes.
