@@ -10,6 +10,7 @@ from pathlib import Path
 from wheelyard.core import console, files
 from wheelyard.core.config import KEY, Glibc
 from wheelyard.core.errors import ConfigError, ToolchainError
+from wheelyard.toolchains import tarballs
 
 _MAX_BYTES = 2**30
 _TARBALL = "tarball"
@@ -39,7 +40,10 @@ def unpack(tarball_folder: Path, source: str, version: str, target: Path) -> Non
     unpacked = target.with_name("unpacked")
     try:
         with tarfile.open(tarball_folder / _TARBALL) as archive:
-            archive.extractall(unpacked, filter="data")
+            tarballs.extract(archive, unpacked)
+    except tarballs.UnsafeMember as error:
+        advice = "Do not trust the file. Check where it came from."
+        raise ToolchainError(f"{source} cannot be unpacked: {error}", advice) from error
     except (tarfile.TarError, lzma.LZMAError, zlib.error, EOFError) as error:
         advice = "Name a tar file, plain or compressed with xz, gzip or bzip2."
         raise ToolchainError(f"{source} cannot be unpacked: {error}", advice) from error
