@@ -1,15 +1,16 @@
 """Refuse what PyPI is known to refuse, while the version can still be changed."""
 
-from collections.abc import Iterator
+import filecmp
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from packaging.metadata import parse_email
-from packaging.requirements import Requirement
 from packaging.version import Version
-from trove_classifiers import classifiers
 
+from wheelyard.core import console
 from wheelyard.core.config import KEY, Publish, bytes_in
 from wheelyard.core.errors import CheckError
-from wheelyard.release.publish.catalog import Release
+from wheelyard.release.dist_files import identify
 
 _NOTHING_SENT = "Nothing was published or uploaded."
 
@@ -20,29 +21,35 @@ def require_public_version(version: Version) -> None:
         raise CheckError(f"PyPI refuses the local version {version}", advice)
 
 
-def require_acceptable(release: Release, metadata: dict[str, bytes], settings: Publish) -> None:
-    """`metadata` has the core metadata of the release's files, by file name."""
-    require_public_version(Version(release.version))
-    limit = bytes_in(settings.pypi_max_size) or 0
-    problems = [
-        f"{name} has {file.size:,} bytes, above the limit of {settings.pypi_max_size}. "
-        f"If PyPI has raised your project's limit, set {KEY}.publish.pypi-max-size."
-        for name, file in release.dist_files.items()
-        if file.size > limit
-    ]
-    problems += dict.fromkeys(line for one in metadata.values() for line in _problems(one))
-    if problems:
-        raise CheckError("\n".join(["PyPI would refuse this release:", *problems]), _NOTHING_SENT)
+def require_acceptable(paths: Sequence[Path], settings: Publish) -> None:
+    """Check one release's wheels and sdists. Files that share a problem share its line."""
+    from wheelyard.release.publish.pypi import archives, names
 
-
-def _problems(metadata: bytes) -> Iterator[str]:
-    fields = parse_email(metadata)[0]
-    for requirement in map(Requirement, fields.get("requires_dist", [])):
-        if requirement.url:
-            yield f"The requirement on {requirement.name} is a direct URL. Give it a version."
-    for classifier in fields.get("classifiers", []):
-        if classifier not in classifiers:
-            yield (
-                f'"{classifier}" is not one of its classifiers. '
-                "Correct it, or if it is new, upgrade the package trove-classifiers."
+    limit, found = bytes_in(settings.pypi_max_size) or 0, dict[str, list[str]]()
+    for path in paths:
+        problems = [*names.problems(path.name), *archives.problems(path)]
+        if (size := path.stat().st_size) > limit:
+            problems.append(
+                f"it has {size:,} bytes, above the limit of {settings.pypi_max_size}. "
+                f"If PyPI has raised your project's limit, set {KEY}.publish.pypi-max-size."
             )
+        for problem in dict.fromkeys(problems):
+            found.setdefault(problem, []).append(path.name)
+    lines = []
+    for problem, (first, *others) in found.items():
+        where = f"{first} and {len(others)} more" if others else first
+        lines.append(f"{where}: {problem}")
+    lines += _clashes(paths)
+    if lines:
+        lines = ["PyPI would refuse this release:", *map(console.sanitize, lines)]
+        raise CheckError("\n".join(lines), _NOTHING_SENT)
+
+
+def _clashes(paths: Sequence[Path]) -> Iterator[str]:
+    for one, other in itertools.combinations(paths, 2):
+        both = f"{one.name} and {other.name}"
+        are_sdists = ".whl" not in (one.suffix, other.suffix)
+        if are_sdists and identify(one.name) == identify(other.name):
+            yield f"{both}: a version can have only one sdist. Leave one out."
+        elif filecmp.cmp(one, other, shallow=False):
+            yield f"{both}: they have the same bytes. Give one wheel both tags, with `wheel tags`."
