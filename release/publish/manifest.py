@@ -38,12 +38,15 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def as_record(self) -> Record:
         """What the gate needs of the build record, which a destination does not keep."""
-        ran = (Check(*pair) for pair in self.checks.items() if pair[1] != Status.NOT_RUN)
+        ran = [Check(*pair) for pair in self.checks.items() if pair[1] != Status.NOT_RUN]
+        # A manifest that was rebuilt from the catalog must not escape `publish.require-gpu`.
+        if is_rebuilt := bool(self.gpu_archs) and not ran:
+            ran.append(Check("cuda", Status.NOT_RUN))
         return Record(
             wheel=self.name,
             sha256=self.sha256,
             size=self.size,
-            build=_build_of(self.name) if self.toolchain else None,
+            build=_build_of(self.name) if self.toolchain or is_rebuilt else None,
             commit=self.commit,
             dirty=self.dirty,
             checks=tuple(ran),

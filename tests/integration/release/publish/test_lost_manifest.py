@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support import projects
 from support.publishing import (
     assert_consistent,
     copy_stored_format,
@@ -17,7 +18,8 @@ from support.publishing import (
     remove,
 )
 from support.wheels import make_sdist, make_wheel, with_record
-from wheelyard.core.errors import PublishError
+from wheelyard.core.errors import CheckError, PublishError
+from wheelyard.release import publishing
 from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist_files import find_sdists
 from wheelyard.release.publish import bundle, catalog_files, repair, verify, yank
@@ -25,6 +27,7 @@ from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.layout import CATALOG, CATALOG_COPY
 from wheelyard.release.publish.publisher import Publisher
 from wheelyard.release.record import CHECKS, Check, Status, Wheel
+from wheelyard.release.target import Target
 
 MANIFEST = "1.0/manifest.json"
 FOLDER_ONLY = pytest.mark.parametrize("destination", ["folder"], indirect=True)
@@ -135,6 +138,19 @@ def test_a_destination_of_an_earlier_release(tmp_path, number, task, content):
         publish(storage, *map(Wheel.load, dist.glob("*.whl")), *find_sdists(dist))
     assert_consistent(storage, "3.0")
     assert without_manifest(storage) == before
+
+
+@FOLDER_ONLY
+@pytest.mark.parametrize("require_gpu", [True, ["*x86_64"]])
+def test_a_rebuilt_manifest_does_not_pass_for_a_gpu_test(storage, tmp_path, require_gpu):
+    wheel = make_wheel(tmp_path, tag="cp312-cp312-manylinux_2_17_x86_64")
+    publish(storage, with_record(wheel, commit="c0ffee", gpu_archs=("sm_90",), toolchain="ours"))
+    publish_versions(storage, tmp_path, "2.0")
+    remove(storage, MANIFEST)
+    repair.repair(storage)
+    projects.configure(tmp_path, publish={"require-gpu": require_gpu})
+    with pytest.raises(CheckError, match="no GPU has tested"):
+        publishing.promote(storage, "1.0", Target(str(tmp_path / "final")), tmp_path)
 
 
 def test_a_claim_that_lost_its_staged_manifest_is_finished(storage, files):
