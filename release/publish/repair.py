@@ -58,8 +58,8 @@ def _recover_catalog(storage: Storage, result: RepairResult) -> None:
     try:
         require_catalog(storage)
     except NothingPublished as error:  # Its own advice is to run this repair.
-        problem = f"{storage.location} holds no catalog, manifest or page of wheelyard's"
-        raise NothingPublished(problem, "Nothing is published there. Check --at.") from error
+        problem = f"{storage.location} holds no catalog or manifest, so nothing is published there"
+        raise NothingPublished(problem, "Check --at.") from error
 
 
 def _repair_files(storage: Storage, result: RepairResult) -> None:

@@ -110,5 +110,5 @@ def test_failures_name_their_cause_and_no_secret(index, tmp_path, monkeypatch):
     monkeypatch.setenv("TWINE_PASSWORD", SECRET)
     overwrite(open_destination("out", tmp_path), f"1.0/{wheel.path.name}", b"tampered")
     again = "releases.upload", "1.0", "--at=out", "--index", index
-    assert "missing or has changed" in cli.error_of(*again, cwd=tmp_path)
+    assert "missing or has changed" in cli.run(*again, cwd=tmp_path, status=1).stderr
     assert files_on_index(tmp_path) == {}
