@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.version import Version
@@ -15,7 +15,7 @@ from wheelyard.release import gate
 from wheelyard.release import version as versions
 from wheelyard.release.dist_files import DistFile
 from wheelyard.release.provenance.origin import Origin, bare
-from wheelyard.release.publish import git_clean, manifest, pypi_rules, symbols_destination
+from wheelyard.release.publish import manifest, pypi_rules, symbols_destination
 from wheelyard.release.publish.catalog import Catalog, Release
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Publisher, differences, require_not_withdrawn
@@ -60,10 +60,8 @@ class Preflight:
         gate.require_buildable_sdist(project, destination)
         for metadata in project.metadata.values():
             gate.require_public_metadata(metadata.name, bytes(metadata.as_rfc822()), destination)
-        catalog = publisher.check_destination(project.names)
-        if not dry_run:
-            git_clean.protect(settings, project.root)
-        return cls(request, destination, catalog, origin)
+        catalog = destination.check(project.names)
+        return cls(request, replace(destination, is_checked=True), catalog, origin)
 
     @property
     def symbols_location(self) -> str | None:

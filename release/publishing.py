@@ -1,6 +1,6 @@
 """The end of every release (compare, gate, publish), and the tasks that take existing files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from wheelyard.release.candidate import Candidate
 from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist_files import DistFile
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import git_clean, lookup, symbols_destination
+from wheelyard.release.publish import lookup, symbols_destination
 from wheelyard.release.publish.catalog import Release, State, projects_in
 from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Outcome, Publisher
@@ -46,6 +46,8 @@ def finish(candidate: Candidate, destination: Destination) -> PublishResult:
     gate.require_publishable(bundle, candidate.records, destination)
     outcome, uploaded, dry_run = None, None, destination.target.dry_run
     if publisher := destination.publisher:
+        if not destination.is_checked:
+            destination.check(projects_in([bundle.claim]))
         outcome = symbols.publish(publisher, bundle, candidate.debug_files(publisher))
     if destination.index:
         stored = (
@@ -99,7 +101,7 @@ def publish(
     if policy is None:  # The records remember the config, so that no folder escapes it.
         policy = Policy(api=next((one.record.api for one in own if one.record.api), None))
         symbols.require_none(own)
-    publisher = _open_publisher(storage, target, policy, names)
+    publisher = _open_publisher(storage, target, policy)
     dist_files = [*own, *included.with_origin(others, own, policy.root or start)]
     destination = Destination(target, storage, publisher, index, policy)
     return finish_files(dist_files, destination, partial=partial)
@@ -114,7 +116,7 @@ def promote(source: Storage, version: str, target: Target, start: Path = Path())
     names = projects_in([staged])
     # With no config to decide, the copy has the symbols that the source has.
     policy = projects.policy_of([start], names) or Policy(Publish(symbols=bool(staged.symbols)))
-    publisher = _open_publisher(storage, target, policy, names)
+    publisher = _open_publisher(storage, target, policy)
     destination = Destination(target, storage, publisher, index, policy)
     return finish(Candidate.of_stored(source, staged), destination)
 
@@ -129,16 +131,10 @@ def upload(storage: Storage, version: str, target: Target, start: Path = Path())
     return uploaded
 
 
-def _open_publisher(
-    storage: Storage, target: Target, policy: Policy, names: Collection[str]
-) -> Publisher:
+def _open_publisher(storage: Storage, target: Target, policy: Policy) -> Publisher:
     settings = policy.publish
     symbols_to = symbols_destination.choose(storage, settings, policy.root or Path.cwd())
-    publisher = Publisher(storage, target.dry_run, settings.prereleases_can_be_latest, symbols_to)
-    publisher.check_destination(names)
-    if policy.root and not target.dry_run:
-        git_clean.protect(settings, policy.root)
-    return publisher
+    return Publisher(storage, target.dry_run, settings.prereleases_can_be_latest, symbols_to)
 
 
 def _live_release(storage: Storage, version: str) -> Release:

@@ -1,11 +1,14 @@
 """Where a release goes, as the command line gives it and once it is opened."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
 from wheelyard.core.project import Policy
+from wheelyard.release.publish import git_clean
+from wheelyard.release.publish.catalog import Catalog
 from wheelyard.release.publish.publisher import Publisher
 from wheelyard.release.publish.storage import CONNECTIONS, Storage
 
@@ -42,6 +45,15 @@ class Destination:
     """None if the release is in `storage` already, and only goes to the index."""
     index: "Index | None"
     policy: Policy
+    is_checked: bool = False
+
+    def check(self, projects: Collection[str]) -> Catalog:
+        """Test writing to it. This creates a folder, so refuse what can be refused before."""
+        assert self.publisher
+        catalog = self.publisher.check_destination(projects)
+        if self.policy.root and not self.target.dry_run:
+            git_clean.protect(self.policy.publish, self.policy.root)
+        return catalog
 
     @property
     def leaves_machine(self) -> bool:

@@ -99,7 +99,10 @@ class Generated:
 
 def _changed_in(path: Path, periods: list[range]) -> bool:
     changed = files.ctime(path) if periods else None
-    return changed is not None and any(changed in period for period in periods)
+    if changed is None:
+        return False
+    written = path.lstat().st_mtime_ns  # A hard link that Bazel made since has changed the ctime.
+    return any(changed in period or written in period for period in periods)
 
 
 def _has_hash(path: Path, sha256: str) -> bool:

@@ -55,6 +55,7 @@ class Ledger(Tracer):
         self._read: dict[Path, int] = {}
         """The ctime of each input when it was compared."""
         self._pointers: set[Path] = set()
+        self._bazel_links_inputs = False
         self._started = files.now(project.artifacts)
         if checkout:
             for path, difference in checkout.changes(project.checkout, outputs).items():
@@ -69,6 +70,7 @@ class Ledger(Tracer):
     def add_flags(self, flags: Sequence[Flag], own: Path, variables: Collection[str]) -> None:
         shared: dict[str, str] = {}
         for flag in flags:
+            self._bazel_links_inputs |= flag.name == "experimental_use_hermetic_linux_sandbox"
             personal = [one for one in flag.sources if one != own and not self._is_shared(one)]
             if not personal:
                 shared[flag.name] = flag.text
@@ -173,6 +175,8 @@ class Ledger(Tracer):
             return
         if self._generated.explains(path, is_tracked=is_tracked):
             return
+        if changed and self._bazel_links_inputs:  # A new hard link changes the ctime.
+            changed = path.lstat().st_mtime_ns
         # A time in the future comes from a wrong clock.
         is_recent = changed and self._started < changed <= files.now(self._project.artifacts)
         if is_recent or (changed is None and path in self._read):

@@ -37,7 +37,7 @@ def run_json(*words, **options):
 
 def error_of(*words, status=1, **options):
     """What a failed task says after its progress."""
-    return run(*words, status=status, **options).stderr.partition("\nerror: ")[2]
+    return ("\n" + run(*words, status=status, **options).stderr).partition("\nerror: ")[2]
 
 
 def where_actions_ran(log):

@@ -81,7 +81,7 @@ class Events:
             elif kind == "workspace":
                 execution_root = Path(as_utf8(event["workspaceInfo"]["localExecRoot"]))
                 events.output_base = execution_root.parents[1]
-            elif kind == "started":
+            elif kind == "started" and "started" in event:
                 events.command = event["started"].get("command", "")
             elif kind == "optionsParsed":
                 events._options = event["optionsParsed"].get("cmdLine", [])

@@ -32,7 +32,7 @@ def test_every_frontend_gives_the_bytes_of_the_build_task(write, tmp_path):
     cli.run("build", "--wheel", "--out-dir=../built", program="uv",
             cwd=projects.copy_unignored(projects.REPOSITORY, tmp_path / "wheelyard"))  # fmt: skip
     own = f"wheelyard @ {next(tmp_path.glob('built/*.whl')).as_uri()}"
-    projects.edit(root / "pyproject.toml", '"wheelyard",', f'"{own}",')
+    projects.edit(root / "pyproject.toml", projects.REQUIREMENT, own)
     cli.commit_all(root)
     records = cli.run_json("build", f"--out={tmp_path / 'task'}", cwd=root)["wheels"]
     assert cli.checks_of(records[1])["sdist"] | {"detail": ""} == {

@@ -17,6 +17,7 @@ from support.projects import (
     copy_sample,
     edit,
     python_prefix,
+    update_config,
     write_files,
     write_tiny,
 )
@@ -37,6 +38,7 @@ def contents(root, record):
 
 def test_init_and_release_give_each_build_its_own_python_and_stubs(project):
     cli.run("init", cwd=project)
+    update_config(project, sdist=True)
     *records, sdist = cli.run_json("release", cwd=project)["wheels"]
     assert (sdist["wheel"], sdist["checks"][0]["warnings"]) == ("gauge-2.5.tar.gz", [])
     assert [one["build"] for one in records] == [
@@ -85,6 +87,7 @@ py_wheel(name = "wheel", distribution = "gauge", version = "$(VERSION)",
 """
     write_files(project, {"BUILD": rules})
     cli.run("init", cwd=project)
+    update_config(project, sdist=True)
     words = ("build", f"--only=cp313-{AARCH64}")
     record, sdist = cli.run_json(*words, "--as-version=2.6rc1", cwd=project)["wheels"]
     assert sdist["wheel"] == "gauge-2.6rc1.tar.gz"

@@ -22,7 +22,7 @@ def recording(row):
         (lambda to: make_wheel(to, files=recording("gone.py,sha256=AA")), "it lacks gone.py"),
         (lambda to: cut_short(make_sdist(to)), "tiny-1.0.tar.gz is corrupt"),
         (lambda to: make_sdist(to, inside="README"), "no PKG-INFO"),
-        (lambda to: make_sdist(to, "2.0"), "several versions: 1.0, 2.0"),
+        (lambda to: make_sdist(to, "2.0"), "several versions: 1.0 ("),
         (lambda to: make_sdist(to, "2.0").path.rename(to / "tiny-1.0.tar.gz"), "is tiny 2.0"),
     ],
 )
@@ -36,7 +36,6 @@ def test_a_bad_file_is_refused_before_anything_is_written(tmp_path, spoil, cause
 def test_an_sdist_alone_needs_partial_and_wheels_in_subfolders_are_named(tmp_path):
     make_sdist(tmp_path)
     wheel = make_wheel(tmp_path / "linux")
-    said = cli.run("publish", ".", "--to=out", cwd=tmp_path, status=1).stderr
-    assert f"in subfolders: {wheel.path.name}" in said
-    assert "there is no wheel" in said
+    assert f"left out: {wheel.path.name}" in cli.error_of("publish", ".", "--to=out", cwd=tmp_path)
+    assert "there is no wheel" in cli.error_of("publish", "tiny-1.0.tar.gz", "--to=o", cwd=tmp_path)
     cli.run("publish", "tiny-1.0.tar.gz", "--to=out", "--partial", cwd=tmp_path)

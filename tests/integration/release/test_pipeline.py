@@ -32,7 +32,8 @@ def test_edits_become_post_releases_where_the_config_says_so(tmp_path):
 
 
 def test_a_release_reaches_the_configured_bucket(tmp_path, bucket, gcs_server):
-    lines = cli.run("release", cwd=write_pure(tmp_path, publish={"to": bucket})).stdout.splitlines()
+    cli.commit_all(write_pure(tmp_path, publish={"to": bucket}))
+    lines = cli.run("release", cwd=tmp_path).stdout.splitlines()
     assert lines[-1].startswith(f"pip install --no-index --find-links {gcs_server.url}/")
     (objects,) = gcs_server.buckets.values()
     assert "team wheels/latest/manifest.json" in objects
@@ -40,8 +41,9 @@ def test_a_release_reaches_the_configured_bucket(tmp_path, bucket, gcs_server):
 
 def test_an_unwritable_destination_is_found_before_the_build(tmp_path, bucket, gcs_server):
     gcs_server.faults.append(Fault(lambda request: request.method == "POST", 403))
+    cli.commit_all(write_tiny(tmp_path))
     for destination in (bucket, "ext.c/below a file"):
-        done = cli.run("release", "--to", destination, cwd=write_tiny(tmp_path), status=1)
+        done = cli.run("release", "--to", destination, cwd=tmp_path, status=1)
         assert "cannot use the destination" in done.stderr
         assert done.stderr.count("start ") == 1
 

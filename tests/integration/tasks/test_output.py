@@ -15,7 +15,7 @@ def test_the_log_is_plain_and_its_result_fits_100_columns(tmp_path):
 
 
 def test_quiet_leaves_warnings_errors_and_the_result(tmp_path):
-    write_pure(tmp_path, wheel_test={"skip-imports": ["gone"]})
+    cli.commit_all(write_pure(tmp_path, wheel_test={"skip-imports": ["gone"]}))
     cli.run("release", cwd=tmp_path)
     for words in (["release", "--quiet"], ["--quiet", "release"]):
         done = cli.run(*words, cwd=tmp_path)

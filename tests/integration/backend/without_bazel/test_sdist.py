@@ -77,15 +77,14 @@ def test_it_keeps_the_version_from_a_tag_and_a_tracked_file_that_git_would_ignor
     assert wheel.read_bytes() == backend.call("build_wheel", root, tmp_path / "out").read_bytes()
 
 
-def test_a_project_in_a_subfolder_brings_its_whole_workspace(write, tmp_path):
+def test_a_project_in_a_subfolder_brings_the_definition_of_its_workspace(write, tmp_path):
     root = write(tmp_path / "repo/python/é", metadata={"license-files": ["COPYING"]})
     shutil.move(root / "MODULE.bazel", tmp_path / "repo")
     projects.write_files(root, {"COPYING": "Free", "../../pyproject.toml": "# Another's."})
     cli.commit_all(tmp_path / "repo")
     sdist = backend.call("build_sdist", root, tmp_path / "out")
-    assert {"workspace/MODULE.bazel", "workspace/pyproject.toml", "COPYING"} <= set(
-        members_of(sdist)
-    )
+    assert {"workspace/MODULE.bazel", "COPYING"} <= set(members_of(sdist))
+    assert "workspace/pyproject.toml" not in members_of(sdist)
     with zipfile.ZipFile(wheel_without_git(sdist, tmp_path / "elsewhere")) as wheel:
         assert "tiny/__init__.py" in wheel.namelist()
 

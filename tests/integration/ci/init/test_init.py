@@ -37,8 +37,7 @@ def contents_of(root):
 def test_the_generated_config_builds_a_wheel(workspace):
     cli.run("init", cwd=without_config(write_tiny(workspace)))
     built = cli.run_json("build", f"--only={BUILD}", cwd=workspace, program="invoke")
-    record, sdist = built["wheels"]
-    assert cli.checks_of(sdist)["sdist"]["status"] == "passed"
+    (record,) = built["wheels"]
     assert cli.checks_of(record)["import"]["detail"] == "tiny, tiny._ext on glibc 2.17"
 
 
@@ -87,7 +86,7 @@ def test_existing_text_is_kept_and_a_second_run_changes_nothing(tmp_path):
     assert contents_of(tmp_path) == first
 
 
-def test_the_backend_and_an_sdist_are_set_where_they_can_work(tmp_path):
+def test_the_backend_is_set_where_it_can_work_and_an_sdist_never(tmp_path):
     def after_init(name, files):
         root = without_config(write_tiny(tmp_path / name))
         write_files(root, files)
@@ -99,7 +98,7 @@ def test_the_backend_and_an_sdist_are_set_where_they_can_work(tmp_path):
         "requires": ["wheelyard @ git+https://github.com/acme/yard@v1"],
         "build-backend": "wheelyard.backend",
     }
-    assert after_init("new", {})[:2] == (ours, True)
+    assert after_init("new", {})[:2] == (ours, False)
     theirs, sdist, notes = after_init("own", {"pyproject.toml": '[build-system]\nrequires = ["a"]'})
     assert (theirs, sdist) == ({"requires": ["a"]}, False)
     assert 'build-backend = "wheelyard.backend"' in notes
