@@ -19,7 +19,7 @@ from wheelyard.bazel import (
     shim,
     standins,
 )
-from wheelyard.bazel.events import Events
+from wheelyard.bazel.events import Events, as_utf8
 from wheelyard.bazel.job import Job
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
@@ -127,7 +127,7 @@ class Runner(ABC):
 
     def output_base(self, job: Job, step: console.Step) -> Path:
         self.run_plain(["info", "output_base"], job, step)
-        return Path(os.fsdecode(job.stdout.read_bytes()).rstrip("\n"))
+        return Path(as_utf8(os.fsdecode(job.stdout.read_bytes())).rstrip("\n"))
 
     def clean(self, job: Job, step: console.Step) -> None:
         """Delete the output base, which also stops the server."""

@@ -130,7 +130,7 @@ def test_a_commands_bazel_and_its_wheel_are_traced(workspace):
     projects.copy_sample("by_command", workspace)
     with (workspace / ".gitignore").open("a") as file:
         file.write(IGNORED[".gitignore"])
-    projects.edit(workspace / "BUILD.bazel", 'srcs = [\n', 'srcs = glob(["*.h"]) + [\n')
+    projects.edit(workspace / "BUILD.bazel", "srcs = [\n", 'srcs = glob(["*.h"]) + [\n')
     projects.update_config(workspace, pythons=["3.12"])
     cli.commit_all(workspace)
     assert record_of(workspace)["dirty"] == []

@@ -132,7 +132,8 @@ def test_a_program_that_loads_no_library_runs_from_anywhere(built, tmp_path):
 def test_a_test_also_runs_from_bazel_bin_and_under_the_projects_own_wrapper(built):
     root, _ = built
     write_files(root, {".bazelrc": "build --cxxopt=-std=c++20\ntest --run_under='env WRAPPED=1'\n"})
-    log = cli.run("test", "--only=*x86_64", "--", "--subcommands", cwd=root).stderr
+    shown = ("--subcommands", "--show_result=9")
+    log = cli.run("test", "--only=*x86_64", "--", *shown, cwd=root).stderr
     assert "WRAPPED=1" in log
     program = re.search(r"(?m)^ +(/.*/bin/linked_test)$", log)[1]
     assert subprocess.check_output([program]) == b"1234.5"
