@@ -11,8 +11,8 @@ from pathlib import Path
 from wheelyard.ci.init import workflows
 from wheelyard.core import console, files
 from wheelyard.core.platforms import host_arch
-from wheelyard.toolchains import conda
-from wheelyard.toolchains.components import Component, Kind
+from wheelyard.toolchains.component import Component
+from wheelyard.toolchains.sources import conda
 
 _PACKAGES = ("actionlint 1.7.12.*", "shellcheck 0.*")
 _SOURCE = "acme/wheelyard@" + "0123456789" * 4
@@ -20,8 +20,7 @@ _OUR_OWN = re.compile(r"(?<=uses: )(?:\$|acme/wheelyard)(/[^@\s]+)\S*")
 
 
 def _install_linters(folder: Path) -> None:
-    # The kind only names it in messages.
-    component = Component(Kind.GLIBC_TOOLS, "workflow-linters", host_arch(), _PACKAGES)
+    component = Component("workflow-linters", "", host_arch(), _PACKAGES)
     with console.step("Install actionlint and shellcheck") as step:
         conda.install(component, conda.solve(component), folder, step)
 

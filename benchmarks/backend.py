@@ -3,9 +3,11 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -15,7 +17,7 @@ from timing import Row, compare, report, timed
 from support import backend, caches, cli, projects
 from wheelyard.bazel import bazelrc, launcher
 from wheelyard.core import project
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
 
 
 def run(*words: object, cwd: Path, env: dict[str, str] | None = None) -> float:
@@ -37,7 +39,7 @@ def repeated_install(root: Path, scratch: Path, cache: Path) -> Row:
     )
     run(venv / "bin/pip", "install", "--upgrade", "pip", cwd=root)
     loaded = project.find(root)
-    bazel = launcher.choose(root, Store(loaded))
+    bazel = launcher.choose(root, LockedTools(loaded.distributions[0]))
 
     def install() -> float:
         flags = ("--no-build-isolation", "--disable-pip-version-check")  # That asks the index.
@@ -52,6 +54,28 @@ def repeated_install(root: Path, scratch: Path, cache: Path) -> Row:
     install()
     ours, peer, figure = compare(7, install, no_op)
     return "Repeated `pip install --no-build-isolation .`", figure, "3 s more", ours - peer < 3
+
+
+def isolated_install(root: Path, scratch: Path) -> Row:
+    """After `repeated_install`. Downloads come from pip's cache, and Bazel has nothing to do."""
+    url, counts = (scratch / "w").as_uri(), {}
+    config = (root / "pyproject.toml").read_text()
+
+    def install(requirement: str) -> float:
+        (root / "pyproject.toml").write_text(config.replace('["wheelyard"]', f'["{requirement}"]'))
+        words = [scratch / "with-wheelyard/bin/pip", "install", "-v", "--no-deps", "."]
+        started = time.perf_counter()
+        log = subprocess.check_output(words, cwd=root, stderr=subprocess.STDOUT, text=True)
+        # Indented once: neither the project itself, nor what builds the backend.
+        lines = re.findall(r"(?m)^  Successfully installed (.*)", log)
+        counts[requirement] = len(" ".join(lines).split())
+        return time.perf_counter() - started
+
+    light, full = f"wheelyard-backend @ {url}#subdirectory=backend", f"wheelyard @ {url}"
+    ours, peer, figure = compare(3, lambda: install(light), lambda: install(full))
+    (root / "pyproject.toml").write_text(config)
+    figure += f"; {counts[light]} packages against {counts[full]}"
+    return "Isolated `pip install .`, against all of wheelyard", figure, "Faster", ours < peer
 
 
 def editable(root: Path, scratch: Path, cache: Path) -> list[Row]:
@@ -91,7 +115,8 @@ def main() -> None:
         projects.update_config(root, pythons=[backend.PYTHON], platforms=[projects.X86_64])
         cli.run("toolchains.lock", cwd=root)
         cli.commit_all(root)
-        rows = [repeated_install(root, scratch, cache), *editable(root, scratch, cache)]
+        rows = [repeated_install(root, scratch, cache), isolated_install(root, scratch)]
+        rows += editable(root, scratch, cache)
     report(rows)
 
 

@@ -18,8 +18,9 @@ from timing import Row, compare, report, timed
 from support import cli
 from support.gcs_server import GcsServer
 from support.wheels import make_wheel
-from wheelyard.release.publish import catalog_files, mirror
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.site import mirror
+from wheelyard.release.publish.storage.destination import open_destination
 
 WHEELS, MEGABYTE = 12, 10**6
 REAL_PAGE_SIZE = 1000

@@ -17,8 +17,8 @@ from timing import Row, compare, report, timed
 from support import caches, cli, projects
 from wheelyard.bazel import bazelrc, launcher
 from wheelyard.core import project
-from wheelyard.core.platforms import select
-from wheelyard.toolchains.store import Store
+from wheelyard.core.matrix import select
+from wheelyard.toolchains.locked_tools import LockedTools
 
 
 class Workspace:
@@ -33,7 +33,7 @@ class Workspace:
             loaded.absolute(loaded.config.target)
         ]
         self.stamp = f"--//wheelyard:version={loaded.version or 0}"
-        self.launcher = launcher.choose(loaded.workspace, Store(loaded))
+        self.launcher = launcher.choose(loaded.workspace, LockedTools(loaded.distributions[0]))
 
     def invoke(self, *words: str) -> str:
         program = "invoke" if (self.root / "tasks.py").exists() else "wheelyard"

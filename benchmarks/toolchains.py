@@ -16,7 +16,7 @@ from timing import Row, compare, report, timed
 from support import caches, cli, projects
 from wheelyard.bazel.locked import Bazel
 from wheelyard.core import project
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
 
 FILES = 200
 SOURCES = {
@@ -74,7 +74,7 @@ class Workspace:
         printed = cli.run("toolchains.configure", cwd=root).stdout.splitlines()[-1]
         self._command = [*shlex.split(printed)[:-1], "--compilation_mode=opt", *flags]
         if not declared:
-            store = Store(project.find(root))
+            store = LockedTools(project.find(root).distributions[0])
             # Bazel would split the cache's path at its spaces.
             for part in store.components.host_compiler[:2]:
                 (root.parent / part.kind).symlink_to(store.folder(part))
@@ -121,7 +121,7 @@ def time_full_store(root: Path) -> list[Row]:
 
     def ready() -> None:
         loaded = project.find(root)
-        store = Store(loaded)
+        store = LockedTools(loaded.distributions[0])
         bazel = Bazel(loaded.distributions[0], store, loaded.config.matrix)
         store.install(bazel.needs())
         bazel.settings()

@@ -17,7 +17,7 @@ from timing import Row, report
 from wheelyard.core import files
 from wheelyard.core.platforms import Arch, Platform
 from wheelyard.release.audit.stage import audit
-from wheelyard.release.record import Wheel, require_no_failure
+from wheelyard.release.dist.files import DistFile, require_no_failure
 from wheelyard.release.repair.stage import RepairOptions, repair
 from wheelyard.release.wheel import zip_writer
 from wheelyard.release.wheel.pack import Member
@@ -56,9 +56,9 @@ def pack_and_audit(tree: Path, out: Path, threads: int, repairs: bool) -> None:
         members = repair(members, options)
     (dist_info,) = tree.glob("*.dist-info")
     path = out / f"{dist_info.stem}-cp312-cp312-{PLATFORM}.whl"
-    entries = [zip_writer.Entry(member.path, member.source) for member in members]
+    entries = [zip_writer.ZipEntry(member.path, member.source) for member in members]
     zip_writer.write(path, entries, dist_info.name, threads=threads or None)
-    require_no_failure([audit(Wheel.unrecorded(path))])
+    require_no_failure([audit(DistFile.unrecorded(path))])
 
 
 def measure(commands: Sequence[Sequence[object]], out: Path) -> Cost:

@@ -10,27 +10,30 @@ from wheelyard.bazel.repositories import Repository
 from wheelyard.core import console
 from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
+from wheelyard.release.toolchain.interface import Toolchain
 from wheelyard.release.wheel import pack
-from wheelyard.toolchains import cuda_libraries
-from wheelyard.toolchains.store import Store
 
 
-class BaseJob:
+@dataclass(frozen=True)
+class Job:
     """One wheel to make."""
 
-    distribution: Distribution
+    toolchain: Toolchain
     plan: Plan
-    step_seconds: list[float]
+    step_seconds: list[float] = field(default_factory=list)
     """How long each of its steps took, for the build record."""
+
+    @property
+    def distribution(self) -> Distribution:
+        return self.toolchain.distribution
 
     @property
     def logs(self) -> Path:
         return self.distribution.logs(self.plan.build)
 
     @property
-    def nvidia_requirements(self) -> list[str]:
-        """The wheel's requirements on the packages of `cuda.libraries`."""
-        return []
+    def requirements(self) -> list[str]:
+        return self.toolchain.requirements(self.plan.build.platform)
 
     @contextmanager
     def step(self, verb: str, rest: str = "", subject: object = None) -> Iterator[console.Step]:
@@ -39,33 +42,6 @@ class BaseJob:
         with console.step(f"{verb} {title} {rest}".rstrip()) as step:
             yield step
         self.step_seconds.append(time.monotonic() - started)
-
-
-@dataclass(frozen=True)
-class WheelJob(BaseJob):
-    """A wheel of the matrix, with its locked toolchains."""
-
-    distribution: Distribution
-    store: Store
-    plan: Plan
-    step_seconds: list[float] = field(default_factory=list)
-
-    @property
-    def nvidia_requirements(self) -> list[str]:
-        config, platform = self.distribution.config, self.plan.build.platform
-        if not (config.cuda and config.has_kernels):
-            return []
-        pins = map(self.store.pins_of, self.store.components.cuda_libraries(platform))
-        return [line for one in pins for line in cuda_libraries.requirements(config.cuda, one)]
-
-
-@dataclass(frozen=True)
-class NativeJob(BaseJob):
-    """A wheel for this machine alone, from its own compiler and libraries."""
-
-    distribution: Distribution
-    plan: Plan
-    step_seconds: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -83,7 +59,4 @@ class Contents:
     bundled: Sequence[pack.Member] = ()
     """The members that repair added."""
     bundled_from: Sequence[Path] = ()
-
-    def pack(self, plan: Plan, folder: Path) -> Path:
-        folder.mkdir(exist_ok=True)
-        return pack.pack(self.dist_info, plan, self.members, folder)
+    bazel_flags: tuple[str, ...] = ()

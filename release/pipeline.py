@@ -1,56 +1,130 @@
 """The stages of a release, in order. Each task, and the build backend, runs a slice of them."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from wheelyard.bazel.inputs import Inputs
-from wheelyard.core.plans import Plan
-from wheelyard.core.project import Distribution
-from wheelyard.release import gate, included, output, publishing, workdir
+from wheelyard.core import project as projects
+from wheelyard.core.config_tables import Publish
+from wheelyard.core.project import Policy
 from wheelyard.release.audit import stage as audit
-from wheelyard.release.build import bazel_tests, collect
+from wheelyard.release.build import bazel_tests, collect, packing
 from wheelyard.release.build.builder import Builder
-from wheelyard.release.build.native import NativeBuilder
-from wheelyard.release.dist_files import DistFile, Sdist
-from wheelyard.release.job import NativeJob, WheelJob
+from wheelyard.release.compare.changes import Comparison
+from wheelyard.release.dist import merge, output
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.record import Check
+from wheelyard.release.gate import api_check, included
+from wheelyard.release.gate import rules as gate
+from wheelyard.release.gate.candidate import Candidate
+from wheelyard.release.gate.target import Destination, Target
+from wheelyard.release.job import Job
 from wheelyard.release.preflight import Preflight
 from wheelyard.release.provenance.ledger import Strictness
-from wheelyard.release.record import Check, Wheel
+from wheelyard.release.publish.catalog import lookup
+from wheelyard.release.publish.catalog.model import projects_in
+from wheelyard.release.publish.publisher import Outcome
+from wheelyard.release.publish.storage.interface import Storage
+from wheelyard.release.publish.symbols import stage as with_symbols
 from wheelyard.release.repair import stage as repair
+from wheelyard.release.repair import symbols
 from wheelyard.release.run import Request, Run, open_run
 from wheelyard.release.sbom import stage as sbom
-from wheelyard.release.sdist import output as sdist_output
 from wheelyard.release.sdist import stage as sdist
-from wheelyard.release.target import Target
+from wheelyard.release.testing import junit
 from wheelyard.release.testing import stage as wheel_test
+from wheelyard.release.toolchain.interface import Toolchain
+from wheelyard.release.toolchain.locked import LockedToolchain
+
+if TYPE_CHECKING:
+    from wheelyard.release.publish.pypi.index import Uploaded
 
 
-def release(request: Request, target: Target) -> publishing.PublishResult:
+@dataclass(frozen=True)
+class Published:
+    """What was published, and where. An upload has no `outcome`, a promotion no `dist_files`."""
+
+    outcome: Outcome | None
+    uploaded: "Uploaded | None"
+    api: Comparison | None
+    dist_files: Sequence[DistFile] = ()
+
+
+def release(request: Request, target: Target) -> Published:
     preflight = Preflight.open(request, target)
     destination, project = preflight.destination, request.project
-    version = preflight.choose_version(partial(pack_only, request))
+    version = choose_version(preflight)
     others = included.load(request.included)
     if version:
         gate.require_includable(others, version, project)
     strictness = Strictness.CLEAN if destination.must_be_clean else Strictness.WHEELS
     with open_run(request, strictness) as run:
-        wheels = _build_and_pack(run, version, with_tests=True)
+        tests = bazel_tests.run_all(run.builders, version, run.report)
+        wheels = _make_wheels(run, version, tests)
         if version is None:  # The config has none, so the project's own wheel supplies it.
             preflight.check_version(wheels[0].version)
             gate.require_includable(others, wheels[0].version, project)
-        built = _audit_and_test(run, wheels, request)
+        built = _check_and_keep(run, wheels, request.out)
     # A failure inside `open_run` clears dist/. Wheels that still need a GPU test must stay there.
     others = included.with_origin(others, built, project.root)
-    return publishing.finish_files([*built, *others], destination)
+    return _finish_files([*built, *others], destination)
+
+
+def release_built(request: Request, target: Target, folder: Path) -> Published:
+    """The last job of a split release. The destination may have changed since its preflight."""
+    project = request.project
+    preflight = Preflight.open(replace(request, included=[*request.included, folder]), target)
+    built = merge.load(folder, project, preflight.origin.commit)
+    preflight.check_built(built[0])
+    others = included.load(request.included)
+    gate.require_includable(others, built[0].version, project)
+    others = included.with_origin(others, built, project.root)
+    return _finish_files([*built, *others], preflight.destination)
+
+
+def publish(
+    path: Path, target: Target, start: Path = Path(), *, partial: bool, more: Sequence[Path] = ()
+) -> Published:
+    """The project is looked for at `start`, and then where the files are."""
+    destination = target.open()
+    others = included.load(more)
+    named = {one.path.resolve() for one in others}
+    own = [one for one in included.load([path]) if one.path.resolve() not in named]
+    gate.require_whole_folder(path, own, others, partial=partial)
+    policy = projects.policy_of([start, path], {one.project for one in (*own, *others)})
+    if policy is None:
+        policy = Policy()
+        with_symbols.require_none(own)
+    others = included.with_origin(others, own, policy.root or start)
+    return _finish_files([*own, *others], replace(destination, policy=policy), partial=partial)
+
+
+def promote(source: Storage, version: str, target: Target, start: Path = Path()) -> Published:
+    destination = target.open()
+    destination.require_other_than(source)
+    staged = lookup.require_live(source, version)
+    # With no config to decide, the copy has the symbols that the source has.
+    default = Policy(Publish(symbols=bool(staged.symbols)))
+    policy = projects.policy_of([start], projects_in([staged])) or default
+    return _finish(Candidate.of_stored(source, staged), replace(destination, policy=policy))
+
+
+def upload(storage: Storage, version: str, target: Target, start: Path = Path()) -> "Uploaded":
+    destination = replace(target.open(storage), has_release=True)
+    stored = lookup.require_live(storage, version)
+    policy = projects.policy_of([start], projects_in([stored])) or Policy()
+    result = _finish(Candidate.of_stored(storage, stored), replace(destination, policy=policy))
+    assert result.uploaded
+    return result.uploaded
 
 
 def build(request: Request, version: Version | None, *, with_tests: bool) -> list[DistFile]:
     with open_run(request, Strictness.WHEELS) as run:
-        wheels = _build_and_pack(run, version, with_tests=with_tests)
-        return _audit_and_test(run, wheels, request)
+        tests = bazel_tests.run_all(run.builders, version, run.report) if with_tests else {}
+        return _check_and_keep(run, _make_wheels(run, version, tests), request.out)
 
 
 def test(request: Request, version: Version | None) -> dict[str, Check]:
@@ -58,58 +132,84 @@ def test(request: Request, version: Version | None) -> dict[str, Check]:
         return bazel_tests.run_all(run.builders, version, run.report)
 
 
-def pack_only(request: Request, version: Version) -> list[DistFile]:
-    """Pack only to compare the hashes with published ones. The files are not kept."""
-    with open_run(request, Strictness.WHEELS) as run:
-        wheels = _build_and_pack(run, version, with_tests=False)
-        return [*wheels, *(one[0] for one in sdist.pack_all(run.builders, wheels, run.ledger))]
+def for_installer(toolchain: Toolchain, version: Version | None) -> Path:
+    """The build backend's wheel. It lasts while the caller holds the project's lock."""
+    builder = Builder(toolchain)
+    (job,) = builder.jobs
+    toolchain.install(for_wheels=True)
+    return audit.run(job, _make_wheel(builder, job, version)).path
 
 
-def for_installer(builder: Builder, version: Version | None) -> Path:
-    """The build backend's wheel, for a build of the matrix."""
-    builder.store.install(builder.components(for_wheels=True))
-    return audit.run(builder.jobs[0], _make_wheel(builder, builder.jobs[0], version)).path
+def choose_version(preflight: Preflight) -> Version | None:
+    """Without a clean commit, only the files can tell a repeated release from a post-release."""
+    version = preflight.newest_version()
+    if version is None or not preflight.may_need_post_release(version):
+        return version
+    packed = []
+    if preflight.needs_files_to_compare(version):
+        with open_run(preflight.request, Strictness.WHEELS) as run:
+            packed = _make_wheels(run, version, tests={})
+            for builder, wheel in run.with_sdists(packed):
+                packed.append(sdist.pack(builder, wheel, run.ledger))
+    return preflight.repeated_or_next(version, packed)
 
 
-def for_this_machine(builder: NativeBuilder, job: NativeJob, version: Version | None) -> Path:
-    """The build backend's wheel, outside the matrix."""
-    contents = sbom.run(job, repair.run_native(job, collect.run(builder, job, version)))
-    path = contents.pack(job.plan, workdir.scratch(job.distribution.project))
-    audit.run_native(job, path)
-    return path
+def _make_wheel(builder: Builder, job: Job, version: Version | None) -> DistFile:
+    contents = collect.run(builder, job, version)
+    contents = repair.run(job, contents)
+    contents = sbom.run(job, contents)
+    return packing.run(builder, job, contents)
 
 
-def _build_and_pack(run: Run, version: Version | None, *, with_tests: bool) -> list[Wheel]:
-    tests = bazel_tests.run_all(run.builders, version, run.report) if with_tests else {}
-    wheels: list[Wheel] = []
+def _make_wheels(run: Run, version: Version | None, tests: Mapping[str, Check]) -> list[DistFile]:
+    wheels = []
     for builder in run.builders:
         for job in builder.jobs:
-            wheels.append(run.record(builder, job, _make_wheel(builder, job, version), tests))
+            wheel = _make_wheel(builder, job, version)
+            wheel = packing.describe(job, wheel, tests)
+            wheels.append(symbols.run(job, wheel))
             gate.require_same_release(wheels[0], wheels[-1], run.project)
     return wheels
 
 
-def _make_wheel(builder: Builder, job: WheelJob, version: Version | None) -> Wheel:
-    project, contents = job.distribution.project, collect.run(builder, job, version)
-    with job.step("Pack", f"as {contents.dist_info.version}"):
-        contents = sbom.run(job, repair.run(job, contents))
-        prebuilt = (one for one in contents.bundled_from if one.is_relative_to(project.workspace))
-        builder.tracer.add_inputs(
-            Inputs({one for one in prebuilt if project.artifacts not in one.parents})
-        )
-        return Wheel.unrecorded(contents.pack(job.plan, workdir.scratch(project)))
-
-
-def _audit_and_test(run: Run, packed: Sequence[Wheel], request: Request) -> list[DistFile]:
-    def rebuild(unpacked: Distribution, plan: Plan, version: Version) -> Path:
-        return for_installer(Builder(unpacked, [plan], request.bazel_arguments), version)
-
-    audited = [audit.run(*pair) for pair in zip(run.jobs, packed, strict=True)]
-    tested = [
-        wheel_test.run(*pair, audited, run.report) for pair in zip(run.jobs, audited, strict=True)
+def _check_and_keep(run: Run, wheels: Sequence[DistFile], out: Path) -> list[DistFile]:
+    wheels = [audit.run(job, wheel) for job, wheel in zip(run.jobs, wheels, strict=True)]
+    wheels = [
+        wheel_test.run(job, wheel, wheels, run.report)
+        for job, wheel in zip(run.jobs, wheels, strict=True)
     ]
-    packed_sdists = sdist.pack_all(run.builders, tested, run.ledger)
-    stamped = run.stamp([*tested, *(sdist.prove(*one, tested, rebuild) for one in packed_sdists)])
-    wheels = [one for one in stamped if isinstance(one, Wheel)]
-    sdists = [one for one in stamped if isinstance(one, Sdist)]
-    return [*output.move(wheels, request.out), *sdist_output.move(sdists, wheels, request.out)]
+    sdists = [_make_sdist(run, *pair, wheels) for pair in run.with_sdists(wheels)]
+    return output.move(run.stamp([*wheels, *sdists]), out)
+
+
+def _make_sdist(
+    run: Run, builder: Builder, wheel: DistFile, wheels: Sequence[DistFile]
+) -> DistFile:
+    job, packed = builder.jobs[0], sdist.pack(builder, wheel, run.ledger)
+    if sdist.is_proven(packed, wheel):
+        return sdist.passed(packed, wheel, cached=True)
+    with sdist.unpacked(packed, job, wheel) as distribution:
+        toolchain = LockedToolchain(distribution, [job.plan], job.toolchain.bazel_arguments)
+        again, differing = sdist.compare(wheel, for_installer(toolchain, wheel.version))
+        if differing:  # A build may stamp the commit or the time. That wheel must pass on its own.
+            wheel_test.run(job, again, wheels, junit.Report())
+    return sdist.passed(packed, wheel, differing)
+
+
+def _finish_files(
+    dist_files: Sequence[DistFile], destination: Destination, *, partial: bool = False
+) -> Published:
+    gate.require_one_release(dist_files, partial=partial)
+    return replace(_finish(Candidate.of_files(dist_files), destination), dist_files=dist_files)
+
+
+def _finish(candidate: Candidate, destination: Destination) -> Published:
+    """Nothing reaches a destination or an index in any other way."""
+    api = api_check.run(candidate, destination)
+    bundle = candidate.bundle(api)
+    gate.require_publishable(bundle, candidate.records, destination)
+    outcome = None
+    if not destination.has_release:
+        publisher = destination.checked_publisher(projects_in([bundle.claim]))
+        outcome = with_symbols.publish(publisher, bundle, candidate.debug_files(publisher))
+    return Published(outcome, destination.upload(bundle.claim), api)

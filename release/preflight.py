@@ -1,30 +1,30 @@
 """Refuse a release before its build: a bad destination, wrong tag, dirty tree or taken version."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.version import Version
 
 from wheelyard.core import console, files
-from wheelyard.core.config import DEFAULT_DESTINATION, KEY
-from wheelyard.core.errors import PublishError, UsageError
+from wheelyard.core import version as versions
+from wheelyard.core.config import KEY
+from wheelyard.core.config_tables import DEFAULT_DESTINATION
+from wheelyard.core.errors import CheckError, PublishError, UsageError
 from wheelyard.core.project import Project
-from wheelyard.release import gate
-from wheelyard.release import version as versions
-from wheelyard.release.dist_files import DistFile
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.gate import rules as gate
+from wheelyard.release.gate.target import Destination, Target
 from wheelyard.release.provenance.origin import Origin, bare
-from wheelyard.release.publish import manifest, pypi_rules, symbols_destination
-from wheelyard.release.publish.catalog import Catalog, Release
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.publisher import Publisher, differences, require_not_withdrawn
-from wheelyard.release.publish.storage import Storage
+from wheelyard.release.publish.catalog import manifest
+from wheelyard.release.publish.catalog.model import Catalog, Release
+from wheelyard.release.publish.publisher import differences, require_not_withdrawn
+from wheelyard.release.publish.pypi import rules as pypi_rules
+from wheelyard.release.publish.storage.destination import open_destination
+from wheelyard.release.publish.storage.interface import Storage
+from wheelyard.release.repair import symbols
 from wheelyard.release.run import Request
-from wheelyard.release.symbols import collect as symbols
-from wheelyard.release.target import Destination, Target
-
-PackWheels = Callable[[Version], Sequence[DistFile]]
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,12 @@ class Preflight:
 
     @classmethod
     def open(cls, request: Request, target: Target, *, for_later_jobs: bool = False) -> "Preflight":
-        index, dry_run = target.open_index(), target.dry_run
-        storage, project = _open_destination(request, target.to, dry_run), request.project
+        project = request.project
+        storage = _open_destination(request, target.to, target.dry_run)
+        destination = replace(target.open(storage), policy=project.policy)
         on_runner = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
-        settings = project.config.publish
         symbols.require_stripping(project)
-        symbols_to = symbols_destination.choose(storage, settings, project.root)
+        symbols_to = destination.publisher.symbols_to
         by_key = {"nightly-to" if request.nightly else "to": storage, "symbols": symbols_to}
         for key, one in by_key.items():
             if for_later_jobs and on_runner and one and not one.is_bucket:
@@ -52,8 +52,6 @@ class Preflight:
                     f"{one.location} is a folder, which would be lost with this runner",
                     f"Set {KEY}.publish.{key} to gs://BUCKET/PREFIX.",
                 )
-        publisher = Publisher(storage, dry_run, settings.prereleases_can_be_latest, symbols_to)
-        destination = Destination(target, storage, publisher, index, project.policy)
         origin = request.ledger().origin
         if destination.must_be_clean:
             origin.require_clean()
@@ -65,25 +63,58 @@ class Preflight:
 
     @property
     def symbols_location(self) -> str | None:
-        publisher = self.destination.publisher
-        return publisher.symbols_to.location if publisher and publisher.symbols_to else None
+        symbols_to = self.destination.publisher.symbols_to
+        return symbols_to.location if symbols_to else None
 
     @property
     def makes_post_releases(self) -> bool:
         return self.request.project.config.publish.makes_post_releases and not self.request.nightly
 
-    def choose_version(self, pack_wheels: PackWheels) -> Version | None:
-        """Check the project's version, and return the version to publish."""
-        project, nightly = self.request.project, self.request.nightly
-        if stated := versions.choose(project, nightly=nightly):
-            self.check_version(stated)
-        if not self.makes_post_releases:
-            return stated
-        return versions.choose(
-            project,
-            published=[Version(release.version) for release in self.catalog.releases],
-            is_repeat=lambda version: self._is_repeat(version, pack_wheels),
-        )
+    def newest_version(self) -> Version | None:
+        """Check the project's version. With post-releases, return the newest one of its series."""
+        stated = versions.choose(self.request.project, nightly=self.request.nightly)
+        if stated is None:
+            return None
+        self.check_version(stated)
+        published = [Version(release.version) for release in self.catalog.releases]
+        return versions.newest_of_series(stated, published) if self.makes_post_releases else stated
+
+    def may_need_post_release(self, version: Version) -> bool:
+        return self.makes_post_releases and self.catalog.find(version) is not None
+
+    def needs_files_to_compare(self, version: Version) -> bool:
+        if self.origin.dirty:
+            console.note(
+                f"the tree is dirty or not in git, so wheels are compared with {version}'s"
+            )
+        return bool(self.origin.dirty)
+
+    def repeated_or_next(self, version: Version, packed: Sequence[DistFile]) -> Version:
+        """Keep the published version if it has these files or, without any, this commit."""
+        published, storage = self.catalog.find(version), self.destination.storage
+        assert published
+        if packed:
+            is_same = not differences(
+                published, {one.path.name: one.record.sha256 for one in packed}
+            )
+        else:
+            is_same = self.origin.commit == _commit_of(published, storage)
+        if not is_same:
+            return versions.next_post_release(version)
+        require_not_withdrawn(published, storage)
+        return version
+
+    def check_built(self, wheel: DistFile) -> None:
+        """Check the version that other jobs built with."""
+        version = wheel.version
+        stated = versions.choose(self.request.project, nightly=self.request.nightly) or version
+        is_post_release = versions.newest_of_series(stated, [version]) == version
+        if version != stated and not (self.makes_post_releases and is_post_release):
+            raise CheckError(
+                f"{wheel.path} has the version {version}, and this release is {stated}",
+                "Build with the version that `wheelyard preflight` gives, and the same --nightly.",
+            )
+        self.check_version(stated)
 
     def check_version(self, version: Version) -> None:
         request, storage = self.request, self.destination.storage
@@ -95,22 +126,6 @@ class Preflight:
             require_not_withdrawn(published, storage)
             _require_same_commit(self.origin.commit, published, storage)
             console.note(f"{version} is published, so only the same wheels will be accepted")
-
-    def _is_repeat(self, version: Version, pack_wheels: PackWheels) -> bool:
-        """Compare commits if the tree is clean. Otherwise pack the wheels and compare hashes."""
-        published, commit = self.catalog.find(version), self.origin.commit
-        assert published
-        if not self.origin.dirty:
-            is_repeat = commit == _commit_of(published, self.destination.storage)
-        else:
-            console.note(
-                f"the tree is dirty or not in git, so wheels are compared with {version}'s"
-            )
-            hashes = {wheel.record.wheel: wheel.record.sha256 for wheel in pack_wheels(version)}
-            is_repeat = not differences(published, hashes)
-        if is_repeat:
-            require_not_withdrawn(published, self.destination.storage)
-        return is_repeat
 
 
 def require_agreeing_tag(project: Project, version: Version) -> None:

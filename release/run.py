@@ -1,26 +1,27 @@
-"""Set up one run of the pipeline: lock the project, install toolchains, start build records."""
+"""Set up one run of the pipeline: lock the project, install toolchains and trace inputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
-from wheelyard.core import installed
+from wheelyard.bazel.invocation import Invocation
+from wheelyard.core import console, installed
 from wheelyard.core.checkout import Checkout
 from wheelyard.core.errors import BuildError, CheckError
-from wheelyard.core.platforms import Build, first_of_each_platform, select
-from wheelyard.core.project import Distribution, Project
-from wheelyard.release import output, workdir
-from wheelyard.release.build import bazel_tests
-from wheelyard.release.build.builder import Builder, builders_for
-from wheelyard.release.dist_files import DistFile
-from wheelyard.release.job import WheelJob
+from wheelyard.core.matrix import Build, first_of_each_platform, select
+from wheelyard.core.project import Project
+from wheelyard.release.build.builder import Builder
+from wheelyard.release.dist import output
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.job import Job
 from wheelyard.release.provenance.ledger import Ledger, Strictness
-from wheelyard.release.record import Check, Wheel
-from wheelyard.release.symbols import collect as symbols
+from wheelyard.release.repair import symbols
 from wheelyard.release.testing import junit, wheel_test
+from wheelyard.release.toolchain import locked
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,12 @@ class Run:
     ledger: Ledger
 
     @property
-    def jobs(self) -> list[WheelJob]:
+    def jobs(self) -> list[Job]:
         return [job for builder in self.builders for job in builder.jobs]
+
+    def replaces(self, earlier: DistFile) -> bool:
+        own = (job for job in self.jobs if job.distribution.may_be(earlier.project))
+        return any(earlier.record.build == str(job.plan.build) for job in own)
 
     def stamp(self, dist_files: Sequence[DistFile]) -> list[DistFile]:
         """Put the commit, and what it lacks, into each record. Nothing may be read after this."""
@@ -73,32 +78,11 @@ class Run:
         stamp = {"commit": origin.commit, "dirty": origin.dirty, "wheelyard": installed.version()}
         return [one.with_record(**stamp) for one in dist_files]
 
-    def record(
-        self, builder: Builder, job: WheelJob, wheel: Wheel, tests: Mapping[str, Check]
-    ) -> Wheel:
-        """Start the build record of a packed wheel. `tests` is empty if they were skipped."""
-        distribution, build = job.distribution, job.plan.build
-        config, cuda = distribution.config, distribution.config.cuda
-        siblings = (one for one in self.project.distributions if one.name != distribution.name)
-        skipped = not tests and bool(config.tests_on(build.platform))
-        not_run = bazel_tests.SKIPPED if skipped else bazel_tests.NONE_LISTED
-        needs_gpu = any(config.publish.needs_gpu(str(one)) for one in job.plan.serves)
-        return wheel.with_record(
-            build=str(build),
-            matrix=_matrix_of(distribution),
-            siblings={str(sibling.name): _matrix_of(sibling) for sibling in siblings},
-            bazel_flags=builder.flags_used.get(build, ()),
-            compiler=config.compiler,
-            cuda=cuda.version if cuda else None,
-            gpu_archs=tuple(f"sm_{one}" for one in cuda.capabilities) if cuda else (),
-            external_libraries=tuple(config.external_libraries),
-            toolchain=builder.bazel.toolchain_digest(build),
-            debug_files=symbols.run(job, wheel.path),
-            checks=(tests.get(distribution.title(build.platform), not_run),),
-            tests_skipped=skipped,
-            needs_gpu=config.has_kernels and needs_gpu,
-            api=config.api,
-        )
+    def with_sdists(self, wheels: Sequence[DistFile]) -> list[tuple[Builder, DistFile]]:
+        """The builder and the first wheel of each distribution, if the project has sdists."""
+        wheel_of = {id(job): wheel for job, wheel in zip(self.jobs, wheels, strict=True)}
+        builders = self.builders if self.project.config.sdist else ()
+        return [(builder, wheel_of[id(builder.jobs[0])]) for builder in builders]
 
 
 @contextmanager
@@ -111,21 +95,27 @@ def open_run(request: Request, strictness: Strictness) -> Iterator[Run]:
         builds = first_of_each_platform(builds)
     with workdir.locked(project), junit.collecting(project) as report:
         ledger = request.ledger(strictness)
-        builders = builders_for(project, builds, request.bazel_arguments, ledger)
+        toolchains = locked.for_builds(project, builds, request.bazel_arguments)
+        builders = [Builder(toolchain, ledger) for toolchain in toolchains]
         for builder in builders:  # Find a wrong path in the config before the long steps.
             builder.source_members()
             wheel_test.source_files(builder.distribution)
             ledger.add_inputs(Inputs(builder.distribution.config_files()))
         run = Run(project, builders, report, ledger)
-        for builder in builders:
-            builder.store.install(builder.components(for_wheels=makes_wheels))
+        for toolchain in toolchains:
+            toolchain.install(for_wheels=makes_wheels)
         try:
             yield run
         except (BuildError, CheckError):
             if makes_wheels:
-                output.remove_earlier(run.jobs, request.out)
+                output.remove_earlier(request.out, run.replaces)  # None may pass for this run.
             raise
 
 
-def _matrix_of(distribution: Distribution) -> tuple[str, ...]:
-    return tuple(str(plan.build) for plan in distribution.config.plans)
+def clean(project: Project) -> None:
+    toolchain = locked.LockedToolchain(project.distributions[0], ())
+    invocation = Invocation(project.config.matrix[0], None, project.logs("clean"))
+    with workdir.locked(project):
+        toolchain.tools.install(toolchain.bazel.needs())
+        with console.step("Stop Bazel and delete its outputs") as step:
+            toolchain.bazel.clean(invocation, step)

@@ -2,18 +2,20 @@ import compileall
 import os
 import threading
 import uuid
+from contextlib import ExitStack
 
 import pytest
 from google.cloud.storage import Client
 from hypothesis import settings
 
-from support import projects
+from support import caches, projects
 from support.gcs_server import GcsServer
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.storage.destination import open_destination
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
+_LONGEST = ("test_example.py", "test_glibc_source.py", "test_reproducibility.py")
 _SETTINGS_OF_THE_MACHINE = (
     "CI",
     "CI_MERGE_REQUEST_IID",
@@ -25,15 +27,18 @@ _SETTINGS_OF_THE_MACHINE = (
 
 
 def pytest_configure(config):
-    """Under PYTHONDONTWRITEBYTECODE, each of a thousand commands would compile wheelyard anew."""
-    if not hasattr(config, "workerinput"):
-        for folder in ("wheelyard", "ci", "release", "toolchains"):
-            compileall.compile_dir(projects.REPOSITORY / folder, quiet=1)
+    if hasattr(config, "workerinput"):
+        return
+    # Under PYTHONDONTWRITEBYTECODE, each command would compile wheelyard anew.
+    for folder in ("wheelyard", "ci", "release", "toolchains"):
+        compileall.compile_dir(projects.REPOSITORY / folder, quiet=1)
+    config.add_cleanup((stack := ExitStack()).close)
+    os.environ["WHEELYARD_CACHE"] = str(stack.enter_context(caches.shared_cache()))  # For workers.
 
 
 def pytest_collection_modifyitems(items):
-    """The longest go first, so that no core waits for them at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_example.py", "test_glibc_source.py"))
+    """The longest files go first, so that no core waits for them at the end."""
+    items.sort(key=lambda item: item.path.name not in _LONGEST)
 
 
 @pytest.fixture(scope="session", autouse=True)

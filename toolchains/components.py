@@ -1,65 +1,20 @@
-"""Define the components of a toolchain, and which of them each job needs."""
+"""Which components a config has, and which of them each job needs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, replace
 
 import msgspec
 
-from wheelyard.core.config import Config, Cuda, Glibc
-from wheelyard.core.platforms import PREBUILT_GLIBCS, SYSTEM_LIBSTDCXX_FROM, Arch, Build, Platform
-from wheelyard.toolchains import bazel_version, cuda_libraries
+from wheelyard.core import nvidia
+from wheelyard.core.config import DistributionConfig
+from wheelyard.core.config_tables import Cuda, Glibc
+from wheelyard.core.matrix import Build
+from wheelyard.core.platforms import PREBUILT_GLIBCS, SYSTEM_LIBSTDCXX_FROM, Arch, Platform
+from wheelyard.core.project import Project
+from wheelyard.toolchains import bazel_version
+from wheelyard.toolchains.component import Component
 
 BAZELISK_VERSION = "1.28.1"
-
-_OLDEST_HOST_GLIBC = "2.28"
-
-
-class Kind(StrEnum):
-    """Selects the recipe that installs a component."""
-
-    GCC = "gcc"
-    CLANG = "clang"
-    OPENMP = "llvm-openmp"
-    CXX_RUNTIME = "cxx-runtime"
-    SYSROOT = "sysroot"
-    PATCHED_SYSROOT = "patched-sysroot"
-    BUILT_SYSROOT = "built-sysroot"
-    GLIBC_SOURCE = "glibc-source"
-    GLIBC_TOOLS = "glibc-tools"
-    PYTHON = "python"
-    CUDA = "cuda"
-    CROSS_CUDART = "cudart"
-    CUDA_LIBRARIES = "cuda-libraries"
-    QEMU = "qemu"
-    PATCHELF = "patchelf"
-    BAZEL = "bazel"
-    BAZELISK = "bazelisk"
-
-
-@dataclass(frozen=True)
-class Component:
-    """One folder of the store: packages that are locked together, or files made from those."""
-
-    kind: Kind
-    variant: str
-    arch: Arch
-    """The architecture of its packages."""
-    specs: tuple[str, ...] = ()
-    """The package specs to lock. Empty for a component that is made from others."""
-    glibc: str = _OLDEST_HOST_GLIBC
-    exclude: tuple[str, ...] = ()
-    """Name prefixes of dependencies that are unused, or that another component provides."""
-    glibc_config: Glibc = field(default_factory=Glibc)
-    made_from: tuple["Component", ...] = ()
-
-    @property
-    def name(self) -> str:
-        return f"{self.kind}-{self.variant}" if self.variant else str(self.kind)
-
-    @property
-    def subdir(self) -> str:
-        return self.arch.spelled.conda
 
 
 def _with_inputs(components: Iterable[Component]) -> list[Component]:
@@ -84,14 +39,14 @@ _GLIBC_TOOLS = (
 class Components:  # pylint: disable=too-many-public-methods  # One for each kind and each job.
     """The components of one config on one host."""
 
-    config: Config
+    config: DistributionConfig
     host: Arch
 
     def gcc(self, arch: Arch) -> Component:
         version, subdir = self.config.gcc, arch.spelled.conda
         # Solving with the oldest sysroot rules out a libstdc++ that needs a newer one.
         specs = (f"gxx_impl_{subdir} {version}.*", f"sysroot_{subdir} 2.17.*")
-        return Component(Kind.GCC, f"{version}-{arch}", self.host, specs, exclude=_SYSROOT_PACKAGES)
+        return Component("gcc", f"{version}-{arch}", self.host, specs, exclude=_SYSROOT_PACKAGES)
 
     def _clang(self) -> list[Component]:
         """One Clang serves every architecture. It uses GCC's libstdc++ and start files."""
@@ -100,7 +55,7 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
         names = (f"clang-{version.partition('.')[0]}", "lld", "llvm-tools")
         specs = tuple(f"{name} {version}.*" for name in names)
         unused = (*_SYSROOT_PACKAGES, "binutils", "compiler-rt", "ld_impl_", "libgcc-devel")
-        return [Component(Kind.CLANG, version, self.host, specs, exclude=unused)]
+        return [Component("clang", version, self.host, specs, exclude=unused)]
 
     def cxx_runtime(self, platform: Platform) -> Component:
         """The libraries that the compiler adds to a link: libstdc++, OpenMP and so on."""
@@ -110,9 +65,11 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
         made_from = [self.gcc(platform.arch), self._prebuilt_sysroot(platform)]
         if version := self.config.clang_version:
             variant, specs = f"{version}-{platform}", (f"llvm-openmp {version}.*",)
-            made_from.append(Component(Kind.OPENMP, variant, platform.arch, specs, platform.glibc))
+            made_from.append(
+                Component("llvm-openmp", variant, platform.arch, specs, platform.glibc)
+            )
         return Component(
-            Kind.CXX_RUNTIME,
+            "cxx-runtime",
             f"{mode}-{platform}",
             platform.arch,
             glibc=platform.glibc,
@@ -127,7 +84,7 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
         stock = self._prebuilt_sysroot(platform)
         if not settings.patches:
             return stock
-        kind, variant = Kind.PATCHED_SYSROOT, str(platform)
+        kind, variant = "patched-sysroot", str(platform)
         return Component(kind, variant, platform.arch, glibc_config=settings, made_from=(stock,))
 
     def stock_sysroot(self, platform: Platform, needed_glibc: str) -> Component:
@@ -145,21 +102,21 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
     def _prebuilt_sysroot(self, platform: Platform) -> Component:
         specs = (f"sysroot_{platform.arch.spelled.conda} {platform.glibc}.*",)
         return Component(
-            Kind.SYSROOT, str(platform), self.host, specs, platform.glibc, exclude=("tzdata",)
+            "sysroot", str(platform), self.host, specs, platform.glibc, exclude=("tzdata",)
         )
 
     def _built_sysroot(self, platform: Platform, settings: Glibc, suffix: str = "") -> Component:
         tarball = Glibc(source=settings.source, sha256=settings.sha256)
         made_from = (
-            Component(Kind.GLIBC_SOURCE, platform.glibc, self.host, glibc_config=tarball),
-            Component(Kind.GLIBC_TOOLS, "", self.host, _GLIBC_TOOLS, exclude=("ld_impl_",)),
+            Component("glibc-source", platform.glibc, self.host, glibc_config=tarball),
+            Component("glibc-tools", "", self.host, _GLIBC_TOOLS, exclude=("ld_impl_",)),
             self.gcc(platform.arch),
             self._prebuilt_sysroot(platform.prebuilt),  # For its kernel headers.
             self.gcc(self.host),
             self._prebuilt_sysroot(self.host_platform),
         )
         return Component(
-            Kind.BUILT_SYSROOT,
+            "built-sysroot",
             f"{platform}{suffix}",
             platform.arch,
             glibc=platform.glibc,
@@ -174,7 +131,7 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
         platform = build.platform.prebuilt
         variant = f"{build.python}-{platform}"
         unused = ("ld_impl_", "python_abi")
-        return Component(Kind.PYTHON, variant, platform.arch, specs, platform.glibc, unused)
+        return Component("python", variant, platform.arch, specs, platform.glibc, unused)
 
     def cuda(self, cuda: Cuda) -> Component:
         specs = (
@@ -186,46 +143,46 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
             "cuda-cudart-static",
             "cuda-cuobjdump",
         )
-        return Component(Kind.CUDA, cuda.version, self.host, specs)
+        return Component("cuda", cuda.version, self.host, specs)
 
     def cudart(self, cuda: Cuda, arch: Arch) -> Component:
         """The component that provides the CUDA runtime for `arch`."""
         if arch == self.host:
             return self.cuda(cuda)
         name = "nvidia-cuda-runtime" + ("-cu12" if cuda.version.startswith("12.") else "")
-        return Component(Kind.CROSS_CUDART, f"{cuda.version}-{arch}", arch, (name,))
+        return Component("cudart", f"{cuda.version}-{arch}", arch, (name,))
 
     def cuda_libraries(self, platform: Platform) -> list[Component]:
         """All of `cuda.libraries` are one component, so that their versions agree."""
         if not (cuda := self.config.cuda) or not cuda.libraries:
             return []
-        platform, specs = platform.prebuilt, cuda_libraries.specs(cuda)
+        platform, specs = platform.prebuilt, nvidia.specs(cuda.library_versions, cuda.version)
         wanted = (name + version for name, version in cuda.library_versions.items())
         variant = "-".join([cuda.version, *wanted, str(platform)])
-        return [Component(Kind.CUDA_LIBRARIES, variant, platform.arch, specs, platform.glibc)]
+        return [Component("cuda-libraries", variant, platform.arch, specs, platform.glibc)]
 
     def runner(self, arch: Arch) -> Component:
         """patchelf or qemu, whichever runs a program for `arch` on a sysroot's glibc."""
         if arch == self.host:
             return self.patchelf
         specs = (f"qemu-execve-{arch}",)
-        return Component(Kind.QEMU, arch, self.host, specs, exclude=_SYSROOT_PACKAGES)
+        return Component("qemu", arch, self.host, specs, exclude=_SYSROOT_PACKAGES)
 
     @property
     def patchelf(self) -> Component:
-        return Component(Kind.PATCHELF, "", self.host, ("patchelf",))
+        return Component("patchelf", "", self.host, ("patchelf",))
 
     def bazel(self, version: str = bazel_version.DEFAULT) -> Component:
         """Includes a sysroot for its `localedef`. Java builds fetch their own jar tools."""
         sysroot = f"sysroot_{self.host.spelled.conda} 2.17.*"
         specs = (str(bazel_version.conda_spec(version)), sysroot)
         unused = ("kernel-headers_", "ijar", "singlejar")
-        return Component(Kind.BAZEL, version, self.host, specs, exclude=unused)
+        return Component("bazel", version, self.host, specs, exclude=unused)
 
     @property
     def bazelisk(self) -> Component:
         """bazelisk comes from npm. The conda spec is only for the Node.js that downloads it."""
-        return Component(Kind.BAZELISK, BAZELISK_VERSION, self.host, ("nodejs",))
+        return Component("bazelisk", BAZELISK_VERSION, self.host, ("nodejs",))
 
     @property
     def host_platform(self) -> Platform:
@@ -284,33 +241,25 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
     def tools_build(self, build: Build) -> Build:
         """The build's Python for the host, on which its build tools run."""
         is_native = build.platform.arch == self.host
-        return build if is_native else Build(build.python, self.host_platform)
+        return build if is_native else replace(build, platform=self.host_platform)
 
 
-def _required(components: Components) -> list[Component]:
-    """The components that the lock file must pin."""
-    needed = [components.bazel(), components.bazelisk, *components.host_compiler]
-    for build in components.config.matrix:
-        needed += components.to_compile(build) + components.to_run(build)
-        needed += components.to_strip(build.platform) + components.to_emulate(build.platform)
-        needed.append(components.stock_sysroot(build.platform, build.platform.glibc))
+def all_components(project: Project, host: Arch) -> list[Component]:
+    """The components that the lock file must pin, and those that are made from them."""
+    needed = []
+    for distribution in project.distributions:
+        own = Components(distribution.config, host)
+        needed += [own.bazel(), own.bazelisk, own.patchelf, *own.host_compiler]
+        for build in distribution.config.matrix:
+            platform = build.platform
+            needed += [
+                *own.to_compile(build),
+                *own.to_run(build),
+                own.python(own.tools_build(build)),
+            ]
+            needed += [*own.to_strip(platform), *own.to_emulate(platform)]
+            needed += [
+                own.stock_sysroot(platform, platform.glibc),
+                *own.newer_sysroots(platform).values(),
+            ]
     return _with_inputs(needed)
-
-
-def _optional(components: Components) -> list[Component]:
-    """The components that a lock file from an earlier release may lack."""
-    found, config = [components.patchelf], components.config
-    for platform in config.target_platforms:
-        found += components.newer_sysroots(platform).values()
-    return found + [components.python(components.tools_build(build)) for build in config.matrix]
-
-
-def all_components(config: Config, host: Arch, *, with_optional: bool) -> list[Component]:
-    """The components of all of a project's distributions."""
-    found = []
-    for distribution in config.distributions.values():
-        components = Components(distribution, host)
-        found += _required(components)
-        if with_optional:
-            found += _optional(components)
-    return list(dict.fromkeys(found))

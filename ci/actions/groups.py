@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wheelyard.core.config import Config
-from wheelyard.core.platforms import select
+from wheelyard.core.matrix import select
 
 
 @dataclass(frozen=True)

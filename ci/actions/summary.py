@@ -2,18 +2,16 @@
 
 import textwrap
 
-from rich import filesize
-
 from wheelyard.ci.github import actions, markdown
 from wheelyard.core import console
 from wheelyard.release.compare.changes import Comparison
-from wheelyard.release.publishing import PublishResult
-from wheelyard.release.record import Record, Status
+from wheelyard.release.dist.record import Record, Status
+from wheelyard.release.pipeline import Published
 
 _CHANGES_SHOWN, _NOT_RUN_SHOWN = 200, 5
 
 
-def add(published: PublishResult) -> None:
+def add(published: Published) -> None:
     outcome = published.outcome
     assert outcome
     verb = "Dry run: did not publish" if outcome.install is None else outcome.result.capitalize()
@@ -54,7 +52,7 @@ def _row(record: Record) -> str:
         ", ".join(_code(check.name) for check in record.checks if check.status == status)
         for status in (Status.PASSED, Status.NOT_RUN)
     )
-    cells = (_code(record.wheel), filesize.decimal(record.size), *checks)
+    cells = (_code(record.wheel), console.size(record.size), *checks)
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import msgspec
 
 from wheelyard.ci.bots import results, settings, templates, waits
-from wheelyard.ci.bots.results import Action, Result, unchanged
+from wheelyard.ci.bots.results import Action, BotResult, unchanged
 from wheelyard.ci.bots.waits import ANYONE, Side, Wait
 from wheelyard.ci.github import actions, markers
 from wheelyard.ci.github.client import Client, Permission, RateLimited
@@ -34,13 +34,13 @@ class ReminderMarker(markers.Marker, frozen=True, kw_only=True, tag="reminder"):
         return self.side == wait.side and any(start >= wait.not_before for start in starts)
 
 
-def run(start: Path, repo: str | None, dry_run: bool) -> list[Result]:
+def run(start: Path, repo: str | None, dry_run: bool) -> list[BotResult]:
     """Check every open pull request. One that fails gives a failed result, and the rest go on."""
     rules = settings.load(start).github.remind
     client = actions.require_client(repo)
     pulls = client.items("pulls", Pull, _PERMISSION, state="open", sort="created", direction="asc")
     queue = _by_urgency({pull.number: pull for pull in pulls}.values(), rules, datetime.now(UTC))
-    outcomes: list[Result] = []
+    outcomes: list[BotResult] = []
     try:
         for pull in queue:
             try:
@@ -52,7 +52,7 @@ def run(start: Path, repo: str | None, dry_run: bool) -> list[Result]:
                 actions.add_to_summary(note)
                 break
             except GitHubError as error:
-                result = Result(pull.number, Action.FAILED, str(error))
+                result = BotResult(pull.number, Action.FAILED, str(error))
             outcomes.append(replace(result, dry_run=dry_run))
     finally:  # Also report what was done before a fatal error.
         outcomes.sort(key=lambda result: result.number)
@@ -79,7 +79,7 @@ def _by_urgency(pulls: Iterable[Pull], rules: Remind, now: datetime) -> list[Pul
     return [*just_due, *filter(None, itertools.chain(*itertools.zip_longest(silent, active)))]
 
 
-def _remind(client: Client, pull: Pull, rules: Remind, dry_run: bool) -> Result:
+def _remind(client: Client, pull: Pull, rules: Remind, dry_run: bool) -> BotResult:
     now = datetime.now(UTC)
     if reason := _skip_reason(pull, rules, now):
         return unchanged(pull.number, reason)
@@ -95,7 +95,7 @@ def _remind(client: Client, pull: Pull, rules: Remind, dry_run: bool) -> Result:
     text = templates.reminder(due, now)
     if not dry_run:
         comments.add(ReminderMarker(side=due[0].side, since={w.name: w.since for w in due}), text)
-    return Result(pull.number, Action.REMINDED, _describe(due, now), comment=text)
+    return BotResult(pull.number, Action.REMINDED, _describe(due, now), comment=text)
 
 
 def _skip_reason(pull: Pull, rules: Remind, now: datetime) -> str | None:

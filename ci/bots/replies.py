@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from wheelyard.ci.bots import symptoms, templates
-from wheelyard.ci.bots.results import Action, Result, unchanged
-from wheelyard.ci.bots.settings import Settings
+from wheelyard.ci.bots.results import Action, BotResult, unchanged
+from wheelyard.ci.bots.settings import BotConfig
 from wheelyard.ci.bots.symptoms import Symptom
 from wheelyard.ci.github import markers
 from wheelyard.ci.github.client import Client, Permission
@@ -17,8 +17,8 @@ class AnswerMarker(markers.Marker, frozen=True, tag="answer"):
 
 
 def answer_issue(
-    client: Client, issue: Issue, settings: Settings, at: str | None, dry_run: bool
-) -> Result:
+    client: Client, issue: Issue, settings: BotConfig, at: str | None, dry_run: bool
+) -> BotResult:
     if reason := _skip_reason(issue):
         return unchanged(issue.number, reason)
     issue_text = symptoms.searchable_text(issue.title, issue.body)
@@ -38,7 +38,7 @@ def answer_issue(
     if not dry_run:
         comments.add(AnswerMarker(), text)
     detail = ", ".join(name for name, _ in replies)
-    return Result(issue.number, Action.ANSWERED, detail, comment=text)
+    return BotResult(issue.number, Action.ANSWERED, detail, comment=text)
 
 
 def _skip_reason(issue: Issue) -> str | None:
@@ -53,25 +53,26 @@ def _skip_reason(issue: Issue) -> str | None:
 
 
 def _install_help(
-    client: Client, detected: list[Symptom], settings: Settings, at: str | None
+    client: Client, detected: list[Symptom], settings: BotConfig, at: str | None
 ) -> str | None:
-    from wheelyard.release.publish import anonymous_reader, compatibility, lookup
+    from wheelyard.release.publish.catalog import lookup
+    from wheelyard.release.publish.site import support_table
 
     source = (at, Path()) if at else (settings.destination, settings.root)
     try:
-        catalog, page = anonymous_reader.read(*source)
+        catalog, page = lookup.read_anonymously(*source)
     except lookup.NothingPublished as error:
         if at:
             raise
         console.note(f"{error}. Name the destination with publish.to, or with --at.")
         return None
-    rows = compatibility.rows(catalog.served)
+    rows = support_table.rows(catalog.published)
     if not rows:
         return None
     is_private = page is None and not at and settings.destination.lower().startswith("gs:")
     if is_private and not _is_private(client):
         rows = []
-    return templates.install_help(detected, compatibility.HEADINGS, rows, page)
+    return templates.install_help(detected, support_table.HEADINGS, rows, page)
 
 
 def _is_private(client: Client) -> bool:

@@ -20,7 +20,7 @@ class Action(StrEnum):
 
 
 @dataclass(frozen=True)
-class Result:
+class BotResult:
     """One issue's or pull request's result. The last three fields are what was added."""
 
     number: int
@@ -48,11 +48,11 @@ class Result:
         return "\n    ".join([f"#{self.number} {self.outcome}: {self.description}", *preview])
 
 
-def unchanged(number: int, reason: str) -> Result:
-    return Result(number, Action.UNCHANGED, reason)
+def unchanged(number: int, reason: str) -> BotResult:
+    return BotResult(number, Action.UNCHANGED, reason)
 
 
-def summary(title: str, results: Sequence[Result]) -> str:
+def summary(title: str, results: Sequence[BotResult]) -> str:
     items = []
     for result in results:
         description = markdown.code(secrets.redact(result.description))
@@ -60,6 +60,6 @@ def summary(title: str, results: Sequence[Result]) -> str:
     return markdown.summary_list(title, items)
 
 
-def require_no_failure(results: Sequence[Result]) -> None:
+def require_no_failure(results: Sequence[BotResult]) -> None:
     if failed := [f"#{one.number}: {one.detail}" for one in results if one.action == Action.FAILED]:
         raise GitHubError("\n".join(failed), "The rest is done. A rerun does only what is left.")

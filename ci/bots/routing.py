@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from wheelyard.ci.bots.partners import match_partners
-from wheelyard.ci.bots.results import Action, Result, unchanged
+from wheelyard.ci.bots.results import Action, BotResult, unchanged
 from wheelyard.ci.github.client import Client, Permission, RequestRejected
 from wheelyard.ci.github.models import Profile, Pull, Review, TimelineEvent, User
 from wheelyard.core.github_config import Partner
@@ -13,7 +13,7 @@ _PERMISSION = Permission.PULL_REQUESTS
 _Partners = Mapping[str, Partner]
 
 
-def route(client: Client, pull: Pull, partners: _Partners, dry_run: bool) -> Result:
+def route(client: Client, pull: Pull, partners: _Partners, dry_run: bool) -> BotResult:
     if pull.state != "open":
         return unchanged(pull.number, "it is closed")
     if not partners:
@@ -26,7 +26,7 @@ def route(client: Client, pull: Pull, partners: _Partners, dry_run: bool) -> Res
     if pull.draft and reviewers:
         reviewers, detail = (), f"{detail}; a draft gets no reviewers"
     action = Action.ROUTED if labels or reviewers else Action.UNCHANGED
-    planned = Result(pull.number, action, detail, labels=labels, reviewers=reviewers)
+    planned = BotResult(pull.number, action, detail, labels=labels, reviewers=reviewers)
     return planned if dry_run else _apply(client, planned)
 
 
@@ -62,7 +62,7 @@ def _new_names(names: Iterable[str], existing: Iterable[str]) -> tuple[str, ...]
     return tuple(name for key, name in unique.items() if key not in known)
 
 
-def _apply(client: Client, planned: Result) -> Result:
+def _apply(client: Client, planned: BotResult) -> BotResult:
     if planned.labels:
         path = f"issues/{planned.number}/labels"
         client.update("POST", path, _PERMISSION, labels=planned.labels)

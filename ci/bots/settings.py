@@ -4,13 +4,13 @@ import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelyard.core import config, github_config, project, tables
+from wheelyard.core import config, config_tables, github_config, project, tables
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.github_config import GitHub
 
 
 @dataclass(frozen=True)
-class Settings:
+class BotConfig:
     """The bots' config. `destination` is relative to `root`."""
 
     github: GitHub
@@ -18,10 +18,10 @@ class Settings:
     root: Path
 
 
-def load(start: Path) -> Settings:
+def load(start: Path) -> BotConfig:
     nearest = project.nearest_pyproject(start)
     if nearest is None:
-        return Settings(GitHub(), config.DEFAULT_DESTINATION, start.resolve())
+        return BotConfig(GitHub(), config_tables.DEFAULT_DESTINATION, start.resolve())
     path, pyproject = nearest
     try:
         return _parse(pyproject["tool"]["wheelyard"], path.parent)
@@ -29,7 +29,7 @@ def load(start: Path) -> Settings:
         raise ConfigError(str(path), str(error), error.advice) from error
 
 
-def _parse(table: object, root: Path) -> Settings:
+def _parse(table: object, root: Path) -> BotConfig:
     if not isinstance(table, dict):
         raise ConfigError(config.KEY, "expected a table")
     for key in table.keys() - {"github", "publish"}:
@@ -37,5 +37,7 @@ def _parse(table: object, root: Path) -> Settings:
         if meant := difflib.get_close_matches(key.lower(), ["github", "publish"], cutoff=0.8):
             raise ConfigError(f"{config.KEY}.{key}", "unknown key", f'Did you mean "{meant[0]}"?')
     github = tables.convert(table.get("github", {}), GitHub, github_config.KEY)
-    publish = tables.convert(table.get("publish", {}), config.Publish, f"{config.KEY}.publish")
-    return Settings(github, publish.to, root)
+    publish = tables.convert(
+        table.get("publish", {}), config_tables.Publish, f"{config.KEY}.publish"
+    )
+    return BotConfig(github, publish.to, root)

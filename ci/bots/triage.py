@@ -4,14 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from wheelyard.ci.bots import replies, results, routing, settings
-from wheelyard.ci.bots.results import Result
+from wheelyard.ci.bots.results import BotResult
 from wheelyard.ci.github import actions
 from wheelyard.ci.github.client import Client, Permission
 from wheelyard.ci.github.models import Issue, Pull
 from wheelyard.core.errors import UsageError
 
 
-def run(start: Path, number: int | None, repo: str | None, at: str | None, dry_run: bool) -> Result:
+def run(
+    start: Path, number: int | None, repo: str | None, at: str | None, dry_run: bool
+) -> BotResult:
     config = settings.load(start)
     number, is_pull = (number, False) if number else _number_from_event()
     client = actions.require_client(repo)

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wheelyard.bazel.job import Job
-from wheelyard.bazel.locked import Bazel
+from wheelyard.bazel.invocation import Invocation
+from wheelyard.bazel.runner import Runner
 from wheelyard.core import console
 
 # Prints [label, *files] as JSON. short_path is the workspace path, even of a generated file.
@@ -22,8 +22,8 @@ _NVIDIA = "cuda|cudart|cublas|cublasLt|cudnn|cufft|cupti|curand|cusolver|cuspars
 class Graph:
     """Runs `bazel cquery`. A result maps each label to the files that it provides."""
 
-    bazel: Bazel
-    job: Job
+    bazel: Runner
+    job: Invocation
     step: console.Step
 
     def python_libraries(self, tests: Iterable[str]) -> dict[str, list[str]]:

@@ -9,12 +9,12 @@ from wheelyard.ci.checks.ignored import IgnoreMatcher
 from wheelyard.core import console
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import BuildError
-from wheelyard.core.platforms import Build
+from wheelyard.core.matrix import Build
 from wheelyard.core.project import Distribution
 from wheelyard.release.build import contents
 from wheelyard.release.build.builder import Builder
-from wheelyard.release.record import Check, Status
-from wheelyard.toolchains.bazel_package import PACKAGE
+from wheelyard.release.dist.record import Check, Status
+from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 _ANALYSIS, _CUDA_FREE = "analysis", "cuda-free"
 _NO_TARGETS = f"a command builds the wheel, and {KEY}.check.targets is not set"

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 
 import msgspec
 
+from wheelyard.bazel import workdir
 from wheelyard.ci.checks import inspection, names
 from wheelyard.ci.checks.ignored import IgnoreMatcher
+from wheelyard.core import version as versions
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import CheckError
-from wheelyard.core.platforms import Platform, first_of_each_platform, select
+from wheelyard.core.matrix import first_of_each_platform, select
+from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Project
-from wheelyard.release import version as versions
-from wheelyard.release import workdir
-from wheelyard.release.build.builder import builders_for
-from wheelyard.release.record import Check, Status
+from wheelyard.release.build.builder import Builder
+from wheelyard.release.dist.record import Check, Status
+from wheelyard.release.toolchain import locked
 
 _TEST_DEPENDENCIES = "test-dependencies"
 _FILES_SHOWN = 50
@@ -42,12 +44,12 @@ def run(project: Project, only: Sequence[str], bazel_arguments: Sequence[str]) -
     version = versions.choose(project)
     inspections: dict[Platform, list[inspection.Inspection]] = defaultdict(list)
     with workdir.locked(project):
-        for builder in builders_for(project, builds, bazel_arguments):
-            builder.store.install(builder.components(for_wheels=False))
+        for builder in map(Builder, locked.for_builds(project, builds, bazel_arguments)):
+            builder.toolchain.install(for_wheels=False)
             for plan in (job.plan for job in builder.jobs):
                 result = inspection.inspect(builder, plan.build, version, ignored)
                 checks[builder.distribution.title(plan.build.platform)] += result.checks
-                for platform in dict.fromkeys(build.platform for build in plan.serves):
+                for platform in dict.fromkeys(build.platform for build in plan.builds):
                     inspections[platform].append(result)
     for platform, results in inspections.items():
         checks[str(platform)].append(_check_test_dependencies(results))

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from wheelyard.core import git, process
 from wheelyard.core.errors import UsageError
-from wheelyard.release.record import Check, Status
+from wheelyard.release.dist.record import Check, Status
 
 NAME = "names"
 

@@ -46,12 +46,6 @@ class IssueOrPullEvent(msgspec.Struct, frozen=True):
     pull_request: IssueOrPull | None = None
 
 
-def push_event() -> PushEvent | None:
-    """The push that started this workflow, or None if something else did."""
-    is_push = os.environ.get("GITHUB_EVENT_NAME", "push") == "push"
-    return event(PushEvent, "push") if is_push else None
-
-
 def event(payload_type: type[_Event], name: str) -> _Event | None:
     """The payload of the event that started this workflow, or None outside Actions."""
     if not (path := os.environ.get("GITHUB_EVENT_PATH")):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from wheelyard.ci.init import query
-from wheelyard.ci.init.settings import Settings
+from wheelyard.ci.init.settings import ProjectFiles
 from wheelyard.ci.init.targets import Rule, Targets, external_labels, uses_cuda
-from wheelyard.core.config import ALL_TESTS
+from wheelyard.core.config_tables import ALL_TESTS
 
 _GPU_PROBE = re.compile(r"cudaGetDeviceCount|cuDeviceGetCount|cuInit")
 _OTHER_LANGUAGES = ("android", "go_", "ios_", "java", "js_", "kt_", "objc", "rust", "swift")
@@ -25,7 +25,7 @@ class Selection:
     """Whether a py_test may need Python packages that its BUILD file does not name."""
 
 
-def select(settings: Settings, targets: Targets, python: str, *, has_cuda: bool) -> Selection:
+def select(settings: ProjectFiles, targets: Targets, python: str, *, has_cuda: bool) -> Selection:
     selection, everything = Selection(), settings.sources.target_pattern
     rules = targets.below(settings.sources.folder)
     tests = [rule for rule in rules if rule.is_test and "manual" not in rule.values("tags")]
@@ -47,7 +47,12 @@ def select(settings: Settings, targets: Targets, python: str, *, has_cuda: bool)
 
 
 def _why_unrunnable(
-    closure: Sequence[Rule], settings: Settings, targets: Targets, python: str, *, has_cuda: bool
+    closure: Sequence[Rule],
+    settings: ProjectFiles,
+    targets: Targets,
+    python: str,
+    *,
+    has_cuda: bool,
 ) -> str:
     """The first reason why the test `closure[0]` cannot run on any platform, if there is one."""
     test, missing = closure[0], external_labels(closure) & targets.missing_labels
@@ -66,7 +71,7 @@ def _why_unrunnable(
     return next((reason for applies, reason in reasons if applies), "")
 
 
-def _needs_gpu(closure: Sequence[Rule], settings: Settings, targets: Targets) -> bool:
+def _needs_gpu(closure: Sequence[Rule], settings: ProjectFiles, targets: Targets) -> bool:
     """A test that probes for a GPU is assumed to skip itself when it finds none."""
     if any("gpu" in tag and not tag.startswith("no") for tag in closure[0].values("tags")):
         return True
@@ -74,7 +79,7 @@ def _needs_gpu(closure: Sequence[Rule], settings: Settings, targets: Targets) ->
     return uses_cuda(closure) and not any(map(_GPU_PROBE.search, texts))
 
 
-def _why_native_only(closure: Sequence[Rule], settings: Settings) -> str:
+def _why_native_only(closure: Sequence[Rule], settings: ProjectFiles) -> str:
     if _uses_pip(closure, settings):
         return "under qemu, pip.parse would give them this machine's packages"
     has_program = any(one.kind == "cc_binary" and not one.is_true("linkshared") for one in closure)
@@ -83,7 +88,7 @@ def _why_native_only(closure: Sequence[Rule], settings: Settings) -> str:
     return ""
 
 
-def _uses_pip(closure: Sequence[Rule], settings: Settings) -> bool:
+def _uses_pip(closure: Sequence[Rule], settings: ProjectFiles) -> bool:
     return any(query.is_pip_label(label, settings.pip_hubs) for label in external_labels(closure))
 
 

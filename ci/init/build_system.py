@@ -28,7 +28,8 @@ def add(draft: Draft, root: Path, pyproject: Mapping[str, Any], source: str | No
     if " @ file:" in requirement:
         draft.notes.append(
             "[build-system] names the wheelyard on this machine. Before others build the project, "
-            "change that to a URL, such as git+https://HOST/OWNER/wheelyard@COMMIT."
+            "change that to a URL, such as "
+            "git+https://HOST/OWNER/wheelyard@COMMIT#subdirectory=backend."
         )
     elif " @ " not in requirement:
         draft.notes.append("wheelyard is not on PyPI. Builds need the index that it came from.")

@@ -8,7 +8,8 @@ from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft, toml_line, toml_value
 from wheelyard.ci.init.settings import as_list, valid_requirements
 from wheelyard.ci.init.targets import Rule
-from wheelyard.core.config import ALL_TESTS, KEY, VersionSource
+from wheelyard.core.config import KEY
+from wheelyard.core.config_tables import ALL_TESTS, VersionSource
 from wheelyard.core.platforms import Arch, host_arch
 from wheelyard.release.audit.problems import short_list
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wheelyard.ci.init import extensions, layout, wheel_targets
-from wheelyard.ci.init.settings import Settings
+from wheelyard.ci.init.settings import ProjectFiles
 from wheelyard.ci.init.sources import Sources
 from wheelyard.ci.init.targets import Rule, Targets
 
@@ -15,7 +15,7 @@ class Detection:
     """A project's files, settings and Bazel targets, and what is derived from them."""
 
     sources: Sources
-    settings: Settings
+    settings: ProjectFiles
     targets: Targets
 
     @cached_property

@@ -10,7 +10,7 @@ from pathlib import Path
 from wheelyard.ci.init import build_system, compose, origin, query, targets, workflows
 from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft
-from wheelyard.ci.init.settings import Settings
+from wheelyard.ci.init.settings import ProjectFiles
 from wheelyard.ci.init.sources import Sources
 from wheelyard.core import console, files, git, project, tables
 from wheelyard.core.config import KEY
@@ -70,7 +70,7 @@ def _config_addition(root: Path, source: str | None, *, use_bazel: bool) -> tupl
     except tomllib.TOMLDecodeError as error:
         advice = "Write `tool` as [tool.NAME] tables, not in braces."
         raise ConfigError(str(path), f"[{KEY}] cannot be added: {error}", advice) from error
-    settings, found = Settings(sources, pyproject), targets.Targets()
+    settings, found = ProjectFiles(sources, pyproject), targets.Targets()
     if use_bazel:
         try:
             found = query.load_targets(sources, settings.pip_hubs)

@@ -7,7 +7,7 @@ from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft
 from wheelyard.ci.init.targets import Rule, uses_cuda
 from wheelyard.core.platforms import PYTHONS
-from wheelyard.toolchains import compatibility
+from wheelyard.toolchains.cuda import limits
 
 _DEFAULT_PYTHONS = ("3.12", "3.13")
 _DEFAULT_CUDA, _DEFAULT_GPUS = "12.9", ("80", "90")
@@ -76,12 +76,12 @@ def add_cuda(detected: Detection, draft: Draft) -> bool:
     if not uses_cuda(detected.closure):
         return False
     wanted = detected.settings.cuda_version()
-    version = compatibility.nearest_cross_compiling_version(wanted or _DEFAULT_CUDA)
+    version = limits.nearest_cross_compiling_version(wanted or _DEFAULT_CUDA)
     if wanted not in (None, version):
         draft.notes.append(
             f"The project names CUDA {wanted}, and the nearest that cross-compiles is {version}."
         )
-    gpus = compatibility.supported_capabilities(version, detected.settings.cuda_archs())
+    gpus = limits.supported_capabilities(version, detected.settings.cuda_archs())
     if not gpus:
         draft.notes.append("The project names no GPU that this CUDA supports. Check cuda.archs.")
     draft.set("cuda.version", version)

@@ -4,10 +4,11 @@ import re
 
 from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft, toml_line
-from wheelyard.ci.init.settings import Settings, as_list, valid_requirements
+from wheelyard.ci.init.settings import ProjectFiles, as_list, valid_requirements
 from wheelyard.core import git
-from wheelyard.core.config import KEY, VersionSource
-from wheelyard.release import version as versions
+from wheelyard.core import version as versions
+from wheelyard.core.config import KEY
+from wheelyard.core.config_tables import VersionSource
 
 _FIRST_VERSION = "0.1.0"
 
@@ -47,7 +48,7 @@ def add_project(detected: Detection, draft: Draft) -> None:
         draft.project = ["[project]", *lines, ""]
 
 
-def _override_project(settings: Settings, draft: Draft, source: VersionSource | None) -> None:
+def _override_project(settings: ProjectFiles, draft: Draft, source: VersionSource | None) -> None:
     """Override the parts of an existing [project] table that only its own backend can handle."""
     project = settings.table("project")
     classifiers, dynamic = (as_list(project.get(key, ())) for key in ("classifiers", "dynamic"))

@@ -2,11 +2,12 @@
 
 import re
 from importlib import metadata
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from wheelyard.core import git, installed
+from wheelyard.core.config import BACKEND_PACKAGE
 
 _GITHUB_URL = re.compile(
     r"(?:[\w+]+://)?(?:[^/@]+@)?(?i:github\.com)(?::\d+/|[:/])([\w.-]+/[\w.-]+?)(?:\.git)?/?",
@@ -25,17 +26,20 @@ def on_github() -> str | None:
 
 
 def requirement(source: str | None) -> str:
-    """A requirement on this wheelyard, or on `source`, which is `OWNER/REPO@REF`."""
+    """A requirement on the backend of this wheelyard, or of `source`, which is `OWNER/REPO@REF`."""
     found = installed.direct_url()
     url = re.sub(r"^(https?://)[^/]*@", r"\1", str(found.get("url", "")))  # It may hold a token.
     if source is None and url.startswith("file:") and _is_pushed(_folder_of(url)):
         source = on_github()
     if source:
-        return f"wheelyard @ git+https://github.com/{source}"
+        return f"{BACKEND_PACKAGE} @ git+https://github.com/{source}#subdirectory=backend"
     match found:
         case {"vcs_info": {"vcs": str() as vcs, "commit_id": str() as commit}}:
             url = f"{vcs}+{url}@{commit}"
-    if subdirectory := found.get("subdirectory"):
+    subdirectory = found.get("subdirectory", "")
+    if "vcs_info" in found or "dir_info" in found:  # A wheel or an sdist has no backend/.
+        return f"{BACKEND_PACKAGE} @ {url}#subdirectory={PurePosixPath(subdirectory, 'backend')}"
+    if subdirectory:
         url += f"#subdirectory={subdirectory}"
     return f"wheelyard @ {url}" if url else f"wheelyard=={metadata.version('wheelyard')}"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from wheelyard.bazel import output
-from wheelyard.bazel.job import Job
+from wheelyard.bazel.invocation import Invocation
 from wheelyard.bazel.locked import Bazel
 from wheelyard.ci.init import targets
 from wheelyard.ci.init.sources import Sources
@@ -14,9 +14,9 @@ from wheelyard.core.config import Config
 from wheelyard.core.errors import BuildError
 from wheelyard.core.platforms import PYTHONS, host_arch
 from wheelyard.core.project import Project
-from wheelyard.toolchains import locking
-from wheelyard.toolchains.bazel_package import PACKAGE
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.lock import locking
+from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 _PARTIAL_SUCCESS = 3  # The exit status of a query that had errors under --keep_going.
 _LOAD_ERROR = re.compile(r"(?:error loading package '|package contains errors: )([^'@:\n]*)[':\n]")
@@ -26,10 +26,10 @@ def load_targets(sources: Sources, pip_hubs: Collection[str]) -> Targets:
     """Query the project's rules. pip repositories are skipped: loading one installs its package."""
     config = Config(pythons=PYTHONS[:1], platforms=(f"manylinux_2_17_{host_arch()}",))
     project = Project(sources.root, config, None, None)
-    store = Store(project, pins=locking.pins_for_bazel(project))
-    bazel = Bazel(project.distributions[0], store, ())
-    job = Job(config.matrix[0], None, project.logs("init"))
-    store.install(bazel.needs())
+    tools = LockedTools(project.distributions[0], locking.pins_for_bazel(project))
+    bazel = Bazel(project.distributions[0], tools, ())
+    job = Invocation(config.matrix[0], None, project.logs("init"))
+    tools.install(bazel.needs())
     files.make_output_folder(project.artifacts)
     found = Targets(is_queried=True)
 
@@ -45,7 +45,7 @@ def load_targets(sources: Sources, pip_hubs: Collection[str]) -> Targets:
             if status not in (0, _PARTIAL_SUCCESS):
                 raise BuildError(output.excerpt(job.log), f"The whole log is {job.log}")
             found.broken_packages |= set(_LOAD_ERROR.findall(job.log.read_text(encoding="utf-8")))
-            return list(targets.parse_query_xml(job.stdout.read_bytes()))
+            return list(targets.parse_query_xml(job.stdout.read_bytes(), bazel.launcher.decode))
 
         pending, queried = {sources.target_pattern}, {f"//{PACKAGE}:all"}
         while pending:

@@ -18,10 +18,10 @@ from packaging.version import InvalidVersion, Version
 from wheelyard.bazel import workspace_files
 from wheelyard.ci.init.sources import Sources, parse_python
 from wheelyard.core import git, metadata
-from wheelyard.core.config import VersionSource
+from wheelyard.core import version as versions
+from wheelyard.core.config_tables import VersionSource
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import PYTHONS
-from wheelyard.release import version as versions
 
 _VERSION_FILES = ("_version.py", "version.py", "__about__.py", "__init__.py")
 _SETUP_VERSION = r"""(?i)\b_*version_*\s*=\s*["']?(\d[\w.!+-]*)"""
@@ -34,7 +34,7 @@ _CUDA_VERSION = re.compile(r"""(?m)^[^#\n]*HERMETIC_CUDA_VERSION=["']?(\d+\.\d+)
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProjectFiles:
     """The settings in pyproject.toml, setup.py, setup.cfg, MODULE.bazel, WORKSPACE and .bazelrc."""
 
     sources: Sources

@@ -1,12 +1,12 @@
 """Read a workspace's rules from `bazel query`, which expands macros, or from its BUILD files."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from wheelyard.bazel import events, workspace_files
+from wheelyard.bazel import workspace_files
 from wheelyard.ci.init.sources import Sources
 
 _INPUT_ATTRIBUTES = ("actual", "data", "deps", "dynamic_deps", "hdrs", "module", "src", "srcs")
@@ -76,7 +76,7 @@ class Targets:
         return self.rules.get(label) or self._by_output.get(label)
 
     def closure(self, starts: Iterable[Rule]) -> list[Rule]:
-        """The arguments rules, followed by their transitive dependencies."""
+        """The given rules, followed by their transitive dependencies."""
         found = dict.fromkeys(starts)
         pending = deque(found)
         while pending:
@@ -107,24 +107,26 @@ def uses_cuda(rules: Iterable[Rule]) -> bool:
     )
 
 
-def parse_query_xml(output: bytes) -> Iterator[Rule]:
+def parse_query_xml(output: bytes, decode: Callable[[str], str] = str) -> Iterator[Rule]:
     _, start, rest = output.partition(b"<query")  # A tools/bazel wrapper may print before the XML.
     if not start:
         return
     for rule in ElementTree.fromstring(start + rest).iterfind("rule"):
         attributes = {
-            child.attrib["name"]: _xml_values(child.iter(), "value")
+            child.attrib["name"]: _xml_values(child.iter(), "value", decode)
             for child in rule
             if not child.tag.startswith("rule-") and "name" in child.attrib
         }
-        label = events.as_utf8(rule.attrib["name"])
-        inputs = _xml_values(rule.iterfind("rule-input"), "name")
-        outputs = _xml_values(rule.iterfind("rule-output"), "name")
+        label = decode(rule.attrib["name"])
+        inputs = _xml_values(rule.iterfind("rule-input"), "name", decode)
+        outputs = _xml_values(rule.iterfind("rule-output"), "name", decode)
         yield Rule(label, rule.attrib["class"], attributes, inputs, outputs)
 
 
-def _xml_values(elements: Iterable[ElementTree.Element], key: str) -> list[str]:
-    return [events.as_utf8(element.attrib[key]) for element in elements if key in element.attrib]
+def _xml_values(
+    elements: Iterable[ElementTree.Element], key: str, decode: Callable[[str], str]
+) -> list[str]:
+    return [decode(element.attrib[key]) for element in elements if key in element.attrib]
 
 
 def parse_build_files(sources: Sources) -> Iterator[Rule]:

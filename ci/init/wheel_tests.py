@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from packaging.requirements import Requirement
 
 from wheelyard.ci.init.detection import Detection
-from wheelyard.ci.init.settings import Settings, as_list, valid_requirements
+from wheelyard.ci.init.settings import ProjectFiles, as_list, valid_requirements
 from wheelyard.ci.init.sources import is_test_file
 
 _PYTEST = ["python", "-m", "pytest"]
@@ -40,7 +40,7 @@ def try_table(detected: Detection, requires: Sequence[str]) -> dict[str, list[st
     return {key: value for key, value in table.items() if value}
 
 
-def find_requirements(settings: Settings, *, with_versions: bool) -> list[str]:
+def find_requirements(settings: ProjectFiles, *, with_versions: bool) -> list[str]:
     """The packages that the project's tests need."""
     lines = as_list(settings.table("tool", "cibuildwheel").get("test-requires", ()))
     extras = settings.table("project", "optional-dependencies")
@@ -66,12 +66,12 @@ def _packed_tests(detected: Detection) -> list[str]:
     ]
 
 
-def _pytest_config_files(settings: Settings) -> list[str]:
+def _pytest_config_files(settings: ProjectFiles) -> list[str]:
     shared = [name for name in _SHARED_CONFIG_FILES if _PYTEST_SECTION.search(settings.read(name))]
     return [name for name in _PYTEST_FILES if (settings.sources.root / name).is_file()] + shared
 
 
-def _from_cibuildwheel(settings: Settings) -> dict[str, list[str]]:
+def _from_cibuildwheel(settings: ProjectFiles) -> dict[str, list[str]]:
     """Reuse cibuildwheel's `test-command`, unless it needs a shell."""
     root = settings.sources.root
     command = settings.table("tool", "cibuildwheel").get("test-command")

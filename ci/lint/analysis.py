@@ -11,7 +11,15 @@ from wheelyard.ci.lint import fingerprints
 from wheelyard.ci.lint.cache import Cache
 from wheelyard.ci.lint.invocation import Invocation
 from wheelyard.ci.lint.pool import Pool
-from wheelyard.ci.lint.protocol import Configure, CrossCheck, Finding, Inputs, Plan, Result, Source
+from wheelyard.ci.lint.protocol import (
+    Configure,
+    CrossCheck,
+    Finding,
+    Inputs,
+    LintResult,
+    Plan,
+    Source,
+)
 from wheelyard.ci.lint.snapshot import Snapshot
 from wheelyard.ci.lint.worker import Worker
 from wheelyard.core import console
@@ -96,7 +104,7 @@ def _why_serial(plan: Plan) -> str | None:
     return None
 
 
-def _cached_results(store: Cache, snapshot: Snapshot, plan: Plan) -> dict[Source, Result]:
+def _cached_results(store: Cache, snapshot: Snapshot, plan: Plan) -> dict[Source, LintResult]:
     return {
         source: replace(entry.value, inputs=Inputs())
         for source in plan.sources
@@ -107,12 +115,12 @@ def _cached_results(store: Cache, snapshot: Snapshot, plan: Plan) -> dict[Source
 
 def _lint(
     pool: Pool, store: Cache, plan: Plan, stale: Sequence[Source], serial: bool, step: console.Step
-) -> dict[Source, Result]:
+) -> dict[Source, LintResult]:
     """Lint the `stale` files. A `serial` run has no cache, so there every file is stale."""
     sizes = {source: _checked_size(plan, source) for source in stale}
-    results: dict[Source, Result] = {}
+    results: dict[Source, LintResult] = {}
 
-    def on_result(source: Source, result: Result) -> None:
+    def on_result(source: Source, result: LintResult) -> None:
         results[source] = _intern_names(result)
         if sys.stderr.isatty():
             step.show(f"{len(results)} done, the last {source.path}")
@@ -128,7 +136,7 @@ def _lint(
     return results
 
 
-def _save_results(store: Cache, plan: Plan, results: Mapping[Source, Result]) -> None:
+def _save_results(store: Cache, plan: Plan, results: Mapping[Source, LintResult]) -> None:
     snapshot = Snapshot(plan)  # An earlier snapshot would miss edits made during the run.
     exists = cache(os.path.exists)
     for source, result in results.items():
@@ -138,22 +146,22 @@ def _save_results(store: Cache, plan: Plan, results: Mapping[Source, Result]) ->
 
 
 def _cross_check(
-    pool: Pool, store: Cache, plan: Plan, snapshot: Snapshot, results: Mapping[Source, Result]
-) -> Result:
+    pool: Pool, store: Cache, plan: Plan, snapshot: Snapshot, results: Mapping[Source, LintResult]
+) -> LintResult:
     linted = [source for source, result in results.items() if result.parsed]
     if not linted:
-        return Result((), crashed=False)
+        return LintResult((), crashed=False)
     request = CrossCheck([results[source].map_data for source in linted], linted[-1])
     fingerprint = fingerprints.for_cross_check(snapshot, request)
     if (entry := store.get(_CROSS_CHECK_KEY)) and entry.digest == fingerprint.digest:
-        result: Result = entry.value
+        result: LintResult = entry.value
     else:
         result = pool.cross_check(plan, request)
         store.put(_CROSS_CHECK_KEY, fingerprint, result)
     return result
 
 
-def _intern_names(result: Result) -> Result:
+def _intern_names(result: LintResult) -> LintResult:
     """Save memory: every result lists much the same thousand names."""
     lists = result.inputs.modules, result.inputs.files, result.parsed_files
     modules, files, parsed_files = (tuple(map(sys.intern, names)) for names in lists)

@@ -24,7 +24,7 @@ def folder_for(invocation: Invocation) -> Path:
     return files.cache_folder() / "lint" / key.digest.hex()[:20]
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     """A cached value, and the digest of its inputs."""
 
     digest: bytes
@@ -48,11 +48,11 @@ class Cache:
         except OSError as error:
             self._disable(error)
 
-    def get(self, key: str) -> Entry | None:
+    def get(self, key: str) -> CacheEntry | None:
         if self.folder:
             with suppress(OSError, zlib.error):  # zlib's checksum makes a damaged entry a miss.
                 packed = (self.folder / _file_name(key)).read_bytes()
-                return Entry(*pickle.loads(zlib.decompress(packed)))
+                return CacheEntry(*pickle.loads(zlib.decompress(packed)))
         return None
 
     def put(self, key: str, fingerprint: Fingerprint, value: object) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from wheelyard.ci.lint.invocation import Invocation
-from wheelyard.ci.lint.protocol import CrossCheck, Inputs, Result, Source
+from wheelyard.ci.lint.protocol import CrossCheck, Inputs, LintResult, Source
 from wheelyard.ci.lint.snapshot import Fingerprint, Snapshot, combine
 
 
@@ -27,7 +27,7 @@ def for_plan(snapshot: Snapshot, invocation: Invocation, files: Sequence[str]) -
     )
 
 
-def for_file(snapshot: Snapshot, source: Source, result: Result) -> Fingerprint:
+def for_file(snapshot: Snapshot, source: Source, result: LintResult) -> Fingerprint:
     content = snapshot.file(source.path)
     return combine(snapshot.setup, source.name, content, snapshot.inputs(result.inputs))
 

@@ -1,6 +1,5 @@
 """Work out how to invoke pylint: its folder, config, Python and command line."""
 
-import codecs
 import os
 import re
 import shutil
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from wheelyard.ci.lint.protocol import PYTHON_SUFFIXES
 from wheelyard.ci.lint.repository import Repository
-from wheelyard.core.errors import ConfigError, UsageError
+from wheelyard.core.errors import UsageError
 from wheelyard.core.files import expand_user
 
 # In pylint's own search order.
@@ -55,9 +54,6 @@ def resolve(rcfile: str | None, python: str | None, args: Sequence[str]) -> Invo
         config = expand_user(rcfile).resolve()
         if not config.is_file():
             raise UsageError(f"--rcfile: {config} is not a file")
-    if config and config.suffix == ".toml" and config.read_bytes().startswith(codecs.BOM_UTF8):
-        advice = "Save it as UTF-8 without one."
-        raise ConfigError(str(config), "pylint cannot read TOML with a byte-order mark", advice)
     options, files = _split_options_and_files(args)
     if config:  # Name it, because pylint's own search skips a config that it cannot parse.
         options.insert(0, f"--rcfile={config}")

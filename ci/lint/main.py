@@ -12,7 +12,7 @@ from wheelyard.core.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Options:
+class LintOptions:
     """The task's flags. `jobs` 0 means one worker for each core."""
 
     base: str | None
@@ -23,7 +23,7 @@ class Options:
     use_cache: bool
 
 
-def run(invocation: Invocation, options: Options) -> Report:
+def run(invocation: Invocation, options: LintOptions) -> Report:
     if options.all_files and invocation.named_files:
         raise UsageError("--all cannot be combined with named files")
     needs_base = options.new_only or not (options.all_files or invocation.named_files)
@@ -41,7 +41,7 @@ def run(invocation: Invocation, options: Options) -> Report:
     return Report(invocation, scope, replace(analysis, findings=new), old_count)
 
 
-def _select(invocation: Invocation, options: Options, since: base.Base) -> tuple[set[str], str]:
+def _select(invocation: Invocation, options: LintOptions, since: base.Base) -> tuple[set[str], str]:
     """Return paths relative to the repository's root, and a phrase that describes them."""
     repository, root = invocation.repository, invocation.repository.root
     if options.all_files:

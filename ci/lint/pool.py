@@ -7,12 +7,21 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from typing import Self
 
-from wheelyard.ci.lint.protocol import CrossCheck, Lint, MakePlan, Open, Parse, Plan, Result, Source
+from wheelyard.ci.lint.protocol import (
+    CrossCheck,
+    Lint,
+    LintResult,
+    MakePlan,
+    Open,
+    Parse,
+    Plan,
+    Source,
+)
 from wheelyard.ci.lint.worker import Worker
 from wheelyard.core import console
 from wheelyard.core.errors import LintError, WheelyardError
 
-OnResult = Callable[[Source, Result], None]
+OnResult = Callable[[Source, LintResult], None]
 
 
 class WorkQueues:
@@ -97,9 +106,9 @@ class Pool:
                         worker.kill()
                 raise
 
-    def cross_check(self, plan: Plan, request: CrossCheck) -> Result:
+    def cross_check(self, plan: Plan, request: CrossCheck) -> LintResult:
         worker = self._opened.pop() if self._opened else self._open_worker(plan)
-        result: Result = worker.call(request, "comparing the files")
+        result: LintResult = worker.call(request, "comparing the files")
         return result
 
     def _drain(self, plan: Plan, queues: WorkQueues, on_result: OnResult, number: int) -> None:

@@ -89,7 +89,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Result:
+class LintResult:
     """The result of linting one file, or of the cross-file checks."""
 
     findings: tuple[Finding, ...]
@@ -131,13 +131,13 @@ class Parse(NamedTuple):
 
 
 class Lint(NamedTuple):
-    """Reply with the file's `Result`, and whether the worker is over its memory limit."""
+    """Reply with the file's `LintResult`, and whether the worker is over its memory limit."""
 
     source: Source
 
 
 class CrossCheck(NamedTuple):
-    """Reply with the cross-file checks' `Result`. pylint reports them on the `last` file."""
+    """Reply with the cross-file checks' `LintResult`. pylint reports them on the `last` file."""
 
     map_data: Sequence[bytes]
     last: Source

@@ -44,7 +44,10 @@ class Worker:
             except LintError as error:
                 if self._process.returncode < 0:
                     raise
-                raise UsageError(str(error), error.advice) from error
+                hint = "pylint cannot read TOML that starts with a byte-order mark."
+                is_at_start = "(at line 1, column 1)" in error.advice
+                advice = f"{error.advice}\n{hint}" if is_at_start else error.advice
+                raise UsageError(str(error), advice) from error
             self._configured = True
         self._send(request)
         return self._receive(action)

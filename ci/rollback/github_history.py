@@ -1,6 +1,5 @@
 """Read a branch's history and pull requests from GitHub's API."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
 from urllib.parse import quote
@@ -30,7 +29,8 @@ class GitHubHistory:
 
     def commits_after(self, start: str) -> list[Commit]:
         if not start:
-            return [_to_commit(item) for item in self._list_commits(self._tip())][::-1]
+            items = self._client.items("commits", ApiCommit, _CONTENTS, sha=self._tip())
+            return [_to_commit(item) for item in items][::-1]
         path = f"compare/{quote(start)}...{quote(self._head)}"
         pages = list(self._client.pages(path, Comparison, _CONTENTS, per_page=100))
         if not pages:
@@ -40,8 +40,8 @@ class GitHubHistory:
 
     def commits_since(self, moment: datetime) -> list[Commit]:
         # Go by merge time, because a merge brings in older commits.
-        start = self._tip()
-        recent = self._list_commits(start, since=f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}")
+        start, since = self._tip(), f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        recent = self._client.items("commits", ApiCommit, _CONTENTS, sha=start, since=since)
         parents = {item.sha: item.parents for item in recent}
         while start in parents:
             start = parents[start][0].sha if parents[start] else ""
@@ -51,9 +51,6 @@ class GitHubHistory:
         if (tip := self.commit(self._head)) is None:
             raise UsageError(f"{self._client.repo} has no branch or commit {self._head}")
         return tip.sha
-
-    def _list_commits(self, tip: str, **query: str) -> Iterator[ApiCommit]:
-        return self._client.items("commits", ApiCommit, _CONTENTS, sha=tip, **query)
 
     def _fetch_commit(self, sha: str) -> Commit | None:
         item = self._client.get(f"commits/{quote(sha)}", ApiCommit, _CONTENTS, per_page=1)

@@ -14,7 +14,7 @@ from wheelyard.ci.rollback.history import Change, Commit
 from wheelyard.ci.rollback.issues import RollbackIssues
 from wheelyard.ci.rollback.references import Kind
 from wheelyard.ci.rollback.resolver import Resolver
-from wheelyard.ci.rollback.results import Action, Result
+from wheelyard.ci.rollback.results import Action, RollbackResult
 from wheelyard.ci.rollback.selection import Selection
 from wheelyard.ci.rollback.tracker import Tracker
 from wheelyard.core.errors import GitHubError, UsageError
@@ -24,7 +24,7 @@ _Changes = dict[int, list[Change]]
 
 
 @dataclass(frozen=True)
-class Options:
+class RollbackOptions:
     """The task's flags."""
 
     range: str | None
@@ -35,7 +35,7 @@ class Options:
     dry_run: bool
 
 
-def run(options: Options) -> list[Result]:
+def run(options: RollbackOptions) -> list[RollbackResult]:
     """Run the task. A commit that fails gives a failed result, and the rest go on."""
     if "," in options.label or len(options.label) > 50:
         raise UsageError("--label cannot hold a comma, or more than 50 characters")
@@ -47,7 +47,7 @@ def run(options: Options) -> list[Result]:
     if client is None and not options.dry_run:
         raise UsageError("GITHUB_TOKEN is not set", "Set it, or add --dry-run to ask git alone.")
     selected = _select(options, repo, client)
-    outcomes: list[Result] = []
+    outcomes: list[RollbackResult] = []
     try:
         if selected and client:
             outcomes += _track_issues(selected, client, patterns, options)
@@ -59,7 +59,7 @@ def run(options: Options) -> list[Result]:
     return outcomes
 
 
-def _select(options: Options, repo: str, client: Client | None) -> Selection | None:
+def _select(options: RollbackOptions, repo: str, client: Client | None) -> Selection | None:
     if options.range and options.since:
         raise UsageError("--range and --since do not go together", "Give one of them.")
     if options.range:
@@ -69,7 +69,9 @@ def _select(options: Options, repo: str, client: Client | None) -> Selection | N
     return selection.from_push(repo, client)
 
 
-def _resolve(commits: Sequence[Commit], resolver: Resolver) -> tuple[_Changes, list[Result]]:
+def _resolve(
+    commits: Sequence[Commit], resolver: Resolver
+) -> tuple[_Changes, list[RollbackResult]]:
     """Group the changes by pull request. Commits that do not resolve give results at once."""
     changes: _Changes = defaultdict(list)
     unresolved = []
@@ -78,22 +80,26 @@ def _resolve(commits: Sequence[Commit], resolver: Resolver) -> tuple[_Changes, l
         try:
             resolved = resolver.resolve(commit)
         except GitHubError as error:
-            unresolved.append(Result(sha, subject, None, Action.FAILED, detail=str(error)))
+            unresolved.append(RollbackResult(sha, subject, None, Action.FAILED, detail=str(error)))
             continue
         for number, kind in resolved.effects.items():
             changes[number].append((kind, commit))
         if resolved.kind == Kind.ROLLBACK and resolved.problems:
             detail = "; ".join(resolved.problems)
-            unresolved.append(Result(sha, subject, resolved.kind, Action.UNRESOLVED, detail=detail))
+            unresolved.append(
+                RollbackResult(sha, subject, resolved.kind, Action.UNRESOLVED, detail=detail)
+            )
     return changes, unresolved
 
 
-def _list_from_clone(selected: Selection, repo: str, patterns: CompiledPatterns) -> list[Result]:
+def _list_from_clone(
+    selected: Selection, repo: str, patterns: CompiledPatterns
+) -> list[RollbackResult]:
     local = selected.history
     assert isinstance(local, Clone), "without a token there is no other history"
     changes, outcomes = _resolve(selected.commits, Resolver(local, local, repo, patterns))
     outcomes += [
-        Result(commit.sha, commit.subject, kind, Action.FOUND, number)
+        RollbackResult(commit.sha, commit.subject, kind, Action.FOUND, number)
         for number, pull_changes in changes.items()
         for kind, commit in pull_changes
     ]
@@ -102,8 +108,8 @@ def _list_from_clone(selected: Selection, repo: str, patterns: CompiledPatterns)
 
 
 def _track_issues(
-    selected: Selection, client: Client, patterns: CompiledPatterns, options: Options
-) -> Iterator[Result]:
+    selected: Selection, client: Client, patterns: CompiledPatterns, options: RollbackOptions
+) -> Iterator[RollbackResult]:
     opened = set()
     for result in _update_issues(selected, client, patterns, options):
         if result.kind == Kind.ROLLBACK and result.issue:
@@ -119,9 +125,9 @@ def _update_issues(
     selected: Selection,
     client: Client,
     patterns: CompiledPatterns,
-    options: Options,
+    options: RollbackOptions,
     only: Container[int | None] | None = None,
-) -> Iterator[Result]:
+) -> Iterator[RollbackResult]:
     pulls = GitHubPulls(client, selected.history, selected.branch)
     resolver = Resolver(selected.history, pulls, client.repo, patterns)
     changes, unresolved = _resolve(selected.commits, resolver)
@@ -139,4 +145,6 @@ def _update_issues(
             yield from tracker.apply(pull_changes)
         except GitHubError as error:
             kind, commit = pull_changes[-1]
-            yield Result(commit.sha, commit.subject, kind, Action.FAILED, number, detail=str(error))
+            yield RollbackResult(
+                commit.sha, commit.subject, kind, Action.FAILED, number, detail=str(error)
+            )

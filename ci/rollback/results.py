@@ -24,7 +24,7 @@ class Action(StrEnum):
 
 
 @dataclass(frozen=True)
-class Result:
+class RollbackResult:
     """One rollback or reland, of one pull request or of none."""
 
     commit: str
@@ -50,7 +50,7 @@ class Result:
         return "\n    ".join(filter(None, (heading, self.subject[:200], self.detail)))
 
 
-def summary(results: Sequence[Result]) -> str:
+def summary(results: Sequence[RollbackResult]) -> str:
     items = []
     for result in results:
         detail = f" ({markdown.code(secrets.redact(result.detail))})" if result.detail else ""
@@ -59,7 +59,7 @@ def summary(results: Sequence[Result]) -> str:
     return markdown.summary_list("Rollbacks", items)
 
 
-def require_no_failure(results: Sequence[Result]) -> None:
+def require_no_failure(results: Sequence[RollbackResult]) -> None:
     failed = [f"{one.commit[:10]}: {one.detail}" for one in results if one.action == Action.FAILED]
     if failed:
         raise GitHubError("\n".join(failed), "The rest is done. Run it again for these commits.")

@@ -31,7 +31,8 @@ class Selection:
 
 def from_push(repo: str, client: Client | None) -> Selection | None:
     """Select the push's commits, or return None if nothing landed on a branch."""
-    push = actions.push_event()
+    is_push = os.environ.get("GITHUB_EVENT_NAME", "push") == "push"
+    push = actions.event(actions.PushEvent, "push") if is_push else None
     if push is None:
         raise UsageError("there is no push event to read", "Add --range A..B, or --since DATE.")
     branch = push.ref.removeprefix("refs/heads/")

@@ -13,7 +13,7 @@ from wheelyard.ci.rollback import templates
 from wheelyard.ci.rollback.history import Change, Commit, History
 from wheelyard.ci.rollback.issues import EventMarker, LinkMarker, RollbackIssues
 from wheelyard.ci.rollback.references import Kind
-from wheelyard.ci.rollback.results import Action, Result
+from wheelyard.ci.rollback.results import Action, RollbackResult
 from wheelyard.core import console
 from wheelyard.core.errors import AccessError
 
@@ -41,7 +41,7 @@ class Tracker:
         self._events: list[EventMarker] = []
         self._is_open = False
 
-    def apply(self, changes: Sequence[Change]) -> Iterator[Result]:
+    def apply(self, changes: Sequence[Change]) -> Iterator[RollbackResult]:
         """Record each change that is new. `changes` must be oldest first."""
         links = self._comments_on_pull().markers(LinkMarker)
         if issues := self._issues.find(self._pull.number, links):
@@ -54,7 +54,7 @@ class Tracker:
             action, detail = (Action.UNCHANGED, "") if is_recorded else self._record(event, commits)
             sha, subject = commits[0].sha, commits[0].subject
             issue = self._issue.number if self._issue else None
-            yield Result(sha, subject, kind, action, event.pr, issue, detail, self._dry_run)
+            yield RollbackResult(sha, subject, kind, action, event.pr, issue, detail, self._dry_run)
 
     def _group_key(self, change: Change) -> tuple[Kind, bool]:
         short = change[1].sha[:_HASH_LENGTH]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from packaging.tags import Tag
 
 from wheelyard.release.audit.problems import Problem, short_list, to_check
+from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf.reader import Binary
-from wheelyard.release.record import Check, Status
 
 _PYTHON_SYMBOL = re.compile(r"_?Py[A-Z_]")
 _VERSIONED_SUFFIX = re.compile(r"\.cpython-[\w-]+\.so$")

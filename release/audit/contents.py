@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from wheelyard.release.audit import installable
 from wheelyard.release.audit.problems import Problem, to_check
-from wheelyard.release.record import Check, Status, Wheel
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.wheel import install_paths, record_file
 from wheelyard.release.wheel.unpack import File, Unpacked
 
@@ -15,7 +16,7 @@ _ESCAPES = re.compile(r"^([/\\]|[A-Za-z]:)|(^|[/\\])\.\.([/\\]|$)")
 _REPACK = "Pack it again with `wheel pack`, which writes RECORD, after the last edit"
 
 
-def check(wheel: Wheel, unpacked: Unpacked, max_bytes: int | None) -> Check:
+def check(wheel: DistFile, unpacked: Unpacked, max_bytes: int | None) -> Check:
     has_hashes = any(row.digest for row in unpacked.record_rows.values())
     problems = []
     if max_bytes is not None and wheel.record.size > max_bytes:
@@ -28,7 +29,7 @@ def check(wheel: Wheel, unpacked: Unpacked, max_bytes: int | None) -> Check:
     return to_check("contents", problems, Status.PASSED, f"{len(unpacked.files)} files")
 
 
-def _too_large(wheel: Wheel, files: Sequence[File], max_bytes: int) -> Problem:
+def _too_large(wheel: DistFile, files: Sequence[File], max_bytes: int) -> Problem:
     by_size = sorted(files, key=lambda file: -file.size)
     largest = ", ".join(f"{file.name} ({file.size:,} bytes)" for file in by_size[:3])
     cause = f"has {wheel.record.size:,} bytes, above the cap of {max_bytes:,}"

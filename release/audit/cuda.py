@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelyard.core import process
-from wheelyard.core.config import Cuda
+from wheelyard.core.config_tables import Cuda
 from wheelyard.core.errors import CheckError
+from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf.reader import Binary
-from wheelyard.release.record import Check, Status
 
 
 class CudaOptions(NamedTuple):

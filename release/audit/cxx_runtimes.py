@@ -8,7 +8,7 @@ from wheelyard.core.config import KEY
 from wheelyard.release.audit.problems import Problem, short_list
 from wheelyard.release.elf import policies, reader
 from wheelyard.release.elf.reader import Binary
-from wheelyard.toolchains import cxx_runtime
+from wheelyard.toolchains.cxx import runtime as cxx_runtime
 
 # The message of std::terminate in libstdc++ and in libc++abi. It survives stripping.
 _MESSAGES = (

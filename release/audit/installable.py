@@ -1,6 +1,5 @@
 """Part of the `contents` check: what makes pip or uv refuse a wheel, or install it broken."""
 
-import configparser
 import email
 import re
 from collections.abc import Iterator
@@ -12,17 +11,18 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name, canonicalize_version
 
+from wheelyard.core.errors import CheckError
 from wheelyard.core.platforms import parse_manylinux
 from wheelyard.release.audit.problems import Problem, short_list
-from wheelyard.release.record import Wheel
-from wheelyard.release.wheel import install_paths
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.wheel import entry_points, install_paths
 from wheelyard.release.wheel.unpack import Unpacked
 
 _DATA_FOLDERS = ("data", "headers", "platlib", "purelib", "scripts")
 _REBUILD = "Build it with the right name and version; renaming the file is not enough"
 
 
-def problems(wheel: Wheel, unpacked: Unpacked) -> Iterator[Problem]:
+def problems(wheel: DistFile, unpacked: Unpacked) -> Iterator[Problem]:
     yield from _metadata_problems(wheel, unpacked)
     yield from _wheel_file_problems(wheel, unpacked)
     yield from _entry_point_problems(unpacked)
@@ -43,7 +43,7 @@ def problems(wheel: Wheel, unpacked: Unpacked) -> Iterator[Problem]:
             )
 
 
-def _metadata_problems(wheel: Wheel, unpacked: Unpacked) -> Iterator[Problem]:
+def _metadata_problems(wheel: DistFile, unpacked: Unpacked) -> Iterator[Problem]:
     path = f"{unpacked.dist_info}/METADATA"
     fields, unparsed = parse_email(unpacked.texts["METADATA"])
     name, version = fields.get("name", ""), fields.get("version", "")
@@ -74,7 +74,7 @@ def _metadata_problems(wheel: Wheel, unpacked: Unpacked) -> Iterator[Problem]:
         yield Problem(path, cause, 'Write it like ">=3.11"')
 
 
-def _wheel_file_problems(wheel: Wheel, unpacked: Unpacked) -> Iterator[Problem]:
+def _wheel_file_problems(wheel: DistFile, unpacked: Unpacked) -> Iterator[Problem]:
     path = f"{unpacked.dist_info}/WHEEL"
     fields = email.message_from_string(unpacked.texts["WHEEL"].decode(errors="replace"))
     if not re.fullmatch(r"1\.\d+", version := fields.get("Wheel-Version", "").strip()):
@@ -94,16 +94,14 @@ def _spelled_out(tag: Tag) -> object:
 
 def _entry_point_problems(unpacked: Unpacked) -> Iterator[Problem]:
     path = f"{unpacked.dist_info}/entry_points.txt"
-    parser = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
     try:
-        parser.read_string(unpacked.texts.get("entry_points.txt", b"").decode())
-    except (configparser.Error, UnicodeDecodeError) as error:
-        yield Problem(path, f"cannot be parsed ({str(error).splitlines()[0]})", "Correct it")
+        scripts = entry_points.scripts(unpacked.texts.get("entry_points.txt", b""))
+    except CheckError as error:
+        yield Problem(path, str(error), "Correct it")
         return
-    for group in filter(parser.has_section, ("console_scripts", "gui_scripts")):
-        for name, value in parser.items(group):
-            parts = EntryPoint.pattern.match(value)
-            # The specification allows spaces around the colon, but pip does not.
-            if not (parts and value.startswith(f"{parts['module']}:{parts['attr']}")):
-                cause = f'names no function for the script {name}: "{value}"'
-                yield Problem(path, cause, 'Write it like "package.module:main"')
+    for name, value in scripts:
+        parts = EntryPoint.pattern.match(value)
+        # The specification allows spaces around the colon, but pip does not.
+        if not (parts and value.startswith(f"{parts['module']}:{parts['attr']}")):
+            cause = f'names no function for the script {name}: "{value}"'
+            yield Problem(path, cause, 'Write it like "package.module:main"')

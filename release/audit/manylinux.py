@@ -8,15 +8,16 @@ from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from wheelyard.core import nvidia
 from wheelyard.core.config import KEY
 from wheelyard.core.platforms import Arch
 from wheelyard.release.audit import cxx_runtimes
 from wheelyard.release.audit.problems import Problem, short_list, to_check
-from wheelyard.release.dist_files import wheel_metadata
-from wheelyard.release.elf import loader, nvidia, policies, symbols
+from wheelyard.release.dist.files import DistFile, wheel_metadata
+from wheelyard.release.dist.record import Check, Status
+from wheelyard.release.elf import loader, policies, symbols
 from wheelyard.release.elf.policies import ManylinuxTag
 from wheelyard.release.elf.reader import MAX_PAGE_SIZE, Binary
-from wheelyard.release.record import Check, Status, Wheel
 from wheelyard.release.wheel.install_paths import (
     SITE_PACKAGES,
     folder_of,
@@ -34,7 +35,7 @@ _DECLARE = f"declare it in {KEY}.external-libraries"
 _UNLESS_PRELOADED = ", unless that library is always loaded first"
 
 
-def check(wheel: Wheel, unpacked: Unpacked) -> Check:
+def check(wheel: DistFile, unpacked: Unpacked) -> Check:
     platforms = {tag.platform for tag in wheel.tags}
     tags = [policies.parse_tag(name) for name in platforms if not name.startswith(_WITHOUT_GLIBC)]
     # The oldest tag applies, if all tags for glibc are manylinux and for one architecture.
@@ -149,7 +150,9 @@ def _bundled_library_problems(binary: Binary) -> Iterator[Problem]:
         yield Problem(binary.name, cause, advice)
 
 
-def _loader_problems(wheel: Wheel, binaries: list[Binary], tag: ManylinuxTag) -> Iterator[Problem]:
+def _loader_problems(
+    wheel: DistFile, binaries: list[Binary], tag: ManylinuxTag
+) -> Iterator[Problem]:
     requirements, external = list(_requirements(wheel)), wheel.record.external_libraries
     lookups = loader.load_all(binaries)
     reachable = {lookup.found for lookup in lookups}
@@ -182,7 +185,7 @@ def _loader_problems(wheel: Wheel, binaries: list[Binary], tag: ManylinuxTag) ->
             yield Problem(name, cause, advice)
 
 
-def _requirements(wheel: Wheel) -> Iterator[Requirement]:
+def _requirements(wheel: DistFile) -> Iterator[Requirement]:
     for line in parse_email(wheel_metadata(wheel.path))[0].get("requires_dist", []):
         with suppress(InvalidRequirement):  # Old wheels have some. They provide no library.
             yield Requirement(line)
@@ -203,16 +206,19 @@ def _unreachable_library(
 
 
 def _nvidia_problems(
-    lookup: loader.Lookup, package: str, requirements: Sequence[Requirement], pythons: Sequence[str]
+    lookup: loader.Lookup,
+    package: nvidia.Package,
+    requirements: Sequence[Requirement],
+    pythons: Sequence[str],
 ) -> Iterator[Problem]:
     name, library = lookup.binary.name, lookup.library
     folders = [path_of(one) for one in nvidia.folders_of(library, requirements)]
     if not folders:
         cause = f"needs {library}, which is neither in the wheel nor in a dependency"
-        advice = f"Depend on {package}-cu12 (for CUDA 13, {nvidia.name_for_cuda_13(package)})"
+        advice = f"Depend on {package.on_pypi('12')} (for CUDA 13, {package.on_pypi('13')})"
         yield Problem(name, cause, f"{advice}, link it statically, or {_DECLARE}")
     elif set(folders).isdisjoint(lookup.searched):
-        cause = f"needs {library} from {package}, but no RPATH leads there"
+        cause = f"needs {library} from nvidia-{package.name}, but no RPATH leads there"
         advice = f"Add {':'.join(rpaths_to(folders[0], name, pythons))} to its RUNPATH"
         is_warning = not lookup.root.is_program
         yield Problem(name, cause, advice + _UNLESS_PRELOADED if is_warning else advice, is_warning)

@@ -7,21 +7,22 @@ from zipfile import ZipFile
 
 from wheelyard.core.config import KEY
 from wheelyard.release.audit.problems import Problem, to_check
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf import loader, policies
 from wheelyard.release.elf.reader import Binary
-from wheelyard.release.record import Check, Status, Wheel
 from wheelyard.release.wheel.unpack import Unpacked
 
 _MACH_O = b"\xcf\xfa\xed\xfe"
 _LOAD_COMMAND_BYTES = 2**16
 
 
-def check(wheel: Wheel, unpacked: Unpacked, linked: Sequence[Binary]) -> Check:
+def check(wheel: DistFile, unpacked: Unpacked, linked: Sequence[Binary]) -> Check:
     problems = [*_elf_problems(wheel, linked), *_mach_o_problems(wheel, unpacked)]
     return to_check("libraries", problems, Status.PASSED)
 
 
-def _elf_problems(wheel: Wheel, linked: Sequence[Binary]) -> Iterator[Problem]:
+def _elf_problems(wheel: DistFile, linked: Sequence[Binary]) -> Iterator[Problem]:
     elsewhere = (*wheel.record.external_libraries, *policies.NVIDIA_DRIVER, *policies.LIBPYTHON)
     in_wheel = {binary.file_name for binary in linked}
     for lookup in loader.load_all(linked):
@@ -43,7 +44,7 @@ def _loads(library: str) -> bool:
         return False
 
 
-def _mach_o_problems(wheel: Wheel, unpacked: Unpacked) -> Iterator[Problem]:
+def _mach_o_problems(wheel: DistFile, unpacked: Unpacked) -> Iterator[Problem]:
     """Repair handles only ELF. Bazel names its _solib folders only if a binary needs them."""
     with ZipFile(wheel.path) as archive:
         for file in (one for one in unpacked.files if one.magic.startswith(_MACH_O)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from wheelyard.release.record import Check, Status
+from wheelyard.release.dist.record import Check, Status
 
 _MAX_NAMES, _MAX_LINES = 3, 20
 

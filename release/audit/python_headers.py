@@ -1,6 +1,6 @@
 """The `python-headers` check: a library must be compiled for the Python in the wheel's tag.
 
-wheelyard's compiler records the headers in each object, through `toolchains/starlark/assert.h`.
+wheelyard's compiler records the headers in each object, through its own `assert.h`.
 """
 
 import re
@@ -10,8 +10,8 @@ from typing import NamedTuple
 from packaging.tags import Tag
 
 from wheelyard.release.audit.problems import Problem, short_list, to_check
+from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf.reader import Binary
-from wheelyard.release.record import Check, Status
 
 _NAME = "python-headers"
 _COMMENT = re.compile(r"Python\.h (\d{1,2})\.(\d{1,3})\S* (full|limited|free-threaded)")

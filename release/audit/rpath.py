@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from packaging.tags import Tag
 
 from wheelyard.release.audit.problems import Problem, to_check
+from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf.reader import Binary
-from wheelyard.release.record import Check, Status
 from wheelyard.release.wheel.install_paths import is_bazel_rpath, pythons_of, relative_to_origin
 
 _ADVICE = "Keep only paths from $ORIGIN into installed packages, as with patchelf --set-rpath"

@@ -21,7 +21,7 @@ from wheelyard.core.config import KEY
 from wheelyard.core.errors import BuildError, CheckError
 from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
-from wheelyard.release.dist_files import wheel_metadata
+from wheelyard.release.dist.files import wheel_metadata
 from wheelyard.release.elf import reader
 from wheelyard.release.wheel import record_file, zip_reader
 from wheelyard.release.wheel.pack import DistInfo, Member, pin_sibling

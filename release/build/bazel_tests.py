@@ -8,11 +8,12 @@ from packaging.version import Version
 
 from wheelyard.bazel import failed_tests, failures
 from wheelyard.core import secrets
-from wheelyard.core.config import ALL_TESTS, KEY
+from wheelyard.core.config import KEY
+from wheelyard.core.config_tables import ALL_TESTS
 from wheelyard.core.errors import BuildError, ConfigError
 from wheelyard.release.build.builder import Builder
-from wheelyard.release.job import WheelJob
-from wheelyard.release.record import Check, Status
+from wheelyard.release.dist.record import Check, Status
+from wheelyard.release.job import Job
 from wheelyard.release.testing import junit
 
 NONE_LISTED = Check("tests", Status.NOT_RUN, "the config lists no Bazel tests")
@@ -31,9 +32,7 @@ def run_all(
     return results
 
 
-def _run(
-    builder: Builder, wheel_job: WheelJob, version: Version | None, report: junit.Report
-) -> Check:
+def _run(builder: Builder, wheel_job: Job, version: Version | None, report: junit.Report) -> Check:
     distribution, build = builder.distribution, wheel_job.plan.build
     if not (patterns := distribution.config.tests_on(build.platform)):
         return NONE_LISTED

@@ -8,36 +8,36 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from wheelyard.bazel import repositories
+from wheelyard.bazel import repositories, workdir
 from wheelyard.bazel.events import Events
-from wheelyard.bazel.job import Job
+from wheelyard.bazel.invocation import Invocation
 from wheelyard.bazel.repositories import Repository
 from wheelyard.core import console
 from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Distribution
-from wheelyard.release import workdir
 from wheelyard.release.build import adoption, contents, stubs
-from wheelyard.release.build.base import BaseBuilder
-from wheelyard.release.job import BaseJob, Contents
+from wheelyard.release.build.builder import Builder
+from wheelyard.release.job import Contents, Job
 from wheelyard.release.wheel import pack
 from wheelyard.release.wheel.pack import Member
 
 
-def run(builder: BaseBuilder, job: BaseJob, version: Version | None) -> Contents:
+def run(builder: Builder, job: Job, version: Version | None) -> Contents:
     """Without a version, an adopted wheel keeps its own."""
     if job.distribution.config.adopts:
         built = _adopt(builder, job, version)
     else:
         assert version, "a distribution made of `files` has a [project] table"
         built = _from_files(builder, job, version)
-    return replace(built, dist_info=built.dist_info.requiring(job.nvidia_requirements))
+    return replace(built, dist_info=built.dist_info.requiring(job.requirements))
 
 
-def _from_files(builder: BaseBuilder, job: BaseJob, version: Version) -> Contents:
+def _from_files(builder: Builder, job: Job, version: Version) -> Contents:
     distribution, config = job.distribution, job.distribution.config
     members = builder.source_members()
     bin_folders: tuple[Path, ...] = ()
     linked: list[Repository] = []
+    flags: tuple[str, ...] = ()
     if distribution.labels or config.before_build or config.stubgen:
         with job.step("Build") as step:
             bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
@@ -45,22 +45,24 @@ def _from_files(builder: BaseBuilder, job: BaseJob, version: Version) -> Content
                 members = builder.list_sources()
             built, linked = _build_labels(builder, bazel_job, step)
             members, bin_folders = [*members, *built], _bin_folders([one.source for one in built])
+            flags = builder.bazel.shaping_flags(bazel_job) if built else ()
             stubgen_job = replace(bazel_job, logs=job.logs / "stubgen")
             for label in map(distribution.project.absolute, config.stubgen):
                 generate = partial(builder.bazel.run, stubgen_job, label, step)
                 members += stubs.generate(label, generate, members, bin_folders)
     dist_info = pack.make_dist_info(distribution, version)
-    return Contents(dist_info, contents.arrange(members), bin_folders, repositories=linked)
+    return Contents(
+        dist_info, contents.arrange(members), bin_folders, repositories=linked, bazel_flags=flags
+    )
 
 
 def _build_labels(
-    builder: BaseBuilder, job: Job, step: console.Step
+    builder: Builder, job: Invocation, step: console.Step
 ) -> tuple[list[Member], list[Repository]]:
     distribution = builder.distribution
     if not (labels := distribution.labels):
         return [], []
     events = builder.bazel.build(job, list(labels.values()), step)
-    builder.flags_used[job.build] = builder.bazel.shaping_flags(job)
     exclude = distribution.config.exclude
     members = [
         member
@@ -70,7 +72,7 @@ def _build_labels(
     return members, repositories.linked_in(events, distribution.project.workspace, with_data=False)
 
 
-def _adopt(builder: BaseBuilder, job: BaseJob, version: Version | None) -> Contents:
+def _adopt(builder: Builder, job: Job, version: Version | None) -> Contents:
     distribution = job.distribution
     events: Events | None
     with job.step("Build") as step:
@@ -92,11 +94,11 @@ def _adopt(builder: BaseBuilder, job: BaseJob, version: Version | None) -> Conte
         folder = workdir.scratch(distribution.project) / "adopted"
         shutil.rmtree(folder, ignore_errors=True)
         dist_info, members = adoption.unpack(wheel, distribution, version, folder)
-        builder.flags_used[job.plan.build] = builder.bazel.shaping_flags(bazel_job)
+        flags = builder.bazel.shaping_flags(bazel_job)
         if distribution.config.command:
             builder.tracer.add_packed(_files_of(dist_info, members), bin_folders)
         adoption.suggest_abi(wheel, members, job.plan)
-    return Contents(dist_info, members, bin_folders, wheel, linked)
+    return Contents(dist_info, members, bin_folders, wheel, linked, bazel_flags=flags)
 
 
 def _files_of(dist_info: pack.DistInfo, members: Sequence[Member]) -> list[Path]:

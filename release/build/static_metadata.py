@@ -10,7 +10,7 @@ from packaging.version import Version
 from wheelyard.core import metadata
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.project import Distribution
-from wheelyard.release.job import BaseJob
+from wheelyard.release.job import Job
 from wheelyard.release.wheel import pack
 from wheelyard.release.wheel.pack import DistInfo
 
@@ -24,19 +24,19 @@ def dist_info(distribution: Distribution, version: Version | None) -> DistInfo |
         if distribution.name is None or distribution.name != project.name:
             return None
         try:
-            read = metadata.read(project.root, project.read_pyproject(), distribution.config, {})
+            read = metadata.read(project.root, project.read_pyproject(), project.config, {})
         except ConfigError:
             return None
         distribution = replace(distribution, metadata=read)
     return pack.make_dist_info(distribution, version)
 
 
-def require_agreement(job: BaseJob, built: DistInfo) -> None:
+def require_agreement(job: Job, built: DistInfo) -> None:
     """Installers resolve with `[project]`, so an adopted wheel must not need anything else."""
     distribution = job.distribution
     if not distribution.config.adopts or not (stated := dist_info(distribution, built.version)):
         return
-    stated = stated.requiring(job.nvidia_requirements)
+    stated = stated.requiring(job.requirements)
     for key, read in (("dependencies", _requirements), ("requires-python", _pythons)):
         if (ours := read(stated)) != (theirs := read(built)):
             raise ConfigError(

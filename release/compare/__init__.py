@@ -1,1 +1,1 @@
-"""Compare two releases: their Python API, their C API and their reach."""
+"""Compare two releases: their Python API, their C API and what they support."""

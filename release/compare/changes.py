@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import msgspec
 
-from wheelyard.release.record import Status
+from wheelyard.release.dist.record import Status
 
 _MAX_SUMMARISED, _MAX_LINE = 20, 300
 

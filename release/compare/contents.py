@@ -1,6 +1,5 @@
 """Read what a wheel offers its users: modules, libraries, headers, extras and scripts."""
 
-import configparser
 import re
 import sys
 import zipfile
@@ -16,7 +15,7 @@ from packaging.utils import canonicalize_name
 from wheelyard.core.errors import CheckError
 from wheelyard.release.compare.archive import Archive, open_wheel
 from wheelyard.release.elf import reader
-from wheelyard.release.wheel import zip_reader
+from wheelyard.release.wheel import entry_points, zip_reader
 
 MAX_SOURCE_BYTES = 256 * 2**20
 
@@ -177,14 +176,10 @@ def _scripts(archive: Archive) -> Iterator[str]:
     for name in archive.names:
         if found := re.fullmatch(r"[^/]+\.data/(?:scripts|data/bin)/(.+)", name):
             yield found[1]
-    parser = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
-    parser.optionxform = str  # type: ignore[assignment,method-assign]
     try:
-        parser.read_string(archive.in_dist_info("entry_points.txt").decode("utf-8-sig"))
-    except (configparser.Error, UnicodeDecodeError) as error:
-        raise CheckError(f"its entry_points.txt cannot be parsed: {error}") from error
-    for group in filter(parser.has_section, ("console_scripts", "gui_scripts")):
-        yield from parser.options(group)
+        yield from dict(entry_points.scripts(archive.in_dist_info("entry_points.txt")))
+    except CheckError as error:
+        raise CheckError(f"its entry_points.txt {error}") from error
 
 
 def _required(lines: Sequence[str]) -> Iterator[str]:

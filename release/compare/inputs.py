@@ -15,8 +15,7 @@ from packaging.version import Version
 
 from wheelyard.core.errors import CheckError
 from wheelyard.core.platforms import PYTHONS, parse_manylinux
-from wheelyard.release.dist_files import identify, wheel_metadata
-from wheelyard.release.record import Wheel
+from wheelyard.release.dist.files import DistFile, identify, wheel_metadata
 
 ANY = "any"
 _OPEN_ENDED = ("2.7", "3.6", "3.7", "3.8", "3.9", *PYTHONS)
@@ -36,7 +35,7 @@ class Input:
     compiled_modules: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, wheel: Wheel) -> "Input":
+    def of(cls, wheel: DistFile) -> "Input":
         record, requires_python = wheel.record, None
         with suppress(CheckError):  # Reading the whole wheel names the cause.
             requires_python = parse_email(wheel_metadata(wheel.path))[0].get("requires_python")

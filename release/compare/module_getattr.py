@@ -2,24 +2,17 @@
 
 import ast
 from collections.abc import Iterator
-from typing import NamedTuple
 
 
-class Supplied(NamedTuple):
-    """`is_forwarding` means that it looks any name up in another object."""
-
-    names: frozenset[str] = frozenset()
-    is_forwarding: bool = False
-
-
-def inspect(module: ast.Module) -> Supplied:
+def inspect(module: ast.Module) -> tuple[frozenset[str], bool]:
+    """Return the names, and whether it forwards: looks any name up in another object."""
     for node in module.body:
         if isinstance(node, ast.FunctionDef) and node.name == "__getattr__" and node.args.args:
             return _inspect(node, module)
-    return Supplied()
+    return frozenset(), False
 
 
-def _inspect(function: ast.FunctionDef, module: ast.Module) -> Supplied:
+def _inspect(function: ast.FunctionDef, module: ast.Module) -> tuple[frozenset[str], bool]:
     asked, nodes = function.args.args[0].arg, list(ast.walk(function))
     tables = {
         target.id: node.value
@@ -43,7 +36,7 @@ def _inspect(function: ast.FunctionDef, module: ast.Module) -> Supplied:
                 has_table |= name == asked
             case ast.Call(ast.Name("getattr"), [_, ast.Name(name), *_]):
                 calls_getattr |= name == asked
-    return Supplied(frozenset(names), calls_getattr and not has_table)
+    return frozenset(names), calls_getattr and not has_table
 
 
 def _keys(node: ast.expr | None) -> Iterator[str]:

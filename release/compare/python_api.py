@@ -176,7 +176,7 @@ class _Walk:
                     and name not in new_exports
                 ):
                     yield Change.of(Kind.NAME_UNEXPORTED, subject)
-            elif second is None or not after.may_serve(name):
+            elif second is None or not after.may_supply(name):
                 yield Change.of(Kind.NAME_REMOVED, subject)
             elif name in new.members:
                 self._waiting.append((subject, first, second))
@@ -186,7 +186,7 @@ class _Walk:
             yield NotRun(path, "their `__getattr__` is gone, and may have supplied more names")
         for name in new_names - old_names - old.members.keys():
             subject = f"{path}.{name}"
-            is_new = subject not in self._new.names and not before.may_serve(name)
+            is_new = subject not in self._new.names and not before.may_supply(name)
             if is_new and not is_excluded(subject, self._exclude):
                 yield Change.of(Kind.NAME_ADDED, subject)
 
@@ -217,19 +217,19 @@ class _Walk:
     def _compare_bases(self, path: str, before: Hierarchy, after: Hierarchy) -> Findings:
         # A base that was renamed is still there if its old name leads to it.
         renamed = {one.name for one in before.own if self._new.find(one.path) in after.own}
-        served = {one.name for one in before.own if self._is_served(one)}
+        dynamic = {one.name for one in before.own if self._is_dynamic(one)}
         for base in sorted(before.ancestors - after.ancestors - renamed - {after.own[0].name}):
-            if base in served:
+            if base in dynamic:
                 yield NotRun(f"{path}({base})", _AT_RUN_TIME)
             else:
                 yield Change.of(Kind.BASE_REMOVED, f"{path}({base})")
 
-    def _is_served(self, old: griffe.Class) -> bool:
+    def _is_dynamic(self, old: griffe.Class) -> bool:
         """Whether only `__getattr__` supplies it now, as for a deprecated class."""
         if old.module.path not in self._new.names:
             return False
         source = self._new.source(old.module.path)
-        return old.name not in source.module.members and source.may_serve(old.name)
+        return old.name not in source.module.members and source.may_supply(old.name)
 
     def _note(
         self, kind: Kind, subject: str, member: griffe.Object | griffe.Alias, owner: Hierarchy

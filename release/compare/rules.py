@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelyard.release.compare.changes import Change, Comparison, Kind, NotRun
-from wheelyard.release.record import Status
+from wheelyard.release.dist.record import Status
 
 _ORDER = {kind.value: number for number, kind in enumerate(Kind)}
 

@@ -47,7 +47,7 @@ class Source:
         signs = (*_WRITES_GLOBALS, "sys.modules[__name__]")
         return "__getattr__" in self.module.members or any(sign in self.text for sign in signs)
 
-    def may_serve(self, name: str) -> bool:
+    def may_supply(self, name: str) -> bool:
         """Lazy imports and deprecated names are listed as strings, for `__getattr__`."""
         is_listed = f'"{name}"' in self.text or f"'{name}'" in self.text
         is_declared = name in self.module.members  # Under TYPE_CHECKING.

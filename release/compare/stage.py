@@ -6,19 +6,19 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from wheelyard.core import threads
-from wheelyard.core.config import Api
+from wheelyard.core.config_tables import Api
 from wheelyard.core.errors import CheckError, PublishError, UsageError
-from wheelyard.release.compare import c_api, contents, python_api, reach, rules
+from wheelyard.release.compare import c_api, contents, python_api, rules, support
 from wheelyard.release.compare.changes import Change, Comparison, Findings, Kind, NotRun
 from wheelyard.release.compare.contents import Contents, Modules
 from wheelyard.release.compare.inputs import Input
-from wheelyard.release.record import find_wheels
+from wheelyard.release.dist import files as dist_files
 
 
 def compare_paths(old: Path, new: Path, settings: Api) -> Comparison:
     sides = []
     for path in (old, new):
-        wheels = find_wheels(path)
+        wheels = dist_files.find(path, wheels_only=True)
         if len(versions := sorted({wheel.version for wheel in wheels})) > 1:
             problem = f"{path} holds several versions: {', '.join(map(str, versions))}"
             raise UsageError(problem, "Name a wheel, or a folder that holds one release.")
@@ -83,7 +83,7 @@ class _Releases:
     def _compare_distribution(
         self, old: Sequence[Input], planned: Sequence[Input], built: Sequence[Input]
     ) -> Findings:
-        yield from reach.compare_targets(old, planned)
+        yield from support.compare_targets(old, planned)
         if not built:
             yield NotRun(old[0].project, "no wheel was built here")
         for pair in pairs(old, built):
@@ -94,8 +94,8 @@ class _Releases:
     def _compare_pair(self, old: Input, new: Input, before: Contents, after: Contents) -> Findings:
         was = before.with_required(self._required(old, before, self._old))
         now = after.with_required(self._required(new, after, self._new))
-        yield from reach.compare_metadata(before, after, now)
-        yield from reach.compare_gpus(old, new, before, after)
+        yield from support.compare_metadata(before, after, now)
+        yield from support.compare_gpus(old, new, before, after)
         if old.shares_platform(new):
             for found in c_api.compare_libraries(before, after, now):
                 library = found.subject.partition(":")[0]

@@ -1,7 +1,8 @@
 """Tell the files that `before-build` or `command` wrote from those that were already there."""
 
+import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -30,6 +31,7 @@ class Generated:
         self._store = project.artifacts / ".generated.json"
         self._before_build: list[range] = []
         self._commands: list[range] = []
+        self._extended: set[Path] = set()
         self._written: dict[str, _Written] = {}
         with suppress(FileNotFoundError, msgspec.DecodeError):
             self._written = msgspec.json.decode(self._store.read_bytes(), type=dict[str, _Written])
@@ -41,9 +43,15 @@ class Generated:
         self._stale = set(map(Path, intact)) - self._kept
 
     @contextmanager
-    def by_before_build(self) -> Iterator[None]:
+    def by_before_build(self, listed: Iterable[Path]) -> Iterator[None]:
+        """One of the `listed` files that was there before, and is only added to, is not theirs."""
+        unknown = (one for one in listed if not (self.was_written(one) or self.has(one)))
+        before = {
+            one: (one.stat().st_size, files.sha256_of(one)) for one in unknown if one.is_file()
+        }
         with self._timed(self._before_build), self._stale_files_hidden():
             yield
+        self._extended |= {path for path, start in before.items() if _extends(path, *start)}
 
     @contextmanager
     def by_command(self) -> Iterator[None]:
@@ -51,9 +59,16 @@ class Generated:
             yield
 
     def has(self, path: Path) -> bool:
-        if path in self._stale:
+        if path in self._stale or path in self._extended:
             return False
         return path in self._kept or self.is_new(path)
+
+    def was_written(self, path: Path) -> bool:
+        """Whether `before-build` left it as it is, in an earlier task."""
+        return str(path) in self._written
+
+    def is_from_script(self, path: Path) -> bool:
+        return _changed_in(path, self._before_build) and path.is_file()
 
     def is_new(self, path: Path) -> bool:
         return _changed_in(path, [*self._before_build, *self._commands])
@@ -63,8 +78,13 @@ class Generated:
         return _changed_in(path, self._before_build + ([] if is_tracked else self._commands))
 
     def remember(self, path: Path) -> None:
-        if _changed_in(path, self._before_build) and path.is_file():
+        if self.is_from_script(path):
             self._written[str(path)] = _Written(files.sha256_of(path), self._commit)
+
+    def forget(self) -> None:
+        """No later task may take these files for the commit's."""
+        self._commit = None
+        self._written = {name: _Written(one.sha256, None) for name, one in self._written.items()}
 
     def save(self) -> None:
         if self._written:
@@ -107,3 +127,10 @@ def _changed_in(path: Path, periods: list[range]) -> bool:
 
 def _has_hash(path: Path, sha256: str) -> bool:
     return path.is_file() and not path.is_symlink() and files.sha256_of(path) == sha256
+
+
+def _extends(path: Path, size: int, sha256: str) -> bool:
+    if not (size and path.is_file() and path.stat().st_size > size):
+        return False
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(size)).hexdigest() == sha256

@@ -15,14 +15,14 @@ from wheelyard.bazel import workspace_files
 from wheelyard.bazel.flags import Flag
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.bazel.tracer import Tracer
-from wheelyard.core import files, secrets
+from wheelyard.core import files, git, secrets
 from wheelyard.core.checkout import Checkout, Difference
 from wheelyard.core.errors import BuildError
 from wheelyard.core.project import Project
 from wheelyard.release.provenance import copies
 from wheelyard.release.provenance.generated import Generated
 from wheelyard.release.provenance.origin import NO_COMMIT, Origin
-from wheelyard.release.provenance.paths import Resolver
+from wheelyard.release.provenance.paths import Resolver, is_in_destination, named_in
 
 
 class Strictness(IntEnum):
@@ -57,9 +57,14 @@ class Ledger(Tracer):
         self._pointers: set[Path] = set()
         self._bazel_links_inputs = False
         self._started = files.now(project.artifacts)
-        if checkout:
-            for path, difference in checkout.changes(project.checkout, outputs).items():
-                self._note(path, difference)
+        written = Generated(project, None)
+        for path, change in (
+            checkout.changes(project.checkout, outputs) if checkout else {}
+        ).items():
+            # Our own files count only if the build reads them.
+            is_output = written.was_written(path) or is_in_destination(path)
+            if change != Difference.UNTRACKED or not is_output:
+                self._note(path, change)
         self._generated = Generated(project, None if self._dirty else self.origin.commit)
         self._stop_if_dirty()
 
@@ -88,25 +93,33 @@ class Ledger(Tracer):
                     "Unset it, or give it a value in the config's `env`"
                 )
         sources = {one for flag in flags for one in flag.sources if one and one != own}
-        self.add_inputs(Inputs({one for one in sources if self._is_shared(one)}))
+        values = (one.value for one in flags if one.sources[0] != own and not one.is_neutral)
+        named = named_in(values, self._project.workspace, self._project)
+        self.add_inputs(Inputs({one for one in sources if self._is_shared(one)} | named))
+
+    def add_command(self, words: Sequence[str]) -> None:
+        self.add_inputs(Inputs(named_in(words, self._project.root, self._project)))
 
     def add_inputs(self, inputs: Inputs) -> None:
         self._dirty |= {line: secrets.redact(line) for line in inputs.unfixed}
-        for path in self._resolver.files_of(inputs.files):
+        paths = list(self._resolver.files_of(inputs.files))
+        written = [path for path in paths if self._generated.is_from_script(path)]
+        for path in paths:
             self._require_unchanged(path)
             self._compare(path)
             if path in self._pointers and self._strictness and not inputs.are_of_tests:
                 raise BuildError(f"{self._dirty[path]}.", "Nothing was kept or published.")
         self._add_absent(inputs.files)
+        self._add_copied_by_script(written)
         self._generated.save()
         self._stop_if_dirty()
 
-    def add_folders(self, folders: Iterable[Path]) -> None:
+    def add_folders(self, folders: Iterable[Path], *, for_sdist: bool = False) -> None:
         """Note what the commit has in these folders and the checkout lacks."""
         for folder in map(Path.resolve, folders) if self.checkout else ():
             assert self.checkout
             absent = {path for path in self.checkout.absent if path.is_relative_to(folder)}
-            for path in absent:
+            for path in absent - (git.export_ignored(folder, absent) if for_sdist else set()):
                 self._note(path, Difference.ABSENT)
             for path in set(self.checkout.files_below(folder)) - absent:
                 if not os.path.lexists(path):
@@ -115,7 +128,11 @@ class Ledger(Tracer):
 
     @contextmanager
     def before_build(self) -> Iterator[None]:
-        with self._generated.by_before_build():
+        configs = (one.config for one in self._project.distributions)
+        names = (name for config in configs for name in config.files.values())
+        listed = {(self._project.root / name).resolve() for name in names}
+        local = (one for one in listed if not (self.checkout and self.checkout.has(one)))
+        with self._generated.by_before_build(local):
             yield
 
     @contextmanager
@@ -134,8 +151,7 @@ class Ledger(Tracer):
 
     def add_packed(self, members: Iterable[Path], bin_folders: Sequence[Path]) -> None:
         if self.checkout:
-            skipped = (*self._outputs, self._project.artifacts, self._cache)
-            others = copies.uncommitted(self.checkout, self._project.checkout, skipped)
+            others = self._uncommitted()
             for path in copies.sources_of(
                 members, others, self.checkout, bin_folders, self._generated.has
             ):
@@ -158,6 +174,20 @@ class Ledger(Tracer):
                     self._note(path, difference)
         self._stop_if_dirty()
         return self.origin
+
+    def _uncommitted(self) -> list[Path]:
+        assert self.checkout
+        skipped = (*self._outputs, self._project.artifacts, self._cache)
+        return copies.uncommitted(self.checkout, self._project.checkout, skipped)
+
+    def _add_copied_by_script(self, written: Sequence[Path]) -> None:
+        """A copy of a local file is not generated. setuptools keeps stale copies in build/."""
+        if written and (checkout := self.checkout):
+            older = (path for path in self._uncommitted() if not self._generated.has(path))
+            local = [path for path in older if "build" not in path.relative_to(checkout.top).parts]
+            for path in copies.sources_of(written, local, checkout, (), lambda _: False):
+                self._note(path, Difference.UNTRACKED)
+                self._generated.forget()
 
     def _is_shared(self, bazelrc: Path | None) -> bool:
         """Whether everyone who builds the commit has the file."""

@@ -1,8 +1,11 @@
 """Follow the paths that a build read to the symlinks and the files behind them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from wheelyard.core.project import Project
 
 _MAX_LINKS = 40  # As in Linux.
 
@@ -39,3 +42,21 @@ class Resolver:
         if links_left and os.path.islink(here):  # noqa: PTH114
             return (*links, here, *self._follow(folder / here.readlink(), links_left - 1))
         return (*links, here)
+
+
+def named_in(words: Iterable[str], folder: Path, project: Project) -> set[Path]:
+    """The workspace's files that a command or a flag names, such as a script to run."""
+    parts = (part for word in words for part in (word, *re.split(r"[\s\"'=;]|%workspace%/", word)))
+    found = {Path(os.path.normpath(folder / part)) for part in parts}
+    return {
+        path
+        for path in found
+        if path.is_relative_to(project.workspace)
+        and os.path.isfile(path)  # noqa: PTH113  # Unlike pathlib, it never raises.
+        and not path.is_relative_to(project.artifacts)
+        and not (path.parents[1] / "pyvenv.cfg").exists()
+    }
+
+
+def is_in_destination(path: Path) -> bool:
+    return any((folder / ".wheelyard/lock").exists() for folder in path.parents)

@@ -1,10 +1,9 @@
 """Assemble the files of a version's folder, from wheels and sdists or from another destination."""
 
 import hashlib
-import tempfile
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,10 +15,12 @@ from packaging.utils import canonicalize_name, canonicalize_version
 from wheelyard.core import tables
 from wheelyard.core.errors import CheckError, PublishError
 from wheelyard.release.compare.changes import Comparison
-from wheelyard.release.dist_files import DistFile, checked_metadata
-from wheelyard.release.publish import dependencies, layout, manifest
-from wheelyard.release.publish.catalog import File, Release, State
-from wheelyard.release.publish.storage import Content, LocalFile, Storage, StoredFile
+from wheelyard.release.dist.files import DistFile, checked_metadata
+from wheelyard.release.publish import dependencies
+from wheelyard.release.publish.catalog import manifest
+from wheelyard.release.publish.catalog.model import File, Release, State
+from wheelyard.release.publish.storage import layout
+from wheelyard.release.publish.storage.interface import Content, LocalFile, Storage, StoredFile
 
 
 @dataclass(frozen=True)
@@ -35,18 +36,13 @@ class Bundle:
         contents = self.contents | {file.sha256: one for file, one in debug_files.items()}
         return Bundle(self.claim.with_symbols(debug_files), contents, self.metadata)
 
-    @contextmanager
-    def local_copy(self, name: str) -> Iterator[Path]:
+    def local_copy(self, name: str) -> AbstractContextManager[Path]:
         """A wheel or an sdist as a file on this machine."""
         content = self.contents[self.claim.dist_files[name].sha256]
         if isinstance(content, LocalFile):
-            yield content.path
-            return
+            return nullcontext(content.path)
         assert isinstance(content, StoredFile)
-        with tempfile.TemporaryDirectory() as folder:
-            with Path(folder, name).open("wb") as copy:
-                content.storage.download(content.entry, copy.write)
-            yield Path(folder, name)
+        return content.storage.local_copy(content.entry, name)
 
 
 def make(dist_files: Sequence[DistFile], api: Comparison | None = None) -> Bundle:

@@ -8,16 +8,17 @@ from functools import partial
 from msgspec.structs import replace
 
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog_files, debuginfo, layout, lookup
-from wheelyard.release.publish.catalog import Catalog, File, Release, State
-from wheelyard.release.publish.storage import Conflict, Content, Entry, Storage
+from wheelyard.release.publish.catalog import catalog_files, debuginfo, lookup
+from wheelyard.release.publish.catalog.model import Catalog, File, Release, State
+from wheelyard.release.publish.storage import layout
+from wheelyard.release.publish.storage.interface import Conflict, Content, ListedObject, Storage
 
 
 def staging_folder(attempt: str) -> str:
     return f"{layout.STAGING}{attempt}/"
 
 
-def attempt_of(staged: Entry) -> str:
+def attempt_of(staged: ListedObject) -> str:
     return staged.name.removeprefix(layout.STAGING).partition("/")[0]
 
 

@@ -12,28 +12,22 @@ from packaging.version import Version
 
 from wheelyard.core import console, files, interrupts
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog as catalogs
-from wheelyard.release.publish import (
-    catalog_files,
-    changes,
-    claims,
-    debuginfo,
-    foreign_files,
-    layout,
-    mirror,
-    pages,
-)
+from wheelyard.release.publish import changes, claims
 from wheelyard.release.publish.bundle import Bundle
-from wheelyard.release.publish.catalog import Catalog, File, Release, State
+from wheelyard.release.publish.catalog import catalog_files, debuginfo
+from wheelyard.release.publish.catalog import model as catalogs
+from wheelyard.release.publish.catalog.model import Catalog, File, Release, State
 from wheelyard.release.publish.restore import Restorer
-from wheelyard.release.publish.storage import RUN_AGAIN, Storage
+from wheelyard.release.publish.site import foreign_files, mirror, pages
+from wheelyard.release.publish.storage import layout
+from wheelyard.release.publish.storage.interface import RUN_AGAIN, Storage
 
 
 class VersionTaken(PublishError):
     """The version is already published, with other files."""
 
 
-class Result(StrEnum):
+class PublishStatus(StrEnum):
     """How a publish ended. The values appear in JSON."""
 
     PUBLISHED = "published"
@@ -54,7 +48,7 @@ class Symbols:
 class Outcome:
     """The `release` object in the JSON of the tasks that publish."""
 
-    result: Result
+    result: PublishStatus
     version: str
     destination: str
     latest: str | None
@@ -68,7 +62,7 @@ class Outcome:
 
     @property
     def is_dry_run(self) -> bool:
-        return self.result == Result.DRY_RUN
+        return self.result == PublishStatus.DRY_RUN
 
 
 @dataclass(frozen=True)
@@ -139,10 +133,10 @@ class Publisher:
         for warning in warnings:
             console.warn(warning)
         won_claim = release.attempt == claim.attempt
-        result = Result.PUBLISHED if won_claim else Result.ALREADY_PUBLISHED
+        result = PublishStatus.PUBLISHED if won_claim else PublishStatus.ALREADY_PUBLISHED
         projects, find_links = catalogs.projects_in([release]), self._find_links(release, snapshot)
         return Outcome(
-            Result.DRY_RUN if self.dry_run else result,
+            PublishStatus.DRY_RUN if self.dry_run else result,
             release.version,
             self.storage.location,
             snapshot.catalog.latest_version,
@@ -213,7 +207,7 @@ class Publisher:
         step.show("copying into place")
         unfinished = claims.finish_all(storage, catalog, bundle.contents)
         winner = catalog.find(Version(claim.version))
-        if winner and (winner.is_served or unfinished):
+        if winner and (winner.is_published or unfinished):
             self._restore(bundle)
         if unfinished:
             warnings += claims.finish_all(storage, catalog_files.read(storage)[0], bundle.contents)
@@ -278,8 +272,8 @@ class Publisher:
             choices.append([layout.LATEST + layout.PAGE])
         projects = catalogs.projects_in([release])
         choices.append([f"{layout.SIMPLE}{name}/{layout.PAGE}" for name in projects])
-        served = (names for names in choices if snapshot.foreign.keys().isdisjoint(names))
-        return [self.storage.link(name) for name in next(served, choices[0])]
+        usable = (names for names in choices if snapshot.foreign.keys().isdisjoint(names))
+        return [self.storage.link(name) for name in next(usable, choices[0])]
 
 
 def _symbol_warnings(claim: Release, published: Release) -> list[str]:

@@ -1,37 +1,30 @@
 """Restore the catalog: from its other copy, or else from the manifests and the index's pages."""
 
-import tempfile
 from datetime import UTC, datetime
 from functools import reduce
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelyard.core import tables
-from wheelyard.release.dist_files import wheel_metadata
-from wheelyard.release.publish import (
-    bundle,
-    catalog_files,
-    layout,
-    lost_manifest,
-    manifest,
-    mirror,
-    served,
-)
-from wheelyard.release.publish.catalog import Catalog, File, Release, State, SymbolList
-from wheelyard.release.publish.storage import Entry, Storage, StoredFile
+from wheelyard.release.dist.files import wheel_metadata
+from wheelyard.release.publish import bundle
+from wheelyard.release.publish.catalog import catalog_files, lost_manifest, manifest
+from wheelyard.release.publish.catalog.model import Catalog, File, Release, State, SymbolList
+from wheelyard.release.publish.site import mirror, page_contents
+from wheelyard.release.publish.storage import layout
+from wheelyard.release.publish.storage.interface import ListedObject, Storage, StoredFile
 
 
 def recover_catalog(
-    storage: Storage, stored: dict[str, Entry], done: list[str], warnings: list[str]
+    storage: Storage, stored: dict[str, ListedObject], done: list[str], warnings: list[str]
 ) -> None:
     """Add to `done` and `warnings` what was restored, and what could not be."""
     for name in catalog_files.set_aside_if_unreadable(storage):
         done.append(f"moved the unreadable {name} to {layout.REPLACED}")
     done += [f"rewrote the catalog, as {problem}" for problem in catalog_files.problems(storage)]
-    shown = served.read(storage)
+    shown = page_contents.read(storage)
     catalog, generation = catalog_files.read(storage)
     unlisted = manifest.unlisted(storage, stored, catalog)
     unlisted = [one for one in unlisted if not catalog.find(Version(one.version))]
@@ -48,7 +41,7 @@ def recover_catalog(
         if not shown.is_newer_than(old):
             return new.with_updated(_as_shown(one, shown) for one in recovered if one in new.live)
         # A prune takes a nightly off the pages, and then deletes its manifest.
-        gone = (one for one in new.served if one.version not in shown.versions)
+        gone = (one for one in new.published if one.version not in shown.versions)
         pruned = [
             replace(one, state=State.PRUNED)
             for one in gone
@@ -57,7 +50,7 @@ def recover_catalog(
         ]
         new = new.with_updated(_as_shown(one, shown) for one in new.releases).with_updated(pruned)
         revision = max(old.revision, shown.revision)
-        return replace(new, revision=revision, served_revision=shown.revision)
+        return replace(new, revision=revision, pages_revision=shown.revision)
 
     foreign, least_revision = {}, 0
     if not catalog_files.exists(catalog, generation):
@@ -84,7 +77,7 @@ def recover_catalog(
         )
 
 
-def _as_shown(release: Release, shown: served.Served) -> Release:
+def _as_shown(release: Release, shown: page_contents.PageContents) -> Release:
     if release.version not in shown.versions or release.state == State.PRUNED:
         return release
     reason = shown.versions[release.version]
@@ -93,7 +86,7 @@ def _as_shown(release: Release, shown: served.Served) -> Release:
 
 
 def _recover_release(
-    storage: Storage, stored: dict[str, Entry], described: manifest.Manifest
+    storage: Storage, stored: dict[str, ListedObject], described: manifest.Manifest
 ) -> Release:
     entry = stored[f"{described.version}/{layout.MANIFEST}"]
     manifest_file = File(layout.MANIFEST, entry.size, storage.sha256_of(entry))
@@ -101,7 +94,7 @@ def _recover_release(
 
 
 def _recover_from_pages(
-    storage: Storage, stored: dict[str, Entry], version: str, hashes: dict[str, str]
+    storage: Storage, stored: dict[str, ListedObject], version: str, hashes: dict[str, str]
 ) -> Release | None:
     """Recover a version that has lost its manifest too, unless its files are gone."""
     listed, mtime = [], 0.0
@@ -121,7 +114,7 @@ def _recover_from_pages(
 
 def _live_release(
     storage: Storage,
-    stored: dict[str, Entry],
+    stored: dict[str, ListedObject],
     described: manifest.Manifest,
     manifest_file: File,
     mtime: float,
@@ -135,7 +128,7 @@ def _live_release(
 
 
 def _with_listed_symbols(
-    storage: Storage, stored: dict[str, Entry], release: Release, warnings: list[str]
+    storage: Storage, stored: dict[str, ListedObject], release: Release, warnings: list[str]
 ) -> Release:
     if (path := f"{release.version}/{layout.SYMBOLS}") not in stored:
         return release
@@ -147,7 +140,9 @@ def _with_listed_symbols(
     return release.with_symbols(listed.files)
 
 
-def _recover_metadata(storage: Storage, stored: dict[str, Entry], path: str, sha256: str) -> bytes:
+def _recover_metadata(
+    storage: Storage, stored: dict[str, ListedObject], path: str, sha256: str
+) -> bytes:
     """Read a wheel's metadata. No manifest has the `.metadata` file's hash, so prefer the wheel."""
     if not path.endswith(".whl"):
         return b""
@@ -159,7 +154,5 @@ def _recover_metadata(storage: Storage, stored: dict[str, Entry], path: str, sha
 
 
 def extract_metadata(wheel: StoredFile) -> bytes:
-    with tempfile.NamedTemporaryFile(suffix=".whl") as copy:
-        wheel.storage.download(wheel.entry, copy.write)
-        copy.flush()
-        return wheel_metadata(Path(copy.name))
+    with wheel.storage.local_copy(wheel.entry, "copy.whl") as path:
+        return wheel_metadata(path)

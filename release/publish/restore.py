@@ -5,9 +5,18 @@ from dataclasses import dataclass, field
 
 from packaging.version import Version
 
-from wheelyard.release.publish import catalog_files, layout, lost_manifest, manifest, recovery
-from wheelyard.release.publish.catalog import File, Release, State
-from wheelyard.release.publish.storage import ABSENT, Conflict, Content, Entry, Storage, StoredFile
+from wheelyard.release.publish import recovery
+from wheelyard.release.publish.catalog import catalog_files, lost_manifest, manifest
+from wheelyard.release.publish.catalog.model import File, Release, State
+from wheelyard.release.publish.storage import layout
+from wheelyard.release.publish.storage.interface import (
+    ABSENT,
+    Conflict,
+    Content,
+    ListedObject,
+    Storage,
+    StoredFile,
+)
 
 
 @dataclass(frozen=True)
@@ -21,17 +30,17 @@ class Restorer:
     new_manifest: bytes = b""
     """Their manifest, which may differ from the version's even if the wheels do not."""
 
-    def restore(self, release: Release, stored: Mapping[str, Entry]) -> list[str]:
+    def restore(self, release: Release, stored: Mapping[str, ListedObject]) -> list[str]:
         """Describe each file of which no copy is left. `stored` is a listing that may be old."""
         problems = []
         for file in release.all_files:
             if file != release.manifest and (problem := self._restore_file(release, file, stored)):
                 problems.append(problem)
-        if release.is_served or not problems:  # A manifest marks a claim's folder as complete.
+        if release.is_published or not problems:  # A manifest marks a claim's folder as complete.
             self._restore_manifest(release, stored.get(release.path(release.manifest)))
         return problems
 
-    def back_up(self, entry: Entry) -> None:
+    def back_up(self, entry: ListedObject) -> None:
         """Keep a copy of a foreign file that replaced one of wheelyard's."""
         sha256 = self.storage.compute_sha256(entry)
         backup = f"{layout.REPLACED}{sha256[:12]}/{entry.name.rstrip('/')}"
@@ -40,7 +49,9 @@ class Restorer:
             raise Conflict(entry.name)
         self.done.append(f"moved the {entry.name} that wheelyard did not write to {backup}")
 
-    def _restore_file(self, release: Release, file: File, stored: Mapping[str, Entry]) -> str:
+    def _restore_file(
+        self, release: Release, file: File, stored: Mapping[str, ListedObject]
+    ) -> str:
         storage, path = self.storage, release.path(file)
         if storage.if_intact(stored.get(path), file.sha256):
             return ""
@@ -73,7 +84,7 @@ class Restorer:
                 return content
         return storage.if_intact(storage.stat(layout.LATEST + file.name), file.sha256)
 
-    def _restore_manifest(self, release: Release, listed: Entry | None) -> None:
+    def _restore_manifest(self, release: Release, listed: ListedObject | None) -> None:
         storage, path = self.storage, release.path(release.manifest)
         if self._is_best_manifest(release, listed):
             return
@@ -91,7 +102,7 @@ class Restorer:
         if (after := self._current(release)) and after.manifest != updated.manifest:
             raise Conflict(path)
 
-    def _is_best_manifest(self, release: Release, entry: Entry | None) -> bool:
+    def _is_best_manifest(self, release: Release, entry: ListedObject | None) -> bool:
         if entry is None or lost_manifest.undoes_replacement(release, self.new_manifest):
             return False
         # A script that edits an object in a bucket can leave its recorded hash as it was.

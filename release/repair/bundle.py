@@ -9,9 +9,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from wheelyard.core import files
+from wheelyard.core import files, nvidia
 from wheelyard.core.platforms import Platform
-from wheelyard.release.elf import nvidia, policies, reader
+from wheelyard.release.elf import policies, reader
 from wheelyard.release.elf.reader import Binary
 from wheelyard.release.repair.compiler_libraries import CompilerLibraries
 from wheelyard.release.wheel import install_paths

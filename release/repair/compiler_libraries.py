@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from wheelyard.bazel import workdir
 from wheelyard.core import files
-from wheelyard.release import workdir
+from wheelyard.core.project import Project
 from wheelyard.release.elf import reader
 from wheelyard.release.elf.reader import Binary
-from wheelyard.release.job import WheelJob
-from wheelyard.toolchains import cxx_runtime
+from wheelyard.toolchains.cxx import runtime as cxx_runtime
 
 # LLVM's OpenMP aborts if another copy in the process has registered under this name.
 _OPENMP_REGISTRATION = b"__KMP_REGISTERED_LIB_"
@@ -25,19 +25,14 @@ class CompilerLibraries:
     has_compiled_siblings: bool
 
     @classmethod
-    def of(cls, job: WheelJob, name: str) -> "CompilerLibraries | None":
-        project, platform = job.distribution.project, job.plan.build.platform
-        if project.config.uses_project_compiler:
+    def of(
+        cls, linker: cxx_runtime.Linker | None, project: Project, name: str
+    ) -> "CompilerLibraries | None":
+        if linker is None:
             return None
-        runtime = job.store.components.cxx_runtime(platform)
-        gcc, sysroot, *_ = map(job.store.folder, runtime.made_from)
         compiled = [one for one in project.distributions if one.config.abi != "pure"]
-        return cls(
-            cxx_runtime.Linker(platform.arch, gcc, sysroot, job.store.folder(runtime)),
-            workdir.scratch(project) / "compiler-libraries",
-            sorted(project.names) or [name],
-            len(compiled) > 1,
-        )
+        scratch = workdir.scratch(project) / "compiler-libraries"
+        return cls(linker, scratch, sorted(project.names) or [name], len(compiled) > 1)
 
     def has(self, library: str) -> bool:
         return library in cxx_runtime.BUNDLED and (self.linker.folder / "lib" / library).exists()

@@ -3,7 +3,7 @@
 import base64
 import binascii
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,32 +13,29 @@ from packaging.utils import canonicalize_name
 from wheelyard.bazel.repositories import Repository
 from wheelyard.core import files
 from wheelyard.release.elf import reader
-from wheelyard.release.job import BaseJob, Contents, WheelJob
-from wheelyard.release.sbom import toolchain
+from wheelyard.release.job import Contents, Job
+from wheelyard.release.sbom import spdx
 from wheelyard.release.wheel import sbom
 from wheelyard.release.wheel.sbom import Component
-from wheelyard.toolchains import cxx_runtime
 
 _LICENSE_FILE = re.compile(r"(?i)(un)?licen[cs]e|copying|copyright|notice")
 _HASH_IN_NAME = re.compile(r"-[0-9a-f]{8}(?=\.|$)")
 
 
-def run(job: BaseJob, contents: Contents) -> Contents:
+def run(job: Job, contents: Contents) -> Contents:
     info = contents.dist_info
     elves = (reader.read(m.path, m.source) for m in contents.members if reader.is_elf(m.source))
     binaries = [binary for binary in elves if binary.is_linked and binary.arch]
     bundled = {_HASH_IN_NAME.sub("", Path(one.path).name): one for one in contents.bundled}
-    hashed = {name: {one.path: files.sha256_of(one.source)} for name, one in bundled.items()}
+    hashed: dict[str, Mapping[str, str]] = {
+        name: {one.path: files.sha256_of(one.source)} for name, one in bundled.items()
+    }
     components, gap = list[Component](), ""
     if job.distribution.config.abi != "pure":
         components += map(_of_repository, contents.repositories or ())
         if contents.repositories is None:
             gap = "Bazel's modules are unknown, because check.targets does not name what is built"
-    if isinstance(job, WheelJob) and not job.distribution.config.uses_project_compiler:
-        runtimes = {name: hashed.pop(name) for name in cxx_runtime.BUNDLED if name in hashed}
-        components += toolchain.locked(job, binaries, runtimes)
-    else:
-        components += toolchain.unlocked(job, binaries)
+    components += job.toolchain.describe(job.plan.build.platform, binaries, hashed)
     components += [
         Component(name=name, role="bundled", members=one) for name, one in hashed.items()
     ]
@@ -73,10 +70,5 @@ def _digests(integrity: str) -> dict[str, str]:
 
 def _identify(texts: Sequence[Path]) -> str:
     """Only a person can tell whether several licences are alternatives, so they get no name."""
-    from identify import identify
-
     licenses = [path for path in texts if not path.name.lower().startswith("notice")]
-    try:
-        return identify.license_id(str(licenses[0])) or "" if len(licenses) == 1 else ""
-    except UnicodeDecodeError:
-        return ""
+    return spdx.identify(licenses[0].read_text("utf-8", "replace")) if len(licenses) == 1 else ""

@@ -11,9 +11,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from wheelyard.core import secrets, tables
-from wheelyard.core.config import BACKEND
+from wheelyard.core.config import BACKEND, BACKEND_PACKAGE
 
-_EXAMPLE = '"wheelyard @ git+https://HOST/OWNER/wheelyard@COMMIT"'
+_OURS = {"wheelyard", BACKEND_PACKAGE}
+_EXAMPLE = f'"{BACKEND_PACKAGE} @ git+https://HOST/OWNER/wheelyard@COMMIT#subdirectory=backend"'
 _REMOTE_URL = re.compile(r"(?i)(?:\w+\+)?(?:https?|ssh|git)://")
 
 
@@ -31,13 +32,13 @@ def problems(pyproject: dict[str, Any]) -> Iterator[str]:
         names.add(name if wanted.marker is None else "")
         if wanted.url and not _REMOTE_URL.match(wanted.url):
             yield f'[build-system] requires "{line}", which other machines lack. Give a public URL'
-        elif name == "wheelyard" and not wanted.url:
+        elif name in _OURS and not wanted.url:
             yield (
                 f'[build-system] requires "{line}", and PyPI\'s package of that name is not this '
                 f"one. Write {_EXAMPLE}"
             )
     is_ours = table.get("build-backend") == BACKEND and "backend-path" not in table
-    if is_ours and "wheelyard" not in names:
+    if is_ours and not _OURS & names:
         yield f"[build-system] does not require its backend. Add {_EXAMPLE}"
 
 

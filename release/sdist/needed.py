@@ -10,10 +10,10 @@ from packaging.version import Version
 from wheelyard.bazel import flags, workspace_files
 from wheelyard.core import console
 from wheelyard.core.config import is_label
-from wheelyard.core.platforms import Build
+from wheelyard.core.matrix import Build
 from wheelyard.core.project import Distribution
-from wheelyard.release.build.base import BaseBuilder
-from wheelyard.toolchains.bazel_package import PACKAGE
+from wheelyard.release.build.builder import Builder
+from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 _LABEL = re.compile(r"""(?:["'=\s]|--(?:no)?)@{0,2}(//[\w./+-]*(?::[\w./+-]+)?)""")
 # A registered toolchain is always loaded, and built only if a target needs its type.
@@ -24,7 +24,7 @@ let all = $own + deps($used + $named - ($toolchains - $used)) + deps($toolchains
 kind("source file", $all) + buildfiles($all)"""
 
 
-def outside_root(builder: BaseBuilder, build: Build, version: Version | None) -> set[Path]:
+def outside_root(builder: Builder, build: Build, version: Version | None) -> set[Path]:
     """Files and folders. Bazel's answer covers every platform, as an sdist must."""
     distribution, project = builder.distribution, builder.distribution.project
     workspace, config = project.workspace, distribution.config
@@ -55,7 +55,7 @@ def outside_root(builder: BaseBuilder, build: Build, version: Version | None) ->
 
 
 def _query(
-    builder: BaseBuilder, build: Build, version: Version | None, own: list[str], named: list[str]
+    builder: Builder, build: Build, version: Version | None, own: list[str], named: list[str]
 ) -> set[Path]:
     distribution = builder.distribution
     expression = _QUERY.format(targets=_quoted(own), named=_quoted(named)).replace("\n", " ")

@@ -9,9 +9,9 @@ import msgspec
 
 from wheelyard.core import console, process
 from wheelyard.core.errors import CheckError
-from wheelyard.core.platforms import Build
-from wheelyard.release.testing import requirements, venv
-from wheelyard.toolchains.store import Store
+from wheelyard.core.matrix import Build
+from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.python import requirements, venv
 
 _PROBE = Path(__file__).with_name("probe.py")
 
@@ -33,7 +33,7 @@ class Environment:
 
     folder: Path
     build: Build
-    store: Store
+    tools: LockedTools
     sysroot: Path
 
     @property
@@ -50,11 +50,11 @@ class Environment:
 
     def install(self, pins: requirements.Pins, what: str) -> None:
         if not self.folder.exists():
-            venv.create(self._python.parents[1], self.build, self.store, self.sysroot)
+            venv.create(self._python.parents[1], self.build, self.tools, self.sysroot)
             self.work.mkdir()
             (self.folder / "home").mkdir()
         requirements.install(self._python, pins, f"{what} cannot be installed")
-        venv.precompile(self._python.parents[1], self.build, self.store)
+        venv.precompile(self._python.parents[1], self.build, self.tools)
 
     def probe(
         self,

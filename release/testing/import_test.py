@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelyard.core import console
-from wheelyard.core.config import KEY, WheelTest
-from wheelyard.core.platforms import Build
+from wheelyard.core.config import KEY
+from wheelyard.core.config_tables import WheelTest
+from wheelyard.core.matrix import Build
+from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf import symbols
-from wheelyard.release.record import Check, Status
 from wheelyard.release.testing import modules
 from wheelyard.release.testing.environment import Environment, ProbeResult, describe_exit
 from wheelyard.release.wheel.unpack import Unpacked

@@ -5,52 +5,49 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wheelyard.bazel import workdir
 from wheelyard.core import console, git
 from wheelyard.core.checkout import Checkout
 from wheelyard.core.errors import UsageError
+from wheelyard.core.matrix import Build
 from wheelyard.core.plans import Plan
-from wheelyard.core.platforms import Build
 from wheelyard.core.project import Distribution, Project
-from wheelyard.release import workdir
-from wheelyard.release.job import WheelJob
+from wheelyard.release.dist import files as dist_files
+from wheelyard.release.dist.files import DistFile, require_no_failure
+from wheelyard.release.dist.record import WORST_FIRST, Check, Status
+from wheelyard.release.job import Job
 from wheelyard.release.provenance.origin import Origin, bare
-from wheelyard.release.record import (
-    WORST_FIRST,
-    Check,
-    Status,
-    Wheel,
-    find_wheels,
-    require_no_failure,
-)
 from wheelyard.release.testing import junit
 from wheelyard.release.testing.wheel_test import LOG, TestOnBuild, source_files
-from wheelyard.toolchains.store import Store
+from wheelyard.release.toolchain.locked import LockedToolchain
 
 
-def run(job: WheelJob, wheel: Wheel, release: Sequence[Wheel], report: junit.Report) -> Wheel:
+def run(job: Job, wheel: DistFile, release: Sequence[DistFile], report: junit.Report) -> DistFile:
     """Raise if the wheel fails. An earlier pass with the same inputs is reused."""
     tested, last_build = _test(job, wheel, release, report, reuse=True)
     require_no_failure([tested], f"The whole log is {job.distribution.logs(last_build) / LOG}")
     return tested
 
 
-def retest(project: Project, path: Path) -> list[Wheel]:
+def retest(project: Project, path: Path) -> list[DistFile]:
     """The `try` task: test wheels again, and save the results, failures too, in their records."""
-    wheels, tested = find_wheels(path), []
+    wheels, tested = dist_files.find(path, wheels_only=True), []
     # A wheel that is named alone may need a sibling from the same folder.
-    release = wheels if path.is_dir() or not project.config.wheels else find_wheels(path.parent)
+    release = (
+        wheels
+        if path.is_dir() or not project.config.wheels
+        else dist_files.find(path.parent, wheels_only=True)
+    )
     jobs = [_job_for(wheel, project, release) for wheel in wheels]
     with workdir.locked(project), junit.collecting(project) as report:
         for job, wheel in zip(jobs, wheels, strict=True):
-            to_run = job.store.components.to_run
-            job.store.install(part for build in job.plan.serves for part in to_run(build))
             wheel = _with_origin_of_tests(wheel, job.distribution)
             tested.append(_test(job, wheel, release, report, reuse=False)[0])
             tested[-1].save_record()
     return tested
 
 
-def _with_origin_of_tests(wheel: Wheel, distribution: Distribution) -> Wheel:
+def _with_origin_of_tests(wheel: DistFile, distribution: Distribution) -> DistFile:
     """A pass of other tests than the commit's must not count for it."""
     project, commit = distribution.project, bare(wheel.record.commit)
     if not commit or git.is_absent(project.root) or not git.has_commit(project.root):
@@ -73,27 +70,29 @@ def _with_origin_of_tests(wheel: Wheel, distribution: Distribution) -> Wheel:
 
 
 def _test(
-    job: WheelJob, wheel: Wheel, release: Sequence[Wheel], report: junit.Report, *, reuse: bool
-) -> tuple[Wheel, Build]:
+    job: Job, wheel: DistFile, release: Sequence[DistFile], report: junit.Report, *, reuse: bool
+) -> tuple[DistFile, Build]:
     """Stop at the first build that fails. Also return the last build that was tested."""
+    assert isinstance(job.toolchain, LockedToolchain), "only wheels of the matrix are tested"
     results, compiled = {}, wheel.record.compiled_modules
-    packages = dict(wheel.record.test_packages)
-    for build in job.plan.serves:
+    packages, tools = dict(wheel.record.test_packages), job.toolchain.tools
+    tools.install(part for build in job.plan.builds for part in tools.components.to_run(build))
+    for build in job.plan.builds:
         with job.step("Test wheel", subject=build) as step:
             siblings = _siblings(wheel, build, job.distribution.project, release)
-            test = TestOnBuild(job.distribution, job.store, build, wheel, siblings, report)
+            test = TestOnBuild(job.distribution, tools, build, wheel, siblings, report)
             result = test.run(step, reuse=reuse)
             results[build], compiled = result.checks, result.compiled_modules | compiled
             packages[str(build)] = result.packages
             step.failed = any(check.status == Status.FAILED for check in results[build])
         if step.failed:
             break
-    tested = Wheel(wheel.path, wheel.record.with_checks(_merge_builds(results)))
+    tested = DistFile(wheel.path, wheel.record.with_checks(_merge_builds(results)))
     tested = tested.with_record(compiled_modules=compiled, test_packages=packages)
     return tested.plus_seconds(sum(job.step_seconds)), list(results)[-1]
 
 
-def _job_for(wheel: Wheel, project: Project, release: Sequence[Wheel]) -> WheelJob:
+def _job_for(wheel: DistFile, project: Project, release: Sequence[DistFile]) -> Job:
     distribution = next((one for one in project.distributions if one.may_be(wheel.project)), None)
     if distribution is None:
         advice = "Run `try` in the project whose tests belong to the wheel."
@@ -103,12 +102,13 @@ def _job_for(wheel: Wheel, project: Project, release: Sequence[Wheel]) -> WheelJ
         tags = ", ".join(plan.tags[-1] for plan in distribution.config.plans)
         problem = f"{wheel.path.name} fits no build of the project"
         raise UsageError(problem, f"Its wheels are tagged {tags}.")
-    builds = _builds_with_siblings(wheel, plan.serves, project, release)
-    return WheelJob(distribution, Store(project, distribution.config), replace(plan, serves=builds))
+    builds = _builds_with_siblings(wheel, plan.builds, project, release)
+    plan = replace(plan, builds=builds)
+    return Job(LockedToolchain(distribution, [plan]), plan)
 
 
 def _builds_with_siblings(
-    wheel: Wheel, builds: tuple[Build, ...], project: Project, release: Sequence[Wheel]
+    wheel: DistFile, builds: tuple[Build, ...], project: Project, release: Sequence[DistFile]
 ) -> tuple[Build, ...]:
     """A CI job's folder has every pure wheel, but the compiled ones of only one architecture."""
     compiled = (one.config for one in project.distributions if one.config.abi != "pure")
@@ -123,24 +123,24 @@ def _builds_with_siblings(
     return kept
 
 
-def _plan_of(wheel: Wheel, distribution: Distribution) -> Plan | None:
+def _plan_of(wheel: DistFile, distribution: Distribution) -> Plan | None:
     tags = set(map(str, wheel.tags))
     return next((plan for plan in distribution.config.plans if tags & set(plan.tags)), None)
 
 
 def _siblings(
-    wheel: Wheel, build: Build, project: Project, release: Sequence[Wheel]
-) -> list[Wheel]:
+    wheel: DistFile, build: Build, project: Project, release: Sequence[DistFile]
+) -> list[DistFile]:
     """Each other distribution's wheel for the build's Python. The same platform is preferred."""
     found = []
     for distribution in (one for one in project.distributions if not one.may_be(wheel.project)):
         fitting = [
-            (served.platform != build.platform, served.platform, number)
+            (one.platform != build.platform, one.platform, number)
             for number, other in enumerate(release)
             if (other.project, other.version) == (distribution.name, wheel.version)
             and (plan := _plan_of(other, distribution))
-            for served in plan.serves
-            if (served.python, served.platform.arch) == (build.python, build.platform.arch)
+            for one in plan.builds
+            if (one.python, one.platform.arch) == (build.python, build.platform.arch)
         ]
         if fitting:
             found.append(release[min(fitting)[-1]])

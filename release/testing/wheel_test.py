@@ -11,18 +11,22 @@ import msgspec
 
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.core import console, files, git, process, secrets
-from wheelyard.core.config import KEY, Glibc, WheelTest
+from wheelyard.core.config import KEY
+from wheelyard.core.config_tables import Glibc, WheelTest
 from wheelyard.core.errors import CheckError, ConfigError
-from wheelyard.core.platforms import Build, platforms_named
+from wheelyard.core.matrix import Build
+from wheelyard.core.platforms import platforms_named
 from wheelyard.core.project import Distribution
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf import symbols
-from wheelyard.release.record import Check, Status, Wheel
-from wheelyard.release.testing import junit, requirements, venv
+from wheelyard.release.testing import junit
 from wheelyard.release.testing.environment import Environment, ProbeResult, describe_exit
 from wheelyard.release.testing.import_test import ImportTest
-from wheelyard.release.testing.requirements import Pins
 from wheelyard.release.wheel import unpack
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.python import requirements, venv
+from wheelyard.toolchains.python.requirements import Pins
 
 _REVISION = 7
 """Part of the key of each cached result. Raise it when the wheel test checks something else."""
@@ -30,7 +34,7 @@ _REVISION = 7
 LOG, _CASES, _RESULT = "try.log", "cases.xml", "result.json"
 
 
-class Result(msgspec.Struct, frozen=True):
+class WheelTestResult(msgspec.Struct, frozen=True):
     """The checks, and the public names of each compiled module that was imported."""
 
     checks: list[Check]
@@ -85,10 +89,10 @@ class TestOnBuild:
     """Gives the checks `import`, `command` and `gpu`. Only a pass is cached."""
 
     distribution: Distribution
-    store: Store
+    tools: LockedTools
     build: Build
-    wheel: Wheel
-    siblings: Sequence[Wheel]
+    wheel: DistFile
+    siblings: Sequence[DistFile]
     """The wheels of the release's other distributions that suit the build."""
     report: junit.Report
 
@@ -104,7 +108,7 @@ class TestOnBuild:
     def _artifacts(self) -> Path:
         return self.distribution.logs(self.build)
 
-    def run(self, step: console.Step, *, reuse: bool) -> Result:
+    def run(self, step: console.Step, *, reuse: bool) -> WheelTestResult:
         self._artifacts.mkdir(parents=True, exist_ok=True)
         for name in (LOG, _CASES):
             (self._artifacts / name).unlink(missing_ok=True)
@@ -129,7 +133,7 @@ class TestOnBuild:
         if platform != platform.prebuilt:
             with unpack.unpack(self.wheel.path) as unpacked:
                 needed_glibc = symbols.glibc_for_sysroot(unpacked.binaries)
-        stock = self.store.components.stock_sysroot(platform, needed_glibc)
+        stock = self.tools.components.stock_sysroot(platform, needed_glibc)
         wheels = (self.wheel, *self.siblings)
         paths = [_installable(wheel, scratch) for wheel in wheels]
         own, *others = (f"{w.project} @ {p.as_uri()}" for w, p in zip(wheels, paths, strict=True))
@@ -138,7 +142,7 @@ class TestOnBuild:
         constraints = [*others, *(f"{name}=={self.wheel.version}" for name in absent)]
         try:
             wheel_pins, command_pins = requirements.resolve_for_wheel_test(
-                self.store,
+                self.tools,
                 self.build,
                 self._settings,
                 self.wheel.project,
@@ -150,10 +154,10 @@ class TestOnBuild:
                 error.advice = f"No wheel of {needed[0]} for {self.build} is among these wheels."
             raise
         if stock.made_from:  # A prebuilt one was installed with the rest.
-            self.store.install([stock])
+            self.tools.install([stock])
         hashes = {wheel.project: wheel.record.sha256 for wheel in wheels}
         sources = source_files(self.distribution)
-        return _Inputs(own, wheel_pins, command_pins, hashes, sources, self.store.folder(stock))
+        return _Inputs(own, wheel_pins, command_pins, hashes, sources, self.tools.folder(stock))
 
     def _key(self, inputs: _Inputs) -> str:
         sources = inputs.sources.items()
@@ -169,33 +173,33 @@ class TestOnBuild:
                 for line in pins.lines
             ],
             inputs.sysroot.name,
-            self.store.digest(*self.store.components.to_run(self.build)),
+            self.tools.digest(*self.tools.components.to_run(self.build)),
             Path("/dev/nvidiactl").exists(),
             venv.gpu_variables(),
         )
 
-    def _save_to_cache(self, result: Result, folder: Path) -> None:
+    def _save_to_cache(self, result: WheelTestResult, folder: Path) -> None:
         (folder / _RESULT).write_bytes(msgspec.json.encode(result))
         for name in (LOG, _CASES):
             if (self._artifacts / name).exists():
                 shutil.copy(self._artifacts / name, folder)
 
-    def _load_from_cache(self, cached: Path) -> Result:
+    def _load_from_cache(self, cached: Path) -> WheelTestResult:
         for name in (LOG, _CASES):
             if (cached / name).exists():
                 shutil.copy(cached / name, self._artifacts)
-        result = msgspec.json.decode((cached / _RESULT).read_bytes(), type=Result)
+        result = msgspec.json.decode((cached / _RESULT).read_bytes(), type=WheelTestResult)
         if result.checks[0].status == Status.PASSED:
             self._add_to_report("import", None)
         if self._settings.command:
             self._add_to_report("command", self._artifacts / _CASES)
         checks = [msgspec.structs.replace(check, cached=True) for check in result.checks]
-        return Result(checks, result.compiled_modules)
+        return WheelTestResult(checks, result.compiled_modules)
 
-    def _run_in(self, scratch: Path, inputs: _Inputs, step: console.Step) -> Result:
+    def _run_in(self, scratch: Path, inputs: _Inputs, step: console.Step) -> WheelTestResult:
         def environment_with(pins: Pins) -> Environment:
-            sysroot = pins.newer_sysroot(self.store, self.build) or inputs.sysroot
-            environment = Environment(scratch / sysroot.name, self.build, self.store, sysroot)
+            sysroot = pins.newer_sysroot(self.tools, self.build) or inputs.sysroot
+            environment = Environment(scratch / sysroot.name, self.build, self.tools, sysroot)
             environment.install(pins, self.wheel.path.name)
             return environment
 
@@ -222,7 +226,7 @@ class TestOnBuild:
         checks = [imported, command]
         if self.distribution.config.cuda:
             checks.append(_gpu_check(probed, command))
-        return Result(checks, probed.compiled_modules if probed else {}, inputs.packages)
+        return WheelTestResult(checks, probed.compiled_modules if probed else {}, inputs.packages)
 
     def _run_command(self, environment: Environment, inputs: _Inputs, step: console.Step) -> Check:
         for name, path in inputs.sources.items():
@@ -269,10 +273,11 @@ def _gpu_check(probed: ProbeResult | None, command: Check) -> Check:
     return Check("gpu", Status.PASSED, "the command passed with a GPU")
 
 
-def _installable(wheel: Wheel, scratch: Path) -> Path:
+def _installable(wheel: DistFile, scratch: Path) -> Path:
     """Retag a copy for the prebuilt glibc, since an installer refuses a newer tag than its own."""
-    stem, _, tag = wheel.path.stem.rpartition("-")
-    for platform in platforms_named(tag):
-        if platform != platform.prebuilt:
-            return shutil.copyfile(wheel.path, scratch / f"{stem}-{platform.prebuilt}.whl")
+    for tag in wheel.tags:
+        for platform in platforms_named(tag.platform):
+            if platform != platform.prebuilt:
+                name = wheel.path.name.replace(tag.platform, str(platform.prebuilt))
+                return shutil.copyfile(wheel.path, scratch / name)
     return wheel.path

@@ -17,7 +17,7 @@ from pyproject_metadata import StandardMetadata
 from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
 from wheelyard.release.wheel import zip_writer
-from wheelyard.release.wheel.zip_writer import Entry
+from wheelyard.release.wheel.zip_writer import ZipEntry
 
 GENERATOR = "Generator: wheelyard\n"
 
@@ -115,9 +115,9 @@ def pack(info: DistInfo, plan: Plan, members: Sequence[Member], folder: Path) ->
     is_pure = plan.platform_tags == ("any",)
     wheel = f"Wheel-Version: 1.0\n{GENERATOR}Root-Is-Purelib: {str(is_pure).lower()}\n"
     wheel += "".join(f"Tag: {tag}\n" for tag in plan.tags)
-    entries = [Entry(member.path, member.source, member.is_executable) for member in members]
+    entries = [ZipEntry(member.path, member.source, member.is_executable) for member in members]
     for name, content in {**info.files, "WHEEL": wheel.encode()}.items():
-        entries.append(Entry(f"{dist_info}/{name}", content))
+        entries.append(ZipEntry(f"{dist_info}/{name}", content))
     zip_writer.write(path, entries, dist_info)
     return path
 

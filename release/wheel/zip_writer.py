@@ -32,7 +32,7 @@ _DEFLATE_VERSION, _ZIP64_VERSION = 20, 45
 _DOS_EPOCH = (0, 0x21)
 
 
-class Entry(NamedTuple):
+class ZipEntry(NamedTuple):
     """A file to write, from the disk or from memory."""
 
     path: str
@@ -44,7 +44,7 @@ class Entry(NamedTuple):
 class _File:
     """An entry's fields for the headers and RECORD, complete after its last chunk."""
 
-    entry: Entry
+    entry: ZipEntry
     is_large: bool
     size: int = 0
     crc: int = 0
@@ -61,7 +61,7 @@ class _Chunk(NamedTuple):
 
 
 def write(
-    path: Path, entries: Sequence[Entry], dist_info: str, *, threads: int | None = None
+    path: Path, entries: Sequence[ZipEntry], dist_info: str, *, threads: int | None = None
 ) -> None:
     """Write the entries in order, then RECORD. The file appears whole or not at all."""
     partial = path.with_name(f".{path.name}.partial")
@@ -71,14 +71,16 @@ def write(
             written = _write_files(target, entries, workers)
             name = f"{dist_info}/RECORD"
             rows = [(file.entry.path, file.sha256, file.size) for file in written]
-            written += _write_files(target, [Entry(name, record_file.render(name, rows))], workers)
+            written += _write_files(
+                target, [ZipEntry(name, record_file.render(name, rows))], workers
+            )
             _write_directory(target, written)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _write_files(target: BinaryIO, entries: Sequence[Entry], threads: int) -> list[_File]:
+def _write_files(target: BinaryIO, entries: Sequence[ZipEntry], threads: int) -> list[_File]:
     written = []
     chunks = (chunk for entry in entries for chunk in _read_chunks(entry))
     for chunk, compressed in _deflate_all(chunks, threads):
@@ -95,7 +97,7 @@ def _write_files(target: BinaryIO, entries: Sequence[Entry], threads: int) -> li
     return written
 
 
-def _read_chunks(entry: Entry) -> Iterator[_Chunk]:
+def _read_chunks(entry: ZipEntry) -> Iterator[_Chunk]:
     source = entry.source
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
         file = _File(entry, is_large=stream.seek(0, io.SEEK_END) >= _ZIP64_LIMIT)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support import caches, projects
+from support import projects
+from wheelyard.core import files
 
 
 @pytest.fixture(scope="session")
@@ -40,11 +41,10 @@ def _home(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(_home):
-    with caches.scratch_cache() as folder, pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(_home))
-        patch.setenv("WHEELYARD_CACHE", str(folder))
         patch.setenv("PIP_COMPILE", "false")  # What a test installs runs once or twice.
-        yield folder
+        yield files.cache_folder()
 
 
 @pytest.fixture(scope="session")

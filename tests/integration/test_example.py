@@ -21,8 +21,8 @@ from support.remote_caches import buildgrid
 from wheelyard.core import console
 from wheelyard.core.platforms import host_arch
 from wheelyard.release.elf import reader
-from wheelyard.toolchains import conda
-from wheelyard.toolchains.components import Component, Kind
+from wheelyard.toolchains.component import Component
+from wheelyard.toolchains.sources import conda
 
 MATMUL = "import yardrt; print(yardrt.matmul([[1, 2, 3], [4, 5, 6]], [[7], [8], [9]]).tolist())"
 
@@ -186,7 +186,7 @@ def built_in(root):
 def first(tmp_path_factory):
     """A clone in which the README's first command has run, on the Python of Debian 12."""
     clone, prefix = tmp_path_factory.mktemp("clone"), tmp_path_factory.mktemp("python")
-    python = Component(Kind.PYTHON, "3.11.2", host_arch(), ("python ==3.11.2",))
+    python = Component("python", "3.11.2", host_arch(), ("python ==3.11.2",))
     conda.install(python, conda.solve(python), prefix, console.Step(print))
     root = short_copy(copy_unignored(REPOSITORY, clone) / "examples/runtime", 0o022, sdist=True)
     cli.commit_all(clone)

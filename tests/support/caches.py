@@ -1,34 +1,77 @@
-"""A cache that is empty but for downloaded packages."""
+"""The tests' caches. None of them is the developer's own."""
 
+import itertools
 import os
+import shutil
 import signal
+import subprocess
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from wheelyard.core.files import cache_folder
+import platformdirs
+from filelock import FileLock, Timeout
 
-_USERS_CACHE = cache_folder()
+from wheelyard.core import project
+from wheelyard.toolchains.components import all_components
+from wheelyard.toolchains.locked_tools import LockedTools
+
+_ROOT = platformdirs.user_cache_path("wheelyard-tests")
+_DOWNLOADS = ("toolchains", "verified", "uv", "repodata")
 
 
 @contextmanager
-def scratch_cache():
-    """It lies in the user's cache, so that hard links into the packages work."""
-    (_USERS_CACHE / "packages").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=_USERS_CACHE, prefix="caché for tests ") as name:
+def shared_cache():
+    """One for all workers. Only its downloads outlive the run, so no build or result is reused."""
+    _ROOT.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        for number in itertools.count():  # Another run may have the first one.
+            with suppress(Timeout):
+                stack.enter_context(FileLock(_ROOT / f"{number}.lock").acquire(blocking=False))
+                break
+        (cache := _ROOT / f"caché for tests {number}").mkdir(exist_ok=True)
+        _keep_only_downloads(cache)
+        stack.callback(_keep_only_downloads, cache)
+        yield cache
+
+
+@contextmanager
+def scratch_cache(copy_for=None):
+    """Empty, or with a copy of the shared toolchains that the project at `copy_for` locks."""
+    with tempfile.TemporaryDirectory(dir=_ROOT, prefix="other caché ") as name:
         cache = Path(name)
-        (cache / "packages").symlink_to(_USERS_CACHE / "packages")
+        if copy_for:
+            tools = LockedTools((loaded := project.find(copy_for)).distributions[0])
+            locked = [*all_components(loaded, tools.components.host), *tools.bazels.values()]
+            folders = {tools.folder(one) for one in locked if tools.is_pinned(one)}
+            (cache / "toolchains").mkdir()
+            present = filter(Path.exists, folders)
+            subprocess.run(["cp", "-a", *present, cache / "toolchains"], check=True)
         try:
             yield cache
         finally:
             stop_bazel_servers(cache)
 
 
-def stop_bazel_servers(cache):
+def stop_bazel_servers(cache, workspace=None):
+    """Other workers use the shared cache, so a test must name its workspace."""
     for pid_file in cache.glob("bazel/*/*/server/server.pid.txt"):
         with suppress(ProcessLookupError, FileNotFoundError):
-            os.kill(int(pid_file.read_text()), signal.SIGTERM)
-        deadline = time.monotonic() + 10
-        while pid_file.exists() and time.monotonic() < deadline:
-            time.sleep(0.1)
+            pid = int(pid_file.read_text())
+            arguments = Path(f"/proc/{pid}/cmdline").read_bytes()
+            if b"--workspace_directory=" + os.fsencode(workspace or "") not in arguments:
+                continue
+            os.kill(pid, signal.SIGTERM)
+            deadline = time.monotonic() + 10
+            while pid_file.exists() and time.monotonic() < deadline:
+                time.sleep(0.05)
+
+
+def _keep_only_downloads(cache):
+    stop_bazel_servers(cache)
+    made_by_tests = (*cache.glob("toolchains/*-sysroot-*"), *cache.glob("toolchains/glibc-source*"))
+    for path in (*made_by_tests, *(one for one in cache.iterdir() if one.name not in _DOWNLOADS)):
+        if path.name == "bazel":  # Its outputs are read-only.
+            subprocess.run(["chmod", "-R", "u+w", path], check=True)
+        shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -12,20 +12,23 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from support import forks
+
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 
 
-def run(*words, cwd, status=0, env=None, program="wheelyard", umask=-1):
+def attempt(*words, cwd, env=None, program="wheelyard", umask=-1):
+    """The finished process. To start `wheelyard` afresh, give its whole path as `program`."""
+    command, variables = [SCRIPTS / program, *words], os.environ | (env or {})
+    if program == "wheelyard" and umask == -1 and forks.can_take(env or {}):
+        return forks.run_wheelyard(command, cwd, {key: str(one) for key, one in variables.items()})
+    options = {"capture_output": True, "encoding": "utf-8", "umask": umask}
+    return subprocess.run(command, cwd=cwd, env=variables, check=False, **options)
+
+
+def run(*words, status=0, **options):
     """The finished process, which must have ended with `status` and no traceback of ours."""
-    done = subprocess.run(
-        [SCRIPTS / program, *words],
-        cwd=cwd,
-        env=os.environ | (env or {}),
-        capture_output=True,
-        encoding="utf-8",
-        check=False,
-        umask=umask,
-    )
+    done = attempt(*words, **options)
     assert done.returncode == status, done.stderr[-6000:] + done.stdout
     assert "invoke/executor.py" not in done.stderr, done.stderr[-6000:]
     return done

@@ -1,7 +1,7 @@
 """Compare two small wheels, given as their files."""
 
 from support.wheels import make_wheel
-from wheelyard.core.config import Api
+from wheelyard.core.config_tables import Api
 from wheelyard.release.compare import stage
 
 

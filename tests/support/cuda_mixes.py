@@ -4,7 +4,7 @@ from support.projects import X86_64
 from wheelyard.core import validation
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import Arch
-from wheelyard.toolchains import compatibility
+from wheelyard.toolchains.cuda import limits
 
 GLIBC_2_41 = "manylinux_2_41_x86_64"
 
@@ -16,7 +16,11 @@ def compatibility_error(
     table["cuda"] = {"version": version, "archs": archs, "libraries": libraries}
     table["glibc"] = {GLIBC_2_41: {"source": "glibc.tar", "sha256": "0" * 64}}
     try:
-        compatibility.check(validation.parse(table), Arch.X86_64, lambda version: version != "12.1")
+        limits.check(
+            validation.parse(table).distributions[""],
+            Arch.X86_64,
+            lambda version: version != "12.1",
+        )
     except ConfigError as error:
         return error
     return None

@@ -11,7 +11,7 @@ from support.github_server import TOKEN, GitHubServer, days_ago
 from support.publishing import publish
 from support.wheels import make_wheel, with_record
 from wheelyard.ci.bots import remind, triage
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.storage.destination import open_destination
 
 CHIPS = {"domains": ["chips.example"], "labels": ["Chips"], "reviewers": ["@ada", "acme/gpu"]}
 GLIBC_ERROR = "ImportError: /lib64/libc.so.6: version `GLIBC_2.28' not found (required by _core.so)"

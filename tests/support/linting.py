@@ -2,9 +2,7 @@
 
 import dataclasses
 import json
-import os
 import re
-import subprocess
 import textwrap
 
 from support import cli
@@ -63,14 +61,7 @@ class Repo:
         return self._run_json("pylint", *options, *args, "--", *files, env=env)[:2]
 
     def _run_json(self, program, *args, env):
-        done = subprocess.run(
-            [cli.SCRIPTS / program, *args],
-            cwd=self.root,
-            env=os.environ | (env or {}),
-            capture_output=True,
-            encoding="utf-8",
-            check=False,
-        )
+        done = cli.attempt(*args, cwd=self.root, env=env, program=program)
         assert done.stdout, done.stderr
         return comparable(json.loads(done.stdout)), done.returncode != 0, done.stderr
 

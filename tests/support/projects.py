@@ -8,7 +8,7 @@ import tomli_w
 
 from support import cli
 from wheelyard.core import project
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
 
 REPOSITORY = Path(__file__).parents[2]
 EXAMPLE = REPOSITORY / "examples/runtime"
@@ -112,7 +112,7 @@ extern "C" int scale(void) { return kScale; }
 def python_prefix(root):
     """The installed Python of the project's first build."""
     loaded = project.find(root)
-    store = Store(loaded)
+    store = LockedTools(loaded.distributions[0])
     return store.folder(store.components.python(loaded.config.matrix[0]))
 
 

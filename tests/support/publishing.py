@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-import multiprocessing
 import os
 import posixpath
 import shutil
@@ -14,19 +13,21 @@ from urllib.parse import unquote
 
 from packaging.version import Version
 
+from support import forks
 from support.projects import REPOSITORY
 from support.wheels import make_sdist, make_wheel, with_record
 from wheelyard.core.errors import PublishError
-from wheelyard.release import publishing
-from wheelyard.release.dist_files import identify
-from wheelyard.release.publish import bundle, links, prune, verify, yank
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release import pipeline
+from wheelyard.release.dist.files import identify
+from wheelyard.release.gate.target import Target
+from wheelyard.release.publish import bundle
+from wheelyard.release.publish.maintain import prune, verify, yank
 from wheelyard.release.publish.publisher import Publisher, VersionTaken
+from wheelyard.release.publish.site import links
+from wheelyard.release.publish.storage.destination import open_destination
 
 VERSION_TAKEN, OTHER_ERROR = 1, 3
 """The exit statuses of a process from `start`."""
-_PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["wheelyard.release.publishing", "wheelyard.release.publish.gcs"])
 
 
 def publish(storage, *dist_files, **options):
@@ -66,9 +67,7 @@ def read_all(storage):
 
 
 def publish_folder(folder, destination, connections=1):
-    publishing.publish(
-        folder, publishing.Target(destination, connections=connections), partial=False
-    )
+    pipeline.publish(folder, Target(destination, connections=connections), partial=False)
 
 
 def prune_to_one_nightly(storage):
@@ -86,13 +85,13 @@ def run_on_storage(work, destination, *arguments):
 def start(work, *arguments, kill_at=None, count_reads=False, start_barrier=None):
     """Run `work` in a process, which is killed at its storage operation number `kill_at`."""
     settings = dict(os.environ), kill_at, count_reads, start_barrier, work, arguments
-    process = _PROCESSES.Process(target=_run, args=settings)
+    process = forks.PROCESSES.Process(target=_run, args=settings)
     process.start()
     return process
 
 
 def barrier(parties):
-    return _PROCESSES.Barrier(parties)
+    return forks.PROCESSES.Barrier(parties)
 
 
 def wait_for_exit(process):

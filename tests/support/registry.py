@@ -9,7 +9,7 @@ import tarfile
 from support import projects
 from wheelyard.bazel import bazelrc, launcher, standin_files, standins
 from wheelyard.core import project
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
 
 
 def write_archive(path, files):
@@ -37,7 +37,7 @@ def add_module(folder, url, name, version, files, deps=""):
 
 def write_bazelrc(root, url):
     """Use this registry alone, and stand-ins for the modules that Bazel itself needs."""
-    store = Store(project.find(root))
+    store = LockedTools(project.find(root).distributions[0])
     bazel = launcher.choose(root, store)
     store.install(bazel.needs)
     flags = standins.flags(

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from support import projects
 from support.wheels import make_wheel, with_record
-from wheelyard.release import publishing
-from wheelyard.release.record import DebugFile
+from wheelyard.release import pipeline
+from wheelyard.release.dist.record import DebugFile
+from wheelyard.release.gate.target import Target
 
 SHARED, OWN = "5a" * 20, "0b" * 20
 """Two build ids."""
@@ -32,8 +33,8 @@ def enter_project(root, monkeypatch, **publish):
 def publish_with_symbols(destination, version, contents, *, files=None, dry_run=False):
     shutil.rmtree("dist", ignore_errors=True)
     wheel = make_wheel_with_symbols(Path("dist"), version, contents, files=files)
-    target = publishing.Target(destination, dry_run, connections=1)
-    return publishing.publish(wheel.path.parent, target, partial=False).outcome
+    target = Target(destination, dry_run, connections=1)
+    return pipeline.publish(wheel.path.parent, target, partial=False).outcome
 
 
 def symbols_in(storage):

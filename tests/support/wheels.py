@@ -14,9 +14,9 @@ import zipfile
 import msgspec
 
 from support.projects import AARCH64, X86_64, load_tiny
-from wheelyard.release.dist_files import find_sdists
-from wheelyard.release.record import Wheel
-from wheelyard.toolchains.store import Store
+from wheelyard.release.dist import files as dist_files
+from wheelyard.release.dist.files import DistFile
+from wheelyard.toolchains.locked_tools import LockedTools
 
 
 def make_wheel(
@@ -47,7 +47,7 @@ def make_wheel(
             if content[:4] == b"\x7fELF":
                 entry.external_attr = mode << 16
             archive.writestr(entry, content)
-    return Wheel.load(path)
+    return DistFile.load(path)
 
 
 def record_row(name, content):
@@ -61,7 +61,7 @@ class Compilers:
 
     def __init__(self, folder):
         project = load_tiny(folder, platforms=[X86_64, AARCH64])
-        self.folder, self._store = project.root, Store(project)
+        self.folder, self._store = project.root, LockedTools(project.distributions[0])
         self.platforms = {one.platform.arch: one.platform for one in project.config.matrix}
 
     def _install(self, *parts):
@@ -100,11 +100,11 @@ def make_sdist(folder, version="1.0", *, fields="", inside="PKG-INFO"):
             member = tarfile.TarInfo(f"tiny-{version}/{name}")
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
-    return find_sdists(path)[0]
+    return dist_files.find(path)[0]
 
 
 def with_record(wheel, **fields):
-    recorded = Wheel(wheel.path, msgspec.structs.replace(wheel.record, **fields))
+    recorded = DistFile(wheel.path, msgspec.structs.replace(wheel.record, **fields))
     recorded.save_record()
     return recorded
 

@@ -9,4 +9,4 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("WHEELYARD_CACHE", str(folder))
     yield folder
-    assert not (folder / "packages").exists()
+    assert not (folder / "downloads").exists(), "it downloaded a toolchain"

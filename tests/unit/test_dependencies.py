@@ -8,6 +8,7 @@ from importlib import metadata
 from packaging.requirements import Requirement
 
 from support.projects import REPOSITORY
+from wheelyard.toolchains.sources import conda
 
 
 def imported_names():
@@ -37,3 +38,12 @@ def test_each_import_is_of_a_declared_dependency():
         return any(".".join(parts[: count + 1]) in modules for count in range(len(parts)))
 
     assert sorted(name for name in set(imported_names()) if not is_declared(name)) == []
+
+
+def test_the_backends_package_has_the_same_version_and_requirements():
+    full, light = (
+        tomllib.loads((REPOSITORY / name).read_text(encoding="utf-8"))["project"]
+        for name in ("pyproject.toml", "backend/pyproject.toml")
+    )
+    assert full["version"] == light["version"]
+    assert {*light["dependencies"], conda.RATTLER} < set(full["dependencies"])

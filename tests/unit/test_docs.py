@@ -1,15 +1,17 @@
 """The manual names the whole public interface."""
 
 import re
+import runpy
+import tomllib
 
 from msgspec import inspect
 
 from support.projects import REPOSITORY
-from wheelyard.core.config import Config, DistributionConfig
+from wheelyard.core import tables
+from wheelyard.core.config import Config, Overrides
 from wheelyard.core.placeholders import NAMES
 from wheelyard.tasks import namespace
 
-DESCRIBED_APART = ("wheels", "github")
 CONFIGURATION, TASKS = "docs/reference/configuration.md", "docs/reference/tasks.md"
 COMMON_FLAGS = {"--verbose", "--quiet"}
 PAGES = sorted(REPOSITORY.glob("docs/**/*.md"))
@@ -25,25 +27,24 @@ def section(name, heading=None):
     return text.partition("\n## ")[0]
 
 
-def keys_of(kind, prefix=""):
-    for member in getattr(kind, "types", [kind]):
-        if isinstance(member, inspect.DictType):
-            yield from keys_of(member.value_type, f"{prefix}PLATFORM.")
-        for field in getattr(member, "fields", []):
-            key = prefix + field.encode_name
-            inner = [] if key in DESCRIBED_APART else list(keys_of(field.type, f"{key}."))
-            yield from inner or [key]
+def test_the_schema_and_the_reference_are_current():
+    """To update them: python docs/write_reference.py"""
+    for path, text in runpy.run_path(REPOSITORY / "docs/write_reference.py")["files"]().items():
+        assert page(path) == text
 
 
-def test_each_config_key_has_a_row():
-    rows = re.findall(r"^\| `([\w.-]+)` \|", section(CONFIGURATION), re.MULTILINE)
-    assert sorted(rows) == sorted(keys_of(inspect.type_info(Config)))
+def test_the_examples_of_the_keys_are_a_config():
+    blocks = re.findall(
+        r"(?s)```toml\n\[tool.wheelyard\]\n(.*?)```", section(CONFIGURATION, "Keys")
+    )
+    config = tables.convert(tomllib.loads("".join(blocks)), Config, "")
+    assert (config.cuda.version, list(config.github.partners)) == ("12.9", ["mine"])
 
 
 def test_each_key_of_a_distribution_has_a_row():
     table = section(CONFIGURATION, "Several distributions")
     cells = "".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE))
-    keys = [field.encode_name for field in inspect.type_info(DistributionConfig).fields]
+    keys = [field.encode_name for field in inspect.type_info(Overrides).fields]
     assert sorted(re.findall(r"`([\w-]+)`", cells)) == sorted(keys)
 
 

@@ -11,11 +11,19 @@ __all__ = [
     "build_editable",
     "build_sdist",
     "build_wheel",
+    "get_requires_for_build_editable",
+    "get_requires_for_build_sdist",
+    "get_requires_for_build_wheel",
     "prepare_metadata_for_build_editable",
     "prepare_metadata_for_build_wheel",
 ]
 
 # pylint: disable=unused-argument  # The PEPs fix these names. Metadata is made again, not copied.
+
+
+def get_requires_for_build_wheel(config_settings: Mapping[str, Given] | None = None) -> list[str]:
+    with reporting(config_settings) as settings:
+        return hooks.build_requirements(settings)
 
 
 def build_wheel(
@@ -49,3 +57,4 @@ def prepare_metadata_for_build_wheel(
 
 
 prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
+get_requires_for_build_editable = get_requires_for_build_sdist = get_requires_for_build_wheel

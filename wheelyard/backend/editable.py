@@ -3,47 +3,45 @@
 import json
 import os
 import shutil
-from collections.abc import Sequence
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
 from packaging.version import Version
 
-from wheelyard.backend import editable_layout, selection
+from wheelyard.backend import editable_layout
 from wheelyard.backend.importer import snapshots
 from wheelyard.backend.importer.recipe import LIBRARIES, PACKAGE, Recipe, place_of
-from wheelyard.backend.settings import Settings
+from wheelyard.backend.settings import ConfigSettings
+from wheelyard.bazel import workdir
 from wheelyard.bazel.workspace_files import MODULE_LOCK
 from wheelyard.core import files
+from wheelyard.core import version as versions
 from wheelyard.core.errors import BuildError
 from wheelyard.core.machine import NativePlatform
-from wheelyard.release import version as versions
-from wheelyard.release import workdir
 from wheelyard.release.build import collect, static_metadata
-from wheelyard.release.build.base import BaseBuilder
 from wheelyard.release.build.builder import Builder
-from wheelyard.release.build.native import NativeBuilder
 from wheelyard.release.elf import reader
-from wheelyard.release.job import Contents, NativeJob
+from wheelyard.release.job import Contents, Job
+from wheelyard.release.toolchain.interface import Toolchain
 from wheelyard.release.wheel import install_paths, pack
 from wheelyard.release.wheel.pack import Member
-from wheelyard.toolchains import generated
 
 _LAUNCHER = "#!python\nimport {module}\n{module}.run({state!a}, {path!a})\n"
 
 
-def build(job: selection.Job, settings: Settings, folder: Path) -> Path:
+def build(toolchain: Toolchain, settings: ConfigSettings, folder: Path) -> Path:
     """All that the install needs later is in one folder of the cache, `state`."""
-    project = job.distribution.project
+    distribution, (plan,) = toolchain.distribution, toolchain.plans
     key = files.digest(
-        os.fsencode(project.root), job.distribution.name, job.plan.file_tag, settings
+        os.fsencode(distribution.project.root), distribution.name, plan.file_tag, settings
     )
     state = files.cache_folder() / "editable" / key[:20]
-    project = replace(project, artifacts_folder=state)
-    job = replace(job, distribution=replace(job.distribution, project=project))
+    project = replace(distribution.project, artifacts_folder=state)
+    toolchain = replace(toolchain, distribution=replace(distribution, project=project))
     with workdir.locked(project, wait=True):
-        builder, version = _builder(job, settings, state), versions.choose(project)
+        builder, version = _builder(toolchain, state), versions.choose(project)
+        (job,) = builder.jobs
         contents = collect.run(builder, job, version)
         static_metadata.require_agreement(job, contents.dist_info)
         with job.step("Link the files of"):
@@ -58,7 +56,8 @@ def build(job: selection.Job, settings: Settings, folder: Path) -> Path:
         return pack.pack(contents.dist_info, job.plan, members, folder)
 
 
-def _builder(job: selection.Job, settings: Settings, state: Path) -> BaseBuilder:
+def _builder(toolchain: Toolchain, state: Path) -> Builder:
+    job = Job(toolchain, toolchain.plans[0])
     project, platform = job.distribution.project, job.plan.build.platform
     is_macos = isinstance(platform, NativePlatform) and platform.oldest_macos
     origin = "@loader_path" if is_macos else "$ORIGIN"
@@ -74,29 +73,24 @@ def _builder(job: selection.Job, settings: Settings, state: Path) -> BaseBuilder
         *(f"--linkopt=-Wl,-rpath,{origin}/{one}" for one in search),
         *([] if is_macos else ["--linkopt=-Wl,--disable-new-dtags"]),
         *([] if (project.workspace / MODULE_LOCK).exists() else ["--lockfile_mode=off"]),
-        *selection.bazel_arguments(settings),
+        *toolchain.bazel_arguments,
     ]
-    builder: BaseBuilder
-    if isinstance(job, NativeJob):
-        builder = NativeBuilder(job, arguments)
-    else:
-        builder = Builder(job.distribution, [job.plan], arguments)
-        builder.store.install(builder.components(for_wheels=False))
-        builder.store.record_use(f"editable-{state.name}")
-    builder.tools = state / "tools"  # A flag may name them, so they outlive this build.
+    builder = Builder(replace(toolchain, bazel_arguments=arguments))
+    builder.toolchain.install(for_wheels=False, keep_for=f"editable-{state.name}")
+    builder.scratch = state / "tools"  # A flag may name them, so they outlive this build.
     if job.distribution.labels or job.distribution.config.target:
         builder.bazel.extra_packages = state / "packages"
-    for stale in (builder.tools, state / "stubs"):
+    for stale in (builder.scratch, state / "stubs"):
         shutil.rmtree(stale, ignore_errors=True)
     return builder
 
 
 def _recipe(
-    builder: BaseBuilder,
-    job: selection.Job,
+    builder: Builder,
+    job: Job,
     contents: Contents,
     version: Version | None,
-    settings: Settings,
+    settings: ConfigSettings,
 ) -> Recipe:
     distribution, project = job.distribution, job.distribution.project
     outputs = editable_layout.outputs(job, contents)
@@ -107,9 +101,10 @@ def _recipe(
         command = builder.bazel.build_command(bazel_job)
         env = {**builder.bazel.launcher.variables, **bazel_job.env}
         rule = resources.files(__package__).joinpath("editable.bzl").read_text(encoding="utf-8")
-        call = f"manifest(name = 'manifest', testonly = True, targets = {_starlark(labels)})\n"
+        targets = json.dumps(labels, ensure_ascii=False)  # Also a list in Starlark.
+        call = f"manifest(name = 'manifest', testonly = True, targets = {targets})\n"
         texts = {"editable.bzl": rule, "BUILD": f"load(':editable.bzl', 'manifest')\n{call}"}
-        generated.write(project.artifacts / "packages" / PACKAGE, texts)
+        files.write_tree(project.artifacts / "packages" / PACKAGE, texts)
     configs = (project.root / "pyproject.toml", project.lock_path)
     return {
         "name": contents.dist_info.name,
@@ -117,16 +112,13 @@ def _recipe(
         "cache": str(files.cache_folder()),
         "command": command,
         "env": env,
+        "garbles_names": bool(labels) and builder.bazel.launcher.garbles_names,
         "rebuild": settings.rebuild,
         "sources": editable_layout.sources(distribution, contents),
         "outputs": [(labels.index(label), output) for label, output in outputs],
         "library_links": editable_layout.library_links(job),
         "config_files": {str(path): snapshots.checksum(path) for path in configs},
     }
-
-
-def _starlark(value: Sequence[str]) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _members(contents: Contents, state: Path, site: Path, scratch: Path) -> list[Member]:
@@ -149,5 +141,5 @@ def _members(contents: Contents, state: Path, site: Path, scratch: Path) -> list
             texts[member.path] = _LAUNCHER.format(module=module, state=str(state), path=path)
         else:
             copied.append(member)
-    generated.write(scratch, texts)
+    files.write_tree(scratch, texts)
     return sorted([*copied, *(Member(name, scratch / name, "") for name in texts)])

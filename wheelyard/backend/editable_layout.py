@@ -7,10 +7,9 @@ from pathlib import Path
 
 from wheelyard.backend.importer.recipe import SITE_PACKAGES, Output, Recipe, place_of
 from wheelyard.backend.importer.snapshots import CURRENT
-from wheelyard.backend.selection import Job
 from wheelyard.core.config import is_label
 from wheelyard.core.project import Distribution
-from wheelyard.release.job import Contents, WheelJob
+from wheelyard.release.job import Contents, Job
 
 _MODULES = (".py", ".pyi", ".so")
 
@@ -50,10 +49,8 @@ def outputs(job: Job, contents: Contents) -> list[tuple[str, Output]]:
 
 def library_links(job: Job) -> dict[str, str]:
     """The toolchain's folders of shared libraries, by the name of the link that leads to each."""
-    if not isinstance(job, WheelJob):
-        return {}
-    components = job.store.components.shared_libraries(job.plan.build.platform)
-    return {str(one.kind): str(job.store.folder(one) / "lib") for one in components}
+    folders = job.toolchain.library_folders(job.plan.build.platform)
+    return {name: str(folder) for name, folder in folders.items()}
 
 
 def library_folders(job: Job) -> list[str]:

@@ -14,17 +14,17 @@ _INTERRUPTED = 130
 
 
 @contextmanager
-def reporting(given: Mapping[str, settings.Given] | None) -> Iterator[settings.Settings]:
+def reporting(given: Mapping[str, settings.Given] | None) -> Iterator[settings.ConfigSettings]:
     """Unless somebody is watching, progress is held back, and shown only after a success."""
     held = io.StringIO()
     try:
         secrets.hide_environment()
         chosen = settings.parse(given)
-        console.set_verbosity("verbose" if chosen.verbose else "normal")
+        is_live = chosen.verbose or sys.stderr.isatty()
+        console.set_verbosity("verbose" if is_live else "normal")
         git.leave_hook_environment()
         # pip isolates a build with this variable, which would also reach Bazel's Python tools.
         os.environ.pop("PYTHONPATH", None)
-        is_live = chosen.verbose or sys.stderr.isatty()
         with (
             nullcontext() if is_live else redirect_stderr(held),
             interrupts.as_keyboard_interrupt(),

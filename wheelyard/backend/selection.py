@@ -1,7 +1,7 @@
 """Choose what the backend builds: the distribution, and a wheel of the matrix or a native one."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,24 +10,23 @@ import msgspec
 from packaging import tags
 from packaging.utils import canonicalize_name
 
-from wheelyard.backend.settings import Settings
+from wheelyard.backend.settings import ConfigSettings
 from wheelyard.core import console, machine, sdist_marker, tables
 from wheelyard.core import project as projects
-from wheelyard.core.config import KEY, Config
+from wheelyard.core.config import KEY
 from wheelyard.core.errors import ConfigError, UsageError, suggest
 from wheelyard.core.plans import Plan
 from wheelyard.core.platforms import host_arch
 from wheelyard.core.project import Distribution, Project
-from wheelyard.release.job import NativeJob, WheelJob
 from wheelyard.release.sdist import workspace
-from wheelyard.toolchains import lockfile
-from wheelyard.toolchains.store import Store
-
-Job = WheelJob | NativeJob
+from wheelyard.release.toolchain.interface import Toolchain
+from wheelyard.release.toolchain.locked import LockedToolchain
+from wheelyard.release.toolchain.native import NativeToolchain
+from wheelyard.toolchains.lock import lockfile
 
 
 @contextmanager
-def open_distribution(settings: Settings, *, in_place: bool) -> Iterator[Distribution]:
+def open_distribution(settings: ConfigSettings, *, in_place: bool) -> Iterator[Distribution]:
     """Load the current folder's project. Unless `in_place`, an sdist is built from a copy."""
     top = Path.cwd()
     marker = sdist_marker.read(top)
@@ -44,28 +43,26 @@ def open_distribution(settings: Settings, *, in_place: bool) -> Iterator[Distrib
         yield _choose(project, settings)
 
 
-def job_for(distribution: Distribution, settings: Settings) -> Job:
-    config = distribution.config
+def toolchain_for(distribution: Distribution, settings: ConfigSettings) -> Toolchain:
+    """The locked one if the matrix has a wheel for this machine, else the machine's own."""
+    config, arguments = distribution.config, list(settings.bazel_flags)
     if settings.debug:
         config = msgspec.structs.replace(config, strip=False, max_size=None)
+        arguments.insert(0, "--compilation_mode=dbg")
     found = _plan_in_matrix(distribution, settings)
-    is_native = isinstance(found, str)
-    if is_native or distribution.project.sdist:  # Those servers are for the project's own builds.
+    if not isinstance(found, Plan) or distribution.project.sdist:
+        # Those servers are for the project's own builds.
         config = msgspec.structs.replace(config, remote_cache=None, remote_execution=None)
     if isinstance(found, Plan):
-        return WheelJob(
-            replace(distribution, config=config), Store(distribution.project, config), found
-        )
+        return LockedToolchain(replace(distribution, config=config), [found], arguments)
     plan = machine.native_plan(config)
     console.note(f"{found}, so the wheel is {plan.file_tag}, from this machine's own tools")
-    return NativeJob(replace(distribution, config=_native(distribution, config, settings)), plan)
+    cuda = config.cuda if settings.cuda and sys.platform == "linux" else None
+    config = msgspec.structs.replace(config, per_platform={}, cuda=cuda)
+    return NativeToolchain(replace(distribution, config=config), [plan], arguments)
 
 
-def bazel_arguments(settings: Settings) -> Sequence[str]:
-    return [*(["--compilation_mode=dbg"] if settings.debug else []), *settings.bazel_flags]
-
-
-def _choose(project: Project, settings: Settings) -> Distribution:
+def _choose(project: Project, settings: ConfigSettings) -> Distribution:
     of_sdist = project.sdist.distribution if project.sdist else None
     wanted = canonicalize_name(settings.distribution or of_sdist or project.name or "")
     if of_sdist and wanted != canonicalize_name(of_sdist):
@@ -84,7 +81,7 @@ def _choose(project: Project, settings: Settings) -> Distribution:
     return chosen
 
 
-def _plan_in_matrix(distribution: Distribution, settings: Settings) -> Plan | str:
+def _plan_in_matrix(distribution: Distribution, settings: ConfigSettings) -> Plan | str:
     """Return the wheel that pip would prefer here, or else the reason why there is none."""
     project, python = distribution.project, machine.running_python()
     if settings.native or (distribution.config.has_kernels and not settings.cuda):
@@ -97,23 +94,9 @@ def _plan_in_matrix(distribution: Distribution, settings: Settings) -> Plan | st
     plans = {
         tag: plan
         for plan in distribution.config.plans
-        if any((one.python, one.platform.arch) == here for one in plan.serves)
+        if any((one.python, one.platform.arch) == here for one in plan.builds)
         for tag in plan.tags
     }
     if best := next((plans[tag] for tag in map(str, tags.sys_tags()) if tag in plans), None):
-        return replace(best, serves=(best.build,))
+        return replace(best, builds=(best.build,))
     return f"the matrix has no build for Python {python} on this machine"
-
-
-def _native(distribution: Distribution, config: Config, settings: Settings) -> Config:
-    """Keep the flags and variables that are for every platform. macOS has no CUDA."""
-    shared = distribution.project.config
-    own = (one for key, one in shared.wheels.items() if canonicalize_name(key) == distribution.name)
-    layers = [shared, *own]
-    return msgspec.structs.replace(
-        config,
-        bazel_flags=tuple(flag for layer in layers for flag in layer.bazel_flags),
-        env={name: value for layer in layers for name, value in layer.env.items()},
-        per_platform={},
-        cuda=config.cuda if settings.cuda and sys.platform == "linux" else None,
-    )

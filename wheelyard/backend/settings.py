@@ -14,7 +14,7 @@ _TRUE, _FALSE = ("true", "1", "yes", "on", ""), ("false", "0", "no", "off")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class ConfigSettings:
     """The config settings. docs/guides/backend.md describes them."""
 
     bazel_flags: tuple[str, ...]
@@ -26,7 +26,7 @@ class Settings:
     verbose: bool
 
 
-def parse(given: Mapping[str, Given] | None) -> Settings:
+def parse(given: Mapping[str, Given] | None) -> ConfigSettings:
     values = {
         key.lower().replace("_", "-"): [value] if isinstance(value, str) else value
         for key, value in (given or {}).items()
@@ -41,7 +41,7 @@ def parse(given: Mapping[str, Given] | None) -> Settings:
         raise UsageError(problem, "Quote it as for a shell.") from error
     switches = {key: _switch(key, values[key][-1]) for key in _SWITCHES if key in values}
     distribution = values["distribution"][-1] if "distribution" in values else None
-    return Settings(bazel_flags=flags, distribution=distribution, **_SWITCHES | switches)
+    return ConfigSettings(bazel_flags=flags, distribution=distribution, **_SWITCHES | switches)
 
 
 def _switch(key: str, value: str) -> bool:

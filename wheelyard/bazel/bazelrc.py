@@ -10,10 +10,10 @@ from pathlib import Path
 from wheelyard.bazel import disk_cache, rule_sets
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
-from wheelyard.core.config import Config
-from wheelyard.core.errors import ConfigError
-from wheelyard.core.platforms import Build, Platform, first_of_each_platform, host_arch
-from wheelyard.toolchains.bazel_package import PACKAGE
+from wheelyard.core.config import DistributionConfig
+from wheelyard.core.matrix import Build, first_of_each_platform
+from wheelyard.core.platforms import Platform, host_arch
+from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 # wheelyard's bazelrc imports these two files after its defaults, so that they override them.
 STARTUP_FLAGS = ("--noworkspace_rc", "--nohome_rc")
@@ -43,7 +43,7 @@ _CLANG_FLAGS = ("--features=-layering_check", "--host_features=-layering_check")
 
 
 @dataclass(frozen=True)
-class Settings:
+class BazelrcInputs:
     """The inputs of both bazelrc files."""
 
     package_path: Path
@@ -51,7 +51,7 @@ class Settings:
     launcher: Launcher
     stand_in_flags: Sequence[str]
     remote: Remote
-    config: Config
+    config: DistributionConfig
     rule_flags: rule_sets.Flags | None = None
     extra_packages: Path | None = None
 
@@ -96,7 +96,7 @@ class Settings:
         return loading, [flag for flag in flags if flag not in loading]
 
 
-def render(workspace: Path, settings: Settings, build_defaults: Sequence[str] = ()) -> str:
+def render(workspace: Path, settings: BazelrcInputs, build_defaults: Sequence[str] = ()) -> str:
     """Render wheelyard's defaults, imports of the user's files, then a `--config` per build."""
     text = _lines("common", (*_RELEASE_FLAGS, *settings.defaults)) + _lines("build", build_defaults)
     # As a default, this leaves a project's own --run_under in force. The oldest serves them all.
@@ -147,7 +147,7 @@ def render_for_shim(main_bazelrc: Path, build: Build, flags: Sequence[str]) -> s
     return text + _lines("build", own)
 
 
-def render_fragment(settings: Settings) -> str:
+def render_fragment(settings: BazelrcInputs) -> str:
     """Render the fragment. Nothing applies without a `--config`; no name clashes with `render`."""
     shared = f"{PACKAGE}_toolchains"
     text = _lines(f"common:{shared}", (*settings.defaults, *settings.required))
@@ -162,12 +162,6 @@ def render_fragment(settings: Settings) -> str:
     return text
 
 
-def require_no_byte_order_mark(bazelrc: Path) -> None:
-    if bazelrc.is_file() and bazelrc.read_bytes().startswith(b"\xef\xbb\xbf"):
-        problem = "starts with a byte-order mark, so Bazel would skip its first line"
-        raise ConfigError(str(bazelrc), problem, "Save it as UTF-8 without one.")
-
-
 def quote(word: str) -> str:
     """In a bazelrc a backslash escapes, inside quotes too, so shell quoting would not do."""
     return re.sub(r"""([\s"'#\\])""", r"\\\1", word)
@@ -175,8 +169,6 @@ def quote(word: str) -> str:
 
 def _user_imports(workspace: Path) -> str:
     paths = (workspace / ".bazelrc", Path.home() / ".bazelrc")
-    for path in paths:
-        require_no_byte_order_mark(path)
     return _lines("try-import", map(str, paths))
 
 
@@ -184,7 +176,7 @@ def _lines(command: str, words: Iterable[str]) -> str:
     return "".join(f"{command} {quote(word)}\n" for word in words)
 
 
-def _runner_lines(config: str, platform: Platform, settings: Settings) -> str:
+def _runner_lines(config: str, platform: Platform, settings: BazelrcInputs) -> str:
     """Run binaries with the toolchain's shared libraries, and under qemu if needed."""
     script = settings.package_path / PACKAGE / f"{platform}_runner.sh"
     if not script.exists():

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelyard.bazel import bazelrc
-from wheelyard.bazel.job import Job
+from wheelyard.bazel import bazelrc, flags
+from wheelyard.bazel.invocation import Invocation
 from wheelyard.bazel.locked import Bazel
 from wheelyard.core import console, files, git, tables
-from wheelyard.core.platforms import Build
+from wheelyard.core.matrix import Build
 from wheelyard.core.project import Project
 from wheelyard.toolchains import bazel_version
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
 
 _FOLDER = ".wheelyard"
 _WRAPPER = """#!/bin/sh
@@ -42,14 +42,14 @@ def configure_workspace(project: Project, builds: Sequence[Build]) -> Configured
     distribution = max(project.distributions, key=lambda one: bool(one.config.cuda))
     matrix = distribution.config.matrix
     builds = [build for build in builds if build in matrix] or matrix
-    store, workspace = Store(project, distribution.config), project.workspace
-    bazel = Bazel(distribution, store, builds)
-    bazelrc.require_no_byte_order_mark(workspace / ".bazelrc")
-    store.install([*bazel.needs(), *store.components.host_compiler])
-    store.record_use("fragment")  # The fragment uses these folders even after the config changes.
+    tools, workspace = LockedTools(distribution), project.workspace
+    bazel = Bazel(distribution, tools, builds)
+    flags.Bazelrcs(workspace / ".bazelrc", workspace)  # It refuses a line that Bazel would skip.
+    tools.install([*bazel.needs(), *tools.components.host_compiler])
+    tools.record_use("fragment")  # The fragment uses these folders even after the config changes.
     files.make_output_folder(project.artifacts)
     with console.step("Find the rule sets") as step:
-        bazel.find_rule_sets(Job(builds[0], None, distribution.logs("configure")), step)
+        bazel.find_rule_sets(Invocation(builds[0], None, distribution.logs("configure")), step)
     fragment = project.root / _FOLDER / "bazelrc"
     files.make_output_folder(fragment.parent)
     files.replace_file(fragment, bazelrc.render_fragment(bazel.settings()).encode())
@@ -62,7 +62,7 @@ def configure_workspace(project: Project, builds: Sequence[Build]) -> Configured
         if is_generated:
             bazeliskrc.unlink()
         return Configured(fragment, edited, command)
-    wrapper = _write_wrapper(project, store.folder(locked), fragment)
+    wrapper = _write_wrapper(project, tools.folder(locked), fragment)
     if is_generated or not bazeliskrc.exists():
         text = f"{bazel_version.BAZELISKRC_HEADING}\n{bazel_version.VARIABLE}={wrapper}\n"
         files.replace_file(bazeliskrc, text.encode())

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from wheelyard.bazel.launcher import as_utf8
 from wheelyard.core.errors import BuildError
 
 _Event = dict[str, Any]
@@ -54,19 +55,20 @@ class Events:
     command: str = ""
     arguments: list[str] = field(default_factory=list)
     """The flags on the command line."""
+    _decode: Callable[[str], str] = str
     _options: list[str] = field(default_factory=list)
     _aspects: list[_Event] = field(default_factory=list)
     _file_sets: dict[str, _Event] = field(default_factory=dict)
     _targets: dict[str, _Event] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: Path) -> "Events":
+    def read(cls, path: Path, decode: Callable[[str], str]) -> "Events":
         with path.open(encoding="utf-8", errors="replace") as lines:
-            return cls.parse(lines)
+            return cls.parse(lines, decode)
 
     @classmethod
-    def parse(cls, lines: Iterable[str]) -> "Events":
-        events = cls()
+    def parse(cls, lines: Iterable[str], decode: Callable[[str], str] = str) -> "Events":
+        events = cls(_decode=decode)
         attempts: dict[tuple[str, int, int], tuple[int, TestRun]] = {}
         # If Bazel crashed, the last line is incomplete.
         for event in (json.loads(line) for line in lines if line.endswith("\n")):
@@ -75,11 +77,11 @@ class Events:
                 events._file_sets[identity["id"]] = event["namedSetOfFiles"]
             elif kind == "pattern":
                 targets = (child.get("targetConfigured") for child in event.get("children", []))
-                events.matched += [as_utf8(target["label"]) for target in targets if target]
+                events.matched += [decode(target["label"]) for target in targets if target]
             elif kind == "targetConfigured" and "configured" in event and "aspect" not in identity:
-                events.kinds[as_utf8(identity["label"])] = event["configured"].get("targetKind", "")
+                events.kinds[decode(identity["label"])] = event["configured"].get("targetKind", "")
             elif kind == "workspace":
-                execution_root = Path(as_utf8(event["workspaceInfo"]["localExecRoot"]))
+                execution_root = Path(decode(event["workspaceInfo"]["localExecRoot"]))
                 events.output_base = execution_root.parents[1]
             elif kind == "started" and "started" in event:
                 events.command = event["started"].get("command", "")
@@ -89,11 +91,14 @@ class Events:
             elif kind == "targetCompleted" and "completed" in event and "aspect" in identity:
                 events._aspects.append(event["completed"])
             elif kind == "targetCompleted" and "completed" in event:
-                events._targets[as_utf8(identity["label"])] = event["completed"]
+                events._targets[decode(identity["label"])] = event["completed"]
             elif kind == "testResult" and "testResult" in event:
-                label = as_utf8(identity["label"])
+                label = decode(identity["label"])
                 shard = (label, identity.get("run", 0), identity.get("shard", 0))
-                attempt = (identity.get("attempt", 0), _test_run(label, event["testResult"]))
+                attempt = (
+                    identity.get("attempt", 0),
+                    _test_run(label, event["testResult"], decode),
+                )
                 attempts[shard] = max(attempts.get(shard, attempt), attempt, key=lambda a: a[0])
         events.tests = [run for _, (_, run) in sorted(attempts.items())]
         return events
@@ -111,23 +116,23 @@ class Events:
             )
         completed, paths = self._targets[matching[0]], {}
         for file in self._files(completed):
-            path = _local_path(file)
+            path = self._path(file)
             if path is None:
                 raise BuildError(f"Bazel did not download {file['name']}, an output of {label}")
-            paths[as_utf8(file["name"])] = path
+            paths[self._decode(file["name"])] = path
         for output in completed.get("directoryOutput", []):
-            directory = as_utf8(output["name"]) + "/"
+            directory = self._decode(output["name"]) + "/"
             if all(name.startswith(directory) for name in paths):
                 return [Output(name[len(directory) :], paths[name], True) for name in sorted(paths)]
         return [Output(_relative_name(package, name), paths[name]) for name in sorted(paths)]
 
     def all_outputs(self) -> list[Path]:
         found = (file for completed in self._targets.values() for file in self._files(completed))
-        return list(filter(None, map(_local_path, found)))
+        return list(filter(None, map(self._path, found)))
 
     def aspect_outputs(self, group: str) -> list[Path]:
         found = (file for completed in self._aspects for file in self._files(completed, group))
-        return list(filter(None, map(_local_path, found)))
+        return list(filter(None, map(self._path, found)))
 
     def repositories_of_outputs(self) -> set[str]:
         """The external repositories that the targets' own files are from."""
@@ -136,14 +141,18 @@ class Events:
         names = (
             name
             for file in files
-            for name in (file["name"], str(_local_path(file)).removeprefix(f"{self.output_base}/"))
+            for name in (file["name"], str(self._path(file)).removeprefix(f"{self.output_base}/"))
         )
         return {found[1] for found in map(_IN_REPOSITORY.match, names) if found}
 
     def option_values(self, name: str) -> list[str]:
         """Each value that a flag was given, on the command line or in a bazelrc."""
         pairs = (option.partition("=") for option in self._options)
+        # Bazel garbles flags up to 9.2 at least.
         return [as_utf8(value).strip("'") for flag, _, value in pairs if flag == f"--{name}"]
+
+    def _path(self, file: _Event) -> Path | None:
+        return _local_path(file, self._decode)
 
     def _files(self, completed: _Event, name: str = "default") -> Iterator[_Event]:
         groups = (group for group in completed.get("outputGroup", []) if group["name"] == name)
@@ -166,26 +175,20 @@ def _split_label(label: str) -> tuple[str, str, str]:
     return repository.lstrip("@"), package, name or package.rpartition("/")[2]
 
 
-def _test_run(label: str, result: _Event) -> TestRun:
-    outputs = {file["name"]: _local_path(file) for file in result.get("testActionOutput", [])}
+def _test_run(label: str, result: _Event, decode: Callable[[str], str]) -> TestRun:
+    outputs = {
+        file["name"]: _local_path(file, decode) for file in result.get("testActionOutput", [])
+    }
     status = result.get("status", "NO_STATUS")
     exit_code = result.get("executionInfo", {}).get("exitCode")
     return TestRun(label, status, outputs.get("test.log"), outputs.get("test.xml"), exit_code)
 
 
-def _local_path(file: _Event) -> Path | None:
+def _local_path(file: _Event, decode: Callable[[str], str]) -> Path | None:
     uri = urlsplit(file.get("uri", ""))
-    return Path(as_utf8(unquote(uri.path))) if uri.scheme == "file" else None
+    return Path(decode(unquote(uri.path))) if uri.scheme == "file" else None
 
 
 def _relative_name(package: str, name: str) -> str:
     """Make `name` relative to `package`. Another package's file keeps its repository path."""
     return _IN_REPOSITORY.sub("", name).removeprefix(f"{package}/")
-
-
-def as_utf8(text: str) -> str:
-    """Decode a UTF-8 name that Bazel 7 reported as one character per byte."""
-    try:
-        return text.encode("latin-1").decode()
-    except UnicodeError:
-        return text

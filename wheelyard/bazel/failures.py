@@ -3,7 +3,7 @@
 import re
 
 from wheelyard.core.config import KEY
-from wheelyard.toolchains.bazel_package import PACKAGE
+from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 # The stand-in find_cc_toolchain.bzl fails with the first message too, as rules_cc does.
 NO_COMPILER = re.compile(

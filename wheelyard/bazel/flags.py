@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelyard.core import secrets
+from wheelyard.core.errors import ConfigError
 
 _SYSTEM_BAZELRC = Path("/etc/bazel.bazelrc")
 _SHORT = {
@@ -134,10 +135,13 @@ class Bazelrcs:
         self.files.append(path)
         for line in re.sub(r"\\\r?\n", "", os.fsdecode(path.read_bytes())).splitlines():
             first, *words = _split(line) or [""]
-            if "import" in first and words:
+            command, _, config = first.partition(":")
+            if words and not command.isascii():
+                advice = "Remove the invisible character, such as a byte-order mark."
+                raise ConfigError(str(path), f"Bazel would skip the line {line!a}", advice)
+            if "import" in command and words:
                 self._read(self._workspace / words[-1].replace("%workspace%/", ""))
             elif words:
-                command, _, config = first.partition(":")
                 self._lines.append(_Line(command, config, parse(words, path)))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wheelyard.bazel import flags, workspace_files
 from wheelyard.bazel.events import Events
-from wheelyard.toolchains.bazel_package import PACKAGE
+from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 GROUP = "wheelyard_inputs"
 FLAGS = (f"--aspects=//{PACKAGE}:inputs.bzl%inputs", f"--output_groups=+{GROUP}")

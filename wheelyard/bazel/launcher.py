@@ -8,8 +8,8 @@ from pathlib import Path
 
 from wheelyard.core import files
 from wheelyard.toolchains import bazel_version
-from wheelyard.toolchains.components import Component
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.component import Component
+from wheelyard.toolchains.locked_tools import LockedTools
 
 _MAJOR_MINOR = re.compile(r"(?:[\w-]+/)?(\d{1,4})\.(\d{1,4})?")
 
@@ -35,20 +35,37 @@ class Launcher:
         found = _MAJOR_MINOR.match(self.version)
         return found is not None and (int(found[1]), int(found[2] or minor)) < (major, minor)
 
+    @property
+    def garbles_names(self) -> bool:
+        """Whether it needs `as_utf8`. The fixes came in steps; 8.7 is tested without it."""
+        return self.is_before(8, 7)
 
-def choose(workspace: Path, store: Store) -> Launcher:
+    def decode(self, name: str) -> str:
+        """For a label or a path in Bazel's output."""
+        return as_utf8(name) if self.garbles_names else name
+
+
+def as_utf8(text: str) -> str:
+    """Undo Bazel's one character for each byte. Within one version, some fields are right."""
+    try:
+        return text.encode("latin-1").decode()
+    except UnicodeError:
+        return text
+
+
+def choose(workspace: Path, tools: LockedTools) -> Launcher:
     version = bazel_version.requested(workspace)
     env = cache_variables()
     needs = []
     if on_path := shutil.which("bazelisk"):
         bazelisk = Path(on_path).absolute()
     else:
-        needs.append(store.components.bazelisk)
-        bazelisk = store.folder(store.components.bazelisk) / "bazelisk"
-    if locked := store.bazels.get(version):
+        needs.append(tools.components.bazelisk)
+        bazelisk = tools.folder(tools.components.bazelisk) / "bazelisk"
+    if locked := tools.bazels.get(version):
         needs.append(locked)
-        version = store.version_of(locked)
-        env[bazel_version.VARIABLE] = str(store.folder(locked) / "bazel")
+        version = tools.version_of(locked)
+        env[bazel_version.VARIABLE] = str(tools.folder(locked) / "bazel")
     elif version:
         env[bazel_version.VARIABLE] = version
     return Launcher(bazelisk, version, env, needs, locked)

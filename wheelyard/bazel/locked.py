@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from wheelyard.bazel import bazelrc, failures, launcher, rule_sets
 from wheelyard.bazel.runner import Runner
 from wheelyard.core import files
-from wheelyard.core.platforms import Build
+from wheelyard.core.matrix import Build
 from wheelyard.core.project import Distribution
-from wheelyard.toolchains import bazel_package
-from wheelyard.toolchains.components import Component
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.component import Component
+from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.package import bazel_package
 
 
 class Bazel(Runner):
@@ -18,35 +18,35 @@ class Bazel(Runner):
     def __init__(
         self,
         distribution: Distribution,
-        store: Store,
+        tools: LockedTools,
         builds: Sequence[Build],
         arguments: Sequence[str] = (),
     ) -> None:
-        chosen = launcher.choose(distribution.project.workspace, store)
+        chosen = launcher.choose(distribution.project.workspace, tools)
         super().__init__(distribution, chosen, arguments, may_use_stand_ins=True)
-        self._store = store
+        self._tools = tools
         self._builds = builds
 
     def needs(self) -> list[Component]:
         """The components that must be installed before Bazel runs."""
-        components = self._store.components
+        components = self._tools.components
         needed = list(self.launcher.needs)
         for build in self._builds:
             needed += components.to_compile(build) + components.to_emulate(build.platform)
-            needed.append(components.python(self._store.tools_build(build)))
+            needed.append(components.python(self._tools.components.tools_build(build)))
         if self._builds and self._has_host_tools():  # Bazel may use them, so they are checked too.
             needed += components.host_compiler
         return needed
 
-    def settings(self) -> bazelrc.Settings:
+    def settings(self) -> bazelrc.BazelrcInputs:
         """Write the `//wheelyard` package and the stand-ins, and return the bazelrc's inputs."""
-        distribution, store, bazel = self._distribution, self._store, self.launcher
-        flags = self._dependency_flags(store.folder(bazel.locked) if bazel.locked else None)
+        distribution, tools, bazel = self._distribution, self._tools, self.launcher
+        flags = self._dependency_flags(tools.folder(bazel.locked) if bazel.locked else None)
         found, has_own_rules = self._known_rule_sets(), not self._stand_ins.covers_all_rule_sets
-        tools = bool(self._builds) and self._has_host_tools()
-        package_path = bazel_package.write(store, self._builds, found, with_host_tools=tools)
-        rule_flags = rule_sets.Flags(distribution, store, bazel, found, package_path, has_own_rules)
-        return bazelrc.Settings(
+        for_host = bool(self._builds) and self._has_host_tools()
+        package_path = bazel_package.write(tools, self._builds, found, with_host_tools=for_host)
+        rule_flags = rule_sets.Flags(distribution, tools, bazel, found, package_path, has_own_rules)
+        return bazelrc.BazelrcInputs(
             package_path,
             self._builds,
             bazel,
@@ -59,7 +59,7 @@ class Bazel(Runner):
 
     def toolchain_digest(self, build: Build) -> str:
         bazel = [self.launcher.locked] if self.launcher.locked else []
-        compiling = self._store.digest(*self._store.components.to_compile(build), *bazel)
+        compiling = self._tools.digest(*self._tools.components.to_compile(build), *bazel)
         return files.digest(compiling, self.launcher.version)
 
     def _render_bazelrc(self, build_defaults: Sequence[str]) -> str:
@@ -69,9 +69,9 @@ class Bazel(Runner):
         # Only this failure reveals that a cross build also compiles a host tool.
         if self._has_host_tools() or not failures.NO_COMPILER.search(errors):
             return False
-        self._store.install(self._store.components.host_compiler)
+        self._tools.install(self._tools.components.host_compiler)
         return True
 
     def _has_host_tools(self) -> bool:
-        compiler = self._store.components.host_compiler
-        return all(self._store.folder(component).is_dir() for component in compiler)
+        compiler = self._tools.components.host_compiler
+        return all(self._tools.folder(component).is_dir() for component in compiler)

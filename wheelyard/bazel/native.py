@@ -10,11 +10,14 @@ from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.runner import Runner
 from wheelyard.core import machine, process
 from wheelyard.core.errors import ToolchainError
-from wheelyard.core.platforms import Build
+from wheelyard.core.matrix import Build
 from wheelyard.core.project import Distribution, Project
-from wheelyard.toolchains import bazel_version, native_cuda, native_package, native_tools
-from wheelyard.toolchains.bazel_package import PACKAGE
-from wheelyard.toolchains.rule_sets import Target
+from wheelyard.toolchains import bazel_version
+from wheelyard.toolchains.native import cuda as native_cuda
+from wheelyard.toolchains.native import package as native_package
+from wheelyard.toolchains.native import tools as native_tools
+from wheelyard.toolchains.package.bazel_package import PACKAGE
+from wheelyard.toolchains.package.rule_sets import Target
 
 
 class NativeBazel(Runner):
@@ -70,13 +73,13 @@ def _choose_launcher(project: Project) -> tuple[Launcher, Path | None]:
     version, variables = bazel_version.requested(project.workspace), launcher.cache_variables()
     on_path = shutil.which("bazelisk") or shutil.which("bazel")
     if found := native_tools.bazel(project, version, only_if_locked=bool(on_path)):
-        store, component = found
-        folder = store.folder(component)
-        if store.is_pinned(store.components.bazelisk):
-            chosen = launcher.choose(project.workspace, store)
-            store.install(chosen.needs)
+        tools, component = found
+        folder = tools.folder(component)
+        if tools.is_pinned(tools.components.bazelisk):
+            chosen = launcher.choose(project.workspace, tools)
+            tools.install(chosen.needs)
             return chosen, folder
-        version = store.version_of(component)
+        version = tools.version_of(component)
         return Launcher(folder / "bazel", version, variables, [], component), folder
     if on_path is None:
         advice = "Install bazelisk, for example with `brew install bazelisk`."

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from wheelyard.core import console
-from wheelyard.core.config import RemoteCache, RemoteExecution
+from wheelyard.core.config_tables import RemoteCache, RemoteExecution
 
 _GCS = "https://storage.googleapis.com"
 _NO_UPLOAD = "--noremote_upload_local_results"

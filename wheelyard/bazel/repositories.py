@@ -13,7 +13,7 @@ from urllib.request import url2pathname
 from wheelyard.bazel import workspace_files
 from wheelyard.bazel.events import Events
 from wheelyard.core import console, tables
-from wheelyard.toolchains.bazel_package import PACKAGE
+from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 GROUP = "wheelyard_linked"
 ASPECT = f"--aspects=//{PACKAGE}:linked.bzl%linked"

@@ -11,12 +11,14 @@ import msgspec
 from wheelyard.bazel import workspace_files
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.core import files
-from wheelyard.core.config import Config, Cuda
-from wheelyard.core.platforms import Build
+from wheelyard.core.config import DistributionConfig
+from wheelyard.core.config_tables import Cuda
+from wheelyard.core.matrix import Build
 from wheelyard.core.project import Distribution
-from wheelyard.toolchains import bazel_package, cuda_root
-from wheelyard.toolchains.rule_sets import RuleSets, Target, repository_of
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.cuda import root as cuda_root
+from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.package import bazel_package
+from wheelyard.toolchains.package.rule_sets import RuleSets, Target, repository_of
 
 
 def built_in(launcher: Launcher) -> RuleSets:
@@ -91,7 +93,7 @@ def _cache_file(distribution: Distribution) -> Path:
     return distribution.project.artifacts / ".rule-sets.json"
 
 
-def python_version_flags(config: Config, found: RuleSets, build: Build) -> list[str]:
+def python_version_flags(config: DistributionConfig, found: RuleSets, build: Build) -> list[str]:
     values = {
         Target.PYTHON_VERSION: build.python_version,
         Target.PYTHON_FREE_THREADED: "yes" if build.is_free_threaded else "no",
@@ -116,7 +118,7 @@ class Flags:
     """The flags for one workspace's rule sets."""
 
     distribution: Distribution
-    store: Store
+    tools: LockedTools
     launcher: Launcher
     found: RuleSets
     package_path: Path
@@ -133,7 +135,7 @@ class Flags:
         cuda = self.distribution.config.cuda
         if cuda is None or Target.CUDA_ARCHS not in self.found:
             return []
-        root = cuda_root.for_rules_cuda(self.store, build.platform.arch, cuda.version)
+        root = cuda_root.for_rules_cuda(self.tools, build.platform.arch, cuda.version)
         return cuda_flags(cuda, self.found, root)
 
     def _python_overrides(self, build: Build) -> list[str]:
@@ -152,10 +154,10 @@ class Flags:
         variant = "-unknown-linux-gnu" + ("-freethreaded" if build.is_free_threaded else "")
         for_tools = {
             "host": True,
-            f"{self.store.components.host}{variant}": True,
+            f"{self.tools.components.host}{variant}": True,
             f"{build.platform.arch}{variant}": False,
         }
-        repository = partial(bazel_package.python_repository, self.package_path, self.store, build)
+        repository = partial(bazel_package.python_repository, self.package_path, self.tools, build)
         return [
             f"--override_repository={stem}_{suffix}={repository(for_tools=is_tool)}"
             for stem in stems

@@ -19,16 +19,17 @@ from wheelyard.bazel import (
     shim,
     standins,
 )
-from wheelyard.bazel.events import Events, as_utf8
-from wheelyard.bazel.job import Job
+from wheelyard.bazel.events import Events
+from wheelyard.bazel.invocation import Invocation
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
 from wheelyard.bazel.tracer import Tracer
 from wheelyard.core import console, files, process, secrets
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
 from wheelyard.core.project import Distribution
-from wheelyard.toolchains import bazel_package, bazel_version
-from wheelyard.toolchains.rule_sets import RuleSets
+from wheelyard.toolchains import bazel_version
+from wheelyard.toolchains.package import bazel_package
+from wheelyard.toolchains.package.rule_sets import RuleSets
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
 _PARTIAL_ANSWER = 3  # Of a query under --keep_going.
@@ -86,56 +87,58 @@ class Runner(ABC):
         relevant = rule_sets.relevant_targets(self._distribution, self.launcher)
         return {target: known[target] for target in relevant if target in known}
 
-    def build_command(self, job: Job) -> list[str]:
+    def build_command(self, job: Invocation) -> list[str]:
         """The command line of `build`, without targets, for another program to run."""
         startup = [*bazelrc.STARTUP_FLAGS, f"--bazelrc={self._write_bazelrc(job)}"]
         words = [*_version_flags(job), f"--config={job.build}", *job.flags, *self._arguments]
         return [str(self.launcher.bazelisk), *startup, "build", *words]
 
-    def build(self, job: Job, labels: Sequence[str], step: console.Step) -> Events:
+    def build(self, job: Invocation, labels: Sequence[str], step: console.Step) -> Events:
         """The events also tell `repositories.linked_in` what the targets link."""
         words = ["build", repositories.ASPECT, f"--output_groups=+{repositories.GROUP}"]
         return self._run_traced(words, job, labels, step)
 
-    def list_linked(self, job: Job, labels: Sequence[str], step: console.Step) -> Events:
+    def list_linked(self, job: Invocation, labels: Sequence[str], step: console.Step) -> Events:
         """Like `build`, but compile nothing."""
         words = ["build", repositories.ASPECT, f"--output_groups={repositories.GROUP}"]
         return self._run(words, job, labels, step)
 
-    def test(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
+    def test(self, job: Invocation, patterns: Sequence[str], step: console.Step) -> Events:
         """Failed tests are reported in the events. Any other failure is raised."""
         return self._run_traced(["test", "--build_tests_only"], job, patterns, step)
 
-    def run(self, job: Job, label: str, step: console.Step) -> Events:
+    def run(self, job: Invocation, label: str, step: console.Step) -> Events:
         return self._run_traced(["run"], job, [label], step)
 
-    def analyse(self, job: Job, patterns: Sequence[str], step: console.Step) -> Events:
+    def analyse(self, job: Invocation, patterns: Sequence[str], step: console.Step) -> Events:
         return self._run(["build", "--nobuild", "--keep_going"], job, patterns, step)
 
-    def query(self, job: Job, expression: str, options: Sequence[str], step: console.Step) -> str:
+    def query(
+        self, job: Invocation, expression: str, options: Sequence[str], step: console.Step
+    ) -> str:
         """Run `cquery`, which resolves each select() as the build would, and return its output."""
         # Bazel rejoins the words. A single argument may be too long; --query_file garbles accents.
         self._run(["cquery", *options], job, expression.split(" "), step)
         return job.stdout.read_text(encoding="utf-8", errors="replace")
 
-    def run_plain(self, words: Sequence[str], job: Job, step: console.Step) -> int:
+    def run_plain(self, words: Sequence[str], job: Invocation, step: console.Step) -> int:
         """Run a command that builds nothing, such as `query`, with its output in `job.stdout`."""
         status = self._execute(words, job, step, capture=True)
         if status != 0 and self.give_up_stand_ins(job.log.read_text(encoding="utf-8")):
             return self.run_plain(words, job, step)
         return status
 
-    def output_base(self, job: Job, step: console.Step) -> Path:
+    def output_base(self, job: Invocation, step: console.Step) -> Path:
         self.run_plain(["info", "output_base"], job, step)
-        return Path(as_utf8(os.fsdecode(job.stdout.read_bytes())).rstrip("\n"))
+        return Path(self.launcher.decode(os.fsdecode(job.stdout.read_bytes())).rstrip("\n"))
 
-    def clean(self, job: Job, step: console.Step) -> None:
+    def clean(self, job: Invocation, step: console.Step) -> None:
         """Delete the output base, which also stops the server."""
         if self.run_plain(["clean", "--expunge"], job, step) != 0:
             excerpt = output.excerpt(job.log)
             raise BuildError(f"bazel clean failed:\n{excerpt}", f"The whole log is {job.log}")
 
-    def find_rule_sets(self, job: Job, step: console.Step) -> None:
+    def find_rule_sets(self, job: Invocation, step: console.Step) -> None:
         """Look up, once, which of the supported rule sets the workspace has."""
         if self._rule_sets is not None or self._stand_ins.covers_all_rule_sets:
             return
@@ -161,7 +164,7 @@ class Runner(ABC):
         """Call this after a command that may have changed the workspace."""
         self._rule_sets = None
 
-    def query_any_config(self, job: Job, words: Sequence[str], step: console.Step) -> str:
+    def query_any_config(self, job: Invocation, words: Sequence[str], step: console.Step) -> str:
         """Run `query`, which follows every branch of a select(), and return what it could load."""
         self.find_rule_sets(job, step)
         # A build's flags may name registries or overrides. Under `common`, query skips the others.
@@ -180,7 +183,7 @@ class Runner(ABC):
         return os.fsdecode(job.stdout.read_bytes())
 
     def write_shim(
-        self, job: Job, folder: Path, step: console.Step, packages: Path | None = None
+        self, job: Invocation, folder: Path, step: console.Step, packages: Path | None = None
     ) -> None:
         """Write `bazel` and `bazelisk` scripts in `folder` that add the job's flags."""
         self.find_rule_sets(job, step)
@@ -190,13 +193,13 @@ class Runner(ABC):
         )
         shim.write(folder, self.launcher, text, packages)
 
-    def trace_shim(self, job: Job, folder: Path) -> None:
+    def trace_shim(self, job: Invocation, folder: Path) -> None:
         """Report what the Bazel commands of a project's own program have read."""
-        for events in list(shim.take_events(folder)):
+        for events in list(shim.take_events(folder, self.launcher)):
             if events.command in ("build", "run", "test"):
                 self._trace_inputs(events, self._trace_flags(events.command, job, events.arguments))
 
-    def shaping_flags(self, job: Job) -> tuple[str, ...]:
+    def shaping_flags(self, job: Invocation) -> tuple[str, ...]:
         """The flags of `build` that can change its outputs, without secrets or our own paths."""
         cache, own = str(files.cache_folder()), self._bazelrc_path
         return tuple(
@@ -214,7 +217,7 @@ class Runner(ABC):
         self.forget_rule_sets()
         return True
 
-    def _flags(self, command: str, job: Job, more: Sequence[str] = ()) -> list[flags.Flag]:
+    def _flags(self, command: str, job: Invocation, more: Sequence[str] = ()) -> list[flags.Flag]:
         own, config = self._write_bazelrc(job), self._distribution.project.root / "pyproject.toml"
         given = flags.parse([*_version_flags(job), f"--config={job.build}"], own)
         given += flags.parse([*job.flags, *more], config) + flags.parse(self._arguments, None)
@@ -222,7 +225,7 @@ class Runner(ABC):
         flags.hide_secrets(found, shared=(own, config, self._workspace / ".bazelrc"))
         return found
 
-    def _trace_flags(self, command: str, job: Job, more: Sequence[str] = ()) -> set[str]:
+    def _trace_flags(self, command: str, job: Invocation, more: Sequence[str] = ()) -> set[str]:
         """Return the variables that the config or a flag sets."""
         found = self._flags(command, job, more)
         variables = {flag.variable or "" for flag in found if "=" in flag.value}
@@ -242,7 +245,7 @@ class Runner(ABC):
         self.tracer.add_inputs(found)
 
     def _run_traced(
-        self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
+        self, command: list[str], job: Invocation, targets: Sequence[str], step: console.Step
     ) -> Events:
         variables = self._trace_flags(command[0], job)
         events = self._run([*command, *inputs.FLAGS], job, targets, step)
@@ -250,7 +253,7 @@ class Runner(ABC):
         return events
 
     def _run(
-        self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
+        self, command: list[str], job: Invocation, targets: Sequence[str], step: console.Step
     ) -> Events:
         self.find_rule_sets(job, step)
         words = [*command, *_version_flags(job), f"--config={job.build}"]
@@ -273,7 +276,7 @@ class Runner(ABC):
         raise error(problem, f"{failures.advice(excerpt)}The whole log is {job.log}")
 
     def _launch(
-        self, command: list[str], job: Job, targets: Sequence[str], step: console.Step
+        self, command: list[str], job: Invocation, targets: Sequence[str], step: console.Step
     ) -> tuple[int, Events]:
         # The events include the whole environment, secrets included, so they are not kept.
         with tempfile.TemporaryDirectory() as scratch:
@@ -290,10 +293,16 @@ class Runner(ABC):
                 *targets,
             ]
             status = self._execute(words, job, step, capture=command[0] == "cquery")
-            return status, Events.read(event_file)
+            return status, Events.read(event_file, self.launcher.decode)
 
     def _execute(
-        self, words: Sequence[str], job: Job, step: console.Step, *, capture: bool, rc: str = ""
+        self,
+        words: Sequence[str],
+        job: Invocation,
+        step: console.Step,
+        *,
+        capture: bool,
+        rc: str = "",
     ) -> int:
         job.logs.mkdir(parents=True, exist_ok=True)
         job.log.unlink(missing_ok=True)
@@ -314,7 +323,7 @@ class Runner(ABC):
                 command, job.log, show, cwd=self._workspace, env=env, results=results
             )
 
-    def _write_bazelrc(self, job: Job) -> Path:
+    def _write_bazelrc(self, job: Invocation) -> Path:
         for_py_wheel = []
         if self._distribution.config.target and job.version is not None:
             for_py_wheel = [f"--define=VERSION={job.version}", f"--embed_label={job.version}"]
@@ -331,5 +340,5 @@ class Runner(ABC):
         return self._distribution.project.artifacts / "bazelrc"
 
 
-def _version_flags(job: Job) -> list[str]:
+def _version_flags(job: Invocation) -> list[str]:
     return [] if job.version is None else [f"--//{bazel_package.PACKAGE}:version={job.version}"]

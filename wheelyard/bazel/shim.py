@@ -41,9 +41,9 @@ def write(folder: Path, launcher: Launcher, bazelrc_text: str, packages: Path | 
         (folder / name).chmod(0o755)
 
 
-def take_events(folder: Path) -> Iterator[Events]:
+def take_events(folder: Path, launcher: Launcher) -> Iterator[Events]:
     """Those of each command since the last call. They include the environment, so none is kept."""
     for path in sorted(folder.glob(f"{_EVENTS}*")):
-        events = Events.read(path)
+        events = Events.read(path, launcher.decode)
         path.unlink()
         yield events

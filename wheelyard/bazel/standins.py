@@ -12,8 +12,7 @@ from wheelyard.bazel import standin_files, workspace_files
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.core import files
 from wheelyard.core.errors import ConfigError
-from wheelyard.toolchains import generated
-from wheelyard.toolchains.rule_sets import BUILT_IN_RUNTIME_TYPE, RuleSets, Target
+from wheelyard.toolchains.package.rule_sets import BUILT_IN_RUNTIME_TYPE, RuleSets, Target
 
 _REPOSITORIES = ("bazel_skylib", "rules_cc", "rules_python")
 _BAZEL_8_REPOSITORIES = ("bazel_features", "com_google_protobuf", "rules_java", "rules_shell")
@@ -97,7 +96,7 @@ def flags(stand_ins: StandIns, launcher: Launcher, bazel: Path) -> list[str]:
 
     def fill(folder: Path) -> None:
         shutil.copytree(installed / "platforms", folder / "platforms")
-        generated.write(folder, texts)
+        files.write_tree(folder, texts)
 
     key = files.digest(bazel.name, texts)[:20]
     folder = files.make_once(files.cache_folder() / "standins" / key, fill)

@@ -14,6 +14,9 @@ class Tracer:
     def add_flags(self, flags: Sequence[Flag], own: Path, variables: Collection[str]) -> None:
         """Called before Bazel starts. `own` is wheelyard's bazelrc. The config sets `variables`."""
 
+    def add_command(self, words: Sequence[str]) -> None:
+        """A command of the project has run."""
+
     def add_inputs(self, inputs: Inputs) -> None:
         """Called once the files have been read."""
 

@@ -36,8 +36,8 @@ class Difference(Enum):
     MOVED = "is not at the submodule's recorded commit. Commit that, or run `git submodule update`"
     MODE = "differs from the commit in its executable bit. Commit that, or undo it with chmod"
     LINE_ENDINGS = (
-        "has other line endings than in the commit. Turn core.autocrlf off and check it out "
-        "again, or set its `eol` in .gitattributes"
+        "has other line endings than in the commit. Turn core.autocrlf off, or set its `eol` in "
+        ".gitattributes. Then delete the file, and `git restore` it"
     )
     FILTERED = "is changed by a git filter, so no commit has its bytes. Remove the filter"
     LFS_POINTER = "is a Git LFS pointer, not the data. Run `git lfs pull`"

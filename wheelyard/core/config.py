@@ -1,22 +1,35 @@
-"""The types of `[tool.wheelyard]`. Their docstrings become the JSON schema's descriptions."""
+"""The top level of `[tool.wheelyard]`, for the project and for each of its distributions."""
 
 import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
-from packaging.requirements import Requirement
 
-from wheelyard.core import placeholders, tables
+from wheelyard.core import matrix, placeholders
+from wheelyard.core.config_tables import (
+    ALL_TESTS,
+    Api,
+    Checks,
+    Command,
+    Cuda,
+    DependencySource,
+    Glibc,
+    Options,
+    PlatformOptions,
+    Publish,
+    RemoteCache,
+    RemoteExecution,
+    VersionSource,
+    WheelTest,
+)
 from wheelyard.core.github_config import GitHub
+from wheelyard.core.matrix import Build
 from wheelyard.core.plans import Abi, Plan, abi_of, plans_for
-from wheelyard.core.platforms import PYTHONS, Build, Platform, platforms_named
+from wheelyard.core.platforms import PYTHONS, Platform, platforms_named
 
 KEY = "tool.wheelyard"
-BACKEND = "wheelyard.backend"
-DEFAULT_DESTINATION = "releases"
-ALL_TESTS = ("//...",)
-CUDA_LIBRARIES = ("cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl", "nvrtc")
+BACKEND, BACKEND_PACKAGE = "wheelyard.backend", "wheelyard-backend"
 OLDEST_CLANG, _DEFAULT_CLANG = 17, "21"
 
 # A distribution's value replaces the project's. Flags, variables and libraries add up.
@@ -26,168 +39,26 @@ _REPLACED = (
 )
 
 
-class Cuda(tables.Table, frozen=True):
-    """The toolkit's version, the GPUs to compile for, and NVIDIA's libraries to link."""
-
-    version: str
-    archs: tuple[str, ...]
-    libraries: tuple[str, ...] = ()
-
-    @property
-    def library_versions(self) -> dict[str, str]:
-        """Each library's version specifier, such as "==9.10.*" or "", in name order."""
-        wanted = map(Requirement, self.libraries)
-        return dict(sorted((one.name.lower(), str(one.specifier)) for one in wanted))
-
-    @property
-    def capabilities(self) -> list[str]:
-        """Such as "80" and "90a", oldest first."""
-        names = {arch.lower().removeprefix("sm_") for arch in self.archs}
-        return sorted(names, key=lambda name: (int(name.rstrip("af")), name))
-
-    @property
-    def ptx_capability(self) -> str:
-        """PTX is for later GPUs, so it leaves out features that only one architecture has."""
-        return self.capabilities[-1].rstrip("af")
-
-
-class Glibc(tables.Table, frozen=True):
-    """How a platform's glibc differs from the prebuilt one."""
-
-    patches: tuple[str, ...] = ()
-    source: str = ""
-    sha256: str = ""
-    configure: tuple[str, ...] = ()
-    build_fixes: tuple[str, ...] = ()
-
-    @property
-    def series(self) -> tuple[str, ...]:
-        """Every patch, in the order in which they apply."""
-        return (*self.build_fixes, *self.patches)
-
-
-class RemoteCache(tables.Table, frozen=True):
-    """Bazel's remote cache."""
-
-    url: str
-    instance: str = ""
-    upload: Literal["always", "in-ci", "never"] = "always"
-
-
-class RemoteExecution(tables.Table, frozen=True):
-    """Bazel's remote execution service."""
-
-    url: str
-    instance: str = ""
-    jobs: int | None = None
-    properties: dict[str, str] = msgspec.field(default_factory=dict)
-
-
-class WheelTest(tables.Table, frozen=True):
-    """The wheel test: the modules to import and the command to run, with each wheel installed."""
-
-    command: tuple[str, ...] = ()
-    sources: tuple[str, ...] = ()
-    requires: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()
-    imports: tuple[str, ...] | None = None
-    skip_imports: tuple[str, ...] = ()
-
-
-class VersionSource(tables.Table, frozen=True):
-    """Where a dynamic version is read from: a file, or the git tag."""
-
-    file: str = ""
-    pattern: str | None = None
-    git_tag: bool = False
-
-
-class DependencySource(tables.Table, frozen=True):
-    """The requirements file that dynamic dependencies are read from."""
-
-    file: str
-
-
-class Publish(tables.Table, frozen=True):
-    """Where releases go."""
-
-    to: str = DEFAULT_DESTINATION
-    if_version_taken: Literal["refuse", "post-release"] = "refuse"
-    nightly_to: str = ""
-    prereleases_can_be_latest: bool | None = None
-    require_gpu: bool | tuple[str, ...] = False
-    for_pypi: bool = False
-    pypi_max_size: str = "100 MiB"
-    symbols: bool | str = False
-
-    @property
-    def makes_post_releases(self) -> bool:
-        return self.if_version_taken == "post-release"
-
-    @property
-    def for_nightlies(self) -> str:
-        return self.nightly_to or f"{self.to.rstrip('/')}/nightly"
-
-    @property
-    def gpu_globs(self) -> tuple[str, ...]:
-        return () if isinstance(self.require_gpu, bool) else self.require_gpu
-
-    def needs_gpu(self, build: str | None) -> bool:
-        """A wheel from another tool has no build, so no glob names it."""
-        python, _, tag = (build or "").removeprefix("cp3").partition("-")
-        builds = [Build(f"3.{python}", platform) for platform in platforms_named(tag)]
-        return self.require_gpu is True or any(
-            one.matches(g) for one in builds for g in self.gpu_globs
-        )
-
-
-class Api(tables.Table, frozen=True):
-    """How a release is compared with the one before it."""
-
-    on_break: Literal["warn", "refuse", "ignore"] = "warn"
-    allow: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-
-
-class Command(tables.Table, frozen=True):
-    """A program to run, and the Python packages that it needs."""
-
-    command: tuple[str, ...]
-    requires: tuple[str, ...] = ()
-
-
-class Options(tables.Table, frozen=True):
-    """Flags for Bazel, and variables for Bazel and the project's commands."""
-
-    bazel_flags: tuple[str, ...] = ()
-    env: dict[str, str] = msgspec.field(default_factory=dict)
-
-
-class PlatformOptions(Options, frozen=True):
-    """One platform's own flags, variables and Bazel tests."""
-
-    tests: tuple[str, ...] | None = None
-
-
-class Checks(tables.Table, frozen=True):
-    """The targets that the `check` task inspects or ignores."""
-
-    ignore: tuple[str, ...] = ()
-    analyse: tuple[str, ...] = ALL_TESTS
-    targets: tuple[str, ...] = ()
-
-
 class WheelOptions(Options, frozen=True):
     """The keys that both the project and each of its distributions may have."""
 
     files: dict[str, str] = msgspec.field(default_factory=dict)
+    """[The wheel's contents](#files). Example: `{ tiny = "tiny", "tiny/_ext.so" = "//:ext" }`"""
     target: str = ""
+    """A Bazel target that [builds the wheel](../guides/adopting.md#choose-what-builds-the-wheel).
+    """
     command: tuple[str, ...] = ()
+    """A command that builds the wheel into `{out}`."""
     before_build: Command | None = None
     per_platform: dict[str, PlatformOptions] = msgspec.field(default_factory=dict)
+    """By platform: more flags and variables, and other tests."""
     max_size: str | None = None
+    """A limit on each wheel's size. Example: `"100 MiB"`"""
     external_libraries: dict[str, str] = msgspec.field(default_factory=dict)
+    """[Libraries from other packages](../guides/adopting.md#link-libraries-from-other-packages),
+    with their folders. Example: `{ "libtorch*" = "torch/lib" }`"""
     project: dict[str, Any] = msgspec.field(default_factory=dict)
+    """Overrides of `[project]`, for wheelyard only. Example: `{ name = "tiny-gpu" }`"""
 
     @property
     def defines_wheel(self) -> bool:
@@ -203,7 +74,7 @@ class WheelOptions(Options, frozen=True):
         return [self, *(own for name, own in named if platform in platforms_named(name))]
 
 
-class DistributionConfig(WheelOptions, frozen=True):
+class Overrides(WheelOptions, frozen=True):
     """One of several distributions. A key that it leaves out comes from the project."""
 
     platforms: tuple[str, ...] | None = None
@@ -219,72 +90,85 @@ class DistributionConfig(WheelOptions, frozen=True):
     check: Checks | None = None
 
 
-class Config(WheelOptions, frozen=True, kw_only=True):
-    """wheelyard's config: `[tool.wheelyard]` in pyproject.toml."""
+class _BuildKeys(WheelOptions, frozen=True, kw_only=True):
+    """The keys that shape a build."""
 
     pythons: tuple[str, ...]
+    """`"3.10"` to `"3.15"`, `"3.14t"` or `"3.15t"`. Example: `["3.12", "3.13"]`"""
     platforms: tuple[str, ...]
+    """`manylinux_2_17` (or `manylinux2014`), `manylinux_2_28` or `manylinux_2_34`. Append `_x86_64`
+    or `_aarch64` for only one architecture. Other versions need a [glibc from
+    source](../guides/glibc.md). Example: `["manylinux_2_17"]`"""
     abi: Abi = "cpython"
+    """Which Pythons [share a wheel](#abi). Example: `"abi3"`"""
     abi3_from: str = PYTHONS[0]
+    """The oldest Python to use `abi3`. Example: `"3.12"`"""
     requires: tuple[str, ...] = ()
+    """Requirements for `command` and `{python}`. Example: `["setuptools"]`"""
     exclude: tuple[str, ...] = ()
+    """`.gitignore` patterns for the folders in `files`. Example: `["*_test.py"]`"""
     stubgen: tuple[str, ...] = ()
+    """[Stub generators](../guides/rule-sets.md#nanobind_bazel) to run, with `files`.
+    Example: `["//:stubs"]`"""
     strip: bool = True
-    compiler: Literal["wheelyard", "gcc", "clang", "project"] = "wheelyard"
+    """Strip binaries."""
+    compiler: Literal["gcc", "clang", "project"] = "gcc"
+    """The locked GCC or [Clang](../guides/cxx.md#build-with-clang), or the project's own toolchain.
+    Example: `"clang"`"""
     cxx_runtime: Literal["bundled", "system", "static"] = "bundled"
+    """[Where libstdc++ comes from](../guides/cxx.md#choose-a-c-runtime). Example: `"system"`"""
     python_toolchain: Literal["wheelyard", "project"] = "wheelyard"
+    """`"project"` leaves rules_python unconfigured."""
     stand_ins: bool = True
+    """Use [stand-in modules](bazel.md#stand-in-modules)."""
     gcc: str = "14.3"
+    """The GCC version."""
     clang: str | None = None
+    """The Clang version, from 17 on. Unset, it is 21. Example: `"20"`"""
     cuda: Cuda | None = None
     glibc: dict[str, Glibc] = msgspec.field(default_factory=dict)
+    """By platform: how its glibc differs from the prebuilt one."""
     remote_cache: RemoteCache | None = None
     remote_execution: RemoteExecution | None = None
     tests: tuple[str, ...] = ALL_TESTS
+    """Bazel test patterns, from the workspace root. `[]` runs none.
+    Example: `["//...", "-//slow/..."]`"""
     py_test_requires: tuple[str, ...] = ()
+    """Requirements for every `py_test`. Example: `["numpy"]`"""
     wheel_test: WheelTest = msgspec.field(default=WheelTest(), name="try")
     check: Checks = Checks()
-    wheels: dict[str, DistributionConfig] = msgspec.field(default_factory=dict)
-    version: VersionSource | None = None
-    tag_prefix: str | None = None
-    dependencies: DependencySource | None = None
-    sdist: bool = False
-    api: Api = Api()
-    publish: Publish = Publish()
-    github: GitHub = msgspec.field(default_factory=GitHub)
 
     @property
-    def distributions(self) -> dict[str, "Config"]:
-        """The config of each distribution. Without `wheels` there is one, named ""."""
-        return {name: self._with_overrides(own) for name, own in self.wheels.items()} or {"": self}
+    def uses_project_compiler(self) -> bool:
+        return self.compiler == "project"
+
+    def glibc_of(self, platform: Platform) -> Glibc:
+        named = (glibc for name, glibc in self.glibc.items() if platform in platforms_named(name))
+        return next(named, Glibc())
+
+
+class DistributionConfig(_BuildKeys, frozen=True, kw_only=True):
+    """What one distribution is built with: the project's keys, and its own `Overrides` of them."""
+
+    debug_info: bool = False
+    """Whether to compile with -g, for `publish.symbols`."""
 
     @property
     def target_platforms(self) -> list[Platform]:
-        lists = [own.platforms or self.platforms for own in self.wheels.values()]
-        names = (name for listed in lists or [self.platforms] for name in listed)
-        return list(dict.fromkeys(platform for name in names for platform in platforms_named(name)))
+        return _platforms_in(self.platforms)
 
     @property
     def matrix(self) -> list[Build]:
-        pythons = dict.fromkeys(self.pythons)
-        return [Build(python, platform) for platform in self.target_platforms for python in pythons]
+        return matrix.expand(self.pythons, self.target_platforms)
 
     @property
     def plans(self) -> list[Plan]:
         return plans_for(self.matrix, self.abi, self.abi3_from)
 
     @property
-    def version_from_tags(self) -> bool:
-        return bool(self.version and self.version.git_tag)
-
-    @property
     def has_kernels(self) -> bool:
         """A pure wheel may inherit `cuda`, but holds no GPU code."""
         return self.cuda is not None and self.abi != "pure"
-
-    @property
-    def uses_project_compiler(self) -> bool:
-        return self.compiler == "project"
 
     @property
     def clang_version(self) -> str | None:
@@ -300,7 +184,9 @@ class Config(WheelOptions, frozen=True, kw_only=True):
         return placeholders.used_in(words)
 
     def options_for(self, platform: Platform) -> PlatformOptions:
-        return _merged(self.layers(platform))
+        """A platform outside the matrix gets the options that are for every platform."""
+        shared = PlatformOptions(self.bazel_flags, self.env, self.tests)
+        return self.per_platform.get(str(platform), shared)
 
     def tests_on(self, platform: Platform) -> tuple[str, ...]:
         return self.options_for(platform).tests or ()
@@ -308,30 +194,63 @@ class Config(WheelOptions, frozen=True, kw_only=True):
     def is_abi3(self, build: Build) -> bool:
         return abi_of(build, self.abi, self.abi3_from) == "abi3"
 
-    def glibc_of(self, platform: Platform) -> Glibc:
-        named = (glibc for name, glibc in self.glibc.items() if platform in platforms_named(name))
-        return next(named, Glibc())
 
-    def _with_overrides(self, own: DistributionConfig) -> "Config":
-        changes = {key: value for key in _REPLACED if (value := getattr(own, key)) is not None}
+class Config(_BuildKeys, frozen=True, kw_only=True):
+    """wheelyard's config: `[tool.wheelyard]` in pyproject.toml."""
+
+    wheels: dict[str, Overrides] = msgspec.field(default_factory=dict)
+    """By name: [several distributions](#several-distributions) from one project.
+    Example: `{ tiny-cpu = { cuda = false } }`"""
+    version: VersionSource | None = None
+    tag_prefix: str | None = None
+    """The text before the version in tags. Example: `"tiny-v"`"""
+    dependencies: DependencySource | None = None
+    sdist: bool = False
+    """Also build and publish an [sdist](../guides/backend.md#sdists) of the sources.
+    Example: `true`"""
+    api: Api = Api()
+    publish: Publish = Publish()
+    github: GitHub = msgspec.field(default_factory=GitHub)
+
+    @property
+    def distributions(self) -> dict[str, DistributionConfig]:
+        """Without `wheels` there is one, named ""."""
+        named = self.wheels or {"": Overrides()}
+        return {name: self._with_overrides(own) for name, own in named.items()}
+
+    @property
+    def target_platforms(self) -> list[Platform]:
+        lists = [own.platforms or self.platforms for own in self.wheels.values()]
+        return _platforms_in([name for listed in lists or [self.platforms] for name in listed])
+
+    @property
+    def matrix(self) -> list[Build]:
+        return matrix.expand(self.pythons, self.target_platforms)
+
+    @property
+    def version_from_tags(self) -> bool:
+        return bool(self.version and self.version.git_tag)
+
+    def _with_overrides(self, own: Overrides) -> DistributionConfig:
+        keys = {key: getattr(self, key) for key in _BuildKeys.__struct_fields__}
+        keys |= {key: value for key in _REPLACED if (value := getattr(own, key)) is not None}
         if own.cuda is False:
-            changes["cuda"] = None
+            keys["cuda"] = None
         if own.defines_wheel:
-            changes |= {"files": own.files, "target": own.target, "command": own.command}
-            changes["stubgen"] = own.stubgen or ()
-        by_platform = {
+            keys |= {"files": own.files, "target": own.target, "command": own.command}
+            keys["stubgen"] = own.stubgen or ()
+        shared = _merged([Options(self.bazel_flags, self.env), Options(own.bazel_flags, own.env)])
+        keys |= {"bazel_flags": shared.bazel_flags, "env": shared.env}
+        keys["per_platform"] = {
             str(platform): _merged([*self.layers(platform), *own.layers(platform)])
             for platform in self.target_platforms
         }
-        return msgspec.structs.replace(
-            self,
-            **changes,
-            bazel_flags=(),
-            env={},
-            per_platform=by_platform,
-            external_libraries=self.external_libraries | own.external_libraries,
-            wheels={},
-        )
+        keys["external_libraries"] = self.external_libraries | own.external_libraries
+        return DistributionConfig(**keys, debug_info=self.publish.symbols is not False)
+
+
+def _platforms_in(names: Sequence[str]) -> list[Platform]:
+    return list(dict.fromkeys(platform for name in names for platform in platforms_named(name)))
 
 
 def is_label(source: str) -> bool:

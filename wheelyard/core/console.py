@@ -39,6 +39,13 @@ def sanitize_json(text: str) -> str:
     return text.replace("##[", r"#\u0023[")
 
 
+def size(count: int) -> str:
+    """Such as "1.5 MB"."""
+    from rich import filesize  # The build backend does not have it.
+
+    return filesize.decimal(count)
+
+
 def say(text: str) -> None:
     # One write, so that lines from several threads do not mix.
     print(sanitize(text) + "\n", end="", file=sys.stderr, flush=True)

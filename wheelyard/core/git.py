@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Collection
+from pathlib import Path
 
 from wheelyard.core import process
 from wheelyard.core.errors import UsageError
@@ -69,20 +69,11 @@ def unignored_entries(root: Path, folder: Path) -> list[Path]:
 
 def exported_files(folder: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
     """The tracked files and symlinks, those of submodules included, except for `export-ignore`."""
-    names = [name for name in fields(folder, "ls-files", "-z") if is_wanted(folder / name)]
-    above = {name: [f"{one}/" for one in PurePosixPath(name).parents[:-1]] for name in names}
-    for name in (name for name in names if (folder / name / ".git").exists()):
-        above[name].append(f"{name}/")
-    asked = "".join(f"{name}\0" for name in {*names, *itertools.chain(*above.values())})
-    answer = fields(
-        folder, "check-attr", "-z", "--stdin", "export-ignore", stdin=os.fsencode(asked)
-    )
-    ignored = {
-        name for name, value in zip(answer[::3], answer[2::3], strict=True) if value == "set"
-    }
-    found = []
-    for name in (name for name in names if ignored.isdisjoint([name, *above[name]])):
-        path = folder / name
+    tracked = [
+        path for name in fields(folder, "ls-files", "-z") if is_wanted(path := folder / name)
+    ]
+    ignored, found = export_ignored(folder, tracked), []
+    for path in (path for path in tracked if path not in ignored):
         if path.is_dir() and not path.is_symlink():
             if not (path / ".git").exists():
                 advice = "Run `git submodule update --init --recursive`."
@@ -91,6 +82,27 @@ def exported_files(folder: Path, is_wanted: Callable[[Path], bool]) -> list[Path
         elif path.is_symlink() or path.exists():  # git also lists deleted files.
             found.append(path)
     return found
+
+
+def export_ignored(folder: Path, paths: Collection[Path]) -> set[Path]:
+    """Only .gitattributes files count. An empty git directory leaves out info/attributes."""
+    asked = {}
+    for path in paths:
+        name = path.relative_to(folder)
+        folders = [*name.parents[:-1], *([name] if path.is_dir() and not path.is_symlink() else [])]
+        asked[path] = [str(name), *(f"{one}/" for one in folders)]
+    stdin = os.fsencode("".join(f"{name}\0" for name in set(itertools.chain(*asked.values()))))
+    top = output(folder, "rev-parse", "--show-toplevel")
+    with tempfile.TemporaryDirectory() as empty:
+        output(folder, "init", "--bare", "--template=", empty)
+        options = ("-c", "core.attributesFile=", f"--git-dir={empty}", f"--work-tree={top}")
+        answer = fields(
+            folder, *options, "check-attr", "-z", "--stdin", "export-ignore", stdin=stdin
+        )
+    ignored = {
+        name for name, value in zip(answer[::3], answer[2::3], strict=True) if value == "set"
+    }
+    return {path for path, names in asked.items() if not ignored.isdisjoint(names)}
 
 
 def untracked_files(folder: Path) -> list[Path]:
@@ -154,7 +166,8 @@ def _has_git_folder(folder: Path) -> bool:
 def _run(folder: Path, *arguments: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
     if shutil.which("git") is None:
         raise UsageError("git is not on PATH", "Install git.")
-    command, env = ["git", *arguments], os.environ | {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1"}
+    fixed = {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_ATTR_NOSYSTEM": "1"}
+    command, env = ["git", *arguments], os.environ | fixed
     return subprocess.run(
         command, cwd=folder, env=env, input=stdin, capture_output=True, check=False
     )

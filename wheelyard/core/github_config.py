@@ -24,33 +24,47 @@ class Partner(tables.Table, frozen=True):
     """How to recognise a partner's pull requests, and their labels and reviewers."""
 
     domains: tuple[str, ...] = ()
+    """Exact email domains, or `*.DOMAIN` for subdomains. Example: `["chips.example"]`"""
     companies: tuple[str, ...] = ()
+    """A profile's whole company field, or one name in a list such as `@chips @acme`."""
     logins: tuple[str, ...] = ()
+    """Accounts."""
     labels: tuple[str, ...] = ()
+    """Labels to add. Example: `["partner"]`"""
     reviewers: tuple[str, ...] = ()
+    """Logins, or `ORGANIZATION/TEAM`. Example: `["acme/kernels"]`"""
 
 
 class Reply(tables.Table, frozen=True):
     """The Markdown for an issue that has one of the keywords."""
 
     keywords: tuple[str, ...]
+    """Whole words or phrases. Any one matches. Example: `["out of memory"]`"""
     text: str
+    """Markdown, up to 20,000 characters for all replies together.
+    Example: `"Try a smaller batch."`"""
 
 
 class Remind(tables.Table, frozen=True):
     """How long a pull request may wait."""
 
     author_after: str = "7 days"
+    """Hours, days, weeks or `"never"`. Weekends count. Example: `"2 weeks"`"""
     reviewer_after: str = "3 days"
+    """Like `author-after`, for the reviewers."""
     skip_labels: tuple[str, ...] = ()
+    """Labels that suppress reminders. Example: `["on hold"]`"""
 
 
 class GitHub(tables.Table, frozen=True):
     """Settings for the triage and reminder bots."""
 
     partners: dict[str, Partner] = msgspec.field(default_factory=dict)
+    """By name: the partners whose pull requests are routed."""
     install_help: bool = True
+    """Whether to answer installation failures."""
     replies: dict[str, Reply] = msgspec.field(default_factory=dict)
+    """By name: your own replies to issues."""
     remind: Remind = Remind()
 
     def __post_init__(self) -> None:

@@ -12,10 +12,11 @@ from typing import cast
 from packaging import tags
 from packaging.version import InvalidVersion, Version
 
-from wheelyard.core.config import Config
+from wheelyard.core.config import DistributionConfig
 from wheelyard.core.errors import UsageError
+from wheelyard.core.matrix import Build
 from wheelyard.core.plans import Plan, abi_of
-from wheelyard.core.platforms import PREBUILT_GLIBCS, Arch, Build, Platform
+from wheelyard.core.platforms import PREBUILT_GLIBCS, Arch, Platform
 
 _OLDEST_GLIBC_FOR_TOOLS = Version("2.28")
 
@@ -50,7 +51,7 @@ def running_python() -> str:
     return f"{sys.version_info.major}.{sys.version_info.minor}{suffix}"
 
 
-def native_plan(config: Config) -> Plan:
+def native_plan(config: DistributionConfig) -> Plan:
     own = native_platform(sys.platform, platform.machine(), platform.mac_ver()[0], os.environ)
     build, best = Build(running_python(), own), next(tags.sys_tags())
     abi = abi_of(build, config.abi, config.abi3_from)

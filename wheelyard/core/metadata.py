@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from packaging.version import InvalidVersion, Version
 from pyproject_metadata import ConfigurationError, StandardMetadata
 
 from wheelyard.core import tables
-from wheelyard.core.config import KEY, Config, DependencySource, VersionSource
+from wheelyard.core.config import KEY, Config
+from wheelyard.core.config_tables import DependencySource, VersionSource
 from wheelyard.core.errors import ConfigError, suggest
 
 _IDENTITY = ("name", "version")
@@ -52,9 +54,13 @@ def unknown_version(needed_for: str) -> ConfigError:
 
 
 def read(
-    root: Path, pyproject: dict[str, Any], config: Config, changes: dict[str, Any]
+    root: Path,
+    pyproject: dict[str, Any],
+    config: Config,
+    changes: dict[str, Any],
+    extras: Sequence[str] = (),
 ) -> StandardMetadata:
-    """Read the whole table. `changes` are one distribution's overrides."""
+    """Read the whole table. `changes` and the `extras` to test are one distribution's."""
     table = pyproject.get("project")
     if not isinstance(table, dict):
         raise ConfigError("project", "missing", "Add a [project] table with a name and a version.")
@@ -66,7 +72,7 @@ def read(
         )
     except ConfigurationError as error:
         raise ConfigError(error.key or "project", str(error)) from error
-    _check_against(metadata, config)
+    _check_against(metadata, config, extras)
     if readme := metadata.readme:
         metadata.readme = dataclasses.replace(readme, text=readme.text.removeprefix("\ufeff"))
     return metadata
@@ -95,7 +101,7 @@ def _fill_dynamic_fields(root: Path, table: dict[str, Any], config: Config) -> d
 
 def dynamic_version(root: Path, source: VersionSource) -> str:
     if source.git_tag:
-        return "0"  # A placeholder. `release/version.py` reads the tag.
+        return "0"  # A placeholder. `wheelyard/core/version.py` reads the tag.
     text = tables.read_text(root / source.file)
     if source.pattern is None and len(text.split()) == 1 and "=" not in text:
         return text.strip()
@@ -144,7 +150,7 @@ def _check_text_files(root: Path, table: dict[str, Any]) -> None:
             tables.read_text(root / name)
 
 
-def _check_against(metadata: StandardMetadata, config: Config) -> None:
+def _check_against(metadata: StandardMetadata, config: Config, tested: Sequence[str]) -> None:
     for python in config.pythons:
         allowed = metadata.requires_python
         # A high patch number satisfies a minimum such as >=3.12.4.
@@ -153,7 +159,7 @@ def _check_against(metadata: StandardMetadata, config: Config) -> None:
             problem = f'"{python}" is ruled out by project.requires-python ({allowed})'
             raise ConfigError(f"{KEY}.pythons", problem, "Change one of the two.")
     extras = [str(canonicalize_name(extra)) for extra in metadata.optional_dependencies]
-    for extra in config.wheel_test.extras:
+    for extra in tested:
         if canonicalize_name(extra) not in extras:
             problem = f'"{extra}" is not in project.optional-dependencies'
             advice = suggest(extra, extras) if extras else ""

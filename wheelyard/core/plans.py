@@ -7,7 +7,8 @@ from typing import Literal
 
 from packaging.version import Version
 
-from wheelyard.core.platforms import PYTHONS, Build
+from wheelyard.core.matrix import Build
+from wheelyard.core.platforms import PYTHONS
 
 Abi = Literal["cpython", "abi3", "none", "pure"]
 
@@ -17,7 +18,7 @@ class Plan:
     """One wheel: the build that makes it, and the builds that it is tested on."""
 
     build: Build
-    serves: tuple[Build, ...]
+    builds: tuple[Build, ...]
     python_and_abi: str
     platform_tags: tuple[str, ...]
 
@@ -34,7 +35,7 @@ def plans_for(matrix: Sequence[Build], abi: Abi, abi3_from: str = PYTHONS[0]) ->
     sharing: dict[object, list[Build]] = defaultdict(list)
     for build in matrix:
         scopes = {"cpython": build, "pure": "everywhere"}
-        sharing[scopes.get(abi_of(build, abi, abi3_from), build.platform)].append(build)
+        sharing[scopes.get(abi_of(build, abi, abi3_from), build.without_python)].append(build)
     plans = []
     for builds in sharing.values():
         oldest = min(builds, key=lambda build: PYTHONS.index(build.python))
@@ -48,11 +49,11 @@ def plans_for(matrix: Sequence[Build], abi: Abi, abi3_from: str = PYTHONS[0]) ->
 
 def needed_for(plans: Sequence[Plan], chosen: Sequence[Build]) -> list[Plan]:
     """The plans for the chosen builds. A shared wheel is tested on each of its Pythons."""
-    platforms = {build.platform for build in chosen}
+    wanted = {build.without_python for build in chosen}
     return [
-        replace(plan, serves=tuple(one for one in plan.serves if one.platform in platforms))
+        replace(plan, builds=tuple(one for one in plan.builds if one.without_python in wanted))
         for plan in plans
-        if set(plan.serves) & set(chosen)
+        if set(plan.builds) & set(chosen)
     ]
 
 

@@ -1,12 +1,10 @@
-"""Target platforms, build names, and the choice of builds from a matrix."""
+"""Target architectures and platforms."""
 
 import platform as host
 import re
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from wheelyard.core.errors import UsageError
@@ -108,55 +106,3 @@ def platforms_named(name: str) -> list[Platform]:
         return []
     archs = [Arch(parts[2])] if parts[2] else _IMPLIED_ARCHS
     return [Platform(f"2.{parts[1]}", arch) for arch in archs]
-
-
-@dataclass(frozen=True)
-class Build:
-    """One Python on one platform. Several builds may share one wheel."""
-
-    python: str
-    """Such as "3.12", or "3.14t" for the free-threaded one."""
-    platform: Platform
-
-    def __str__(self) -> str:
-        return f"{self.python_tag}-{self.platform}"
-
-    @property
-    def python_tag(self) -> str:
-        return "cp" + self.python.replace(".", "")
-
-    @property
-    def python_version(self) -> str:
-        return self.python.removesuffix("t")
-
-    @property
-    def is_free_threaded(self) -> bool:
-        return self.python != self.python_version
-
-    @property
-    def hermetic_python(self) -> str:
-        """As TensorFlow's and JAX's HERMETIC_PYTHON_VERSION spells it."""
-        return f"{self.python_version}-ft" if self.is_free_threaded else self.python_version
-
-    def matches(self, glob: str) -> bool:
-        names = (f"{self.python_tag}-{tag}" for tag in self.platform.tags)
-        return any(fnmatchcase(name, glob.lower()) for name in names)
-
-
-def select(matrix: Sequence[Build], globs: Sequence[str]) -> list[Build]:
-    """The builds that any glob matches; with no glob, all of them."""
-    for glob in globs:
-        if not any(build.matches(glob) for build in matrix):
-            raise UsageError(
-                f"--only {glob!r} matches no build",
-                f"A glob covers the whole name. The builds are {', '.join(map(str, matrix))}.",
-            )
-    return [build for build in matrix if not globs or any(map(build.matches, globs))]
-
-
-def first_of_each_platform(builds: Sequence[Build]) -> list[Build]:
-    """For work that does not depend on the Python."""
-    first: dict[Platform, Build] = {}
-    for build in builds:
-        first.setdefault(build.platform, build)
-    return list(first.values())

@@ -14,7 +14,8 @@ from packaging.version import Version
 from pyproject_metadata import StandardMetadata
 
 from wheelyard.core import console, files, git, metadata, sdist_marker, tables, validation
-from wheelyard.core.config import KEY, Api, Config, Publish, is_label
+from wheelyard.core.config import KEY, Config, DistributionConfig, is_label
+from wheelyard.core.config_tables import Api, Publish
 from wheelyard.core.errors import ConfigError, NoProjectError
 from wheelyard.core.platforms import platforms_named
 
@@ -111,7 +112,7 @@ class Distribution:
     """One installable name of a project, with its own config. Most projects have exactly one."""
 
     project: Project
-    config: Config
+    config: DistributionConfig
     name: str | None
     metadata: StandardMetadata | None = None
     """None for an adopted wheel, which brings its own."""
@@ -129,9 +130,9 @@ class Distribution:
 
     def config_files(self) -> set[Path]:
         """The files that wheelyard itself reads to build it."""
-        config, stated = self.config, self.metadata
+        config, shared, stated = self.config, self.project.config, self.metadata
         names = ["pyproject.toml", self.project.lock_path.name]
-        names += [source.file for source in (config.version, config.dependencies) if source]
+        names += [source.file for source in (shared.version, shared.dependencies) if source]
         names += [name for glibc in config.glibc.values() for name in glibc.series]
         paths: list[Path | None] = [self.project.root / name for name in names if name]
         if stated:
@@ -244,7 +245,7 @@ def _assemble(root: Path, pyproject: dict[str, Any], config: Config) -> Project:
     for key, own in config.distributions.items():
         if own.files:
             overrides = config.wheels[key].project | {"name": key} if key else {}
-            packed[key] = metadata.read(root, pyproject, own, overrides)
+            packed[key] = metadata.read(root, pyproject, config, overrides, own.wheel_test.extras)
     if version is None:
         if any("version" in own.placeholders for own in config.distributions.values()):
             raise metadata.unknown_version("{version}")

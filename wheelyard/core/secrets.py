@@ -40,7 +40,9 @@ def hide(values: Iterable[str]) -> None:
 
 
 def hide_environment() -> None:
-    hide(value for name, value in os.environ.items() if is_secret_name(name))
+    """A wrong guess only hides a harmless value, so short words count here too."""
+    names = re.compile(rf"{_NAME}|(?i:(?<![a-z])(?:pass(?:phrase)?|pat|auth|key|cookie)(?![a-z]))")
+    hide(value for name, value in os.environ.items() if names.search(name))
 
 
 def redact(text: str) -> str:

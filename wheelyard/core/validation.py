@@ -8,22 +8,15 @@ from urllib.parse import urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidName, canonicalize_name
 
-from wheelyard.core import placeholders, tables
-from wheelyard.core.config import (
-    BACKEND,
-    CUDA_LIBRARIES,
-    KEY,
-    OLDEST_CLANG,
-    Config,
+from wheelyard.core import nvidia, placeholders, tables
+from wheelyard.core.config import BACKEND, KEY, OLDEST_CLANG, Config, Overrides, bytes_in, is_label
+from wheelyard.core.config_tables import (
     Cuda,
-    DistributionConfig,
     Glibc,
     Options,
     RemoteCache,
     RemoteExecution,
     WheelTest,
-    bytes_in,
-    is_label,
 )
 from wheelyard.core.errors import ConfigError, suggest
 from wheelyard.core.platforms import (
@@ -114,7 +107,7 @@ def _check_names(names: Iterable[str]) -> None:
         _require(other == name, "wheels", f"{other} and {name} are one name to pip", "Rename one.")
 
 
-def _check_wheel_options(table: Config | DistributionConfig, config: Config, key: str) -> None:
+def _check_wheel_options(table: Config | Overrides, config: Config, key: str) -> None:
     if table.platforms is not None:
         _require(bool(table.platforms), f"{key}platforms", "is empty", _ADD_AN_ENTRY)
         _check_platforms(table.platforms, config, f"{key}platforms")
@@ -167,8 +160,8 @@ def _check_cuda(cuda: Cuda, key: str) -> None:
     for wanted in map(Requirement, cuda.libraries):
         is_plain = not (wanted.extras or wanted.marker or wanted.url)
         _require(is_plain, key, f'"{wanted}" is not valid', 'Write "cudnn" or "cudnn==9.10.*".')
-        problem, advice = f'"{wanted.name}" is not supported', ", ".join(CUDA_LIBRARIES)
-        _require(wanted.name.lower() in CUDA_LIBRARIES, key, problem, f"Choose from: {advice}.")
+        problem, advice = f'"{wanted.name}" is not supported', ", ".join(nvidia.LINKABLE)
+        _require(wanted.name.lower() in nvidia.LINKABLE, key, problem, f"Choose from: {advice}.")
     is_distinct = len(cuda.library_versions) == len(cuda.libraries)
     _require(is_distinct, key, "names a library twice", "Remove one entry.")
 

@@ -2,21 +2,27 @@
 
 from collections.abc import Mapping
 from types import ModuleType
+from typing import Any
 
 from invoke.collection import Collection
+from invoke.tasks import Task
 
-from wheelyard.tasks import compare, github, lint, release, releases, repository, toolchains
+from wheelyard.tasks import compare, github, release, releases, repository, toolchains
 
 __all__ = ["merged_with", "namespace"]
 
+
+def _tasks_in(module: ModuleType) -> "list[Task[Any]]":
+    return [one for one in vars(module).values() if isinstance(one, Task)]
+
+
 namespace = Collection(
-    *release.TASKS,
-    *compare.TASKS,
-    *repository.TASKS,
-    *lint.TASKS,
-    Collection("github", *github.TASKS),
-    Collection("releases", *releases.TASKS, *compare.RELEASES_TASKS),
-    Collection("toolchains", *toolchains.TASKS),
+    *_tasks_in(release),
+    compare.compare,
+    *_tasks_in(repository),
+    Collection("github", *_tasks_in(github)),
+    Collection("releases", *_tasks_in(releases), compare.compare_with_release),
+    Collection("toolchains", *_tasks_in(toolchains)),
 )
 
 

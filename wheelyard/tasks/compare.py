@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from invoke.context import Context
 
+from wheelyard.core import console
 from wheelyard.core.errors import BuildError, CheckError
 from wheelyard.tasks.declare import project_of, remainder_of, task
 
@@ -19,12 +20,14 @@ def compare(
     exclude: Sequence[str] | None = None,
     format: str = "text",
 ) -> None:
-    """List the API changes between two wheels, or two folders of wheels."""
-    from wheelyard.core import console
-    from wheelyard.core.config import Api
+    """List the API changes between two wheels, or two folders of wheels.
+
+    Example: wheelyard compare releases/1.0 dist --allow python-removed:3.10
+    """
+    from wheelyard.core.config_tables import Api
     from wheelyard.core.files import expand_user
     from wheelyard.release.compare import stage
-    from wheelyard.release.record import Status
+    from wheelyard.release.dist.record import Status
     from wheelyard.tasks import report
 
     settings = Api(allow=tuple(allow or ()), exclude=tuple(exclude or ()))
@@ -36,7 +39,7 @@ def compare(
         raise CheckError(result.detail, "To accept a break, pass its name to --allow.")
 
 
-@task("compare", takes_remainder=True)
+@task("releases.compare", remainder="Bazel")
 def compare_with_release(
     context: Context,
     at: str | None = None,
@@ -44,13 +47,17 @@ def compare_with_release(
     anonymous: bool = False,
     format: str = "text",
 ) -> None:
-    """Build the checkout, and list its API changes since the last release."""
+    """Build the checkout, and list its API changes since the last release.
+
+    Example: wheelyard releases.compare --at gs://my-wheels/tiny --anonymous
+    """
     project = project_of(context)
 
     from wheelyard.ci.actions import summary
-    from wheelyard.release import api_check, api_preview
+    from wheelyard.ci.checks import api_preview
     from wheelyard.release.compare.changes import Comparison
-    from wheelyard.release.record import Status
+    from wheelyard.release.dist.record import Status
+    from wheelyard.release.gate import api_check
     from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
@@ -65,7 +72,3 @@ def compare_with_release(
     summary.add_comparison(result)
     if result.status == Status.FAILED and project.config.api.on_break == "refuse":
         raise api_check.refusal(result)
-
-
-TASKS = (compare,)
-RELEASES_TASKS = (compare_with_release,)

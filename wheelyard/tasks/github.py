@@ -1,16 +1,18 @@
 """The tasks that GitHub's workflows call."""
 
-# pylint: disable=redefined-builtin  # Invoke names each flag after its parameter.
+# Invoke makes a flag of each parameter.
+# pylint: disable=redefined-builtin,too-many-arguments,too-many-positional-arguments
 
 from collections.abc import Sequence
 
 from invoke.context import Context
 
 from wheelyard.tasks.declare import number_of, start_of, task
+from wheelyard.tasks.printing import print_result
 
 
-@task("rollback")
-def rollback(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+@task("github.rollback")
+def rollback(
     _context: Context,
     range: str | None = None,
     since: str | None = None,
@@ -20,16 +22,18 @@ def rollback(  # pylint: disable=too-many-arguments,too-many-positional-argument
     dry_run: bool = False,
     format: str = "text",
 ) -> None:
-    """File one issue for each pull request that a push, or a range of commits, rolls back."""
-    from wheelyard.ci.rollback import main, results
-    from wheelyard.tasks.printing import print_result
+    """File one issue for each pull request that a push, or a range of commits, rolls back.
 
-    outcomes = main.run(main.Options(range, since, repo, label, pattern or (), dry_run))
+    Example: wheelyard github.rollback --since '3 days' --dry-run
+    """
+    from wheelyard.ci.rollback import main, results
+
+    outcomes = main.run(main.RollbackOptions(range, since, repo, label, pattern or (), dry_run))
     print_result(outcomes, [*map(str, outcomes)] or ["No rollback was found."], format)
     results.require_no_failure(outcomes)
 
 
-@task("triage")
+@task("github.triage")
 def triage(
     context: Context,
     number: str | None = None,
@@ -38,10 +42,12 @@ def triage(
     dry_run: bool = False,
     format: str = "text",
 ) -> None:
-    """Give a partner's pull request its labels and reviewers, or answer a new issue."""
+    """Give a partner's pull request its labels and reviewers, or answer a new issue.
+
+    Example: wheelyard github.triage --number 42 --dry-run
+    """
     from wheelyard.ci.bots import results
     from wheelyard.ci.bots.triage import run
-    from wheelyard.tasks.printing import print_result
 
     parsed_number = number_of("number", number and number.removeprefix("#"), least=1)
     result = run(start_of(context), parsed_number, repo, at, dry_run)
@@ -49,18 +55,17 @@ def triage(
     results.require_no_failure([result])
 
 
-@task("remind")
+@task("github.remind")
 def remind(
     context: Context, repo: str | None = None, dry_run: bool = False, format: str = "text"
 ) -> None:
-    """Remind the author or the reviewers of each pull request that has waited too long."""
+    """Remind the author or the reviewers of each pull request that has waited too long.
+
+    Example: wheelyard github.remind --repo acme/tiny --dry-run
+    """
     from wheelyard.ci.bots import results
     from wheelyard.ci.bots.remind import run
-    from wheelyard.tasks.printing import print_result
 
     outcomes = run(start_of(context), repo, dry_run)
     print_result(outcomes, [*map(str, outcomes)] or ["No pull request is open."], format)
     results.require_no_failure(outcomes)
-
-
-TASKS = (rollback, triage, remind)

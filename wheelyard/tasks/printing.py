@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-from wheelyard.core import console, tables
+from wheelyard.core import console
 
 LOG_WIDTH = 100
 
@@ -14,6 +14,8 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def print_json(value: object) -> None:
+    from wheelyard.core import tables
+
     with console.ignoring_closed_pipe():
         print(console.sanitize_json(tables.encode_stored(value).decode()), end="")
 

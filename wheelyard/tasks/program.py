@@ -14,7 +14,8 @@ from invoke.program import Program
 from wheelyard.core.console import ignoring_closed_pipe
 from wheelyard.core.errors import UsageError
 from wheelyard.tasks import namespace
-from wheelyard.tasks.declare import VERBOSITY_FLAGS
+from wheelyard.tasks.declare import HELP_FLAGS, HELP_PAGES
+from wheelyard.tasks.help_texts import VERBOSITY_FLAGS
 
 _SUMMARY = """\
 wheelyard builds, tests and publishes manylinux wheels from a Bazel workspace.
@@ -40,8 +41,9 @@ _GROUPS = {
     "Automate GitHub": ("github",),
 }
 _FLAGS = {
-    "--help TASK": "Show a task's flags.",
+    "TASK --help": "Show a task's arguments, its flags and an example.",
     **{f"--{flag}": text for flag, text in VERBOSITY_FLAGS.items()},
+    "--print-completion-script SHELL": "For bash, zsh or fish.",
     "--version": "Show wheelyard's version.",
 }
 
@@ -62,18 +64,19 @@ class _Program(Program):
     def print_help(self) -> None:
         print(_SUMMARY)
         for heading, entries in _GROUPS.items():
-            names = [
-                name
-                for one in entries
-                for name in namespace.task_names
-                if name.partition(".")[0] == one
-            ]
+            names = []
+            for entry in entries:
+                names += [name for name in namespace.task_names if name.partition(".")[0] == entry]
             print(f"{heading}:")
-            self.print_columns([(name.ljust(20), namespace[name].__doc__) for name in names])
+            self.print_columns([(name.ljust(20), _summary_of(name)) for name in names])
         print("Flags:")
         self.print_columns([(flag.ljust(20), text) for flag, text in _FLAGS.items()])
 
     def parse_core_args(self) -> None:
+        own = list(itertools.takewhile(lambda word: word != "--", self.argv[1:]))
+        if (named := [word for word in own if word in HELP_PAGES]) and set(own) & set(HELP_FLAGS):
+            print(HELP_PAGES[named[0]]())  # Invoke would first ask for the task's arguments.
+            raise Exit
         with _as_usage_error():
             super().parse_core_args()
 
@@ -89,12 +92,16 @@ class _Program(Program):
         print(f"wheelyard {metadata.version('wheelyard')}")
 
 
+def _summary_of(name: str) -> str:
+    return (namespace[name].__doc__ or "").partition("\n")[0]
+
+
 @contextmanager
 def _as_usage_error() -> Iterator[None]:
     try:
         yield
     except ParseError as error:
-        message = f"error: {error}\nSee `wheelyard --help`, or `wheelyard --help TASK`."
+        message = f"error: {error}\nSee `wheelyard --help`, or `wheelyard TASK --help`."
         raise Exit(message, UsageError.exit_status) from error
 
 

@@ -1,6 +1,7 @@
 """The tasks that build, check and publish wheels."""
 
-# pylint: disable=redefined-builtin  # Invoke names the --format flag after the parameter.
+# Invoke makes a flag of each parameter.
+# pylint: disable=redefined-builtin,too-many-arguments,too-many-positional-arguments
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,10 +17,11 @@ from wheelyard.tasks.declare import (
     start_of,
     task,
 )
+from wheelyard.tasks.printing import print_json, print_result
 
 
-@task("release", takes_remainder=True)
-def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+@task("release", remainder="Bazel")
+def release(
     context: Context,
     to: str | None = None,
     dry_run: bool = False,
@@ -30,23 +32,26 @@ def release(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     built: str | None = None,
     allow_dirty: bool = False,
 ) -> None:
-    """Test, build and publish every wheel."""
+    """Test, build and publish every wheel.
+
+    Example: wheelyard release --to gs://my-wheels/tiny --dry-run
+    """
     if built and context.remainder:
         raise UsageError("--built runs no Bazel, so it takes no arguments after --")
     project = project_with_wheel(context)
 
     from wheelyard.ci.actions import summary
     from wheelyard.core.files import expand_user
-    from wheelyard.release import pipeline, publishing
+    from wheelyard.release import pipeline
+    from wheelyard.release.gate.target import Target
     from wheelyard.release.run import Request
-    from wheelyard.release.target import Target
     from wheelyard.tasks import report
 
     included = [expand_user(folder).resolve() for folder in include or ()]
     request = Request(project, (), remainder_of(context), nightly, included)
     target = Target(to, dry_run, index, allow_dirty=allow_dirty)
     if built:
-        result = publishing.release_built(request, target, expand_user(built).resolve())
+        result = pipeline.release_built(request, target, expand_user(built).resolve())
     else:
         result = pipeline.release(request, target)
     report.published(result, format)
@@ -61,27 +66,29 @@ def preflight(
     format: str = "text",
     allow_dirty: bool = False,
 ) -> None:
-    """Run the checks that precede a release, and print its version."""
+    """Run the checks that precede a release, and print its version.
+
+    Example: wheelyard preflight --nightly --format json
+    """
     project = project_with_wheel(context)
 
     from wheelyard.ci.actions import outputs
     from wheelyard.release import pipeline
+    from wheelyard.release.gate.target import Target
     from wheelyard.release.preflight import Preflight
     from wheelyard.release.run import Request
-    from wheelyard.release.target import Target
-    from wheelyard.tasks.printing import print_result
 
     request = Request(project, nightly=nightly)
     checked = Preflight.open(request, Target(to, allow_dirty=allow_dirty), for_later_jobs=True)
-    version = checked.choose_version(lambda one: pipeline.pack_only(request, one))
+    version = pipeline.choose_version(checked)
     where = checked.destination.storage.location
     result = {"version": str(version) if version else None, "destination": where}
     outputs.write(**result, symbols=checked.symbols_location)
     print_result(result, [f"{version or 'The version of the wheels'} will go to {where}."], format)
 
 
-@task("build", takes_remainder=True)
-def build(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+@task("build", remainder="Bazel")
+def build(
     context: Context,
     only: Sequence[str] | None = None,
     out: str | None = None,
@@ -90,11 +97,15 @@ def build(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     test: bool = False,
     as_version: str | None = None,
 ) -> None:
-    """Build, repair, audit and test wheels."""
+    """Build, repair, audit and test wheels.
+
+    Example: wheelyard build --only 'cp312-*x86_64' --test
+    """
     project = project_with_wheel(context)
 
+    from wheelyard.core import version
     from wheelyard.core.files import expand_user
-    from wheelyard.release import pipeline, version
+    from wheelyard.release import pipeline
     from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
@@ -104,12 +115,16 @@ def build(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     report.wheels(pipeline.build(request, chosen, with_tests=test), format)
 
 
-@task("test", takes_remainder=True)
+@task("test", remainder="Bazel")
 def run_tests(context: Context, only: Sequence[str] | None = None, format: str = "text") -> None:
-    """Run the Bazel tests on each platform."""
+    """Run the Bazel tests on each platform.
+
+    Example: wheelyard test --only '*x86_64' -- --test_output=errors
+    """
     project = project_of(context)
 
-    from wheelyard.release import pipeline, version
+    from wheelyard.core import version
+    from wheelyard.release import pipeline
     from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
@@ -119,46 +134,55 @@ def run_tests(context: Context, only: Sequence[str] | None = None, format: str =
 
 @task("clean")
 def clean(context: Context) -> None:
-    """Stop the Bazel server, and delete its outputs."""
+    """Stop the Bazel server, and delete its outputs.
+
+    Example: wheelyard clean
+    """
     project = project_of(context)
 
-    from wheelyard.release.build import builder
+    from wheelyard.release import run
 
-    builder.clean(project)
+    run.clean(project)
 
 
 @task("audit")
 def audit(_context: Context, path: str, format: str = "text", max_size: str | None = None) -> None:
-    """Check a wheel, or a folder of wheels, from any source."""
+    """Check a wheel, or a folder of wheels, from any source.
+
+    Example: wheelyard audit dist --max-size 100MB
+    """
     from wheelyard.core.config import bytes_in
-    from wheelyard.release import record
     from wheelyard.release.audit import stage
+    from wheelyard.release.dist.files import find, require_no_failure
     from wheelyard.tasks import report
 
     max_bytes = None if max_size is None else bytes_in(max_size)
     if max_size is not None and max_bytes is None:
         raise UsageError(f"--max-size cannot be {max_size!r}", "Give a size such as 100MB.")
-    wheels = stage.audit_path(Path(path), max_bytes)
+    wheels = [stage.run_alone(one, max_bytes) for one in find(Path(path), wheels_only=True)]
     report.wheels(wheels, format)
-    record.require_no_failure(wheels)
+    require_no_failure(wheels)
 
 
 @task("try")
 def try_(context: Context, path: str, format: str = "text") -> None:
-    """Test built wheels again here, such as on a GPU runner."""
+    """Test built wheels again here, such as on a GPU runner.
+
+    Example: wheelyard try dist
+    """
     project = project_with_wheel(context)
 
-    from wheelyard.release import record
+    from wheelyard.release.dist.files import require_no_failure
     from wheelyard.release.testing import stage
     from wheelyard.tasks import report
 
     wheels = stage.retest(project, Path(path))
     report.wheels(wheels, format)
-    record.require_no_failure(wheels, f"The logs are in {project.artifacts}")
+    require_no_failure(wheels, f"The logs are in {project.artifacts}")
 
 
 @task("publish")
-def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+def publish(
     context: Context,
     path: str,
     to: str | None = None,
@@ -170,7 +194,10 @@ def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     include: Sequence[str] | None = None,
     allow_dirty: bool = False,
 ) -> None:
-    """Audit a folder of wheels and sdists, and publish it."""
+    """Audit a folder of wheels and sdists, and publish it.
+
+    Example: wheelyard publish dist --to gs://my-wheels/tiny
+    """
     if to is None:
         raise UsageError(
             "publish needs a destination", "Add --to FOLDER, or --to gs://BUCKET/PREFIX."
@@ -178,19 +205,15 @@ def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
 
     from wheelyard.ci.actions import summary
     from wheelyard.core.files import expand_user
-    from wheelyard.release import publishing
-    from wheelyard.release.publish.storage import CONNECTIONS
-    from wheelyard.release.target import Target
+    from wheelyard.release import pipeline
+    from wheelyard.release.gate.target import Target
+    from wheelyard.release.publish.storage.interface import CONNECTIONS
     from wheelyard.tasks import report
 
     at_once = number_of("connections", connections, least=1) or CONNECTIONS
-    target, more = (
-        Target(to, dry_run, index, at_once, allow_dirty),
-        list(map(expand_user, include or ())),
-    )
-    result = publishing.publish(
-        Path(path), target, partial=partial, start=start_of(context), more=more
-    )
+    target = Target(to, dry_run, index, at_once, allow_dirty)
+    more = list(map(expand_user, include or ()))
+    result = pipeline.publish(Path(path), target, start_of(context), partial=partial, more=more)
     report.published(result, format)
     summary.add(result)
 
@@ -199,12 +222,14 @@ def publish(  # pylint: disable=too-many-arguments,too-many-positional-arguments
 def matrix(
     context: Context, only: Sequence[str] | None = None, format: str = "text", grouped: bool = False
 ) -> None:
-    """List the builds: each Python on each platform."""
+    """List the builds: each Python on each platform.
+
+    Example: wheelyard matrix --only 'cp313-*'
+    """
     config = project_of(context).config
 
     from wheelyard.ci.actions import groups, outputs
-    from wheelyard.core.platforms import select
-    from wheelyard.tasks.printing import print_result
+    from wheelyard.core.matrix import select
 
     if grouped:
         found = groups.group_builds(config, only or ())
@@ -217,11 +242,10 @@ def matrix(
 
 @task("schema")
 def schema(_context: Context) -> None:
-    """Print the JSON schema of [tool.wheelyard]."""
+    """Print the JSON schema of [tool.wheelyard].
+
+    Example: wheelyard schema > wheelyard.schema.json
+    """
     from wheelyard.core.schema import json_schema
-    from wheelyard.tasks.printing import print_json
 
     print_json(json_schema())
-
-
-TASKS = (release, preflight, build, run_tests, clean, audit, try_, publish, matrix, schema)

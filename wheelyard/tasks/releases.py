@@ -1,6 +1,7 @@
 """The `releases.*` tasks, which maintain a destination."""
 
-# pylint: disable=redefined-builtin  # Invoke names the --format flag after the parameter.
+# Invoke makes a flag of each parameter.
+# pylint: disable=redefined-builtin,too-many-arguments,too-many-positional-arguments
 
 import re
 import sys
@@ -14,25 +15,31 @@ from wheelyard.core.errors import ConfigError, PublishError, UsageError
 from wheelyard.tasks.declare import number_of, project_of, required, start_of, task
 
 if TYPE_CHECKING:
-    from wheelyard.release.publish.storage import Storage
-    from wheelyard.release.publish.symbols_destination import SymbolsDestination
+    from wheelyard.release.publish.storage.interface import Storage
+    from wheelyard.release.publish.symbols.symbols_destination import SymbolsDestination
 
 
-@task("list")
+@task("releases.list")
 def list_(context: Context, at: str | None = None, format: str = "text") -> None:
-    """List a destination's versions."""
-    from wheelyard.release.publish import lookup
+    """List a destination's versions.
+
+    Example: wheelyard releases.list --at gs://my-wheels/tiny
+    """
+    from wheelyard.release.publish.catalog import lookup
     from wheelyard.tasks import releases_report
 
     releases_report.print_versions(lookup.require_catalog(_open_storage(context, at)), format)
 
 
-@task("verify")
+@task("releases.verify")
 def verify(
     context: Context, at: str | None = None, version: str | None = None, format: str = "text"
 ) -> None:
-    """Read every file, pointer and page, and compare them with the catalog."""
-    from wheelyard.release.publish.verify import verify as verify_destination
+    """Read every file, pointer and page, and compare them with the catalog.
+
+    Example: wheelyard releases.verify --version 1.2.0
+    """
+    from wheelyard.release.publish.maintain.verify import verify as verify_destination
     from wheelyard.tasks import releases_report
 
     storage = _open_storage(context, at)
@@ -45,8 +52,8 @@ def verify(
         raise PublishError(f"{storage.location} does not match its catalog", advice)
 
 
-@task("yank")
-def yank(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+@task("releases.yank")
+def yank(
     context: Context,
     version: str,
     at: str | None = None,
@@ -55,12 +62,15 @@ def yank(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     dry_run: bool = False,
     format: str = "text",
 ) -> None:
-    """Keep a version from being installed unless it is pinned, or undo that."""
+    """Keep a version from being installed unless it is pinned, or undo that.
+
+    Example: wheelyard releases.yank 1.2.0 --reason 'Wrong results on sm_90'
+    """
     if undo and reason:
         raise UsageError("--reason does not go with --undo")
 
-    from wheelyard.release.publish import lookup
-    from wheelyard.release.publish.yank import yank as set_yanked
+    from wheelyard.release.publish.catalog import lookup
+    from wheelyard.release.publish.maintain.yank import yank as set_yanked
     from wheelyard.tasks import releases_report
 
     storage = _open_storage(context, at)
@@ -69,8 +79,8 @@ def yank(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     releases_report.print_yank(catalog, release, dry_run, format)
 
 
-@task("prune")
-def prune(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+@task("releases.prune")
+def prune(
     context: Context,
     at: str | None = None,
     keep: str | None = None,
@@ -79,8 +89,11 @@ def prune(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     dry_run: bool = False,
     format: str = "text",
 ) -> None:
-    """Plan to delete old nightlies and abandoned uploads. With --yes, do it."""
-    from wheelyard.release.publish import prune as pruning
+    """Plan to delete old nightlies and abandoned uploads. With --yes, do it.
+
+    Example: wheelyard releases.prune --at releases/nightly --keep 30 --yes
+    """
+    from wheelyard.release.publish.maintain import prune as pruning
     from wheelyard.tasks import releases_report
 
     days = older_than and re.sub(r"(?i)\s*d(ays?)?$", "", older_than)
@@ -97,7 +110,7 @@ def prune(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     releases_report.print_prune_result(plan, deleted, format)
 
 
-@task("repair")
+@task("releases.repair")
 def repair(
     context: Context,
     at: str | None = None,
@@ -105,8 +118,11 @@ def repair(
     dry_run: bool = False,
     abandon: str | None = None,
 ) -> None:
-    """Finish open claims, and rebuild whatever is derived from the manifests and the catalog."""
-    from wheelyard.release.publish.repair import repair as repair_destination
+    """Finish open claims, and rebuild whatever is derived from the manifests and the catalog.
+
+    Example: wheelyard releases.repair --dry-run
+    """
+    from wheelyard.release.publish.maintain.repair import repair as repair_destination
     from wheelyard.tasks import releases_report
 
     storage = _open_storage(context, at)
@@ -120,8 +136,8 @@ def repair(
         raise PublishError(f"{storage.location} has damage that repair cannot undo", advice)
 
 
-@task("promote")
-def promote(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+@task("releases.promote")
+def promote(
     context: Context,
     version: str,
     at: str | None = None,
@@ -131,18 +147,21 @@ def promote(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     format: str = "text",
     allow_dirty: bool = False,
 ) -> None:
-    """Copy a version, byte for byte, from a staging destination to another."""
-    from wheelyard.release import publishing
-    from wheelyard.release.target import Target
+    """Copy a version, byte for byte, from a staging destination to another.
+
+    Example: wheelyard releases.promote 1.2.0 --at gs://my-wheels/staging --to gs://my-wheels/tiny
+    """
+    from wheelyard.release import pipeline
+    from wheelyard.release.gate.target import Target
     from wheelyard.tasks import report
 
     target = Target(required("to", to), dry_run, index, allow_dirty=allow_dirty)
     source = _open_storage(context, at)
-    report.published(publishing.promote(source, version, target, start_of(context)), format)
+    report.published(pipeline.promote(source, version, target, start_of(context)), format)
 
 
-@task("upload")
-def upload(  # pylint: disable=too-many-arguments,too-many-positional-arguments
+@task("releases.upload")
+def upload(
     context: Context,
     version: str,
     at: str | None = None,
@@ -151,18 +170,21 @@ def upload(  # pylint: disable=too-many-arguments,too-many-positional-arguments
     format: str = "text",
     allow_dirty: bool = False,
 ) -> None:
-    """Upload a version's stored files to PyPI, or another index, through twine."""
-    from wheelyard.release import publishing
-    from wheelyard.release.target import Target
+    """Upload a version's stored files to PyPI, or another index, through twine.
+
+    Example: wheelyard releases.upload 1.2.0 --index pypi
+    """
+    from wheelyard.release import pipeline
+    from wheelyard.release.gate.target import Target
     from wheelyard.tasks import report
 
     target = Target(None, dry_run, required("index", index), allow_dirty=allow_dirty)
     storage = _open_storage(context, at)
-    report.uploaded(publishing.upload(storage, version, target, start_of(context)), dry_run, format)
+    report.uploaded(pipeline.upload(storage, version, target, start_of(context)), dry_run, format)
 
 
 def _open_storage(context: Context, at: str | None) -> "Storage":
-    from wheelyard.release.publish.destination import open_destination
+    from wheelyard.release.publish.storage.destination import open_destination
 
     if at:
         return open_destination(at, Path.cwd())
@@ -174,7 +196,7 @@ def _open_storage(context: Context, at: str | None) -> "Storage":
 
 
 def _open_symbols(context: Context, wheels: "Storage") -> "SymbolsDestination | None":
-    from wheelyard.release.publish import symbols_destination
+    from wheelyard.release.publish.symbols import symbols_destination
 
     return symbols_destination.SymbolsDestination.find(wheels, start_of(context))
 
@@ -184,6 +206,3 @@ def _confirm_deletion() -> bool:
         return False
     print("Delete them permanently? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-TASKS = (list_, verify, yank, prune, repair, promote, upload)

@@ -1,12 +1,10 @@
 """Print the results of the `releases.*` tasks."""
 
-from rich import filesize
-
 from wheelyard.core import console
-from wheelyard.release.publish.catalog import Catalog, Release, State
-from wheelyard.release.publish.prune import Plan
-from wheelyard.release.publish.repair import RepairResult
-from wheelyard.release.publish.verify import VerifyResult
+from wheelyard.release.publish.catalog.model import Catalog, Release, State
+from wheelyard.release.publish.maintain.prune import Plan
+from wheelyard.release.publish.maintain.repair import RepairResult
+from wheelyard.release.publish.maintain.verify import VerifyResult
 from wheelyard.tasks.printing import print_json, print_lines, print_result, print_table
 
 
@@ -22,7 +20,7 @@ def print_versions(catalog: Catalog, form: str) -> None:
             "latest" if release == latest else release.state,
             f"{release.published:%Y-%m-%d %H:%M}" if release.published else "",
             str(len(release.dist_files)),
-            filesize.decimal(sum(file.size for file in release.dist_files.values())),
+            console.size(sum(file.size for file in release.dist_files.values())),
             (release.commit or "")[:12] + (release.commit or "")[40:],  # Keeps "-dirty".
             release.yank_reason,
         )
@@ -49,7 +47,7 @@ def print_prune_plan(plan: Plan, form: str) -> None:
     symbols = plan.symbols or Plan([], [], 0)
     lines += [f"delete the symbols {version}" for version in symbols.versions]
     lines += [f"delete the abandoned upload {attempt}" for attempt in symbols.abandoned_uploads]
-    size = filesize.decimal(plan.size + symbols.size)
+    size = console.size(plan.size + symbols.size)
     lines.append(f"That frees {size}." if lines else "Nothing to prune.")
     if form == "json":
         console.say("\n".join(lines))

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from wheelyard.core import console
-from wheelyard.release.record import Check, Record, Status, Wheel
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.record import Check, Record, Status
 from wheelyard.tasks.printing import LOG_WIDTH, print_json, print_lines, print_result, print_table
 
 if TYPE_CHECKING:
     from wheelyard.ci.checks.main import Results
     from wheelyard.release.compare.changes import Comparison
-    from wheelyard.release.dist_files import DistFile
-    from wheelyard.release.publish.index import Uploaded
+    from wheelyard.release.pipeline import Published
     from wheelyard.release.publish.publisher import Outcome
-    from wheelyard.release.publishing import PublishResult
+    from wheelyard.release.publish.pypi.index import Uploaded
 
 _GROUPS = {"unreadable": "Not readable", "removed": "Removed", "added": "Added"}
 _NOT_RUN_SHOWN = 10
@@ -28,7 +28,7 @@ def tests(results: Mapping[str, Check], form: str) -> None:
         print_table(("platform", "Bazel tests", "cases"), rows)
 
 
-def wheels(found: Sequence["DistFile"], form: str) -> None:
+def wheels(found: Sequence[DistFile], form: str) -> None:
     if form == "json":
         print_json({"wheels": [wheel.record for wheel in found], "release": None})
         return
@@ -38,7 +38,7 @@ def wheels(found: Sequence["DistFile"], form: str) -> None:
             console.warn(f"{record.wheel}: {warning}")
 
 
-def published(result: "PublishResult", form: str) -> None:
+def published(result: "Published", form: str) -> None:
     assert result.outcome
     if form == "json":
         records = [one.record for one in result.dist_files]
@@ -60,12 +60,10 @@ def comparison(result: "Comparison", form: str) -> None:
     for change, line in zip(result.changes, result.describe(result.changes), strict=True):
         groups[_GROUPS.get(change.kind.rpartition("-")[2], "Changed")].append(line)
     groups["Not run"] = result.describe_not_run(_NOT_RUN_SHOWN)
-    lines = [
-        line
-        for heading, items in groups.items()
-        if items
-        for line in (f"{heading}:", *(f"  {item}" for item in items))
-    ]
+    lines = []
+    for heading, items in groups.items():
+        if items:
+            lines += [f"{heading}:", *(f"  {item}" for item in items)]
     print_result(result, [*lines, f"API {result.status}: {result.detail}"], form)
 
 
@@ -92,9 +90,7 @@ def checks_of_repository(results: "Results", form: str) -> None:
 
 def _describe_wheel(record: Record) -> Iterator[str]:
     """The file name has a line of its own, since a column for it would leave no room."""
-    from rich import filesize
-
-    size, glibc = filesize.decimal(record.size), record.glibc or "none"
+    size, glibc = console.size(record.size), record.glibc or "none"
     rows = [("size", f"{size}, glibc needed: {glibc}, time: {record.seconds:.0f} s")]
     if record.dirty:
         more = f" (and {len(record.dirty) - 1} more)" if record.dirty[1:] else ""
@@ -124,17 +120,15 @@ def _with_notes(check: Check) -> str:
     return f"{name} ({', '.join(notes)})" if notes else name
 
 
-def _describe_outcome(outcome: "Outcome", found: Sequence["DistFile"]) -> list[str]:
-    from rich import filesize
-
+def _describe_outcome(outcome: "Outcome", found: Sequence[DistFile]) -> list[str]:
     what = f"{outcome.version} to {outcome.destination}"
     if outcome.install is None:
         plan = [
-            f"would write {outcome.version}/{file.name} ({filesize.decimal(file.size)})"
+            f"would write {outcome.version}/{file.name} ({console.size(file.size)})"
             for file in outcome.uploads
         ] or ["would write no file, as these are published"]
         return [*plan, f"Dry run: did not publish {what}. Latest would be {outcome.latest}."]
-    tags = (tag for one in found if isinstance(one, Wheel) for tag in one.tags)
+    tags = (tag for one in found if one.is_wheel for tag in one.tags)
     fitting = {
         f"{tag.interpreter} and later" if tag.abi == "abi3" else tag.interpreter for tag in tags
     }

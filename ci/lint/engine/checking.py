@@ -10,7 +10,7 @@ from astroid import MANAGER, nodes
 from wheelyard.ci.lint.engine.linter import Linter
 from wheelyard.ci.lint.engine.map_reduce import CrossFileCheckers
 from wheelyard.ci.lint.engine.tracing import Tracer
-from wheelyard.ci.lint.protocol import Inputs, Plan, Result, Source
+from wheelyard.ci.lint.protocol import Inputs, LintResult, Plan, Source
 
 _MAX_BLOCKS = 4_000_000  # About 300 MB.
 _MAX_GROWTH = 1.5  # Since the first file, whose imports alone may exceed `_MAX_BLOCKS`.
@@ -27,7 +27,7 @@ class Session:
         self._initial_file_state = linter.file_state
         self._cross_file = CrossFileCheckers(linter)
         self._not_preloaded = plan.sources_by_module
-        self._parsed: dict[Source, tuple[nodes.Module | None, Result]] = {}
+        self._parsed: dict[Source, tuple[nodes.Module | None, LintResult]] = {}
         self._tracer = None if serial else Tracer(self._preload)
         self._block_limit = 0.0
         linter.take_findings()  # The plan already has the findings about the config.
@@ -37,7 +37,7 @@ class Session:
         tree = self._linter.parse_source(source)
         self._parsed[source] = tree, self._take_result(parsed=tree is not None)
 
-    def lint(self, source: Source) -> Result:
+    def lint(self, source: Source) -> LintResult:
         if self._tracer:
             self._tracer.current_module = source.module
             self._parse_or_reuse(source)
@@ -46,7 +46,7 @@ class Session:
         linting = self._take_result()
         inputs = self._tracer.inputs(tree) if self._tracer else Inputs()
         loaded = filter(None, map(MANAGER.astroid_cache.get, inputs.modules))
-        return Result(
+        return LintResult(
             findings=parsing.findings + linting.findings,
             crashed=parsing.crashed or linting.crashed,
             parsed=parsing.parsed,
@@ -62,7 +62,7 @@ class Session:
         self._block_limit = self._block_limit or max(_MAX_BLOCKS, _MAX_GROWTH * blocks)
         return blocks > self._block_limit
 
-    def cross_check(self, map_data: Sequence[bytes], last: Source) -> Result:
+    def cross_check(self, map_data: Sequence[bytes], last: Source) -> LintResult:
         if self._tracer:
             self._linter.set_current_module(last.name, str(Path(last.path).absolute()))
             self._cross_file.reduce(map_data)
@@ -70,9 +70,9 @@ class Session:
             self._closer.close()
         return self._take_result()
 
-    def _take_result(self, parsed: bool = True) -> Result:
+    def _take_result(self, parsed: bool = True) -> LintResult:
         crashed, self._linter.crashed = self._linter.crashed, False
-        return Result(self._linter.take_findings(), crashed, parsed)
+        return LintResult(self._linter.take_findings(), crashed, parsed)
 
     def _parse_or_reuse(self, source: Source) -> None:
         """Lint the same tree that imports get, as a run that parses all its files first does."""

@@ -1,1 +1,1 @@
-"""The rules of PyPI that files alone can decide. `pypi_rules` applies them."""
+"""PyPI's rules, and uploads to a package index."""

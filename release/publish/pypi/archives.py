@@ -1,6 +1,5 @@
 """What PyPI looks for inside a wheel or an sdist."""
 
-import configparser
 import csv
 import posixpath
 import re
@@ -13,9 +12,9 @@ from packaging.utils import canonicalize_name, canonicalize_version
 
 from wheelyard.core import tables
 from wheelyard.core.errors import CheckError
-from wheelyard.release.dist_files import identify
+from wheelyard.release.dist.files import identify
 from wheelyard.release.publish.pypi import metadata, twine_check, zip_layout
-from wheelyard.release.wheel import record_file, zip_reader
+from wheelyard.release.wheel import entry_points, record_file, zip_reader
 
 _MAX_RATIO, _RATIO_APPLIES_ABOVE = 50, 64 * 2**20
 _REBUILD = "Build it again."
@@ -62,17 +61,14 @@ def _wheel_problems(path: Path, wheel: zipfile.ZipFile) -> Iterator[str]:
 
 
 def _entry_point_problems(content: bytes) -> Iterator[str]:
-    parser = configparser.ConfigParser(delimiters=("=",))
-    parser.optionxform = str  # type: ignore[assignment,method-assign]  # Names keep their case.
     try:
-        parser.read_string(content.decode())
-    except (configparser.Error, UnicodeDecodeError) as error:
-        yield f"its entry_points.txt is invalid: {' '.join(str(error).split())}. Correct it."
+        scripts = entry_points.scripts(content, allow_repeats=False)
+    except CheckError as error:
+        yield f"its entry_points.txt is invalid: it {error}. Correct it."
         return
-    for group in filter(parser.has_section, ("console_scripts", "gui_scripts")):
-        for name in parser.options(group):
-            if not re.fullmatch(r"[\w.-]+", name):
-                yield f'it has a script named "{name}". Use only letters, digits, "_", "." and "-".'
+    for name, _ in scripts:
+        if not re.fullmatch(r"[\w.-]+", name):
+            yield f'it has a script named "{name}". Use only letters, digits, "_", "." and "-".'
 
 
 def _sdist_problems(path: Path, sdist: tarfile.TarFile) -> Iterator[str]:

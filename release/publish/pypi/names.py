@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from packaging.utils import parse_wheel_filename
 
-from wheelyard.release.dist_files import identify
+from wheelyard.release.dist.files import identify
 
 _MAX_WHEEL_NAME_BYTES = 255 - len(".metadata")
 _MACS = "x86_64|arm64|universal2?|intel|i386|ppc(64)?|fat(3|64)?"

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -13,8 +14,8 @@ from support import backend, cli, projects, registry
 from wheelyard.core import project
 from wheelyard.core.platforms import host_arch
 from wheelyard.release.elf import reader
-from wheelyard.toolchains import cuda_root
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.cuda import root as cuda_root
+from wheelyard.toolchains.locked_tools import LockedTools
 
 ANSWER = "import tiny; print(tiny.answer)"
 TAG = "cp" + backend.PYTHON.replace(".", "")
@@ -94,7 +95,7 @@ def test_an_sdist_that_gives_another_wheel_stops_the_build(write, untracked, cau
 @needs_compiler
 def test_another_python_gets_a_wheel_for_this_machine_with_its_cuda(write, tmp_path, monkeypatch):
     root = write(pythons=[backend.OTHER_PYTHON], cuda=projects.CUDA)
-    store = Store(project.find(root))
+    store = LockedTools(project.find(root).distributions[0])
     store.install(store.components.to_compile_cuda(host_arch()))
     monkeypatch.setenv("CUDA_HOME", str(cuda_root.of(store, host_arch())))
     projects.add_rules(root, 'cuda_library(name = "kernel", srcs = ["kernel.cu"])\n')
@@ -136,8 +137,10 @@ def test_a_target_builds_with_the_running_python_and_must_agree_with_project(wor
 
 @pytest.mark.slow
 @needs_compiler
-def test_without_a_lock_file_bazel_comes_from_conda_forge_or_from_path(write, tmp_path, cache):
-    root = write()
+def test_without_a_lock_file_bazel_comes_from_conda_forge_or_from_path(write, tmp_path):
+    tools = LockedTools(project.find(root := write()).distributions[0])
+    tools.install([tools.components.bazel()])
+    locked = tools.folder(tools.components.bazel()) / "bazel"
     (root / "wheelyard.lock").unlink()
     wheel = pip_wheel(root, tmp_path / "conda")
     assert wheel.name.endswith(f"-linux_{platform.machine()}.whl")
@@ -146,7 +149,6 @@ def test_without_a_lock_file_bazel_comes_from_conda_forge_or_from_path(write, tm
     registry.write_bazelrc(write(), tmp_path.as_uri())  # One on PATH gets no stand-ins.
     (root / "wheelyard.lock").unlink()
     own = tmp_path / "bin/bazel"
-    locked = max(cache.glob("toolchains/bazel-*/bazel"), key=os.path.getctime)
     projects.write_files(
         own.parent, {"bazel": f'#!/bin/sh\necho >>"$0.log"\nexec "{locked}" "$@"\n'}
     )
@@ -155,3 +157,25 @@ def test_without_a_lock_file_bazel_comes_from_conda_forge_or_from_path(write, tm
     with zipfile.ZipFile(backend.call("build_wheel", root, tmp_path / "path", env=env)) as built:
         assert "tiny/_ext.so" in built.namelist()
     assert len(own.with_suffix(".log").read_text()) > 1
+
+
+def test_an_isolated_build_on_a_free_threaded_python_needs_only_the_backend(write, tmp_path):
+    root, source = write(pythons=["3.14t"]), tmp_path / "wheelyard"
+    url = projects.copy_unignored(projects.REPOSITORY, source).as_uri()
+    light = f"wheelyard-backend @ {url}#subdirectory=backend"
+    projects.edit(root / "pyproject.toml", projects.REQUIREMENT, light)
+    cli.run("toolchains.lock", cwd=root)
+    tools = LockedTools((loaded := project.find(root)).distributions[0])
+    tools.install([tools.components.python(loaded.config.matrix[0])])
+    python = projects.python_prefix(root) / "bin/python3.14t"
+    subprocess.run([python, "-m", "venv", tmp_path / "venv"], check=True)
+    pip = tmp_path / "venv/bin/pip"
+    done = cli.run("install", "-v", "--only-binary=:all:", ".", cwd=root, program=pip)
+    installed = re.findall(r"Successfully installed (.*)", done.stdout + done.stderr)
+    assert len(" ".join(installed).split()) < 20
+    assert backend.output_of(pip.with_name("python"), ANSWER) == "11"
+    cli.run("install", "--only-binary=:all:", light, "uv", cwd=root, program=pip)
+    code = """from wheelyard.toolchains.sources import conda
+from wheelyard.toolchains.component import Arch, Component
+print(conda.solve(Component("patchelf", "", Arch.X86_64, ("patchelf",))))"""
+    assert "file='patchelf-" in backend.output_of(pip.with_name("python"), code)

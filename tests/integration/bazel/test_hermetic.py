@@ -48,7 +48,7 @@ def test_no_variable_and_no_program_of_the_host_reaches_a_build(workspace, tmp_p
     flags = "CFLAGS CXXFLAGS CPPFLAGS LDFLAGS BAZEL_CXXOPTS BAZEL_LINKOPTS NVCC_APPEND_FLAGS"
     env |= dict.fromkeys(flags.split(), "--from-the-host")
     env |= {"CC": str(tmp_path / "cc"), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    stop_bazel_servers(cache)  # The next one starts with these variables.
+    stop_bazel_servers(cache, workspace)  # The next one starts with these variables.
     trapped, log = build(workspace, *UNCACHED, "--copt=-DAGAIN", env=env)
     assert "Compiling ext.c" in log
     assert "Compiling CUDA kernel.cu" in log
@@ -102,12 +102,11 @@ def test_a_moved_store_and_checkout_need_no_network_and_compile_nothing(tmp_path
     first = add_kernel(write_tiny(tmp_path / "first", **settings))
     nowhere = f"http://127.0.0.1:{free_port()}"
     offline = dict.fromkeys(("https_proxy", "http_proxy", "HTTPS_PROXY", "HTTP_PROXY"), nowhere)
-    with scratch_cache() as old, scratch_cache() as new:
+    offline["UV_OFFLINE"] = "1"
+    with scratch_cache(copy_for=first) as old, scratch_cache() as new:
         cli.run("toolchains.install", cwd=first, env={"WHEELYARD_CACHE": str(old)})
-        (old / "packages").unlink()
         before, _ = build(first, env=offline | {"WHEELYARD_CACHE": str(old)})
         stop_bazel_servers(old)
-        (new / "packages").unlink()
         for name in ("toolchains", "uv", "actions"):
             shutil.copytree(old / name, new / name, symlinks=True, copy_function=restore)
             shutil.rmtree(old / name)

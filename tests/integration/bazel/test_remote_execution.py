@@ -35,7 +35,6 @@ def test_a_service_that_is_down_stops_no_release(workspace):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_a_worker_builds_and_tests_the_cuda_example_with_the_local_bytes(workspace, tmp_path):
     update_config(copy_unignored(EXAMPLE, workspace), sdist=False)
 

@@ -8,9 +8,9 @@ from support import cli
 from support.projects import edit, write_pure, write_tiny
 from support.wheels import make_sdist
 from wheelyard.core import project
+from wheelyard.core import version as versions
 from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.release import preflight
-from wheelyard.release import version as versions
 
 FROM_TAGS = {"metadata": {"version": None, "dynamic": ["version"]}, "version": {"git-tag": True}}
 NIGHTLY = ".dev20260301233005"

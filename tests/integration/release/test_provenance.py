@@ -10,7 +10,7 @@ from support import cli, projects
 from support.projects import BUILD, write_files, write_pure, write_tiny
 from support.publishing import read_all
 from support.wheels import make_wheel
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.storage.destination import open_destination
 
 IGNORED = {".gitignore": "*.local\n*.local.*\n.bazelrc.user\n__pycache__/\n"}
 IMPORT = "try-import %workspace%/.bazelrc.user\n"

@@ -73,7 +73,7 @@ def test_it_hosts_nvcc_with_only_declared_inputs_and_gives_the_same_bytes_elsewh
     mounts = [name for name in ("/bin", "/lib", "/lib64", "/usr/bin") if Path(name).exists()]
     sandbox = ["--spawn_strategy=linux-sandbox", "--experimental_use_hermetic_linux_sandbox"]
     sandbox += [f"--sandbox_add_mount_pair={name}" for name in mounts]
-    with scratch_cache() as other:
+    with scratch_cache(copy_for=second) as other:
         cli.run("build", "--", *sandbox, cwd=second, env={"WHEELYARD_CACHE": str(other)})
     cli.run("build", cwd=first)
     assert len({next(root.glob("dist/*.whl")).read_bytes() for root in (first, second)}) == 1

@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 
 from support import cli
 from support.projects import CUDA, X86_64, configure, copy_sample
-from wheelyard.core.config import CUDA_LIBRARIES
+from wheelyard.core.nvidia import LINKABLE
 
 # Without a GPU, the kernel's launcher returns -1.
 CHECK = """
@@ -61,9 +61,8 @@ def test_a_library_that_needs_a_newer_glibc_is_refused_before_any_download(tmp_p
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_every_library_is_tested_required_and_loaded_on_both_architectures(workspace):
-    write_project(workspace, CUDA_LIBRARIES, "manylinux_2_28")
+    write_project(workspace, tuple(LINKABLE), "manylinux_2_28")
     cli.run("toolchains.lock", cwd=workspace)
     records = cli.run_json("build", "--test", cwd=workspace)["wheels"]
     assert len(records) == 2
@@ -76,6 +75,6 @@ def test_every_library_is_tested_required_and_loaded_on_both_architectures(works
             "tiny-1.0.dist-info/METADATA"
         )
         required = list(map(Requirement, parse_email(metadata)[0]["requires_dist"]))
-        assert len(required) == len(CUDA_LIBRARIES)
+        assert len(required) == len(tuple(LINKABLE))
         assert required[0].name == "nvidia-cublas-cu12"
         assert list(required[0].specifier.filter(["12.8.9", "12.99", "13.0"])) == ["12.99"]

@@ -17,9 +17,9 @@ from support.projects import edit, load_tiny, write_tiny
 from support.remote_caches import http_server
 from wheelyard.core import project
 from wheelyard.core.errors import ToolchainError, WheelyardError
-from wheelyard.release.testing import venv
-from wheelyard.toolchains import locking
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.lock import locking
+from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.python import venv
 
 PLATFORM = "manylinux_2_36_aarch64"
 ANSWER_2 = diff("answer.c", *(f"int answer(void) {{\n  return {n};\n}}\n" for n in (1, 2)))
@@ -47,7 +47,7 @@ def store_for(root, glibc):
         locking.lock(loaded, upgrade=False)
         _LOCKS.append(loaded.lock_path.read_bytes())
     loaded.lock_path.write_bytes(_LOCKS[0])
-    return Store(loaded)
+    return LockedTools(loaded.distributions[0])
 
 
 def sysroot_of(store):
@@ -159,7 +159,6 @@ def patch_of(tarball, edits):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="it takes Debian's glibc-source package")
-@pytest.mark.long
 def test_a_wheel_builds_against_a_patched_debian_glibc_but_must_not_need_the_patch(
     tmp_path, workspace
 ):
@@ -186,7 +185,7 @@ def test_a_wheel_builds_against_a_patched_debian_glibc_but_must_not_need_the_pat
     assert cli.checks_of(record)["command"]["status"] == "passed"
 
     loaded = project.find(workspace)
-    store = Store(loaded)
+    store = LockedTools(loaded.distributions[0])
     sysroot = store.folder(sysroot_of(store))
     links = [path for path in sysroot.rglob("*") if path.is_symlink()]
     assert not any(link.readlink().is_absolute() for link in links)

@@ -6,14 +6,16 @@ from support import cli
 from support.glibcs import diff
 from support.projects import X86_64, edit, load_tiny, write_files, write_tiny
 from wheelyard.core.errors import ToolchainError
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
 
 HEADER = "usr/include/errno.h"
 
 
 def store_with(root, *series):
     files = {f"é {number}.patch": patch for number, patch in enumerate(series)}
-    return Store(load_tiny(root, files, glibc={"manylinux2014": {"patches": list(files)}}))
+    return LockedTools(
+        load_tiny(root, files, glibc={"manylinux2014": {"patches": list(files)}}).distributions[0]
+    )
 
 
 def installed(store):
@@ -77,10 +79,9 @@ def test_a_symlink_that_leaves_the_sysroot_is_refused(tmp_path):
         installed(store_with(tmp_path, LINK))
 
 
-def test_a_store_inside_a_repository_is_patched_too(tmp_path, cache, monkeypatch):
+def test_a_store_inside_a_repository_is_patched_too(tmp_path, monkeypatch):
     write_files(tmp_path, {"cache/.gitattributes": "* text eol=crlf\n"})
     cli.commit_all(tmp_path)
-    (tmp_path / "cache/packages").symlink_to(cache / "packages")
     monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "cache"))
     patch = "diff --git a/usr/new.h b/usr/new.h\nnew file mode 100644\n" + diff(
         "usr/new.h", "", "a\n"

@@ -11,19 +11,19 @@ import pytest
 from support import cli
 from support.glibcs import diff
 from support.projects import X86_64, edit, load_tiny, write_tiny
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
 
 INSTALL = """
 import os, pathlib, sys
 from wheelyard.core import project
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.locked_tools import LockedTools
 
 def die_while_patching(event, arguments):
     if event == "subprocess.Popen" and "apply" in arguments[1] and sys.argv[1:]:
         os.kill(os.getpid(), 9)
 
 sys.addaudithook(die_while_patching)
-store = Store(project.find(pathlib.Path()))
+store = LockedTools(project.find(pathlib.Path()).distributions[0])
 sysroot = store.components.sysroot(store.components.host_platform)
 store.install([sysroot])
 print(store.folder(sysroot).joinpath("usr/new").read_text(), end="")
@@ -92,7 +92,7 @@ def test_only_what_no_project_uses_is_cleared(tmp_path, store):
 
 
 def edit_a_header(sysroot):
-    """The edit keeps the size and the time, and reaches the kept package by its hard link."""
+    """The edit keeps the size and the time."""
     header = sysroot / "usr/include/limits.h"
     before = header.stat()
     header.write_bytes(header.read_bytes().replace(b"MB_LEN_MAX\t16", b"MB_LEN_MAX\t17"))
@@ -109,10 +109,9 @@ DAMAGE = [
 
 def test_damage_is_noticed_and_undone(tmp_path, store, capsys):
     project = load_tiny(tmp_path / "project")
-    (store.parent / "packages").mkdir(parents=True)
 
     def install():
-        installer = Store(project)
+        installer = LockedTools(project.distributions[0])
         sysroot = installer.components.sysroot(installer.components.host_platform)
         installer.install([sysroot])
         folder = installer.folder(sysroot)

@@ -9,8 +9,8 @@ from support.caches import scratch_cache
 from support.projects import AARCH64, BUILD, CUDA, X86_64, load_tiny, write_tiny
 from wheelyard.core.errors import ToolchainError
 from wheelyard.core.platforms import Arch
-from wheelyard.toolchains import lockfile
-from wheelyard.toolchains.store import Store
+from wheelyard.toolchains.lock import lockfile
+from wheelyard.toolchains.locked_tools import LockedTools
 
 
 def corrupt_hash(project, component):
@@ -25,7 +25,7 @@ def test_a_download_with_another_hash_is_not_installed(tmp_path, monkeypatch, so
     if source == "conda":  # A refused package must not touch the user's own downloads.
         monkeypatch.setenv("WHEELYARD_CACHE", str(tmp_path / "cache"))
     project = load_tiny(tmp_path, cuda=CUDA)
-    components = Store(project).components
+    components = LockedTools(project.distributions[0]).components
     component = {
         "conda": components.runner(Arch.X86_64),
         "pypi": components.cudart(project.config.cuda, Arch.AARCH64),
@@ -33,8 +33,8 @@ def test_a_download_with_another_hash_is_not_installed(tmp_path, monkeypatch, so
     }[source]
     corrupt_hash(project, component)
     with pytest.raises(ToolchainError, match=r"(?i)hash|checksum"):
-        Store(project).install([component])
-    assert not Store(project).folder(component).exists()
+        LockedTools(project.distributions[0]).install([component])
+    assert not LockedTools(project.distributions[0]).folder(component).exists()
 
 
 def test_a_stale_lock_is_found_before_any_download(tmp_path, monkeypatch):
@@ -62,9 +62,10 @@ def test_only_what_the_chosen_builds_need_is_installed_and_once(tmp_path):
 def test_downloads_are_discarded_and_an_installed_python_has_no_debug_information(tmp_path):
     env = {"WHEELYARD_CACHE": str(cache := tmp_path / "cache")}
     code = (
-        "import pathlib; from wheelyard.core import project; from wheelyard.toolchains import store"
-        "\ns = store.Store(p := project.find(pathlib.Path()))"
-        "\ns.install([s.components.python(p.config.matrix[0])])"
+        "import pathlib; from wheelyard.core import project; "
+        "\nfrom wheelyard.toolchains.locked_tools import LockedTools"
+        "\ns = LockedTools(one := project.find(pathlib.Path()).distributions[0])"
+        "\ns.install([s.components.python(one.config.matrix[0])])"
     )
     cli.run("-c", code, cwd=write_tiny(tmp_path / "project"), program="python", env=env)
     assert sorted(path.name for path in cache.iterdir()) == ["downloads", "toolchains", "uses"]

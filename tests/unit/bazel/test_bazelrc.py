@@ -2,18 +2,20 @@ import pytest
 
 from support.projects import BUILD, X86_64, write_files
 from wheelyard.bazel import bazelrc, standins
+from wheelyard.bazel.flags import Bazelrcs
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
 from wheelyard.core.config import Config
 from wheelyard.core.errors import ConfigError
-from wheelyard.core.platforms import Arch, Build, Platform
+from wheelyard.core.matrix import Build
+from wheelyard.core.platforms import Arch, Platform
 
-CONFIG = Config(pythons=("3.12",), platforms=(X86_64,))
+CONFIG = Config(pythons=("3.12",), platforms=(X86_64,)).distributions[""]
 
 
 def settings_for(folder, version="7.7.1", flags=()):
     builds = [Build("3.12", Platform("2.17", Arch.X86_64))]
-    return bazelrc.Settings(
+    return bazelrc.BazelrcInputs(
         folder, builds, Launcher(folder, version, {}, []), flags, Remote(), CONFIG
     )
 
@@ -62,7 +64,8 @@ def test_the_fragment_sets_nothing_without_a_config(tmp_path):
     assert all(":" in command for command in commands)
 
 
-def test_a_bazelrc_with_a_byte_order_mark_is_refused(tmp_path):
-    write_files(tmp_path, {".bazelrc": "\ufeffbuild -k\n"})
-    with pytest.raises(ConfigError, match="byte-order mark"):
-        bazelrc.render(tmp_path, settings_for(tmp_path))
+def test_a_line_that_bazel_would_skip_for_a_byte_order_mark_is_refused(tmp_path):
+    write_files(tmp_path, {".bazelrc": "\ufeff# Harmless\nimport %workspace%/more\n"})
+    write_files(tmp_path, {"more": "\ufeffbuild -k\n"})
+    with pytest.raises(ConfigError, match=r"more: Bazel would skip the line '\\ufeffbuild -k'"):
+        Bazelrcs(tmp_path / ".bazelrc", tmp_path)

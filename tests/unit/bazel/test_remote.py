@@ -1,7 +1,7 @@
 import pytest
 
 from wheelyard.bazel.remote import Remote
-from wheelyard.core.config import RemoteCache, RemoteExecution
+from wheelyard.core.config_tables import RemoteCache, RemoteExecution
 
 SERVICE = RemoteExecution("GRPCS://a", "main", 50, {"pool": "large"})
 

@@ -1,7 +1,7 @@
 from support.projects import write_files
 from wheelyard.bazel import rule_sets
 from wheelyard.bazel.launcher import Launcher
-from wheelyard.toolchains.rule_sets import Target
+from wheelyard.toolchains.package.rule_sets import Target
 
 
 def test_a_rule_set_is_tried_by_its_apparent_name_then_by_canonical_names_until_found(tmp_path):

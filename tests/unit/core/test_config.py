@@ -167,8 +167,12 @@ def test_flags_add_up_and_variables_override_from_project_to_platform_to_wheel(t
     ],
 )
 def test_the_abi_decides_which_pythons_share_a_wheel(tmp_path, abi, wheels):
-    plans = load_tiny(tmp_path, pythons=["3.13", "3.12", "3.14t"], abi=abi).config.plans
-    assert {plan.python_and_abi: len(plan.serves) for plan in plans} == wheels
+    plans = (
+        load_tiny(tmp_path, pythons=["3.13", "3.12", "3.14t"], abi=abi)
+        .distributions[0]
+        .config.plans
+    )
+    assert {plan.python_and_abi: len(plan.builds) for plan in plans} == wheels
 
 
 def test_only_known_names_in_single_braces_are_filled():

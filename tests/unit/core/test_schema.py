@@ -12,8 +12,12 @@ LEAST = {"pythons": ["3.12"], "platforms": ["manylinux2014"]}
 
 
 def test_the_published_schema_is_current(tmp_path):
-    """To update it: wheelyard schema > docs/reference/wheelyard.schema.json"""
     assert json.loads(cli.run("schema", cwd=tmp_path).stdout) == SCHEMA
+
+
+def test_each_property_has_a_description():
+    for table in (SCHEMA, *SCHEMA["$defs"].values()):
+        assert [key for key, one in table["properties"].items() if not one["description"]] == []
 
 
 def test_real_configs_are_valid():

@@ -54,3 +54,10 @@ def test_a_secret_of_the_environment_is_hidden_anywhere(monkeypatch, tmp_path):
 def test_a_url_with_credentials_is_found_and_not_repeated(url, is_secret):
     found = secrets.urls_with_credentials(f"Requires-Dist: a @ {url} ; os_name == 'posix'")
     assert ["***" in one for one in found] == [True] * is_secret
+
+
+@pytest.mark.parametrize("name", ["DB_PASS", "GH_PAT", "NPM_AUTH", "SIGNING_KEY", "KEYBOARD"])
+def test_a_variable_with_a_short_word_for_a_secret_is_hidden(monkeypatch, name):
+    monkeypatch.setenv(name, value := f"value-of-{name}")
+    secrets.hide_environment()
+    assert (secrets.redact(value) == "***") == (name != "KEYBOARD")

@@ -11,12 +11,15 @@ from support.projects import BUILD
 from support.publishing import assert_consistent, copy_stored_format, publish, read_all, remove
 from support.wheels import make_wheel, with_record
 from wheelyard.ci.actions import summary
+from wheelyard.ci.checks import api_preview
 from wheelyard.core import project as loading
+from wheelyard.core import version as versions
 from wheelyard.core.errors import CheckError
-from wheelyard.release import api_preview, publishing
-from wheelyard.release import version as versions
-from wheelyard.release.publish import layout, repair, yank
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release import pipeline
+from wheelyard.release.gate.target import Target
+from wheelyard.release.publish.maintain import repair, yank
+from wheelyard.release.publish.storage import layout
+from wheelyard.release.publish.storage.destination import open_destination
 from wheelyard.release.run import Request
 
 EXTENSION = "ext.cpython-312-darwin.so"
@@ -40,8 +43,8 @@ class Releases:
         wheel = make_wheel(built, version, files={"m.py": code} | (files or {}))
         recorded = options.pop("compiled", {})
         with_record(wheel, build=BUILD, commit=request.checkout.commit, compiled_modules=recorded)
-        target = publishing.Target(options.pop("to", None), **options)
-        return publishing.release_built(request, target, built)
+        target = Target(options.pop("to", None), **options)
+        return pipeline.release_built(request, target, built)
 
 
 @pytest.fixture

@@ -12,13 +12,15 @@ from support.projects import BUILD, REQUIREMENT
 from support.publishing import publish, read_all
 from support.wheels import make_wheel, with_record
 from wheelyard.core import tables
-from wheelyard.core.config import Api
+from wheelyard.core.config_tables import Api
 from wheelyard.core.errors import CheckError, ConfigError, WheelyardError
-from wheelyard.release import publishing
-from wheelyard.release.dist_files import Sdist, find_sdists
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.record import Check, DebugFile, Status, record_path
-from wheelyard.release.target import Target
+from wheelyard.release import pipeline
+from wheelyard.release.dist import files as dist_files
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.record import Check, DebugFile, Status
+from wheelyard.release.dist.record import path_for as record_path
+from wheelyard.release.gate.target import Target
+from wheelyard.release.publish.storage.destination import open_destination
 
 COMMIT = "c0ffee" * 6 + "c0de"
 WAYS = ["publish to a bucket", "publish to an index", "promote", "upload"]
@@ -40,9 +42,9 @@ def sdist(folder, files, commit=COMMIT):
             archive.addfile(member, io.BytesIO(text.encode()))
     if commit:
         checks = (Check("sdist", Status.PASSED),)
-        record = Sdist.unrecorded(path).with_record(commit=commit, checks=checks).record
+        record = DistFile.unrecorded(path).with_record(commit=commit, checks=checks).record
         record_path(path).write_bytes(tables.encode_stored(record))
-    return find_sdists(path)[0]
+    return dist_files.find(path)[0]
 
 
 @pytest.fixture
@@ -57,11 +59,11 @@ def refusal(request, tmp_path, bucket, monkeypatch):
         version = str(dist_files[0].version)
         if request.param.startswith("publish"):
             to, index = (bucket, None) if "bucket" in request.param else ("folder", INDEX)
-            publishing.publish(tmp_path / "dist", Target(to, index=index, **options), partial=False)
+            pipeline.publish(tmp_path / "dist", Target(to, index=index, **options), partial=False)
         publish(staging, *dist_files)
         if request.param == "promote":
-            publishing.promote(staging, version, Target(bucket, **options))
-        publishing.upload(staging, version, Target(None, index=INDEX, **options))
+            pipeline.promote(staging, version, Target(bucket, **options))
+        pipeline.upload(staging, version, Target(None, index=INDEX, **options))
 
     def refused(*dist_files, **options):
         with pytest.raises(WheelyardError) as raised:
@@ -136,7 +138,7 @@ def test_a_wheel_that_no_gpu_has_tested_stays_here(tmp_path, refusal):
 
 def publish_dist(folder, to="to", *more, partial=False, **options):
     target = Target(to if to.startswith("gs:") else str(folder / to), **options)
-    return publishing.publish(folder / "dist", target, partial=partial, start=folder, more=more)
+    return pipeline.publish(folder / "dist", target, partial=partial, start=folder, more=more)
 
 
 def test_the_record_keeps_the_api_rule_outside_the_project(tmp_path):
@@ -200,3 +202,12 @@ def test_symbols_are_not_left_out_by_accident(tmp_path):
     built(tmp_path, debug_files=(DebugFile("a.so", "ab", "0" * 64, 1),))
     with pytest.raises(CheckError, match="no config here says where they go"):
         publish_dist(tmp_path)
+
+
+def test_a_promotion_outside_the_project_still_refuses_a_break(tmp_path, bucket):
+    rules, staging = Api(on_break="refuse"), open_destination("staging", tmp_path)
+    old = built(tmp_path, files={"tiny.py": "def f(): ..."}, api=rules)
+    publish(open_destination(bucket, tmp_path), old)
+    publish(staging, built(tmp_path, "1.0.1", files={"tiny.py": ""}, api=rules))
+    with pytest.raises(CheckError, match=r"tiny\.f"):
+        pipeline.promote(staging, "1.0.1", Target(bucket), tmp_path)

@@ -5,9 +5,12 @@ import pytest
 from support import projects
 from support.wheels import make_wheel, with_record
 from wheelyard.core.errors import CheckError, UsageError
-from wheelyard.release import gate, publishing
-from wheelyard.release.record import Check, Status, find_wheels, record_path
-from wheelyard.release.target import Target
+from wheelyard.release import pipeline
+from wheelyard.release.dist import files as dist_files
+from wheelyard.release.dist.record import Check, Status
+from wheelyard.release.dist.record import path_for as record_path
+from wheelyard.release.gate import rules as gate
+from wheelyard.release.gate.target import Target
 
 
 def built(folder, build, version="1.0", **fields):
@@ -41,8 +44,8 @@ def test_a_record_counts_only_for_its_own_bytes(tmp_path):
     wheel = built(tmp_path, "a")
     stored = record_path(wheel.path)
     stored.write_text(stored.read_text(), encoding="utf-8-sig", newline="\r\n")
-    assert find_wheels(tmp_path) == [wheel]
-    with pytest.raises(CheckError, match="not the wheel that its build record describes"):
+    assert dist_files.find(tmp_path, wheels_only=True) == [wheel]
+    with pytest.raises(CheckError, match="not the file that its build record describes"):
         make_wheel(tmp_path, tag="a-none-any", files={"more.py": ""})
 
 
@@ -56,7 +59,7 @@ def test_a_path_without_wheels_is_wrong_usage(tmp_path):
     (tmp_path / "notes.txt").touch()
     for name, problem in (("", "no wheel"), ("absent", "not exist"), ("notes.txt", "not named")):
         with pytest.raises(UsageError, match=problem):
-            find_wheels(tmp_path / name)
+            dist_files.find(tmp_path / name, wheels_only=True)
 
 
 @pytest.mark.parametrize(
@@ -76,4 +79,4 @@ def test_a_gpu_can_be_required_by_a_record_or_by_the_config(tmp_path, required, 
     projects.configure(tmp_path, publish={"require-gpu": required})
     target = Target(str(tmp_path / "to"))
     with pytest.raises(CheckError, match="no GPU has tested") if refused else nullcontext():
-        publishing.publish(tmp_path / "dist", target, partial=True)
+        pipeline.publish(tmp_path / "dist", target, partial=True)

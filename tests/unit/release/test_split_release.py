@@ -11,17 +11,19 @@ from support.projects import AARCH64, BUILD
 from support.wheels import make_sdist, make_wheel, with_record
 from wheelyard.core import project as loading
 from wheelyard.core import tables
+from wheelyard.core import version as versions
 from wheelyard.core.errors import CheckError, PublishError, UsageError
-from wheelyard.release import publishing
-from wheelyard.release import version as versions
-from wheelyard.release.dist_files import Sdist
+from wheelyard.release import pipeline
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.record import Check, Status
+from wheelyard.release.dist.record import path_for as record_path
+from wheelyard.release.gate.target import Target
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import yank
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.record import Check, Status, record_path
+from wheelyard.release.publish.maintain import yank
+from wheelyard.release.publish.storage.destination import open_destination
 from wheelyard.release.run import Request
 
-TARGET = publishing.Target(None)
+TARGET = Target(None)
 
 
 class Split:
@@ -42,11 +44,11 @@ class Split:
 
     def preflight(self):
         preflight = Preflight.open(Request(loading.find(self.root)), TARGET, for_later_jobs=True)
-        return str(preflight.choose_version(lambda _: pytest.fail("a clean commit needs no build")))
+        return str(pipeline.choose_version(preflight))
 
     def release(self, *included, nightly=False):
         request = Request(loading.find(self.root), nightly=nightly, included=included)
-        return publishing.release_built(request, TARGET, self.built)
+        return pipeline.release_built(request, TARGET, self.built)
 
 
 def test_a_wheel_of_two_jobs_is_published_once_with_the_worse_of_each_check(tmp_path):
@@ -64,15 +66,17 @@ def test_the_jobs_must_all_bring_the_same_sdist(tmp_path):
     def add_sdist(job, commit, extra=b""):
         path = make_sdist(split.built / job).path
         path.write_bytes(path.read_bytes()[:4] + (extra or bytes(4)) + path.read_bytes()[8:])
-        made = Sdist.unrecorded(path).with_record(
+        made = DistFile.unrecorded(path).with_record(
             checks=(Check("sdist", Status.PASSED),), commit=commit
         )
         record_path(path).write_bytes(tables.encode_stored(made.record))
         return path
 
     split.build(job="a")
+    with pytest.raises(CheckError, match="no sdist of tiny"):
+        split.release()
     add_sdist("a", "another commit")
-    with pytest.raises(CheckError, match=r"no sdist of tiny 1\.0 from this commit"):
+    with pytest.raises(CheckError, match="was built from another commit"):
         split.release()
     first = add_sdist("a", split.commit)
     second = add_sdist("b", split.commit, b"time")

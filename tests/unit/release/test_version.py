@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from wheelyard.release.version import following, newest_of_series, next_post_release, nightly_of
+from wheelyard.core.version import following, newest_of_series, next_post_release, nightly_of
 
 VERSIONS = st.from_regex(r"1\.[01](\.0)?(rc1)?(\.post[0-3])?(\.dev1)?(\+cu)?", fullmatch=True).map(
     Version

@@ -2,11 +2,15 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from wheelyard.core.config import Cuda
-from wheelyard.release.elf import nvidia
+from support.projects import CUDA, load_tiny
+from wheelyard.core import nvidia
+from wheelyard.core.config_tables import Cuda
+from wheelyard.core.platforms import host_arch
+from wheelyard.release.toolchain.locked import LockedToolchain
 from wheelyard.release.wheel.pack import DistInfo
-from wheelyard.toolchains import cuda_libraries
-from wheelyard.toolchains.lockfile import Pin
+from wheelyard.toolchains.components import Components
+from wheelyard.toolchains.lock import lockfile
+from wheelyard.toolchains.lock.lockfile import Pin
 
 
 @pytest.mark.parametrize(
@@ -18,13 +22,22 @@ from wheelyard.toolchains.lockfile import Pin
 )
 def test_packages_are_named_as_nvidia_names_them(version, packages):
     cuda = Cuda(version, ("sm_80",), ("NCCL", "cuBLAS", "cudnn == 9.10.*"))
-    assert cuda_libraries.specs(cuda) == (f"cuda-toolkit[cublas,nvrtc]=={version}.*", *packages)
+    assert nvidia.specs(cuda.library_versions, version) == (
+        f"cuda-toolkit[cublas,nvrtc]=={version}.*",
+        *packages,
+    )
 
 
-def test_a_wheel_requires_the_locked_version_or_a_later_one_with_its_soname():
-    pins = [Pin("pypi", "nvidia-cufft", "nvidia_cufft-12.0.0.61-py3-none-any.whl", "")]
-    required = cuda_libraries.requirements(Cuda("13.0", (), ("cufft",)), pins)
-    assert list(required) == ["nvidia-cufft>=12.0.0.61,<13"]
+def test_a_wheel_requires_the_locked_version_or_a_later_one_with_its_soname(tmp_path):
+    project = load_tiny(tmp_path, cuda=CUDA | {"libraries": ["cufft"]})
+    (distribution,), lock = project.distributions, lockfile.read(project.lock_path)
+    (platform,) = distribution.config.target_platforms
+    (component,) = Components(distribution.config, host_arch()).cuda_libraries(platform)
+    pin = Pin("pypi", "nvidia-cufft-cu12", "nvidia_cufft_cu12-11.4.1.4-py3-none-any.whl", "0" * 64)
+    lock[host_arch()][component.name] = [pin]
+    lockfile.write(project.lock_path, lock)
+    required = LockedToolchain(distribution, ()).requirements(platform)
+    assert required == ["nvidia-cufft-cu12>=11.4.1.4,<12"]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +59,7 @@ def test_the_requirement_follows_the_projects_own_into_an_extra(own, added):
 
 def test_cudnn_nccl_and_cusparselt_keep_their_suffix_for_cuda_13():
     names = ("libcublas.so.13", "libcudnn.so.9", "libnccl.so.2", "libcusparseLt.so.0")
-    assert [nvidia.name_for_cuda_13(nvidia.package_of(name)) for name in names] == [
+    assert [nvidia.package_of(name).on_pypi("13.0") for name in names] == [
         "nvidia-cublas",
         "nvidia-cudnn-cu13",
         "nvidia-nccl-cu13",

@@ -3,7 +3,7 @@ from packaging.version import Version
 
 from wheelyard.core.platforms import PREBUILT_GLIBCS, Arch
 from wheelyard.release.elf.policies import ManylinuxTag
-from wheelyard.toolchains.cxx_runtime import LIBGCC_CEILINGS, LIBSTDCXX_CEILINGS
+from wheelyard.toolchains.cxx.runtime import LIBGCC_CEILINGS, LIBSTDCXX_CEILINGS
 
 
 def newest_allowed(glibc, arch, family):

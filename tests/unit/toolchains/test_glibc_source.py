@@ -2,9 +2,9 @@ import pytest
 
 from support import glibcs
 from wheelyard.core import console
-from wheelyard.core.config import Glibc
+from wheelyard.core.config_tables import Glibc
 from wheelyard.core.errors import ToolchainError, WheelyardError
-from wheelyard.toolchains import glibc_source
+from wheelyard.toolchains.glibc import tarball as glibc_source
 
 
 def fetch_and_unpack(tarball, **settings):

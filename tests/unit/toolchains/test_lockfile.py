@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from support.projects import EXAMPLE
 from wheelyard.core.errors import UsageError
-from wheelyard.toolchains import lockfile
-from wheelyard.toolchains.lockfile import Pin
+from wheelyard.toolchains.lock import lockfile
+from wheelyard.toolchains.lock.lockfile import Pin
 
 FORMAT_1 = f"""format = 1
 [hosts.x86_64.patchelf]

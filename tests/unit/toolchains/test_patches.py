@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.glibcs import diff
 from support.projects import write_files
 from wheelyard.core.errors import ConfigError, ToolchainError
-from wheelyard.toolchains import patches
+from wheelyard.toolchains.glibc import patches
 
 NEW_FILE = diff("new", "", "a\n")
 LINES = st.lists(

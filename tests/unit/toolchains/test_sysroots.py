@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from support.projects import write_files
-from wheelyard.toolchains import sysroots
+from wheelyard.toolchains.glibc import sysroots
 
 
 def test_absolute_symlinks_become_relative_and_dangling_ones_are_removed(tmp_path):

@@ -38,10 +38,6 @@ class Manifest:
     sources: list[str] = field(default_factory=list)
     build_files: set[str] = field(default_factory=set)
 
-    @property
-    def inputs(self) -> list[str]:
-        return [*self.sources, *self.build_files]
-
 
 def build(recipe: Recipe) -> Manifest:
     name = recipe["name"]
@@ -66,16 +62,17 @@ def build(recipe: Recipe) -> Manifest:
             lines = done.stderr.decode(errors="replace").splitlines()
             shown = (_FAILED_COMMAND.sub(r" in \1", one) for one in lines if not _NOISE.match(one))
             raise ImportError("\n".join([f"cannot rebuild {name}:", *shown]), name=name)
-        return _read(_find_manifest(events), recipe)
+        return _read(_find_manifest(events, recipe), recipe)
 
 
-def _find_manifest(events: Path) -> Path:
+def _find_manifest(events: Path, recipe: Recipe) -> Path:
     with events.open(encoding="utf-8", errors="replace") as lines:
         sets = (json.loads(line).get("namedSetOfFiles", {}) for line in lines if _MANIFEST in line)
         uris = (file.get("uri", "") for found in sets for file in found.get("files", ()))
         path = unquote(urlsplit(next(uri for uri in uris if uri.endswith(_MANIFEST))).path)
-    with suppress(UnicodeError):  # Bazel 7 reports one character for each byte.
-        path = path.encode("latin-1").decode()
+    if recipe["garbles_names"]:
+        with suppress(UnicodeError):  # As `launcher.as_utf8` does, which is not installed here.
+            path = path.encode("latin-1").decode()
     return Path(path)
 
 

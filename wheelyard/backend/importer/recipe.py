@@ -30,6 +30,7 @@ class Recipe(TypedDict):
     command: list[str]
     """`bazel build` with its flags. Empty if Bazel builds nothing."""
     env: dict[str, str]
+    garbles_names: bool
     rebuild: bool
     sources: dict[str, str]
     """Source files and folders, by their paths in the wheel."""

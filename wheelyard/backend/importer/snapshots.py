@@ -100,9 +100,10 @@ def _rebuild(state: Path, recipe: Recipe) -> None:
     site = Path(tempfile.mkdtemp(prefix="", dir=state / "snapshots"))
     (site / _IN_USE).touch()
     earlier = _record(state / CURRENT)["copies"] if (state / CURRENT).is_dir() else {}
+    inputs = [*manifest.sources, *manifest.build_files]
     record = {
         "copies": contents.fill(site, recipe, manifest, earlier),
-        "watched": watch.describe(manifest.inputs, (state / ".started").stat().st_mtime_ns),
+        "watched": watch.describe(inputs, (state / ".started").stat().st_mtime_ns),
     }
     (site / _RECORD).write_text(json.dumps(record), encoding="utf-8")
     _point(state / CURRENT, site)

@@ -10,9 +10,10 @@ from support import cli, projects
 from support.projects import AARCH64, X86_64
 from support.runner import Runner
 from support.wheels import make_wheel, pip_install
-from wheelyard.release import publishing
-from wheelyard.release.publish import catalog_files, manifest
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release import pipeline
+from wheelyard.release.gate.target import Target
+from wheelyard.release.publish.catalog import catalog_files, manifest
+from wheelyard.release.publish.storage.destination import open_destination
 
 RELEASE, NIGHTLY = ".github/workflows/release.yml", ".github/workflows/nightly.yml"
 IDENTITY = {"identity-provider": "projects/1/locations/global/workloadIdentityPools/a/providers/b"}
@@ -80,7 +81,7 @@ def test_a_subfolders_nightly_is_tested_published_apart_and_then_pruned(bucket, 
     projects.write_pure(root / folder, tests=["//:ext_test"], publish=publish)
     cli.commit_all(root)
     old = make_wheel(tmp_path / "old", "1.0.dev1")
-    publishing.publish(old.path, publishing.Target(nightlies), partial=False)
+    pipeline.publish(old.path, Target(nightlies), partial=False)
     runner = Runner(root, tmp_path / "runners")
     runner.call(NIGHTLY, IDENTITY | {"project": folder, "keep": 1, "keep-days": 0})
     jobs = ["Plan", f"Build {X86_64}", "Publish", "Prune"]

@@ -95,7 +95,9 @@ def test_the_backend_is_set_where_it_can_work_and_an_sdist_never(tmp_path):
         return tables.get("build-system"), project.find(root).config.sdist, notes
 
     ours = {
-        "requires": ["wheelyard @ git+https://github.com/acme/yard@v1"],
+        "requires": [
+            "wheelyard-backend @ git+https://github.com/acme/yard@v1#subdirectory=backend"
+        ],
         "build-backend": "wheelyard.backend",
     }
     assert after_init("new", {})[:2] == (ours, False)

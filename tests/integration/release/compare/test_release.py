@@ -5,8 +5,8 @@ from support.projects import AARCH64, X86_64
 from support.publishing import publish
 from support.runner import Runner
 from support.wheels import make_wheel
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.record import find_wheels
+from wheelyard.release.dist import files as dist_files
+from wheelyard.release.publish.storage.destination import open_destination
 
 
 def test_a_name_that_left_a_compiled_module_stops_the_release(workspace):
@@ -42,7 +42,9 @@ def test_the_presubmit_shows_a_break_and_does_not_miss_the_unbuilt_wheels(bucket
         files = {"tiny/__init__.py": "VALUE = GONE = 1\n"}
         make_wheel(tmp_path / "old", tag=f"{python}-{python}-{X86_64}", files=files)
     make_wheel(tmp_path / "old", tag=f"cp312-cp312-{AARCH64}", files=files)
-    publish(open_destination(bucket, tmp_path), *find_wheels(tmp_path / "old"))
+    publish(
+        open_destination(bucket, tmp_path), *dist_files.find(tmp_path / "old", wheels_only=True)
+    )
     settings = {"pythons": ["3.12", "3.13"], "platforms": [X86_64, AARCH64]}
     settings |= {"version": {"git-tag": True}, "api": {"on-break": "refuse"}}
     metadata = {"version": None, "dynamic": ["version"]}

@@ -19,9 +19,11 @@ from packaging.version import Version
 from support.publishing import assert_consistent, overwrite, publish, read_all, remove
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog_files, links, prune, repair, yank
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.layout import CATALOG, CATALOG_COPY
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.maintain import prune, repair, yank
+from wheelyard.release.publish.site import links
+from wheelyard.release.publish.storage.destination import open_destination
+from wheelyard.release.publish.storage.layout import CATALOG, CATALOG_COPY
 
 VERSIONS = ["0.9", "1.1", "2.0", "3.0.dev1", "3.0.dev2", "3.0.dev3"]
 CHOICE = st.integers(0, 999)

@@ -17,12 +17,15 @@ from support.symbols import (
     symbols_in,
 )
 from wheelyard.core.errors import CheckError
-from wheelyard.release import publishing
-from wheelyard.release.publish import bundle, catalog_files, changes, claims, prune, repair, verify
-from wheelyard.release.publish.catalog import File, State
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.layout import CATALOG, CATALOG_COPY, debuginfo
-from wheelyard.release.publish.storage import Conflict
+from wheelyard.release import pipeline
+from wheelyard.release.gate.target import Target
+from wheelyard.release.publish import bundle, changes, claims
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.catalog.model import File, State
+from wheelyard.release.publish.maintain import prune, repair, verify
+from wheelyard.release.publish.storage.destination import open_destination
+from wheelyard.release.publish.storage.interface import Conflict
+from wheelyard.release.publish.storage.layout import CATALOG, CATALOG_COPY, debuginfo
 
 BOTH = {SHARED: b"shared symbols", OWN: b"own symbols"}
 FIRST = {SHARED: BOTH[SHARED]}
@@ -161,7 +164,7 @@ def test_a_promotion_follows_the_config(destination, storage, tmp_path, monkeypa
     enter_project(tmp_path, monkeypatch, symbols=setting)
     if setting == "no project":
         Path("pyproject.toml").unlink()
-    publishing.promote(staging, "1.0", publishing.Target(destination))
+    pipeline.promote(staging, "1.0", Target(destination))
     assert symbols_in(storage) == (BOTH if setting in (True, "no project") else {})
     assert symbols_in(private) == (BOTH if setting == "private" else {})
     assert storage.read("1.0/manifest.json")[0] == staging.read("1.0/manifest.json")[0]

@@ -19,9 +19,9 @@ from support.publishing import (
 from support.symbols import SHARED, enter_project, publish_with_symbols, symbols_in
 from support.wheels import make_sdist, make_wheel, pip_install
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import prune, repair, verify, yank
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.publisher import Result
+from wheelyard.release.publish.maintain import prune, repair, verify, yank
+from wheelyard.release.publish.publisher import PublishStatus
+from wheelyard.release.publish.storage.destination import open_destination
 
 
 def test_every_task_keeps_an_older_scripts_uploads(storage, tmp_path):
@@ -133,7 +133,7 @@ def test_a_link_or_a_file_in_place_of_a_folder_is_refused(tmp_path, name, kind):
         publish(storage, wheel)
     assert read_all(storage) == before
     subprocess.run(["sh", "-c", raised.value.advice.split("`")[1]], check=True)
-    assert publish(storage, wheel).result is Result.PUBLISHED
+    assert publish(storage, wheel).result is PublishStatus.PUBLISHED
 
 
 def test_a_name_that_is_not_utf_8_is_kept_too(tmp_path):

@@ -10,11 +10,13 @@ from support.gcs_server import CORRUPTED, LOST_REPLY, STALL, Fault
 from support.publishing import assert_consistent, publish, read_all
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import bundle, catalog_files, yank
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.gcs import GcsStorage
-from wheelyard.release.publish.publisher import Publisher, Result
-from wheelyard.release.publish.storage import ABSENT, LocalFile, Retained
+from wheelyard.release.publish import bundle
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.maintain import yank
+from wheelyard.release.publish.publisher import Publisher, PublishStatus
+from wheelyard.release.publish.storage.destination import open_destination
+from wheelyard.release.publish.storage.gcs import GcsStorage
+from wheelyard.release.publish.storage.interface import ABSENT, LocalFile, Retained
 
 
 @pytest.fixture
@@ -75,7 +77,7 @@ STEPS = {
 def test_a_transient_error_is_retried(short_timeout, gcs_server, tmp_path, step, answer):
     fault = Fault(STEPS[step], answer)
     gcs_server.faults.append(fault)
-    assert publish(short_timeout, make_wheel(tmp_path)).result is Result.PUBLISHED
+    assert publish(short_timeout, make_wheel(tmp_path)).result is PublishStatus.PUBLISHED
     assert fault.times == 0
     assert_consistent(short_timeout, "1.0")
     assert short_timeout.entries(".wheelyard/staging/") == {}

@@ -18,12 +18,12 @@ from support.publishing import (
 from support.symbols import SHARED, enter_project, publish_with_symbols, symbols_in
 from support.wheels import make_wheel
 from wheelyard.core import files, project
+from wheelyard.release.gate.target import Target
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import yank
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.maintain import yank
 from wheelyard.release.publish.publisher import VersionTaken
+from wheelyard.release.publish.storage.destination import open_destination
 from wheelyard.release.run import Request
-from wheelyard.release.target import Target
 
 WHEEL = "1.0/tiny-1.0-py3-none-any.whl"
 BACKUPS = Path(".git/wheelyard/destinations")
@@ -190,4 +190,10 @@ def test_a_git_directory_elsewhere(enter, tmp_path, monkeypatch, kind):
         git("clean", "-ffdx")
         assert read_all(opened("releases")) == before
         assert git("status", "--porcelain") == ""
-        assert Path(git("rev-parse", "--git-path", "wheelyard/destinations").strip()).is_dir()
+        assert Path(git("rev-parse", "--git-common-dir").strip(), "wheelyard").is_dir()
+        if kind == "linked work tree":
+            linked = Path.cwd()
+            monkeypatch.chdir(Path(git("rev-parse", "--git-common-dir").strip()).parent)
+            git("worktree", "remove", linked)
+            git("worktree", "add", "--detach", linked)
+            assert read_all(opened(str(linked / "releases"))) == before

@@ -11,7 +11,7 @@ import pytest
 from support import cli
 from support.publishing import overwrite, publish
 from support.wheels import make_sdist, make_wheel, pip_install
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.storage.destination import open_destination
 
 SECRET = "sesame-4242"
 

@@ -10,7 +10,7 @@ import pytest
 from support import cli
 from support.publishing import publish
 from support.wheels import make_sdist, make_wheel, pip_install
-from wheelyard.release.publish import yank
+from wheelyard.release.publish.maintain import yank
 
 
 @pytest.fixture

@@ -8,10 +8,12 @@ import pytest
 
 from support.publishing import assert_consistent, overwrite, publish, remove
 from support.wheels import make_wheel, with_record
-from wheelyard.release.publish import bundle, catalog_files, prune, repair, yank
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.folder import FolderStorage
+from wheelyard.release.publish import bundle
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.maintain import prune, repair, yank
 from wheelyard.release.publish.publisher import Publisher
+from wheelyard.release.publish.storage.destination import open_destination
+from wheelyard.release.publish.storage.folder import FolderStorage
 
 
 class Overtaken(FolderStorage):

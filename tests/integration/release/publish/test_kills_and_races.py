@@ -27,7 +27,8 @@ from support.symbols import (
 )
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog_files, repair
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.maintain import repair
 
 
 @pytest.fixture(params=["folder", "gcs"])

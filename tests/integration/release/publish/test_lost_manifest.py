@@ -19,15 +19,18 @@ from support.publishing import (
 )
 from support.wheels import make_sdist, make_wheel, with_record
 from wheelyard.core.errors import CheckError, PublishError
-from wheelyard.release import publishing
+from wheelyard.release import pipeline
 from wheelyard.release.compare.changes import Comparison
-from wheelyard.release.dist_files import find_sdists
-from wheelyard.release.publish import bundle, catalog_files, repair, verify, yank
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.layout import CATALOG, CATALOG_COPY
+from wheelyard.release.dist.files import find
+from wheelyard.release.dist.record import Check, Status
+from wheelyard.release.gate.target import Target
+from wheelyard.release.publish import bundle
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.catalog.manifest import ALWAYS_LISTED
+from wheelyard.release.publish.maintain import repair, verify, yank
 from wheelyard.release.publish.publisher import Publisher
-from wheelyard.release.record import CHECKS, Check, Status, Wheel
-from wheelyard.release.target import Target
+from wheelyard.release.publish.storage.destination import open_destination
+from wheelyard.release.publish.storage.layout import CATALOG, CATALOG_COPY
 
 MANIFEST = "1.0/manifest.json"
 FOLDER_ONLY = pytest.mark.parametrize("destination", ["folder"], indirect=True)
@@ -93,7 +96,7 @@ def test_repair_rebuilds_it_until_the_original_is_published(storage, files, tmp_
     assert f"rebuilt {MANIFEST} from the catalog" in "\n".join(result.done)
     assert_consistent(storage, "2.0")
     wheel = manifest_of(storage)["files"][0]
-    assert wheel["checks"] == dict.fromkeys(CHECKS, "not run")
+    assert wheel["checks"] == dict.fromkeys(ALWAYS_LISTED, "not run")
     assert (wheel["commit"], wheel["cuda"]) == ("c0ffee", "12.9")
     assert repair.repair(storage).done == []
     yank.yank(storage, "2.0", "", dry_run=False)  # `latest/` gets the rebuilt one.
@@ -135,7 +138,7 @@ def test_a_destination_of_an_earlier_release(tmp_path, number, task, content):
     if task == "repair":
         assert repair.repair(storage).problems == []
     else:
-        publish(storage, *map(Wheel.load, dist.glob("*.whl")), *find_sdists(dist))
+        publish(storage, *find(dist))
     assert_consistent(storage, "3.0")
     assert without_manifest(storage) == before
 
@@ -150,7 +153,7 @@ def test_a_rebuilt_manifest_does_not_pass_for_a_gpu_test(storage, tmp_path, requ
     repair.repair(storage)
     projects.configure(tmp_path, publish={"require-gpu": require_gpu})
     with pytest.raises(CheckError, match="no GPU has tested"):
-        publishing.promote(storage, "1.0", Target(str(tmp_path / "final")), tmp_path)
+        pipeline.promote(storage, "1.0", Target(str(tmp_path / "final")), tmp_path)
 
 
 def test_a_claim_that_lost_its_staged_manifest_is_finished(storage, files):

@@ -12,9 +12,11 @@ from support.publishing import (
 )
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import bundle, catalog_files, prune, yank
+from wheelyard.release.publish import bundle
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.maintain import prune, yank
 from wheelyard.release.publish.publisher import Publisher
-from wheelyard.release.publish.storage import ABSENT
+from wheelyard.release.publish.storage.interface import ABSENT
 
 
 def test_a_nightly_that_became_latest_since_the_plan_stays(storage, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from support import cli
 from support.publishing import read_all
 from support.wheels import make_wheel
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.storage.destination import open_destination
 
 REFUSAL = "<html><h1>400 Bad Request</h1><br/>{}</html>"
 

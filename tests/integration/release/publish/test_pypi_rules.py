@@ -12,9 +12,9 @@ from packaging.version import Version
 from support import projects
 from support.wheels import make_sdist, make_wheel
 from wheelyard.core import project
-from wheelyard.core.config import Publish
+from wheelyard.core.config_tables import Publish
 from wheelyard.core.errors import CheckError
-from wheelyard.release.publish import pypi_rules
+from wheelyard.release.publish.pypi import rules as pypi_rules
 from wheelyard.release.sdist import archive as sdist_archive
 from wheelyard.release.wheel import pack
 

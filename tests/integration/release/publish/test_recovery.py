@@ -16,8 +16,10 @@ from support.publishing import (
 )
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import bundle, catalog_files, prune, repair, verify, yank
-from wheelyard.release.publish.layout import CATALOG, CATALOG_COPY
+from wheelyard.release.publish import bundle
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.maintain import prune, repair, verify, yank
+from wheelyard.release.publish.storage.layout import CATALOG, CATALOG_COPY
 
 BOTH = (CATALOG, CATALOG_COPY)
 REASON = "See https://forum.example.invalid/t/some-long-name/12"

@@ -18,8 +18,9 @@ from support.publishing import (
 )
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import catalog_files, repair, yank
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.maintain import repair, yank
+from wheelyard.release.publish.storage.destination import open_destination
 
 OLD, NEW = "1.0/tiny-1.0-py3-none-any.whl", "2.0/tiny-2.0-py3-none-any.whl"
 
@@ -133,7 +134,7 @@ def test_every_task_opens_each_released_format(tmp_path, number):
     before = catalog_files.read(storage)[0]
     for words in ("list", "verify", "promote 1.0 --to=final", "yank 1.0", "yank 1.0 --undo"):
         cli.run(*f"releases.{words}".split(), "--at=copy", cwd=tmp_path)
-    revisions = {"revision": before.revision, "served_revision": before.served_revision}
+    revisions = {"revision": before.revision, "served_revision": before.pages_revision}
     assert replace(catalog_files.read(storage)[0], **revisions) == before
     assert repair.repair(storage).done == []
     assert_consistent(storage, "1.0")

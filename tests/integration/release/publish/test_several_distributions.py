@@ -9,9 +9,9 @@ from packaging.tags import platform_tags
 
 from support.publishing import assert_consistent, overwrite, publish
 from support.wheels import make_wheel, pip_install
-from wheelyard.release.publish import links
-from wheelyard.release.publish.destination import open_destination
 from wheelyard.release.publish.publisher import Publisher
+from wheelyard.release.publish.site import links
+from wheelyard.release.publish.storage.destination import open_destination
 
 HOST_PLATFORM = next(tag for tag in platform_tags() if tag.startswith("manylinux_"))
 

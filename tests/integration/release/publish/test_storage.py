@@ -2,7 +2,7 @@
 
 import hashlib
 
-from wheelyard.release.publish.storage import ABSENT, LocalFile
+from wheelyard.release.publish.storage.interface import ABSENT, LocalFile
 
 
 def test_a_file_of_several_chunks_is_stored_intact(storage, tmp_path):

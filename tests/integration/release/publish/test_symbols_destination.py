@@ -9,14 +9,16 @@ from support.publishing import assert_consistent, publish, read_all, remove
 from support.symbols import OWN, SHARED, enter_project, publish_with_symbols, symbols_in
 from support.wheels import make_wheel
 from wheelyard.core import project
-from wheelyard.core.config import Publish
+from wheelyard.core.config_tables import Publish
 from wheelyard.core.errors import PublishError, UsageError, WheelyardError
-from wheelyard.release import publishing
+from wheelyard.release import pipeline
+from wheelyard.release.gate.target import Target
 from wheelyard.release.preflight import Preflight
-from wheelyard.release.publish import symbols_destination, verify, yank
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.layout import CATALOG, CATALOG_COPY, debuginfo
+from wheelyard.release.publish.maintain import verify, yank
 from wheelyard.release.publish.publisher import VersionTaken
+from wheelyard.release.publish.storage.destination import open_destination
+from wheelyard.release.publish.storage.layout import CATALOG, CATALOG_COPY, debuginfo
+from wheelyard.release.publish.symbols import symbols_destination
 from wheelyard.release.run import Request
 
 FIRST, SECOND = {SHARED: b"secret one"}, {OWN: b"secret two"}
@@ -53,7 +55,7 @@ def test_a_prune_follows_the_wheels(wheels, storage, tmp_path):
     nightlies = open_destination("wheels/nightly", tmp_path)
     for number in range(1, 5):
         publish_with_symbols(nightlies.location, f"1.0.dev{number}", {f"0{number}": b"%d" % number})
-    publishing.promote(nightlies, "1.0.dev1", publishing.Target(wheels.location))
+    pipeline.promote(nightlies, "1.0.dev1", Target(wheels.location))
     yank.yank(nightlies, "1.0.dev4", "", dry_run=False)
     publish_with_symbols(wheels.location, "1.0", {"ff": b"final"})
     words = "releases.prune", "--at=wheels/nightly", "--keep=1"
@@ -102,9 +104,7 @@ def test_the_preflight_refuses_a_bad_one(bucket, tmp_path, monkeypatch, settings
     publish(open_destination("another", tmp_path), make_wheel(tmp_path / "other", name="other"))
     shutil.rmtree(tmp_path / "other")
     with pytest.raises(WheelyardError, match=problem):
-        Preflight.open(
-            Request(project.find(tmp_path)), publishing.Target(None), for_later_jobs=True
-        )
+        Preflight.open(Request(project.find(tmp_path)), Target(None), for_later_jobs=True)
 
 
 @pytest.mark.parametrize(

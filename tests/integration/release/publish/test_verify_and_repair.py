@@ -13,8 +13,8 @@ from support.publishing import (
     remove,
 )
 from support.wheels import make_wheel
-from wheelyard.release.publish import repair, verify
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.maintain import repair, verify
+from wheelyard.release.publish.storage.destination import open_destination
 
 OLD, NEW = "1.0/tiny-1.0-py3-none-any.whl", "2.0/tiny-2.0-py3-none-any.whl"
 

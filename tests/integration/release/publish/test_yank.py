@@ -4,7 +4,7 @@ import pytest
 
 from support.publishing import assert_consistent, publish_versions, remove
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish import yank
+from wheelyard.release.publish.maintain import yank
 
 OLD = "1.0/tiny-1.0-py3-none-any.whl"
 

@@ -7,10 +7,10 @@ import pytest
 from support.symbols import make_wheel_with_symbols
 from support.wheels import Compilers, make_wheel
 from wheelyard.core.errors import CheckError
-from wheelyard.release import output
+from wheelyard.release.dist import output
+from wheelyard.release.dist import symbols_folder as folder
 from wheelyard.release.elf import reader
-from wheelyard.release.repair import strip
-from wheelyard.release.symbols import collect, folder
+from wheelyard.release.repair import strip, symbols
 
 SOURCE = "int answer(void) { return 42; }"
 
@@ -36,7 +36,7 @@ def test_each_binary_without_full_symbols_is_named(tmp_path, capfd):
     wheel = make_wheel(tmp_path, files={name: path.read_bytes() for name, path in paths.items()})
     capfd.readouterr()
 
-    found = collect.from_folder(debug, wheel.path, is_private=False)
+    found = symbols.from_folder(debug, wheel.path, is_private=False)
     ids = {one.binary: one.build_id for one in found}
     assert ids == {"full.so": "abcd", "no_lines.so": "1234"}
     assert folder.find(wheel, found[0]).read_bytes() == (debug / "full.so.debug").read_bytes()
@@ -50,7 +50,7 @@ def test_each_binary_without_full_symbols_is_named(tmp_path, capfd):
     }.items():
         assert [line.rpartition(": ")[2] for line in warnings if problem in line] == [names]
     with pytest.raises(CheckError, match=r"unstripped\.o, static\.a"):
-        collect.from_folder(debug, wheel.path, is_private=True)
+        symbols.from_folder(debug, wheel.path, is_private=True)
 
 
 def test_the_output_folder_keeps_only_the_symbols_of_its_wheels(tmp_path):

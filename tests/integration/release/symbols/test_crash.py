@@ -10,7 +10,7 @@ from support import cli, gdb, projects
 from support.runner import Runner
 from support.symbols import symbols_in
 from support.wheels import pip_install
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.storage.destination import open_destination
 
 RELEASE = ".github/workflows/release.yml"
 INPUTS = {"identity-provider": "provider", "gpu-runner": "gpu"}

@@ -3,8 +3,9 @@
 from support.runner import outputs_in
 from support.wheels import make_wheel, with_record
 from wheelyard.ci.actions import outputs, summary
-from wheelyard.release import publishing
-from wheelyard.release.record import Check, Status
+from wheelyard.release import pipeline
+from wheelyard.release.dist.record import Check, Status
+from wheelyard.release.gate.target import Target
 
 
 def test_a_line_break_starts_no_other_output(tmp_path, monkeypatch):
@@ -22,8 +23,8 @@ def test_the_summary_has_an_install_line_only_once_there_is_something_to_install
 
     def publish(*, dry_run):
         page.write_text("")
-        target = publishing.Target(str(tmp_path / "gh-1 `@to"), dry_run)
-        published = publishing.publish(wheel.path, target, partial=False)
+        target = Target(str(tmp_path / "gh-1 `@to"), dry_run)
+        published = pipeline.publish(wheel.path, target, partial=False)
         summary.add(published)
         return published.outcome.install, page.read_text(encoding="utf-8").splitlines()
 
@@ -38,6 +39,6 @@ def test_the_summary_has_an_install_line_only_once_there_is_something_to_install
 
 def test_a_summary_that_cannot_be_written_fails_no_release(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "gone/summary"))
-    target = publishing.Target(str(tmp_path / "to"), dry_run=True)
-    summary.add(publishing.publish(make_wheel(tmp_path).path, target, partial=False))
+    target = Target(str(tmp_path / "to"), dry_run=True)
+    summary.add(pipeline.publish(make_wheel(tmp_path).path, target, partial=False))
     assert "warning: the job summary cannot be written" in capsys.readouterr().err

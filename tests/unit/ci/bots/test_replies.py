@@ -9,7 +9,7 @@ from wheelyard.ci.bots import symptoms, templates
 from wheelyard.ci.bots.symptoms import Symptom
 from wheelyard.core.errors import PublishError
 from wheelyard.core.github_config import Reply
-from wheelyard.release.publish import yank
+from wheelyard.release.publish.maintain import yank
 
 WINDOWS = {"windows": {"keywords": ["Windows"], "text": "Use **WSL**. cc @acme/gpu\n"}}
 

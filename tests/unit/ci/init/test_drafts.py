@@ -5,7 +5,7 @@ import pytest
 from support import cli
 from support.projects import write_files
 from wheelyard.ci.init import main
-from wheelyard.ci.init.settings import Settings
+from wheelyard.ci.init.settings import ProjectFiles
 from wheelyard.ci.init.sources import Sources
 from wheelyard.core import project
 from wheelyard.core.platforms import host_arch
@@ -86,7 +86,7 @@ def test_the_name_and_the_version_are_the_projects_own(tmp_path, files, name, ve
 )
 def test_requirements_in_one_string_are_read_line_by_line(tmp_path, files):
     write_files(tmp_path, EXTENSION | files | {"VERSION": "1"})
-    assert Settings(Sources(tmp_path, tmp_path), {}).dependencies == ["numpy>=1.2", "six"]
+    assert ProjectFiles(Sources(tmp_path, tmp_path), {}).dependencies == ["numpy>=1.2", "six"]
 
 
 def test_a_subfolder_project_gets_a_tag_prefix_if_the_repositorys_tag_differs(tmp_path):
@@ -141,7 +141,10 @@ def test_a_setup_script_gives_its_abi_its_requirements_and_its_packed_tests(tmp_
         "tiny/ext_test.py": "",
     }
     config = run_init(tmp_path, EXTENSION | files)[0].config
-    assert [plan.python_and_abi for plan in config.plans[:2]] == ["cp312-cp312", "cp313-abi3"]
+    assert [plan.python_and_abi for plan in config.distributions[""].plans[:2]] == [
+        "cp312-cp312",
+        "cp313-abi3",
+    ]
     assert config.requires == ("setuptools>=70", "cython")
     assert config.wheel_test.command[-2:] == ("--pyargs", "tiny.ext_test")
     assert (config.wheel_test.requires, config.wheel_test.skip_imports) == (
@@ -239,7 +242,7 @@ py_test(name = "pip", deps = ["@pypi//six"])
     native = ("//...", "-//:gpu", "-//:java", "-//:network")
     for platform in found.config.target_platforms:
         expected = native if platform.arch == host_arch() else (*native, "-//:pip")
-        assert found.config.tests_on(platform) == expected
+        assert found.distributions[0].config.tests_on(platform) == expected
 
 
 def test_the_wheel_target_that_packs_the_extension_is_chosen(tmp_path):

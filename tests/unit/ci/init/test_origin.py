@@ -60,20 +60,26 @@ def test_any_other_installation_has_no_source(installed_with, text):
                 "url": "https://me:secret@git.example/a.git",
                 "vcs_info": {"vcs": "git", "commit_id": COMMIT},
             },
-            f"wheelyard @ git+https://git.example/a.git@{COMMIT}",
+            f"wheelyard-backend @ git+https://git.example/a.git@{COMMIT}#subdirectory=backend",
         ),
         (
             {"url": "https://files.example/a.zip", "archive_info": {}, "subdirectory": "yard"},
             "wheelyard @ https://files.example/a.zip#subdirectory=yard",
         ),
-        ({"url": "file:///no/such%20clone", "dir_info": {}}, "wheelyard @ file:///no/such%20clone"),
+        (
+            {"url": "file:///no/such%20clone", "dir_info": {}},
+            "wheelyard-backend @ file:///no/such%20clone#subdirectory=backend",
+        ),
         ({}, "wheelyard==1"),
     ],
 )
 def test_the_requirement_names_where_wheelyard_came_from(installed_with, direct_url, requirement):
     installed_with(json.dumps(direct_url))
     assert origin.requirement(None) == requirement
-    assert origin.requirement("acme/yard@v1") == "wheelyard @ git+https://github.com/acme/yard@v1"
+    assert (
+        origin.requirement("acme/yard@v1")
+        == "wheelyard-backend @ git+https://github.com/acme/yard@v1#subdirectory=backend"
+    )
 
 
 def test_a_clone_is_named_by_its_github_url_only_once_its_commit_is_there(installed_with, tmp_path):
@@ -81,6 +87,9 @@ def test_a_clone_is_named_by_its_github_url_only_once_its_commit_is_there(instal
     commit = cli.commit_all(clone)
     cli.git(clone, "remote", "add", "origin", "git@github.com:acme/yard.git")
     installed_with(json.dumps({"url": clone.as_uri(), "dir_info": {}}))
-    assert origin.requirement(None) == f"wheelyard @ {clone.as_uri()}"
+    assert origin.requirement(None) == f"wheelyard-backend @ {clone.as_uri()}#subdirectory=backend"
     cli.git(clone, "update-ref", "refs/remotes/origin/main", "HEAD")
-    assert origin.requirement(None) == f"wheelyard @ git+https://github.com/acme/yard@{commit}"
+    assert (
+        origin.requirement(None)
+        == f"wheelyard-backend @ git+https://github.com/acme/yard@{commit}#subdirectory=backend"
+    )

@@ -5,7 +5,7 @@ import pytest
 from support.projects import write_files
 from wheelyard.ci.init import compose
 from wheelyard.ci.init.detection import Detection
-from wheelyard.ci.init.settings import Settings
+from wheelyard.ci.init.settings import ProjectFiles
 from wheelyard.ci.init.sources import Sources
 from wheelyard.ci.init.targets import Rule, Targets, parse_query_xml
 
@@ -36,5 +36,5 @@ def test_a_wheel_target_with_an_external_dependency_is_not_assumed_pure(tmp_path
     write_files(tmp_path, {"MODULE.bazel": ""})
     sources, targets = Sources(tmp_path, tmp_path), Targets(is_queried=True)
     targets.add([Rule("//:wheel", "py_wheel", {"deps": deps})])
-    draft = compose.draft_config(Detection(sources, Settings(sources, {}), targets))
+    draft = compose.draft_config(Detection(sources, ProjectFiles(sources, {}), targets))
     assert tomllib.loads(draft.text)["tool"]["wheelyard"].get("abi") == abi

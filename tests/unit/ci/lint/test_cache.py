@@ -13,7 +13,7 @@ import pytest
 from support.linting import write_files
 from wheelyard.ci.lint import cache, fingerprints
 from wheelyard.ci.lint.invocation import Invocation
-from wheelyard.ci.lint.protocol import ExitRules, Inputs, Plan, Result, SearchPath, Source
+from wheelyard.ci.lint.protocol import ExitRules, Inputs, LintResult, Plan, SearchPath, Source
 from wheelyard.ci.lint.repository import Repository
 from wheelyard.ci.lint.snapshot import Fingerprint, Snapshot
 
@@ -82,7 +82,7 @@ def test_a_cache_that_is_in_use_is_not_removed_as_unused(tmp_path):
 def test_a_files_fingerprint_covers_exactly_its_inputs(tmp_path, change, matters):
     names = "app.py", "rc", "pkg/__init__.py", "pkg/lib.py", "plugin.py", "site/old.pth"
     write_files(tmp_path, dict.fromkeys(names, ""))
-    result = Result((), crashed=False, inputs=Inputs(("pkg.lib",), ("plugin.py",)))
+    result = LintResult((), crashed=False, inputs=Inputs(("pkg.lib",), ("plugin.py",)))
     before = fingerprints.for_file(snapshot_of(tmp_path), SOURCE, result)
     write_files(tmp_path, change)
     after = fingerprints.for_file(snapshot_of(tmp_path), SOURCE, result)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support.wheels import make_wheel, record_row
 from wheelyard.core.errors import CheckError
 from wheelyard.release.audit.stage import audit
-from wheelyard.release.record import Wheel
+from wheelyard.release.dist.files import DistFile
 from wheelyard.release.wheel import zip_reader
 
 RECORD = "tiny-1.0.dist-info/RECORD"
@@ -34,7 +34,7 @@ def with_row(folder, row):
 
 def audit_error(path):
     with pytest.raises(CheckError) as raised:
-        audit(Wheel.load(path))
+        audit(DistFile.load(path))
     assert path.name in str(raised.value)
     return f"{raised.value} {raised.value.advice}"
 
@@ -72,7 +72,7 @@ def test_a_record_without_hashes_is_not_run(tmp_path):
     path = make_wheel(tmp_path).path
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("a.py", "")
-    check = check_contents(Wheel.load(path))
+    check = check_contents(DistFile.load(path))
     assert (check.status, check.warnings[-1][:18]) == ("not run", "a.py is not listed")
     assert check_contents(make_wheel(tmp_path, files={RECORD: ""})).status == "failed"
 
@@ -111,7 +111,7 @@ def test_a_second_copy_of_a_member_and_a_link_fail(tmp_path):
     link.external_attr = 0o120777 << 16
     with zipfile.ZipFile(wheel.path, "a") as archive, pytest.warns(match="Duplicate name"):
         archive.writestr(link, "b.py")
-    check = check_contents(Wheel.load(wheel.path))
+    check = check_contents(DistFile.load(wheel.path))
     assert "a.py is in the archive twice" in check.detail
     assert "a.py is a symbolic link" in check.detail
 
@@ -178,7 +178,7 @@ def test_any_damage_ends_in_a_result_or_a_clear_error(tmp_path):
     def check(at, other):
         path.write_bytes(original[:at] + other + original[at + len(other) :])
         with suppress(CheckError):
-            if check_contents(Wheel.load(path)).status == "passed":
+            if check_contents(DistFile.load(path)).status == "passed":
                 with zipfile.ZipFile(path) as archive:
                     assert archive.read("tiny.py") == b"VERSION = '1.0'\n"
 

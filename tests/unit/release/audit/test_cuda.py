@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from wheelyard.core.config import Cuda
+from wheelyard.core.config_tables import Cuda
 from wheelyard.release.audit import cuda
 from wheelyard.release.elf.reader import Binary
 

@@ -1,15 +1,16 @@
 """What makes a release dirty, with the reports that a build would make."""
 
 import os
+import shutil
 import time
 
 import pytest
 
 from support import cli
-from support.projects import write_files, write_pure
+from support.projects import update_config, write_files, write_pure
 from wheelyard.bazel import flags
 from wheelyard.bazel.inputs import Inputs
-from wheelyard.core import project
+from wheelyard.core import git, project
 from wheelyard.core.errors import BuildError, PublishError
 from wheelyard.release.build import contents
 from wheelyard.release.provenance.ledger import Strictness
@@ -182,3 +183,63 @@ def test_a_personal_flag_must_be_neutral(root, monkeypatch, shared, personal, ca
     found = flags.Bazelrcs(root / ".bazelrc", root).flags("build", [])
     ledger.add_flags(found, root / "generated", {"FROM_CONFIG"})
     assert [cause in line for line in ledger.origin.dirty] == ([True] if cause else [])
+
+
+def test_a_script_that_a_command_or_a_flag_names_must_be_committed(root):
+    write_files(root, {".bazelrc": "build --workspace_status_command='sh status.local'\n"})
+    cli.commit_all(root.parent)
+    write_files(root, {"status.local": "", "gen.local": ""})
+    ledger = start(root)
+    ledger.add_command(["sh", "-c", "python ./gen.local ext.c", "/bin/sh", "x" * 5000])
+    ledger.add_flags(flags.Bazelrcs(root / ".bazelrc", root).flags("build", []), root / "own", ())
+    assert [line.split()[1] for line in ledger.origin.dirty] == ["é/gen.local", "é/status.local"]
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (lambda root: shutil.copyfile(root / "a.local", root / "b.local"), ["é/a.local"]),
+        (lambda root: (root / "b.local").write_text("mine, and more"), ["é/b.local"]),
+        (lambda root: (root / "b.local").write_text("generated"), []),
+    ],
+    ids=["copy", "append", "rewrite"],
+)
+def test_before_build_does_not_turn_local_content_into_generated(root, script, cause):
+    update_config(root, files={"tiny": "tiny", "tiny/b": "b.local"})
+    cli.commit_all(root.parent)
+    write_files(root, {"b.local": "mine"})
+    next_tick()
+    for run in (script, lambda root: None):  # The second finds the file there.
+        ledger = start(root)
+        with ledger.before_build():
+            run(root)
+        ledger.add_inputs(Inputs({root / "b.local"}))
+        assert [line.split()[1] for line in ledger.origin.dirty][:1] == cause
+        cause = cause and ["é/b.local"]
+        next_tick()
+
+
+def test_a_destination_or_a_generated_file_that_git_does_not_ignore_is_no_change(root):
+    write_files(root, {"staging/.wheelyard/lock": "", "staging/1.0/a.whl": ""})
+    for _ in range(2):
+        ledger = start(root, Strictness.CLEAN)
+        with ledger.before_build():
+            write_files(root, {"tiny/made.py": "1"})
+        ledger.add_inputs(Inputs({root / "tiny/made.py"}))
+        assert ledger.finish().dirty == ()
+        next_tick()
+
+
+def test_only_committed_attributes_decide_what_an_sdist_needs(root):
+    write_files(root, {".gitattributes": "internal/ export-ignore\n", "internal/a": ""})
+    cli.commit_all(root.parent)
+    personal = "internal/ -export-ignore\n*.c export-ignore\n"
+    write_files(root.parent, {".git/info/attributes": personal, ".git/more": personal})
+    cli.git(root, "config", "core.attributesFile", str(root.parent / ".git/more"))
+    exported = git.exported_files(root, lambda path: True)
+    assert (root / "ext.c" in exported, root / "internal/a" in exported) == (True, False)
+    cli.git(root, "update-index", "--skip-worktree", "internal/a")
+    shutil.rmtree(root / "internal")
+    ledger = start(root)
+    ledger.add_folders([root], for_sdist=True)
+    assert ledger.origin.dirty == ()

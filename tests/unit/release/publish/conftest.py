@@ -1,6 +1,6 @@
 import pytest
 
-from wheelyard.release.publish.destination import open_destination
+from wheelyard.release.publish.storage.destination import open_destination
 
 
 @pytest.fixture

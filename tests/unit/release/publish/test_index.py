@@ -2,7 +2,7 @@
 
 import pytest
 
-from wheelyard.release.publish.index import simple_url_of
+from wheelyard.release.publish.pypi.index import simple_url_of
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 
 from support.publishing import copy_stored_format, publish
 from support.wheels import make_sdist, make_wheel
-from wheelyard.release.publish import links
+from wheelyard.release.publish.site import links
 
 
 def test_index_links_have_hashes_requires_python_and_metadata(storage, tmp_path):

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wheelyard.release.publish import prune
-from wheelyard.release.publish.catalog import Catalog, Release, State
+from wheelyard.release.publish.catalog.model import Catalog, Release, State
+from wheelyard.release.publish.maintain import prune
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 PARTS = ("1.0", "2.0"), ("", "rc1"), ("", ".post1"), ("", ".dev1", ".dev2", ".dev3", ".dev4")

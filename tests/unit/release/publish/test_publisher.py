@@ -6,10 +6,11 @@ import pytest
 from support import publishing
 from support.wheels import make_wheel
 from wheelyard.core.errors import CheckError, PublishError
-from wheelyard.release.publish import bundle, catalog_files
-from wheelyard.release.publish.publisher import Publisher, Result, VersionTaken
-from wheelyard.release.publish.storage import ABSENT
-from wheelyard.release.record import Wheel
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.publish import bundle
+from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.publisher import Publisher, PublishStatus, VersionTaken
+from wheelyard.release.publish.storage.interface import ABSENT
 
 WHEEL = "tiny-1.0-py3-none-any.whl"
 FOLDER_ONLY = pytest.mark.parametrize("destination", ["folder"], indirect=True)
@@ -33,7 +34,7 @@ def state_of(storage):
 
 
 def test_a_release_has_the_documented_layout(storage, publish):
-    assert publish("1.0").result is Result.PUBLISHED
+    assert publish("1.0").result is PublishStatus.PUBLISHED
     own = {WHEEL, f"{WHEEL}.metadata", "SHA256SUMS", "manifest.json"}
     assert names_in(storage, "1.0/") == own
     assert names_in(storage, "latest/") == own | {"index.html"}
@@ -59,7 +60,7 @@ def test_latest_is_the_highest_final_version(storage, publish):
 def test_republishing_the_same_release_writes_nothing(storage, publish):
     publish("1.0")
     before = state_of(storage)
-    assert publish("1.0").result is Result.ALREADY_PUBLISHED
+    assert publish("1.0").result is PublishStatus.ALREADY_PUBLISHED
     assert state_of(storage) == before
 
 
@@ -75,7 +76,7 @@ def test_a_published_version_never_changes(storage, publish, version, files):
 def test_a_subset_of_a_release_is_accepted_and_a_conflict_shows_both_hashes(storage, tmp_path):
     first, second = (make_wheel(tmp_path, tag=f"py{n}-none-any") for n in (2, 3))
     publishing.publish(storage, first, second)
-    assert publishing.publish(storage, first).result is Result.ALREADY_PUBLISHED
+    assert publishing.publish(storage, first).result is PublishStatus.ALREADY_PUBLISHED
     other = make_wheel(tmp_path, files={"more.py": ""})
     with pytest.raises(
         PublishError, match=f"{second.record.sha256} there, and {other.record.sha256}"
@@ -106,7 +107,7 @@ def test_a_dry_run_writes_nothing_and_still_finds_a_conflict(storage, publish, t
     before, dry = state_of(storage), Publisher(storage, dry_run=True)
     dry.check_destination({"tiny"})
     outcome = dry.publish(bundle.make([make_wheel(tmp_path, "2.0")]))
-    assert (outcome.result, outcome.latest, outcome.install) == (Result.DRY_RUN, "2.0", None)
+    assert (outcome.result, outcome.latest, outcome.install) == (PublishStatus.DRY_RUN, "2.0", None)
     with pytest.raises(PublishError, match="other wheels"):
         dry.publish(bundle.make([make_wheel(tmp_path, "1.0", files={"more.py": ""})]))
     assert state_of(storage) == before
@@ -148,7 +149,7 @@ def test_an_unreadable_catalog_is_left_alone(storage, publish, content, problem)
 def test_a_renamed_wheel_is_refused(storage, tmp_path):
     renamed = make_wheel(tmp_path, "0.9").path.rename(tmp_path / WHEEL)
     with pytest.raises(CheckError, match=r"that it is tiny 0\.9"):
-        publishing.publish(storage, Wheel.load(renamed))
+        publishing.publish(storage, DistFile.load(renamed))
 
 
 @FOLDER_ONLY

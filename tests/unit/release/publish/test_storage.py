@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from wheelyard.core.errors import UsageError
-from wheelyard.release.publish.destination import open_destination
-from wheelyard.release.publish.storage import ABSENT, Conflict
+from wheelyard.release.publish.storage.destination import open_destination
+from wheelyard.release.publish.storage.interface import ABSENT, Conflict
 
 
 def test_a_missing_object_is_absent(storage):

@@ -32,7 +32,7 @@ def packed(root, *, time=0, mode=0o755):
     os.utime(root / "tiny/__init__.py", (time, time))
     members = contents.from_sources(project.distributions[0])
     dist_info = pack.make_dist_info(project.distributions[0], Version("2.0"))
-    return pack.pack(dist_info, project.config.plans[0], members, root)
+    return pack.pack(dist_info, project.distributions[0].config.plans[0], members, root)
 
 
 def test_the_metadata_is_complete_and_valid(tmp_path):

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from support import cli
 from wheelyard.release.wheel import zip_writer
-from wheelyard.release.wheel.zip_writer import Entry
+from wheelyard.release.wheel.zip_writer import ZipEntry
 
 INFO = "tiny-1.0.dist-info"
 NAME = "tiny-1.0-py3-none-any.whl"
 METADATA = [
-    Entry(f"{INFO}/METADATA", b"Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n"),
-    Entry(f"{INFO}/WHEEL", b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"),
+    ZipEntry(f"{INFO}/METADATA", b"Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n"),
+    ZipEntry(f"{INFO}/WHEEL", b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"),
 ]
 NOISE = random.Random(0).randbytes(20_000)
 
@@ -37,7 +37,7 @@ def read_back(path):
 def test_any_sizes_read_back_in_order(tmp_path_factory, sizes):
     path = tmp_path_factory.getbasetemp() / NAME
     contents = {f'é, "{9 - at}"': (NOISE * 105)[:size] for at, size in enumerate(sizes)}
-    zip_writer.write(path, [Entry(*pair) for pair in contents.items()], INFO)
+    zip_writer.write(path, [ZipEntry(*pair) for pair in contents.items()], INFO)
     assert list(read_back(path).items()) == list(contents.items())
 
 
@@ -46,7 +46,7 @@ def test_the_bytes_are_the_same_for_any_thread_count_and_either_source(tmp_path)
     (tmp_path / "file").write_bytes(content)
     results = set()
     for threads, source in ((1, content), (2, tmp_path / "file"), (64, content)):
-        zip_writer.write(tmp_path / NAME, [Entry("a", source), *METADATA], INFO, threads=threads)
+        zip_writer.write(tmp_path / NAME, [ZipEntry("a", source), *METADATA], INFO, threads=threads)
         results.add((tmp_path / NAME).read_bytes())
     (only,) = results
     assert len(only) < len(NOISE) * 12, (
@@ -57,7 +57,7 @@ def test_the_bytes_are_the_same_for_any_thread_count_and_either_source(tmp_path)
 @pytest.mark.parametrize("zip64_from", [zip_writer._ZIP64_LIMIT, 1000])
 def test_uv_installs_the_wheel_with_and_without_zip64(tmp_path, monkeypatch, zip64_from):
     monkeypatch.setattr(zip_writer, "_ZIP64_LIMIT", zip64_from)
-    entries = [Entry("near", NOISE), Entry("far", NOISE * 60), Entry("é.sh", b"", True)]
+    entries = [ZipEntry("near", NOISE), ZipEntry("far", NOISE * 60), ZipEntry("é.sh", b"", True)]
     zip_writer.write(tmp_path / NAME, [*entries, *METADATA], INFO)
     assert (b"PK\6\6" in (tmp_path / NAME).read_bytes()[-100:]) == (zip64_from == 1000)
     assert read_back(tmp_path / NAME)["far"] == NOISE * 60
@@ -71,5 +71,7 @@ def test_uv_installs_the_wheel_with_and_without_zip64(tmp_path, monkeypatch, zip
 def test_a_failure_keeps_the_earlier_file(tmp_path):
     (tmp_path / NAME).write_bytes(b"earlier")
     with pytest.raises(FileNotFoundError):
-        zip_writer.write(tmp_path / NAME, [Entry("a", NOISE), Entry("b", tmp_path / "gone")], INFO)
+        zip_writer.write(
+            tmp_path / NAME, [ZipEntry("a", NOISE), ZipEntry("b", tmp_path / "gone")], INFO
+        )
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]

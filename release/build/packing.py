@@ -1,0 +1,55 @@
+"""Pack a wheel's contents, and start its build record."""
+
+from collections.abc import Mapping
+
+from wheelyard.bazel import workdir
+from wheelyard.bazel.inputs import Inputs
+from wheelyard.core.project import Distribution
+from wheelyard.release.build import bazel_tests
+from wheelyard.release.build.builder import Builder
+from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.record import Check
+from wheelyard.release.job import Contents, Job
+from wheelyard.release.wheel import pack
+
+
+def run(builder: Builder, job: Job, contents: Contents) -> DistFile:
+    project = job.distribution.project
+    bundled = {one for one in contents.bundled_from if one.is_relative_to(project.workspace)}
+    builder.tracer.add_inputs(
+        Inputs({one for one in bundled if project.artifacts not in one.parents})
+    )
+    (folder := workdir.scratch(project)).mkdir(exist_ok=True)
+    with job.step("Pack", f"as {contents.dist_info.version}"):
+        wheel = DistFile.unrecorded(
+            pack.pack(contents.dist_info, job.plan, contents.members, folder)
+        )
+    external = tuple(job.distribution.config.external_libraries)
+    return wheel.with_record(bazel_flags=contents.bazel_flags, external_libraries=external)
+
+
+def describe(job: Job, wheel: DistFile, tests: Mapping[str, Check]) -> DistFile:
+    """Record a wheel's place in its release. `tests` is empty if they were skipped."""
+    distribution, build = job.distribution, job.plan.build
+    project, config, cuda = distribution.project, distribution.config, distribution.config.cuda
+    siblings = (one for one in project.distributions if one.name != distribution.name)
+    skipped = not tests and bool(config.tests_on(build.platform))
+    not_run = bazel_tests.SKIPPED if skipped else bazel_tests.NONE_LISTED
+    names = (name for one in job.plan.builds for name in one.names)
+    return wheel.with_record(
+        build=str(build),
+        matrix=_matrix_of(distribution),
+        siblings={str(sibling.name): _matrix_of(sibling) for sibling in siblings},
+        compiler=config.compiler,
+        cuda=cuda.version if cuda else None,
+        gpu_archs=tuple(f"sm_{one}" for one in cuda.capabilities) if cuda else (),
+        toolchain=job.toolchain.digest(build),
+        checks=(tests.get(distribution.title(build.platform), not_run),),
+        tests_skipped=skipped,
+        needs_gpu=config.has_kernels and project.config.publish.needs_gpu(names),
+        api=project.config.api,
+    )
+
+
+def _matrix_of(distribution: Distribution) -> tuple[str, ...]:
+    return tuple(str(plan.build) for plan in distribution.config.plans)

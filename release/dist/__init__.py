@@ -1,0 +1,1 @@
+"""Distribution files, the wheels and sdists at which the stages meet, and their records."""

@@ -1,0 +1,1 @@
+"""The gate, which every release passes before anything is sent."""

@@ -1,0 +1,1 @@
+"""What a destination holds: the catalog, manifests and debug files."""

@@ -1,0 +1,1 @@
+"""Verify, repair, yank and prune."""

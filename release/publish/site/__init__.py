@@ -1,0 +1,1 @@
+"""What pip and people read: the pages, the support table and `latest/`."""

@@ -1,0 +1,164 @@
+"""Render the HTML pages, for people and for pip. Files are linked in their version's folder."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from html import escape
+from importlib import resources
+from urllib.parse import quote
+
+from packaging.version import Version
+
+from wheelyard.core import console
+from wheelyard.release.compare.changes import Summary
+from wheelyard.release.dist.files import identify
+from wheelyard.release.publish.catalog.model import Catalog, File, Release, State, projects_in
+from wheelyard.release.publish.site import support_table
+from wheelyard.release.publish.storage import layout
+
+SIGNATURE = (
+    b'<!DOCTYPE html>\n<html lang="en">\n'
+    b'<head><meta charset="utf-8"><meta name="pypi:repository-version" content="1.0">\n<title>'
+)
+"""The start of every page, by which wheelyard recognises its own. Never change it."""
+
+_URL_PLACEHOLDER = "URL_OF_THIS_PAGE"
+# A page cannot know where it is served from, but the browser does.
+_SCRIPT = (
+    "<script>for (const line of document.querySelectorAll('pre')) line.textContent = "
+    f"line.textContent.replace('{_URL_PLACEHOLDER}', () => `'${{location.href.split(/[?#]/)[0]"
+    ".replaceAll(`'`, '%27')}'`)</script>"
+)
+
+
+def install_command(release: Release, projects: Sequence[str], pages: Sequence[str]) -> str:
+    # With no index, pip cannot pick someone else's package of the same name.
+    index = [] if any(map(release.needs_index, projects)) else ["--no-index"]
+    sources = [word for page in pages for word in ("--find-links", page)]
+    pins = [f"{name}=={release.version}" for name in projects]
+    return shlex.join(["pip", "install", *index, *sources, *pins])
+
+
+def install_commands(release: Release, pages: Sequence[str]) -> dict[str, str]:
+    """Return a command for each project, as they may be alternatives, such as CUDA 12 and 13."""
+    return {name: install_command(release, [name], pages) for name in projects_in([release])}
+
+
+def render_all(catalog: Catalog, *, is_bucket: bool) -> dict[str, bytes]:
+    """Render every page of a destination, keyed by its path."""
+    latest = [catalog.latest] if catalog.latest else []
+    pages = {
+        layout.PAGE: _releases_page(catalog, "Releases", catalog.published, root=""),
+        layout.LATEST + layout.PAGE: _releases_page(catalog, "Latest release", latest, root="../"),
+    }
+    # A project's page is never deleted, so that a write to it always has a generation to match.
+    index = {f"{name}/": _project_page(catalog, name) for name in projects_in(catalog.releases)}
+    names = map(escape, projects_in(catalog.published))
+    index[""] = _page("Projects", [f'<a href="{name}/">{name}</a><br>' for name in names])
+    for folder, page in index.items():
+        pages[layout.SIMPLE + folder + layout.PAGE] = page
+        if is_bucket:  # A bucket serves no index.html for `folder/`, only an object of that name.
+            pages[layout.SIMPLE + folder] = page
+    return pages
+
+
+def revision_of(page: bytes) -> int:
+    """The `pages_revision` that an index.html shows. Before catalog format 4 it is 0."""
+    found = re.search(rb'<meta name="wheelyard:revision" content="(\d{1,18})">', page)
+    return int(found[1]) if found else 0
+
+
+def _project_page(catalog: Catalog, name: str) -> bytes:
+    links = [
+        f"{link}<br>"
+        for release in catalog.published
+        for file, link in _links(release, "../../", legacy_metadata=True)
+        if identify(file.name)[0] == name
+    ]
+    return _page(f"Links for {name}", links)
+
+
+def _releases_page(catalog: Catalog, title: str, releases: Sequence[Release], root: str) -> bytes:
+    latest = catalog.latest
+    body = [line for one in releases for line in _release_section(one, one == latest, root)]
+    style = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    return _page(
+        f"{title} of {', '.join(projects_in(catalog.releases)) or 'symbols'}",
+        [*_compatibility_table(releases), *(body or ["<p>There is none.</p>"]), _SCRIPT],
+        f'<meta name="wheelyard:revision" content="{catalog.pages_revision}">'
+        f'<meta name="viewport" content="width=device-width"><style>\n{style}</style>',
+    )
+
+
+def _compatibility_table(releases: Sequence[Release]) -> Iterator[str]:
+    if rows := support_table.rows(releases):
+        yield '<div class="needs"><table><caption>What each release needs</caption>'
+        for tag, row in [("th", support_table.HEADINGS), *(("td", row) for row in rows)]:
+            yield "<tr>" + "".join(f"<{tag}>{escape(cell)}" for cell in row)
+        yield "</table></div>"
+
+
+def _release_section(release: Release, is_latest: bool, root: str) -> Iterator[str]:
+    is_yanked = release.state == State.YANKED
+    heading = escape(release.version)
+    if is_latest:
+        heading += ' <mark class="latest">latest</mark>'
+    if is_yanked:
+        heading += ' <mark class="yanked">yanked</mark>'
+    if Version(release.version).is_prerelease:
+        heading += " <mark>pre-release</mark>"
+    details = [f"{release.published:%Y-%m-%d %H:%M} UTC"] if release.published else []
+    if release.commit:
+        commit, dash, state = release.commit.partition("-")
+        details.append(f"commit <code>{escape(commit[:12] + dash + state)}</code>")
+    folder = root + quote(release.version)
+    lists = [layout.MANIFEST, layout.CHECKSUMS, *([layout.SYMBOLS] if release.symbols else [])]
+    details += [f'<a href="{folder}/{name}">{name}</a>' for name in lists]
+    yield f"<section><h2>{heading}</h2>"
+    yield f"<p>{' · '.join(details)}</p>"
+    if is_yanked:  # It gets no links, because uv would choose it from a `--find-links` page.
+        yield f"<p>{escape(release.yank_reason)}</p>"
+        index = f'<a href="{root}{layout.SIMPLE}{layout.PAGE}">package index</a>'
+        yield f"<p>The {index} still serves it to those who pin it.</p></section>"
+        return
+    for command in install_commands(release, [_URL_PLACEHOLDER]).values():
+        yield f"<pre>{escape(command)}</pre>"
+    if release.api:
+        yield from _api_changes(release.api, f"{folder}/{layout.MANIFEST}")
+    yield "<table>"
+    for file, link in _links(release, root, legacy_metadata=False):
+        yield f"<tr><td>{link}<td>{console.size(file.size)}"
+    yield "</table></section>"
+
+
+def _api_changes(api: Summary, manifest: str) -> Iterator[str]:
+    yield f"<details><summary>API: {escape(api.detail)}</summary><ul>"
+    yield from (f"<li><code>{escape(line)}</code>" for line in api.lines)
+    if api.more:
+        yield f'<li>{api.more} more in <a href="{manifest}">{layout.MANIFEST}</a>'
+    yield "</ul></details>"
+
+
+def _links(release: Release, root: str, *, legacy_metadata: bool) -> Iterator[tuple[File, str]]:
+    hashes = {file.name: f"sha256={file.sha256}" for file in release.files}
+    for file in release.dist_files.values():
+        metadata = hashes.get(f"{file.name}.metadata")
+        attributes = {
+            "href": f"{root}{quote(release.path(file))}#{hashes[file.name]}",
+            "data-requires-python": file.requires_python,
+            "data-core-metadata": metadata,
+            "data-dist-info-metadata": metadata if legacy_metadata else None,
+            "data-yanked": release.yank_reason if release.state == State.YANKED else None,
+        }
+        pairs = (f'{key}="{escape(text)}"' for key, text in attributes.items() if text is not None)
+        yield file, f"<a {' '.join(pairs)}>{escape(file.name)}</a>"
+
+
+def _page(title: str, body: Sequence[str], head: str = "") -> bytes:
+    lines = [
+        f"{escape(title)}</title>{head}</head>",
+        f"<body><h1>{escape(title)}</h1>",
+        *body,
+        "</body></html>\n",
+    ]
+    return SIGNATURE + "\n".join(lines).encode()

@@ -1,0 +1,1 @@
+"""A destination's objects, in a folder or a bucket."""

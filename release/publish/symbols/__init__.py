@@ -1,0 +1,1 @@
+"""Publish debug symbols."""

@@ -1,1 +1,0 @@
-"""Debug symbols, from repair to their destination."""

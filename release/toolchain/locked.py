@@ -1,0 +1,126 @@
+"""The locked toolchains, which build the wheels of the matrix."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import Version
+
+from wheelyard.bazel.locked import Bazel
+from wheelyard.core import nvidia
+from wheelyard.core.matrix import Build
+from wheelyard.core.plans import needed_for
+from wheelyard.core.platforms import Platform
+from wheelyard.core.project import Project
+from wheelyard.release.elf.reader import Binary
+from wheelyard.release.toolchain import sbom_components
+from wheelyard.release.toolchain.interface import Toolchain
+from wheelyard.release.wheel.sbom import Component
+from wheelyard.toolchains.cuda import root as cuda_root
+from wheelyard.toolchains.cxx.runtime import Linker
+from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.python import requirements, venv
+
+
+class LockedToolchain(Toolchain):
+    """Every tool comes from the store."""
+
+    is_portable = True
+    bazel: Bazel
+
+    @cached_property
+    def tools(self) -> LockedTools:
+        return LockedTools(self.distribution)
+
+    def _find_bazel(self) -> Bazel:
+        builds = [plan.build for plan in self.plans]
+        return Bazel(self.distribution, self.tools, builds, self.bazel_arguments)
+
+    def install(self, *, for_wheels: bool, keep_for: str = "tasks") -> None:
+        config, parts = self.distribution.config, self.tools.components
+        needed = self.bazel.needs()
+        runs_commands = bool(config.command or config.before_build)
+        if runs_commands or config.py_test_requires or "python" in config.placeholders:
+            needed += [part for plan in self.plans for part in parts.to_run(plan.build)]
+        if runs_commands:  # A command cannot be restarted when its Bazel turns out to need this.
+            needed += parts.host_compiler
+        for plan in self.plans if for_wheels else ():
+            needed += [parts.patchelf, *parts.to_strip(plan.build.platform)]
+            needed += [part for build in plan.builds for part in parts.to_run(build)]
+        self.tools.install(needed, keep_for)
+
+    def create_venv(self, folder: Path, build: Build, packages: Sequence[str]) -> Path:
+        pins = requirements.resolve(self.tools, build, packages, "the packages in `requires`")
+        sysroot = pins.newer_sysroot(self.tools, build)
+        python = venv.create(folder, build, self.tools, sysroot, for_building=True)
+        if pins.lines:
+            requirements.install(python, pins, f"`requires` cannot be installed for {build}")
+            venv.precompile(folder, build, self.tools)
+        return python
+
+    def python_include(self, build: Build) -> Path:
+        prefix = self.tools.folder(self.tools.components.python(build))
+        return prefix / f"include/python{build.python}"
+
+    def cuda_root(self, build: Build) -> Path:
+        return cuda_root.of(self.tools, build.platform.arch)
+
+    def objcopy(self, platform: Platform) -> Path | None:
+        folders = map(self.tools.folder, self.tools.components.to_strip(platform))
+        return next((gcc / f"bin/{platform.arch.triple}-objcopy" for gcc in folders), None)
+
+    def patchelf(self) -> Path:
+        return self.tools.folder(self.tools.components.patchelf) / "bin/patchelf"
+
+    def describe(
+        self, platform: Platform, binaries: Sequence[Binary], bundled: dict[str, Mapping[str, str]]
+    ) -> Iterator[Component]:
+        if self.distribution.config.uses_project_compiler:
+            yield from sbom_components.from_binaries(binaries, glibc="")
+        elif binaries:
+            yield from sbom_components.locked_compiler(self.tools, platform, binaries, bundled)
+        yield from sbom_components.locked_cuda(self.tools, platform, binaries)
+
+    def digest(self, build: Build) -> str:
+        return self.bazel.toolchain_digest(build)
+
+    def cuobjdump(self) -> Path | None:
+        config = self.distribution.config
+        if not (config.cuda and config.has_kernels):
+            return None
+        return self.tools.folder(self.tools.components.cuda(config.cuda)) / "bin/cuobjdump"
+
+    def linker(self, platform: Platform) -> Linker | None:
+        if self.distribution.config.uses_project_compiler:
+            return None
+        runtime = self.tools.components.cxx_runtime(platform)
+        gcc, sysroot, *_ = map(self.tools.folder, runtime.made_from)
+        return Linker(platform.arch, gcc, sysroot, self.tools.folder(runtime))
+
+    def library_folders(self, platform: Platform) -> dict[str, Path]:
+        components = self.tools.components.shared_libraries(platform)
+        return {one.kind: self.tools.folder(one) / "lib" for one in components}
+
+    def requirements(self, platform: Platform) -> list[str]:
+        """At least the version that it was compiled against, with the same soname."""
+        config = self.distribution.config
+        if not (config.cuda and config.has_kernels):
+            return []
+        components = self.tools.components.cuda_libraries(platform)
+        locked = {pin.name: pin.version for one in components for pin in self.tools.pins[one.name]}
+        names = (
+            nvidia.LINKABLE[one].on_pypi(config.cuda.version)
+            for one in config.cuda.library_versions
+        )
+        return [f"{name}>={locked[name]},<{Version(locked[name]).major + 1}" for name in names]
+
+
+def for_builds(
+    project: Project, builds: Sequence[Build], bazel_arguments: Sequence[str] = ()
+) -> list[LockedToolchain]:
+    """One for each distribution that has a wheel for any of the builds."""
+    return [
+        LockedToolchain(distribution, plans, bazel_arguments)
+        for distribution in project.distributions
+        if (plans := needed_for(distribution.config.plans, builds))
+    ]

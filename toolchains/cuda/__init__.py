@@ -1,0 +1,1 @@
+"""What each CUDA version supports, and its toolkit's layout."""

@@ -1,0 +1,1 @@
+"""The C++ runtime, and the scripts around the compiler."""

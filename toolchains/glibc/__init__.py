@@ -1,0 +1,1 @@
+"""Patch a sysroot, or build one from glibc's source."""

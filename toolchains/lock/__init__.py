@@ -1,0 +1,1 @@
+"""The lock file, and the digests that follow from it."""

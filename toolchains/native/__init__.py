@@ -1,0 +1,1 @@
+"""This machine's own tools, for a build outside the matrix."""

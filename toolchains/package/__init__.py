@@ -1,0 +1,1 @@
+"""Generate the Bazel package `//wheelyard`."""

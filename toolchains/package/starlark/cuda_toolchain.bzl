@@ -1,0 +1,94 @@
+"""The CUDA toolkit, as a toolchain for each platform, and NVIDIA's libraries."""
+
+load(":cc.bzl", "cc")
+
+_PROGRAMS = ["/bin/**", "/lib/*.so*", "/targets/*/nvvm/bin/*", "/targets/*/nvvm/libdevice/*"]
+
+def _toolkit_impl(ctx):
+    architectures = [
+        "-gencode=arch=compute_{0},code=sm_{0}".format(capability)
+        for capability in ctx.attr.capabilities
+    ] + ["-gencode=arch=compute_{0},code=compute_{0}".format(ctx.attr.ptx_capability)]
+
+    # A machine's own nvcc knows where its headers are.
+    target = [] if ctx.attr.target_directory == "native" else ["--target-directory", ctx.attr.target_directory]
+    return [platform_common.ToolchainInfo(
+        nvcc = "{}/{}/bin/nvcc".format(ctx.label.package, ctx.attr.toolkit),
+        programs = depset(ctx.files.programs),
+        flags = target + architectures,
+        headers = ctx.attr.headers[cc.Info],
+        runtime = ctx.file.runtime,
+        device_runtime = ctx.file.device_runtime,
+        seed_flags = ctx.attr.seed_flags,
+    )]
+
+_toolkit = rule(
+    implementation = _toolkit_impl,
+    attrs = {
+        "capabilities": attr.string_list(),
+        "device_runtime": attr.label(allow_single_file = True),
+        "headers": attr.label(providers = [cc.Info]),
+        "programs": attr.label_list(allow_files = True),
+        "ptx_capability": attr.string(),
+        "runtime": attr.label(allow_single_file = True),
+        "seed_flags": attr.string_list(),
+        "target_directory": attr.string(),
+        "toolkit": attr.string(),
+    },
+)
+
+def _include_folders(include):
+    """From CUDA 13 on, Thrust and CUB are in a subfolder, which only nvcc knows of."""
+    return [include] + native.glob([include + "/cccl"], exclude_directories = 0, allow_empty = True)
+
+def cuda_toolchain(platform, toolkit, target_directory, **settings):
+    """Declare one platform's toolchain. Its static runtime lets a wheel load without an NVIDIA driver."""
+    name = platform + "_cuda"
+    include = "{}/targets/{}/include".format(toolkit, target_directory)
+    cc.library(
+        name = name + "_headers",
+        hdrs = native.glob([include + "/**"]),
+        includes = _include_folders(include),
+    )
+    _toolkit(
+        name = name,
+        headers = name + "_headers",
+        programs = native.glob([toolkit + path for path in _PROGRAMS], allow_empty = True),
+        target_directory = target_directory,
+        toolkit = toolkit,
+        **settings
+    )
+    native.toolchain(
+        name = name + "_toolchain",
+        target_settings = [":is_" + platform],
+        toolchain = name,
+        toolchain_type = ":cuda_toolchain_type",
+    )
+
+def wheel_library(name, folders, libraries, headers):
+    """Declare a library from a wheel. `folders` and `libraries` are keyed by platform."""
+    for platform, folder in folders.items():
+        cc.library(
+            name = "{}_{}".format(platform, name),
+            srcs = [folder + "/lib/" + file for file in libraries[platform]],
+            hdrs = native.glob([folder + "/include/**", headers + "/**"]),
+            data = native.glob([folder + "/lib/*"]),
+            includes = [folder + "/include"] + _include_folders(headers),
+            linkopts = ["-Wl,--allow-shlib-undefined"],  # It needs libraries that the sysroot lacks.
+            tags = ["manual"],
+        )
+    cc.library(
+        name = name,
+        tags = ["manual"],
+        deps = select(
+            {":is_" + platform: ["{}_{}".format(platform, name)] for platform in folders},
+            no_match_error = "NVIDIA's libraries cannot be part of a build's tools",
+        ),
+    )
+
+def _unlisted_impl(ctx):
+    if "wheelyard_check" not in ctx.var:  # `check` can trace a target only if its analysis succeeds.
+        fail('add "{}" to cuda.libraries in [tool.wheelyard], and run `wheelyard toolchains.lock`'.format(ctx.label.name))
+    return [cc.Info()]
+
+unlisted_nvidia_library = rule(implementation = _unlisted_impl, provides = [cc.Info])

@@ -1,0 +1,1 @@
+"""Virtual environments on a locked Python, and the packages in them."""

@@ -1,0 +1,111 @@
+"""A virtual environment whose Python runs on the target's own glibc."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from wheelyard.core import process
+from wheelyard.core.errors import ToolchainError
+from wheelyard.core.matrix import Build
+from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.package.python_toolchain import DATA_OF_PYTHON
+
+_GPU_VARIABLES = ("CUDA_", "NVIDIA_")
+
+
+def create(
+    folder: Path,
+    build: Build,
+    tools: LockedTools,
+    sysroot: Path | None = None,
+    *,
+    for_building: bool = False,
+) -> Path:
+    """Make the environment in `folder`, and return its `python`.
+
+    `for_building`, it can import extensions that are not repaired yet.
+    """
+    prebuilt, prefix, runner = map(tools.folder, tools.components.to_run(build))
+    sysroot = sysroot or prebuilt
+    python, binary = folder / "bin/python", folder / "bin/python-binary"
+    site_packages = site_packages_of(python, build)
+    site_packages.mkdir(parents=True)
+    (folder / "bin").mkdir()
+    (folder / "pyvenv.cfg").write_text(
+        f"home = {prefix / 'bin'}\ninclude-system-site-packages = false\n", encoding="utf-8"
+    )
+    shutil.copy(prefix / f"bin/python{build.python}", binary)
+    if build.platform.arch == tools.components.host:
+        # Starting it as `ld.so python` crashes on glibc 2.17.
+        loader = next((sysroot / "lib64").glob("ld-linux-*"))
+        patch: process.Command = [runner / "bin/patchelf", "--set-interpreter", loader, binary]
+        process.output_of(patch, ToolchainError, "patchelf cannot prepare the target's Python")
+        command = [str(binary)]
+    else:
+        qemu = runner / f"bin/qemu-execve-{build.platform.arch}"
+        command = [str(qemu), "-L", str(sysroot), str(binary)]
+
+    folders = [sysroot / "lib64", sysroot / "usr/lib64", prefix / "lib"]
+    if for_building:
+        folders += [
+            tools.folder(one) / "lib" for one in tools.components.shared_libraries(build.platform)
+        ]
+    _write_launcher(python, command, prefix, folders)
+    for alias in ("python3", f"python{build.python}"):
+        python.with_name(alias).symlink_to(python.name)
+    # Child Pythons must go through the launcher too, and other children need the host's glibc.
+    (site_packages / "_wheelyard.pth").write_text(
+        f"import os, sys; sys.executable = {str(python)!a}; "
+        "os.environ.pop('LD_LIBRARY_PATH', None)\n",
+        encoding="utf-8",
+    )
+    return python
+
+
+def _write_launcher(python: Path, command: list[str], prefix: Path, folders: list[Path]) -> None:
+    libraries = shlex.quote(":".join(map(str, folders)))
+    launcher = "#!/bin/sh\n"
+    for name, inner in DATA_OF_PYTHON.items():
+        launcher += f'[ "${{{name}+set}}" ] || export {name}={shlex.quote(str(prefix / inner))}\n'
+    # pyvenv.cfg is UTF-8, and Bazel starts programs in a Latin-1 locale.
+    launcher += f'LD_LIBRARY_PATH={libraries} exec {shlex.join(command)} -X utf8 "$@"\n'
+    python.write_text(launcher, encoding="utf-8")
+    python.chmod(0o755)
+
+
+def site_packages_of(python: Path, build: Build) -> Path:
+    return python.parents[1] / f"lib/python{build.python}/site-packages"
+
+
+def precompile(folder: Path, build: Build, tools: LockedTools) -> None:
+    """Compile bytecode with a native Python of the same version, since qemu is slow at it."""
+    parts = tools.components
+    if build.platform.arch == parts.host:
+        return
+    for native in parts.config.matrix:
+        if (native.python, native.platform.arch) == (build.python, parts.host):
+            python = tools.folder(parts.python(native)) / f"bin/python{native.python}"
+            if python.exists():
+                command = [str(python), "-IB", "-m", "compileall", "-j0", str(folder / "lib")]
+                # A file that does not compile fails when it is imported, as it does for users.
+                subprocess.run(command, capture_output=True, check=False)
+                return
+
+
+def variables(python: Path, home: Path) -> dict[str, str]:
+    """Inherit almost no variable, so that a result cannot depend on this machine's settings."""
+    return {
+        **gpu_variables(),
+        "PATH": f"{python.parent}:/usr/local/bin:/usr/bin:/bin",
+        "HOME": str(home),
+        "TMPDIR": str(home),
+        "PYTHONUTF8": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONFAULTHANDLER": "1",
+    }
+
+
+def gpu_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith(_GPU_VARIABLES)}

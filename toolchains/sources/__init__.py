@@ -1,0 +1,1 @@
+"""Where packages come from: conda-forge, PyPI and npm."""

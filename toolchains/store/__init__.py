@@ -1,0 +1,1 @@
+"""The cache folder of installed components."""
