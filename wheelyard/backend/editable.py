@@ -45,7 +45,7 @@ def build(toolchain: Toolchain, settings: ConfigSettings, folder: Path) -> Path:
         contents = collect.run(builder, job, version)
         static_metadata.require_agreement(job, contents.dist_info)
         with job.step("Link the files of"):
-            recipe = _recipe(builder, job, contents, version, settings)
+            recipe = _recipe(builder, job, contents, version, settings.rebuild)
             try:
                 site = snapshots.install(state, recipe)
             except ImportError as error:
@@ -86,11 +86,7 @@ def _builder(toolchain: Toolchain, state: Path) -> Builder:
 
 
 def _recipe(
-    builder: Builder,
-    job: Job,
-    contents: Contents,
-    version: Version | None,
-    settings: ConfigSettings,
+    builder: Builder, job: Job, contents: Contents, version: Version | None, rebuild: bool
 ) -> Recipe:
     distribution, project = job.distribution, job.distribution.project
     outputs = editable_layout.outputs(job, contents)
@@ -113,7 +109,7 @@ def _recipe(
         "command": command,
         "env": env,
         "garbles_names": bool(labels) and builder.bazel.launcher.garbles_names,
-        "rebuild": settings.rebuild,
+        "rebuild": rebuild,
         "sources": editable_layout.sources(distribution, contents),
         "outputs": [(labels.index(label), output) for label, output in outputs],
         "library_links": editable_layout.library_links(job),

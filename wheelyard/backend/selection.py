@@ -26,7 +26,7 @@ from wheelyard.toolchains.lock import lockfile
 
 
 @contextmanager
-def open_distribution(settings: ConfigSettings, *, in_place: bool) -> Iterator[Distribution]:
+def open_distribution(settings: ConfigSettings, *, in_place: bool = True) -> Iterator[Distribution]:
     """Load the current folder's project. Unless `in_place`, an sdist is built from a copy."""
     top = Path.cwd()
     marker = sdist_marker.read(top)

@@ -11,10 +11,14 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
+from wheelyard.core import console
 from wheelyard.core.errors import ConfigError, PublishError, UsageError
 from wheelyard.tasks.declare import number_of, project_of, required, start_of, task
+from wheelyard.tasks.printing import print_json, print_lines, print_result, print_table
 
 if TYPE_CHECKING:
+    from wheelyard.release.publish.catalog.model import Release
+    from wheelyard.release.publish.maintain.prune import Plan
     from wheelyard.release.publish.storage.interface import Storage
     from wheelyard.release.publish.symbols.symbols_destination import SymbolsDestination
 
@@ -26,9 +30,28 @@ def list_(context: Context, at: str | None = None, format: str = "text") -> None
     Example: wheelyard releases.list --at gs://my-wheels/tiny
     """
     from wheelyard.release.publish.catalog import lookup
-    from wheelyard.tasks import releases_report
+    from wheelyard.release.publish.catalog.model import State
 
-    releases_report.print_versions(lookup.require_catalog(_open_storage(context, at)), format)
+    catalog = lookup.require_catalog(_open_storage(context, at))
+    if format == "json":
+        releases = [_as_json(release) for release in catalog.newest_first]
+        print_json({"latest": catalog.latest_version, "releases": releases})
+        return
+    latest = catalog.latest
+    rows = [
+        (
+            release.version,
+            "latest" if release == latest else release.state,
+            f"{release.published:%Y-%m-%d %H:%M}" if release.published else "",
+            str(len(release.dist_files)),
+            console.size(sum(file.size for file in release.dist_files.values())),
+            (release.commit or "")[:12] + (release.commit or "")[40:],  # Keeps "-dirty".
+            release.yank_reason,
+        )
+        for release in catalog.newest_first
+        if release.state != State.PRUNED
+    ]
+    print_table(("version", "state", "published (UTC)", "files", "size", "commit", "note"), rows)
 
 
 @task("releases.verify")
@@ -40,13 +63,15 @@ def verify(
     Example: wheelyard releases.verify --version 1.2.0
     """
     from wheelyard.release.publish.maintain.verify import verify as verify_destination
-    from wheelyard.tasks import releases_report
 
     storage = _open_storage(context, at)
     result = verify_destination(storage, version)
     if symbols := _open_symbols(context, storage):
         result = result.plus(symbols.verify(version), symbols.storage.location)
-    releases_report.print_verification(result, format)
+    for warning in result.warnings:
+        console.warn(warning)
+    success = f"All {result.checked} files, pointers and pages are correct."
+    print_result(result, result.problems or [success], format)
     if result.problems:
         advice = "Run `wheelyard releases.repair`, unless a publish is under way."
         raise PublishError(f"{storage.location} does not match its catalog", advice)
@@ -71,12 +96,13 @@ def yank(
 
     from wheelyard.release.publish.catalog import lookup
     from wheelyard.release.publish.maintain.yank import yank as set_yanked
-    from wheelyard.tasks import releases_report
 
     storage = _open_storage(context, at)
     catalog = set_yanked(storage, version, None if undo else reason or "", dry_run=dry_run)
     release = lookup.require_release(storage, catalog, version)
-    releases_report.print_yank(catalog, release, dry_run, format)
+    latest, verb = catalog.latest_version, "would be" if dry_run else "is"
+    line = f"{release.version} {verb} {release.state}. Latest {verb} {latest or 'none'}."
+    print_result(_as_json(release) | {"latest": latest, "dry_run": dry_run}, [line], format)
 
 
 @task("releases.prune")
@@ -94,7 +120,6 @@ def prune(
     Example: wheelyard releases.prune --at releases/nightly --keep 30 --yes
     """
     from wheelyard.release.publish.maintain import prune as pruning
-    from wheelyard.tasks import releases_report
 
     days = older_than and re.sub(r"(?i)\s*d(ays?)?$", "", older_than)
     retention = pruning.Retention(number_of("keep", keep), number_of("older-than", days))
@@ -102,12 +127,18 @@ def prune(
     plan, deleted = pruning.make_plan(storage, retention), None
     if symbols := _open_symbols(context, storage):
         plan = replace(plan, symbols=symbols.plan_prune(plan.versions))
-    releases_report.print_prune_plan(plan, format)
+    _print_prune_plan(plan, format)
     if not dry_run and not plan.is_empty and (yes or _confirm_deletion()):
         deleted = pruning.execute(storage, plan)
         if symbols and plan.symbols:
             symbols.execute_prune(plan.symbols)
-    releases_report.print_prune_result(plan, deleted, format)
+    if format == "json":
+        print_json({"plan": plan, "deleted": deleted})
+    elif deleted is not None:
+        rest = "the symbols" if plan.symbols and plan.symbols.versions else "the uploads"
+        print_lines([f"Deleted {', '.join(deleted) or rest}."])
+    elif not plan.is_empty:
+        print_lines(["Nothing was deleted. To delete, pass --yes without --dry-run."])
 
 
 @task("releases.repair")
@@ -123,14 +154,18 @@ def repair(
     Example: wheelyard releases.repair --dry-run
     """
     from wheelyard.release.publish.maintain.repair import repair as repair_destination
-    from wheelyard.tasks import releases_report
 
     storage = _open_storage(context, at)
     result = repair_destination(storage, abandon, dry_run=dry_run)
     if (symbols := _open_symbols(context, storage)) and not symbols.is_unused:
         repaired = repair_destination(symbols.storage, dry_run=dry_run)
         result = result.plus(repaired, symbols.storage.location)
-    releases_report.print_repairs(result, format)
+    for warning in result.warnings:
+        console.warn(warning)
+    lines = result.done + [f"not repaired: {problem}" for problem in result.problems]
+    if lines and result.dry_run:
+        lines.insert(0, "This is a dry run, so nothing has changed. A repair would report:")
+    print_result(result, lines or ["Nothing needed repair."], format)
     if result.problems:
         advice = "To put a file back, `wheelyard publish` it again. Without it, yank its version."
         raise PublishError(f"{storage.location} has damage that repair cannot undo", advice)
@@ -199,6 +234,32 @@ def _open_symbols(context: Context, wheels: "Storage") -> "SymbolsDestination | 
     from wheelyard.release.publish.symbols import symbols_destination
 
     return symbols_destination.SymbolsDestination.find(wheels, start_of(context))
+
+
+def _as_json(release: "Release") -> dict[str, object]:
+    return {
+        "version": release.version,
+        "state": release.state,
+        "published": release.published,
+        "commit": release.commit,
+        "yank_reason": release.yank_reason,
+        "files": list(release.dist_files.values()),
+        "symbols": release.symbols,
+    }
+
+
+def _print_prune_plan(plan: "Plan", form: str) -> None:
+    lines = [f"delete {version}" for version in plan.versions]
+    lines += [f"delete the abandoned upload {attempt}" for attempt in plan.abandoned_uploads]
+    if symbols := plan.symbols:
+        lines += [f"delete the symbols {version}" for version in symbols.versions]
+        lines += [f"delete the abandoned upload {attempt}" for attempt in symbols.abandoned_uploads]
+    size = console.size(plan.size + (symbols.size if symbols else 0))
+    lines.append(f"That frees {size}." if lines else "Nothing to prune.")
+    if form == "json":
+        console.say("\n".join(lines))
+    else:
+        print_lines(lines)
 
 
 def _confirm_deletion() -> bool:
