@@ -1,67 +1,67 @@
-"""Select the Bazel tests that can run, natively and under qemu."""
+"""Draft the keys that select the Bazel tests that can run, natively and under qemu."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from wheelyard.ci.init import query
-from wheelyard.ci.init.settings import ProjectFiles
+from wheelyard.ci.init.detection import Detection
+from wheelyard.ci.init.draft import Draft
+from wheelyard.ci.init.settings import ProjectFiles, valid_requirements
 from wheelyard.ci.init.targets import Rule, Targets, external_labels, uses_cuda
 from wheelyard.core.config_tables import ALL_TESTS
+from wheelyard.core.platforms import Arch, host_arch
+from wheelyard.release.audit.problems import short_list
 
 _GPU_PROBE = re.compile(r"cudaGetDeviceCount|cuDeviceGetCount|cuInit")
 _OTHER_LANGUAGES = ("android", "go_", "ios_", "java", "js_", "kt_", "objc", "rust", "swift")
 
 
-@dataclass
-class Selection:
-    """The target patterns to test, and the excluded tests grouped by reason."""
-
-    native: list[str] = field(default_factory=list)
-    emulated: list[str] = field(default_factory=list)
-    excluded: dict[str, list[str]] = field(default_factory=dict)
-    uses_pip: bool = False
-    has_undeclared_packages: bool = False
-    """Whether a py_test may need Python packages that its BUILD file does not name."""
-
-
-def select(settings: ProjectFiles, targets: Targets, python: str, *, has_cuda: bool) -> Selection:
-    selection, everything = Selection(), settings.sources.target_pattern
-    rules = targets.below(settings.sources.folder)
+def add(detected: Detection, draft: Draft, python: str, requires: Sequence[str]) -> None:
+    settings, targets = detected.settings, detected.targets
+    rules = targets.below(detected.sources.folder)
     tests = [rule for rule in rules if rule.is_test and "manual" not in rule.values("tags")]
     unrunnable, native_only = [], []
+    excluded: dict[str, list[str]] = {}
     for test in tests:
         closure = targets.closure([test])
-        if reason := _why_unrunnable(closure, settings, targets, python, has_cuda=has_cuda):
+        if reason := _why_unrunnable(closure, detected, python):
             unrunnable.append(test)
         elif reason := _why_native_only(closure, settings):
             native_only.append(test)
-            selection.uses_pip |= _uses_pip(closure, settings)
-        elif test.kind == "py_test" and not settings.pip_hubs:
-            selection.has_undeclared_packages = True
         if reason:
-            selection.excluded.setdefault(reason, []).append(test.label)
-    selection.native = _patterns(everything, targets, tests, unrunnable)
-    selection.emulated = _patterns(everything, targets, tests, unrunnable + native_only)
-    return selection
+            excluded.setdefault(reason, []).append(test.label)
+    native = _patterns(detected, tests, unrunnable)
+    emulated = _patterns(detected, tests, unrunnable + native_only)
+    if native != list(ALL_TESTS):
+        draft.set("tests", native)
+    for arch in Arch:
+        if arch != host_arch() and emulated != native:
+            draft.set(f"per-platform.manylinux_2_17_{arch}.tests", emulated)
+    for reason, labels in excluded.items():
+        draft.notes.append(f"Some tests are excluded, because {reason}: {short_list(labels)}.")
+    if broken := [f"//{package}" for package in sorted(targets.broken_packages)]:
+        draft.notes.append(f"Bazel cannot load {short_list(broken)}. Run `bazel query` to see why.")
+    # Without a pip hub, a py_test may need Python packages that its BUILD file does not name.
+    has_py_test = any(test.kind == "py_test" and test not in unrunnable for test in tests)
+    needed = valid_requirements([*settings.dependencies, *requires])
+    if has_py_test and not settings.pip_hubs and needed:
+        draft.set("py-test-requires", needed)
+    elif python in ("3.10", "3.11") and _uses_pip(targets.closure(native_only), settings):
+        comment = "The Python that rules_python downloads includes setuptools."
+        draft.set("py-test-requires", ["setuptools<81"], comment)
 
 
-def _why_unrunnable(
-    closure: Sequence[Rule],
-    settings: ProjectFiles,
-    targets: Targets,
-    python: str,
-    *,
-    has_cuda: bool,
-) -> str:
+def _why_unrunnable(closure: Sequence[Rule], detected: Detection, python: str) -> str:
     """The first reason why the test `closure[0]` cannot run on any platform, if there is one."""
+    settings, targets = detected.settings, detected.targets
     test, missing = closure[0], external_labels(closure) & targets.missing_labels
     lacks_sources = targets.is_queried and test.kind == "py_test" and not test.values("srcs")
     lacks_pip = settings.pip_pythons and python not in settings.pip_pythons
+    lacks_cuda = uses_cuda(closure) and not detected.needs_cuda
     reasons = (
         (test.kind.startswith(_OTHER_LANGUAGES), "they are in another language"),
         ("requires-network" in test.values("tags"), "they need the network"),
-        (not has_cuda and uses_cuda(closure), "they need CUDA, and the wheel has none"),
+        (lacks_cuda, "they need CUDA, and the wheel has none"),
         (_needs_gpu(closure, settings, targets), "they would fail without a GPU"),
         (lacks_sources, "they have no source"),
         (any(_is_broken(rule, targets) for rule in closure), "Bazel cannot load their packages"),
@@ -97,15 +97,14 @@ def _is_broken(rule: Rule, targets: Targets) -> bool:
     return any(label[2:].partition(":")[0] in targets.broken_packages for label in local)
 
 
-def _patterns(
-    everything: str, targets: Targets, tests: Sequence[Rule], excluded: Sequence[Rule]
-) -> list[str]:
+def _patterns(detected: Detection, tests: Sequence[Rule], excluded: Sequence[Rule]) -> list[str]:
     """Prefer wildcards to a list of labels, so that tests that are added later run too."""
-    included, kept = [everything], [test for test in tests if test not in excluded]
+    included, broken = [detected.sources.target_pattern], detected.targets.broken_packages
+    kept = [test for test in tests if test not in excluded]
     if not kept:
-        is_harmless = included == list(ALL_TESTS) and not (tests or targets.broken_packages)
+        is_harmless = included == list(ALL_TESTS) and not (tests or broken)
         return included if is_harmless else []
-    if targets.broken_packages:  # A recursive pattern would load them, and fail.
+    if broken:  # A recursive pattern would load them, and fail.
         packages = dict.fromkeys(test.package for test in kept)
         included = [f"//{'/'.join(package.parts)}:all" for package in packages]
         excluded = [test for test in excluded if test.package in packages]

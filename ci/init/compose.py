@@ -9,8 +9,8 @@ from wheelyard.ci.init.draft import Draft, toml_line, toml_value
 from wheelyard.ci.init.settings import as_list, valid_requirements
 from wheelyard.ci.init.targets import Rule
 from wheelyard.core.config import KEY
-from wheelyard.core.config_tables import ALL_TESTS, VersionSource
-from wheelyard.core.platforms import Arch, host_arch
+from wheelyard.core.config_tables import VersionSource
+from wheelyard.core.platforms import Arch
 from wheelyard.release.audit.problems import short_list
 
 _ENV_READ = r"""(?:environ\W+(?:get\W+)?|getenv\W+)([A-Z]\w+)|(\w+)['"] (?:not )?in os.environ"""
@@ -26,11 +26,12 @@ def draft_config(detected: Detection) -> Draft:
     draft.set("pythons", pythons)
     draft.set("platforms", [f"manylinux_2_17_{arch}" for arch in Arch])
     matrix.add_abi(detected, draft, pythons)
-    has_cuda = matrix.add_cuda(detected, draft)
+    if detected.needs_cuda:
+        matrix.add_cuda(detected, draft)
     draft.keys.append('# publish.to = "gs://BUCKET/PREFIX"  # Default: releases/ in the project.')
     draft.set("api.on-break", "refuse", "An API break needs a new major version.")
     requires = wheel_tests.find_requirements(detected.settings, with_versions=pins_apply)
-    _add_tests(detected, draft, pythons[0], requires, has_cuda=has_cuda)
+    bazel_tests.add(detected, draft, pythons[0], requires)
     if detected.wheel_target:
         _add_target(detected, draft, detected.wheel_target)
     elif detected.uses_setup_py:
@@ -43,7 +44,7 @@ def draft_config(detected: Detection) -> Draft:
         draft.notes += [
             f"{rule.label} is not used, because its wheel would lack the extension. Add a "
             "py_package to its deps to include it."
-            for rule in detected.wheel_targets.incomplete
+            for rule in detected.wheel_rules
         ]
     if native := [one.label for one in detected.closure if "-march=native" in one.values("copts")]:
         draft.notes.append(
@@ -53,31 +54,10 @@ def draft_config(detected: Detection) -> Draft:
     return draft
 
 
-def _add_tests(
-    detected: Detection, draft: Draft, python: str, requires: Sequence[str], *, has_cuda: bool
-) -> None:
-    selection = bazel_tests.select(detected.settings, detected.targets, python, has_cuda=has_cuda)
-    if selection.native != list(ALL_TESTS):
-        draft.set("tests", selection.native)
-    for arch in Arch:
-        if arch != host_arch() and selection.emulated != selection.native:
-            draft.set(f"per-platform.manylinux_2_17_{arch}.tests", selection.emulated)
-    for reason, labels in selection.excluded.items():
-        draft.notes.append(f"Some tests are excluded, because {reason}: {short_list(labels)}.")
-    if broken := [f"//{package}" for package in sorted(detected.targets.broken_packages)]:
-        draft.notes.append(f"Bazel cannot load {short_list(broken)}. Run `bazel query` to see why.")
-    needed = valid_requirements([*detected.settings.dependencies, *requires])
-    if selection.has_undeclared_packages and needed:
-        draft.set("py-test-requires", needed)
-    elif selection.uses_pip and python in ("3.10", "3.11"):
-        comment = "The Python that rules_python downloads includes setuptools."
-        draft.set("py-test-requires", ["setuptools<81"], comment)
-
-
 def _add_target(detected: Detection, draft: Draft, target: Rule) -> None:
     version = target.value("version")
     draft.set("target", target.label, "Builds the wheel.")
-    if others := detected.wheel_targets.complete[1:]:
+    if others := detected.wheel_targets[1:]:
         draft.keys += [f"# {toml_line('target', other.label)}" for other in others]
         draft.notes.append(
             f"{len(others) + 1} targets build a wheel, and {target.label} was chosen. To release "

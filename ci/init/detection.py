@@ -4,10 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from wheelyard.ci.init import extensions, layout, wheel_targets
+from packaging.utils import canonicalize_name
+
+from wheelyard.ci.init import extensions
+from wheelyard.ci.init.layout import Layout
 from wheelyard.ci.init.settings import ProjectFiles
 from wheelyard.ci.init.sources import Sources
-from wheelyard.ci.init.targets import Rule, Targets
+from wheelyard.ci.init.targets import Rule, Targets, uses_cuda
+
+# py_wheel packs only its deps' own outputs, which for these rules are just their sources.
+_KINDS_PACKED_WITHOUT_DEPS = ("py_binary", "py_library")
+_IGNORED_FOLDERS = {"examples", "example", "test", "tests", "testdata", "third_party"}
 
 
 @dataclass(frozen=True)
@@ -23,16 +30,46 @@ class Detection:
         return list(extensions.find_libraries(self.sources, self.targets))
 
     @cached_property
-    def wheel_targets(self) -> wheel_targets.WheelTargets:
-        return wheel_targets.find(self.sources, self.targets, self.libraries, self.settings.name)
+    def wheel_rules(self) -> list[Rule]:
+        """The project's own rules that build a wheel, even one that lacks an extension."""
+        folder = self.sources.folder
+        return [
+            rule
+            for rule in self.targets.below(folder)
+            if rule.kind == "py_wheel" or any(label.endswith(".whl") for label in rule.outputs)
+            if _IGNORED_FOLDERS.isdisjoint(rule.package.relative_to(folder).parts)
+            if "{" not in rule.value("distribution")
+        ]
 
     @cached_property
-    def layout(self) -> layout.Layout:
-        return layout.plan(self.sources, self.targets, self.libraries, self.settings.name)
+    def wheel_targets(self) -> list[Rule]:
+        """The `wheel_rules` whose wheel has each extension that they depend on, best first."""
+        extension_rules = {one.rule for one in self.libraries if one.is_extension}
+        name = canonicalize_name(self.settings.name or "-")
+
+        def is_complete(rule: Rule) -> bool:
+            needed = extension_rules.intersection(self.targets.closure([rule]))
+            return rule.kind != "py_wheel" or needed <= _packed_rules(rule, self.targets)
+
+        def rank(rule: Rule) -> tuple[bool, bool, bool, bool, int]:
+            closure, location = self.targets.closure([rule]), rule.value("generator_location")
+            return (
+                canonicalize_name(rule.value("distribution")) != name,
+                extension_rules.isdisjoint(closure),
+                rule.is_true("testonly"),
+                not any(one.kind == "py_package" for one in closure),
+                int(location.split(":")[1]) if ":" in location else 0,  # Its line in BUILD.
+            )
+
+        return sorted(filter(is_complete, self.wheel_rules), key=rank)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.sources, self.targets, self.libraries, self.settings.name)
 
     @property
     def wheel_target(self) -> Rule | None:
-        return self.wheel_targets.complete[0] if self.wheel_targets.complete else None
+        return self.wheel_targets[0] if self.wheel_targets else None
 
     @property
     def uses_setup_py(self) -> bool:
@@ -51,3 +88,19 @@ class Detection:
             return self.targets.closure(self.targets.below(self.sources.folder))
         libraries = self.libraries if self.uses_setup_py else self.layout.libraries
         return self.targets.closure(library.rule for library in libraries)
+
+    @cached_property
+    def needs_cuda(self) -> bool:
+        return uses_cuda(self.closure)
+
+
+def _packed_rules(wheel: Rule, targets: Targets) -> set[Rule]:
+    packed, pending = set(), [wheel]
+    while pending:
+        rule = pending.pop()
+        if rule.kind == "py_package":
+            packed.update(targets.closure([rule]))
+        elif rule not in packed and rule.kind not in _KINDS_PACKED_WITHOUT_DEPS:
+            packed.add(rule)
+            pending += filter(None, map(targets.rule_for, rule.inputs))
+    return packed

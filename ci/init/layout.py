@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -18,42 +17,31 @@ _EXCLUDE_PATTERNS = (
 )
 
 
-@dataclass
 class Layout:
-    """The contents of a wheel that wheelyard packs from `files`."""
+    """The contents of a wheel from `files`. Each file goes where the project's imports look for it.
 
-    files: dict[str, str] = field(default_factory=dict)
-    packages: list[PurePosixPath] = field(default_factory=list)
-    libraries: list[Library] = field(default_factory=list)
-    exclude: list[str] = field(default_factory=list)
-    stubgen: list[str] = field(default_factory=list)
-    has_protos: bool = False
+    `name` is the distribution name, if the project declares one.
+    """
 
-
-def plan(
-    sources: Sources, targets: Targets, libraries: Sequence[Library], name: str | None
-) -> Layout:
-    """Plan the wheel's contents. `name` is the distribution name, if the project declares one."""
-    planner = _Planner(sources, targets, libraries)
-    planner.add_packages(name)
-    planner.add_loose_modules()
-    planner.add_libraries()
-    planner.add_generated()
-    return planner.layout
-
-
-class _Planner:
-    """Places each file where the project's own imports look for it."""
-
-    def __init__(self, sources: Sources, targets: Targets, libraries: Sequence[Library]) -> None:
-        self._sources, self._targets, self._libraries = sources, targets, libraries
+    def __init__(
+        self, sources: Sources, targets: Targets, built: Sequence[Library], name: str | None
+    ) -> None:
+        self.files: dict[str, str] = {}
+        self.packages: list[PurePosixPath] = []
+        self.libraries: list[Library] = []
+        self.exclude: list[str] = []
+        self.stubgen: list[str] = []
+        self.has_protos = False
+        self._sources, self._targets, self._built = sources, targets, built
         self._rules = [rule for rule in targets.shippable(sources) if not rule.is_true("testonly")]
-        self._extensions = [one for one in libraries if one.is_extension]
         self._modules: dict[PurePosixPath, PurePosixPath] = {}  # Source path to path in the wheel.
         self._imported: set[tuple[str, ...]] = set()
-        self.layout = Layout()
+        self._add_packages(name)
+        self._add_loose_modules()
+        self._add_libraries()
+        self._add_generated()
 
-    def add_packages(self, name: str | None) -> None:
+    def _add_packages(self, name: str | None) -> None:
         """Add the packages that match the name or use a library. Others are often just scripts."""
         packages = self._sources.packages
         own = (name or "").lower().replace("-", "_")
@@ -61,20 +49,20 @@ class _Planner:
         if not chosen and name:
             chosen = list(packages)
         for package in chosen:  # The loop appends the packages that these import.
-            self.layout.files[package.name] = self._sources.config_path(package)
+            self.files[package.name] = self._sources.config_path(package)
             for path in self._python_files(package):
                 self._add_module(path, path.relative_to(package.parent))
             names = {parts[0] for parts in self._imported}
             chosen += [one for one in packages if one.name in names and one not in chosen]
-        self.layout.packages = chosen
+        self.packages = chosen
         inside = [path.relative_to(one) for one in chosen for path in self._sources.below(one)]
         for pattern in _EXCLUDE_PATTERNS:
             if any(map(GitIgnoreSpec.from_lines([pattern]).match_file, inside)):
-                self.layout.exclude.append(pattern)
+                self.exclude.append(pattern)
 
-    def add_loose_modules(self) -> None:
+    def _add_loose_modules(self) -> None:
         """Add modules that use an extension but are in no package. Bazel needs no __init__.py."""
-        extensions = {one.rule for one in self._extensions}
+        extensions = {one.rule for one in self._built if one.is_extension}
         users = [
             rule
             for rule in self._rules
@@ -84,13 +72,12 @@ class _Planner:
             for path in self._targets.source_files([rule]):
                 if path not in self._modules and not is_test_file(path):
                     place = _import_path(path, rule)
-                    self.layout.files[str(place)] = self._sources.config_path(path)
+                    self.files[str(place)] = self._sources.config_path(path)
                     self._add_module(path, place)
 
-    def add_libraries(self) -> None:
+    def _add_libraries(self) -> None:
         """Add extensions, and libraries that Python code loads. Repair bundles linked ones."""
-        packages = self.layout.packages
-        for library in self._libraries:
+        for library in self._built:
             path = library.rule.package / library.file_name
             if library.is_extension:
                 place = self._wheel_path(path)
@@ -98,24 +85,24 @@ class _Planner:
                 place = self._path_in_package(path) or self._modules[loader].with_name(path.name)
             else:
                 continue
-            place = place or PurePosixPath(*[one.name for one in packages[:1]], path.name)
-            if self.layout.files.setdefault(str(place), library.rule.label) == library.rule.label:
-                self.layout.libraries.append(library)
+            place = place or PurePosixPath(*[one.name for one in self.packages[:1]], path.name)
+            if self.files.setdefault(str(place), library.rule.label) == library.rule.label:
+                self.libraries.append(library)
 
-    def add_generated(self) -> None:
-        shipped = {one.rule for one in self.layout.libraries}
+    def _add_generated(self) -> None:
+        shipped = {one.rule for one in self.libraries}
         for rule in self._rules:
             is_stubgen = "nanobind_stubgen" in (rule.kind, rule.value("generator_function"))
             if is_stubgen and rule.kind in ("nanobind_stubgen", "py_binary"):
                 if shipped.intersection(self._targets.closure([rule])):
-                    self.layout.stubgen.append(rule.label)
+                    self.stubgen.append(rule.label)
             elif "py_proto_library" in rule.kind:
                 self._add_protos(rule)
             else:
                 for label in (one for one in rule.outputs if one.endswith((".py", ".pyi"))):
                     path = path_of(label)
                     if place := self._wheel_path(path) or self._beside_extension(path):
-                        self.layout.files.setdefault(str(place), label)
+                        self.files.setdefault(str(place), label)
 
     def _add_protos(self, rule: Rule) -> None:
         """Add all of a rule's _pb2 modules, which import each other by their workspace paths."""
@@ -125,9 +112,9 @@ class _Planner:
             if path.suffix == ".proto"
         ]
         if any(map(self._wheel_path, modules)):
-            self.layout.has_protos = True
+            self.has_protos = True
             for path in modules:
-                self.layout.files.setdefault(str(self._wheel_path(path) or path), rule.label)
+                self.files.setdefault(str(self._wheel_path(path) or path), rule.label)
 
     def _wheel_path(self, path: PurePosixPath) -> PurePosixPath | None:
         """The wheel path at which the project imports a module, else its path in its package."""
@@ -145,13 +132,13 @@ class _Planner:
         return PurePosixPath(*max(folders, key=lambda one: (len(one), one)), path.name)
 
     def _beside_extension(self, stub: PurePosixPath) -> PurePosixPath | None:
-        for place in map(PurePosixPath, self.layout.files):
+        for place in map(PurePosixPath, self.files):
             if place.name == f"{stub.stem}.so":
                 return place.with_name(stub.name)
         return None
 
     def _path_in_package(self, path: PurePosixPath) -> PurePosixPath | None:
-        for package in self.layout.packages:
+        for package in self.packages:
             if package in path.parents:
                 return path.relative_to(package.parent)
         return None
@@ -165,10 +152,10 @@ class _Planner:
     def _uses_library(self, package: PurePosixPath) -> bool:
         paths = self._python_files(package)
         names = {part for path in paths for parts in self._sources.imports(path) for part in parts}
-        for extension in self._extensions:
+        for extension in (one for one in self._built if one.is_extension):
             if extension.module in names or extension.rule.package.is_relative_to(package):
                 return True
-        plain = [one.module for one in self._libraries if not one.is_extension]
+        plain = [one.module for one in self._built if not one.is_extension]
         ffi = (one for one in map(self._sources.read, paths) if "ctypes" in one or "cffi" in one)
         return any(name in text for text in ffi for name in plain)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from wheelyard.ci.init import build_system, compose, origin, query, targets, workflows
+from wheelyard.ci.init import compose, metadata, origin, query, targets, workflows
 from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft
 from wheelyard.ci.init.settings import ProjectFiles
@@ -58,19 +58,20 @@ def _config_addition(root: Path, source: str | None, *, use_bazel: bool) -> tupl
     """The text to append to pyproject.toml, and the notes for the user."""
     path, sources = root / "pyproject.toml", Sources(root, project.workspace_of(root))
     pyproject = tables.read_toml(path) if path.exists() else {}
+    settings = ProjectFiles(sources, pyproject)
     if isinstance(tools := pyproject.get("tool"), dict) and "wheelyard" in tools:
         draft = Draft()
         with suppress(ConfigError):  # `run` reports it.
             configs = project.find(root).config.distributions.values()
             if all(one.files or one.target for one in configs):
-                build_system.add(draft, root, pyproject, source)
+                metadata.add_build_system(settings, draft, source)
         return draft.text and f"\n{draft.text}", draft.notes
     try:
         tomllib.loads(f"{tables.read_text(path) if pyproject else ''}\n[{KEY}]")
     except tomllib.TOMLDecodeError as error:
         advice = "Write `tool` as [tool.NAME] tables, not in braces."
         raise ConfigError(str(path), f"[{KEY}] cannot be added: {error}", advice) from error
-    settings, found = ProjectFiles(sources, pyproject), targets.Targets()
+    found = targets.Targets()
     if use_bazel:
         try:
             found = query.load_targets(sources, settings.pip_hubs)
@@ -84,7 +85,7 @@ def _config_addition(root: Path, source: str | None, *, use_bazel: bool) -> tupl
     detected = Detection(sources, settings, found)
     draft = compose.draft_config(detected)
     if detected.has_wheel and not detected.uses_setup_py:
-        build_system.add(draft, root, pyproject, source)
+        metadata.add_build_system(settings, draft, source)
     return f"\n{draft.text}" if pyproject else draft.text, draft.notes
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft
-from wheelyard.ci.init.targets import Rule, uses_cuda
+from wheelyard.ci.init.targets import Rule
 from wheelyard.core.platforms import PYTHONS
 from wheelyard.toolchains.cuda import limits
 
@@ -71,10 +71,7 @@ def _limited_api_python(detected: Detection, extensions: Sequence[Rule]) -> str 
     return None
 
 
-def add_cuda(detected: Detection, draft: Draft) -> bool:
-    """Add the `cuda` keys if the wheel needs CUDA, and return whether it does."""
-    if not uses_cuda(detected.closure):
-        return False
+def add_cuda(detected: Detection, draft: Draft) -> None:
     wanted = detected.settings.cuda_version()
     version = limits.nearest_cross_compiling_version(wanted or _DEFAULT_CUDA)
     if wanted not in (None, version):
@@ -86,4 +83,3 @@ def add_cuda(detected: Detection, draft: Draft) -> bool:
         draft.notes.append("The project names no GPU that this CUDA supports. Check cuda.archs.")
     draft.set("cuda.version", version)
     draft.set("cuda.archs", [f"sm_{gpu}" for gpu in gpus or _DEFAULT_GPUS])
-    return True

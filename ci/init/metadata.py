@@ -1,19 +1,45 @@
-"""Draft the name, version and dependencies of a wheel that wheelyard packs from `files`."""
+"""Draft what installers read: [build-system], and a wheel's name, version and dependencies."""
 
 import re
 
+from wheelyard.ci.init import origin
 from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft, toml_line
 from wheelyard.ci.init.settings import ProjectFiles, as_list, valid_requirements
 from wheelyard.core import git
 from wheelyard.core import version as versions
-from wheelyard.core.config import KEY
+from wheelyard.core.config import BACKEND, KEY
 from wheelyard.core.config_tables import VersionSource
 
 _FIRST_VERSION = "0.1.0"
 
 
+def add_build_system(settings: ProjectFiles, draft: Draft, source: str | None) -> None:
+    """For a wheel from `files` or `target`."""
+    requirement = origin.requirement(source)
+    lines = [toml_line("requires", [requirement]), toml_line("build-backend", BACKEND)]
+    if "build-system" in settings.pyproject:
+        if settings.table("build-system").get("build-backend") != BACKEND:
+            draft.notes.append(
+                "[build-system] is left as it is. To have `pip install .` build with wheelyard, "
+                f"set {' and '.join(lines)} there."
+            )
+        return
+    draft.build_system = ["[build-system]", *lines, ""]
+    if (settings.sources.root / "setup.py").exists():
+        draft.notes.append("`pip install .` now builds with wheelyard, and ignores setup.py.")
+    if " @ file:" in requirement:
+        draft.notes.append(
+            "[build-system] names the wheelyard on this machine. Before others build the project, "
+            "change that to a URL, such as "
+            "git+https://HOST/OWNER/wheelyard@COMMIT#subdirectory=backend."
+        )
+    elif " @ " not in requirement:
+        draft.notes.append("wheelyard is not on PyPI. Builds need the index that it came from.")
+
+
 def add_project(detected: Detection, draft: Draft) -> None:
+    """For a wheel from `files`."""
     settings = detected.settings
     source = settings.find_version(detected.layout.packages)
     if "project" in settings.pyproject:

@@ -111,22 +111,20 @@ def parse_query_xml(output: bytes, decode: Callable[[str], str] = str) -> Iterat
     _, start, rest = output.partition(b"<query")  # A tools/bazel wrapper may print before the XML.
     if not start:
         return
+
+    def values(elements: Iterable[ElementTree.Element], key: str) -> list[str]:
+        return [decode(element.attrib[key]) for element in elements if key in element.attrib]
+
     for rule in ElementTree.fromstring(start + rest).iterfind("rule"):
         attributes = {
-            child.attrib["name"]: _xml_values(child.iter(), "value", decode)
+            child.attrib["name"]: values(child.iter(), "value")
             for child in rule
             if not child.tag.startswith("rule-") and "name" in child.attrib
         }
         label = decode(rule.attrib["name"])
-        inputs = _xml_values(rule.iterfind("rule-input"), "name", decode)
-        outputs = _xml_values(rule.iterfind("rule-output"), "name", decode)
+        inputs = values(rule.iterfind("rule-input"), "name")
+        outputs = values(rule.iterfind("rule-output"), "name")
         yield Rule(label, rule.attrib["class"], attributes, inputs, outputs)
-
-
-def _xml_values(
-    elements: Iterable[ElementTree.Element], key: str, decode: Callable[[str], str]
-) -> list[str]:
-    return [decode(element.attrib[key]) for element in elements if key in element.attrib]
 
 
 def parse_build_files(sources: Sources) -> Iterator[Rule]:
