@@ -3,11 +3,12 @@
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import astuple
 from pathlib import Path
 from urllib.parse import quote
 
 from wheelyard.ci.github import actions, markdown
-from wheelyard.ci.lint.protocol import Finding
+from wheelyard.ci.lint.protocol import JSON_KEYS, Finding
 from wheelyard.ci.lint.report import Report
 from wheelyard.core import console, secrets
 
@@ -20,7 +21,7 @@ _Located = list[tuple[str, Finding]]
 
 def show(report: Report, output_format: str) -> None:
     if output_format == "json":
-        _print_json([_as_pylint_json(finding) for finding in report.findings])
+        _print_json([dict(zip(JSON_KEYS, astuple(one), strict=True)) for one in report.findings])
     elif output_format == "sarif":
         _print_json(_sarif(report))
     else:
@@ -40,22 +41,6 @@ def show(report: Report, output_format: str) -> None:
 
 def _print_json(value: object) -> None:
     print(console.sanitize_json(json.dumps(value, indent=4)))
-
-
-def _as_pylint_json(finding: Finding) -> dict[str, object]:
-    return {
-        "type": finding.category,
-        "module": finding.module,
-        "obj": finding.obj,
-        "line": finding.line,
-        "column": finding.column,
-        "endLine": finding.end_line,
-        "endColumn": finding.end_column,
-        "path": finding.path,
-        "symbol": finding.symbol,
-        "message": finding.message,
-        "message-id": finding.message_id,
-    }
 
 
 def _relative_to_root(report: Report) -> _Located:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from wheelyard.ci.lint import base, baseline, cache, changes, dependents
+from wheelyard.ci.lint import base, baseline, cache, dependents
 from wheelyard.ci.lint.analysis import Analyser
 from wheelyard.ci.lint.invocation import Invocation
 from wheelyard.ci.lint.report import Report
@@ -45,15 +45,15 @@ def _select(invocation: Invocation, options: LintOptions, since: base.Base) -> t
     """Return paths relative to the repository's root, and a phrase that describes them."""
     repository, root = invocation.repository, invocation.repository.root
     if options.all_files:
-        return changes.tracked_files(repository), "that git tracks"
+        return repository.tracked_files(), "that git tracks"
     if invocation.named_files:
         inside = (path for path in invocation.named_files if path.is_relative_to(root))
         selected, scope = {path.relative_to(root).as_posix() for path in inside}, "by name"
     else:
-        selected = changes.changed_files(repository, since.commit)
+        selected = repository.changed_files(since.commit)
         scope = f"changed since {since.name}"
     if options.dependents and selected:
-        tracked = [file for file in changes.tracked_files(repository) if (root / file).is_file()]
+        tracked = [file for file in repository.tracked_files() if (root / file).is_file()]
         return selected | dependents.find(root, selected, tracked), f"{scope}, with dependents"
     return selected, scope
 

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 PYTHON_SUFFIXES = (".py", ".pyi")
+JSON_KEYS = (
+    *("type", "module", "obj", "line", "column", "endLine", "endColumn"),
+    *("path", "symbol", "message", "message-id"),
+)
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One of pylint's messages."""
+    """One of pylint's messages. Its fields are those of pylint's JSON, in `JSON_KEYS`' order."""
 
     category: str
     module: str

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from operator import itemgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,11 +20,11 @@ from pylint.checkers import BaseChecker
 from pylint.checkers.imports import ImportsChecker
 from pylint.lint import PyLinter, Run
 from pylint.lint.expand_modules import _is_ignored_file
-from pylint.reporters import CollectingReporter
+from pylint.reporters import CollectingReporter, JSONReporter
 from pylint.reporters.progress_reporters import ProgressReporter
 from pylint.typing import FileItem
 
-from wheelyard.ci.lint.protocol import Finding, Source
+from wheelyard.ci.lint.protocol import JSON_KEYS, Finding, Source
 
 _CRASH_SYMBOLS = ("astroid-error", "fatal")
 _PLACEHOLDER_FILE = "<the files come later>"
@@ -78,22 +79,8 @@ class Linter(PyLinter):
 
     def take_findings(self) -> tuple[Finding, ...]:
         messages, self.reporter.messages = self.reporter.messages, []
-        return tuple(
-            Finding(
-                category=message.category,
-                module=message.module,
-                obj=message.obj,
-                line=message.line,
-                column=message.column,
-                end_line=message.end_line,
-                end_column=message.end_column,
-                path=message.path,
-                symbol=message.symbol,
-                message=message.msg or "",
-                message_id=message.msg_id,
-            )
-            for message in messages
-        )
+        serialized = map(JSONReporter.serialize, messages)
+        return tuple(Finding(*itemgetter(*JSON_KEYS)(one)) for one in serialized)
 
 
 class _Run(Run):

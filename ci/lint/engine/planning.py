@@ -3,14 +3,13 @@
 import re
 import site
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pylint.lint.expand_modules import discover_package_path
 
 from wheelyard.ci.lint.engine import map_reduce, tracing
 from wheelyard.ci.lint.engine.linter import Linter
-from wheelyard.ci.lint.engine.search_path import editable_mappings
 from wheelyard.ci.lint.protocol import ExitRules, Inputs, Plan, SearchPath
 
 
@@ -30,6 +29,13 @@ def make_plan(linter: Linter, args: Sequence[str], files: Sequence[str]) -> Plan
         runs_init_hook=_has_init_hook(linter, args),
         serial_checkers=map_reduce.serial_checkers(linter),
     )
+
+
+def editable_mappings() -> Iterator[dict[str, str]]:
+    """Yield the tables of setuptools' editable finders, which astroid follows."""
+    for finder in sys.meta_path:
+        if getattr(finder, "__name__", "") == "_EditableFinder":
+            yield sys.modules[finder.__module__].MAPPING
 
 
 def _in_ignored_folder(linter: Linter, file: Path) -> bool:

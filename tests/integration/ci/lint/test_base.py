@@ -8,7 +8,7 @@ import pytest
 
 from support import cli
 from support.linting import Repo
-from wheelyard.ci.lint import base, base_checkout, changes
+from wheelyard.ci.lint import base, baseline
 from wheelyard.ci.lint.repository import Repository
 from wheelyard.core.errors import UsageError
 
@@ -17,7 +17,7 @@ ZEROS = "0" * 40
 
 def changed(repo, requested=None):
     repository = Repository(repo.root)
-    return sorted(changes.changed_files(repository, base.choose(repository, requested).commit))
+    return sorted(repository.changed_files(base.choose(repository, requested).commit))
 
 
 def clone_of(repo, *options):
@@ -127,7 +127,7 @@ def test_only_the_untracked_files_of_a_virtual_environment_are_skipped(repo):
 def test_an_unstaged_rename_is_found_without_touching_the_index(repo):
     repo.commit({"old.py": "A = 1\n"})
     repo.write({"old.py": None, "new.py": "A = 1\n"})
-    assert changes.find_renames(Repository(repo.root), "HEAD", ["new.py"]) == {"new.py": "old.py"}
+    assert Repository(repo.root).find_renames("HEAD", ["new.py"]) == {"new.py": "old.py"}
     assert "?? new.py" in repo.git("status", "--porcelain")
 
 
@@ -137,6 +137,6 @@ def test_the_base_checkout_writes_nothing_through_a_committed_symlink(repo, tmp_
     repo.commit({".gitignore": "generated.py\n"})
     (repo.root / "out").unlink()
     repo.write({"out/generated.py": "", "out/kept.py": "", "generated.py": ""})
-    with base_checkout.check_out(Repository(repo.root), "HEAD", tmp_path / "base") as checkout:
+    with baseline.check_out(Repository(repo.root), "HEAD", tmp_path / "base") as checkout:
         assert (checkout / "generated.py").is_symlink()
     assert list((tmp_path / "outside").iterdir()) == []
