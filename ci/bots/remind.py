@@ -9,7 +9,7 @@ from typing import Annotated
 
 import msgspec
 
-from wheelyard.ci.bots import results, settings, templates, waits
+from wheelyard.ci.bots import results, settings, waits
 from wheelyard.ci.bots.results import Action, BotResult, unchanged
 from wheelyard.ci.bots.waits import ANYONE, Side, Wait
 from wheelyard.ci.github import actions, markers
@@ -92,7 +92,7 @@ def _remind(client: Client, pull: Pull, rules: Remind, dry_run: bool) -> BotResu
     due = [wait for wait in overdue if not any(marker.covers(wait) for marker in earlier)]
     if not due:
         return unchanged(pull.number, f"{_describe(overdue, now)}, and already has a reminder")
-    text = templates.reminder(due, now)
+    text = _reminder(due, now)
     if not dry_run:
         comments.add(ReminderMarker(side=due[0].side, since={w.name: w.since for w in due}), text)
     return BotResult(pull.number, Action.REMINDED, _describe(due, now), comment=text)
@@ -128,5 +128,27 @@ def _is_overdue(rules: Remind, side: Side, waited: timedelta) -> bool:
 def _describe(current: Sequence[Wait], now: datetime) -> str:
     if not current:
         return "it waits on no person"
-    parts = (f"{w.name or 'anyone'} for {templates.duration(now - w.since)}" for w in current)
+    parts = (f"{w.name or 'anyone'} for {_duration(now - w.since)}" for w in current)
     return f"it has waited on {current[0].side} {', '.join(parts)}"
+
+
+def _reminder(due: Sequence[Wait], now: datetime) -> str:
+    """The reminder for waits that are all on the author or all on reviewers. It quotes nothing."""
+    mentions = ", ".join(f"@{wait.name}" for wait in due if wait.name != ANYONE)
+    opening = f"Hello {mentions}," if mentions else "Hello,"
+    length = _duration(now - max(wait.since for wait in due))
+    if due[0].side == Side.AUTHOR:
+        return (
+            f"{opening} a friendly reminder: feedback on this pull request has been waiting for "
+            f"{length}. If you need help or more time, just say so. Thank you for working on it!"
+        )
+    request = "Could you take a look, or suggest someone who can?"
+    return (
+        f"{opening} a friendly reminder: this pull request has been waiting for a review for "
+        f"{length}. {request if mentions else 'Could a maintainer choose a reviewer?'} Thank you!"
+    )
+
+
+def _duration(length: timedelta) -> str:
+    count, unit = (length.days, "day") if length.days else (length.seconds // 3600, "hour")
+    return f"1 {unit}" if count == 1 else f"{count} {unit}s"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wheelyard.ci.bots import symptoms, templates
+from wheelyard.ci.bots import symptoms
 from wheelyard.ci.bots.results import Action, BotResult, unchanged
 from wheelyard.ci.bots.settings import BotConfig
 from wheelyard.ci.bots.symptoms import Symptom
@@ -70,11 +70,8 @@ def _install_help(
     if not rows:
         return None
     is_private = page is None and not at and settings.destination.lower().startswith("gs:")
-    if is_private and not _is_private(client):
-        rows = []
-    return templates.install_help(detected, support_table.HEADINGS, rows, page)
-
-
-def _is_private(client: Client) -> bool:
-    repository = client.get("", Repository, Permission.READ_CONTENTS)
-    return repository is not None and repository.private
+    if is_private:
+        repository = client.get("", Repository, Permission.READ_CONTENTS)
+        if not (repository and repository.private):
+            rows = []
+    return symptoms.install_help(detected, support_table.HEADINGS, rows, page)

@@ -1,9 +1,9 @@
 """Give a partner's pull request its labels and reviewers, each at most once."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from wheelyard.ci.bots.partners import match_partners
 from wheelyard.ci.bots.results import Action, BotResult, unchanged
 from wheelyard.ci.github.client import Client, Permission, RequestRejected
 from wheelyard.ci.github.models import Profile, Pull, Review, TimelineEvent, User
@@ -28,6 +28,38 @@ def route(client: Client, pull: Pull, partners: _Partners, dry_run: bool) -> Bot
     action = Action.ROUTED if labels or reviewers else Action.UNCHANGED
     planned = BotResult(pull.number, action, detail, labels=labels, reviewers=reviewers)
     return planned if dry_run else _apply(client, planned)
+
+
+def match_partners(author: Profile, partners: _Partners) -> dict[str, str]:
+    """Map each matching partner's name to what matched: login, email domain or company."""
+    reasons = {name: _matched_by(author, partner) for name, partner in partners.items()}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _matched_by(author: Profile, partner: Partner) -> str | None:
+    if _normalize(author.login) in map(_normalize, partner.logins):
+        return "login"
+    _, at_sign, domain = (author.email or "").lower().rpartition("@")
+    if at_sign and any(_domain_matches(domain, wanted.lower()) for wanted in partner.domains):
+        return "email domain"
+    if _company_names(author.company or "") & set(map(_normalize, partner.companies)):
+        return "company"
+    return None
+
+
+def _domain_matches(domain: str, wanted: str) -> bool:
+    return domain.endswith(wanted[1:]) if wanted.startswith("*.") else domain == wanted
+
+
+def _company_names(field: str) -> set[str]:
+    """Split a company field only if it is a list of @names, so "formerly @acme" is no match."""
+    words = field.replace(",", " ").split()
+    is_list = all(re.fullmatch(r"@[\w-]+", word) for word in words)
+    return set(map(_normalize, words if is_list else [field]))
+
+
+def _normalize(name: str) -> str:
+    return " ".join(name.casefold().split()).removeprefix("@")
 
 
 def _fetch_profile(client: Client, author: User, partners: _Partners) -> Profile:

@@ -1,9 +1,10 @@
-"""Search an issue's text for installation failures and for a project's own keywords."""
+"""Recognise installation failures and a project's own keywords in an issue, and word the help."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
+from wheelyard.ci.github import markdown
 from wheelyard.core.github_config import Reply
 
 
@@ -40,6 +41,29 @@ _PATTERNS = {
         r"source distribution or wheel for the current platform",
     ],
 }
+_HINTS = {
+    Symptom.GLIBC: (
+        "**`GLIBC_2.x not found`**: your system's glibc is older than a library needs. "
+        "`ldd --version` shows yours."
+    ),
+    Symptom.CUDART: (
+        "**`libcudart` is missing**: the loader finds no CUDA runtime of the major version in "
+        "the library's name. `ldconfig -p | grep libcudart` shows those of your system."
+    ),
+    Symptom.DRIVER: (
+        "**The driver is too old**: NVIDIA's driver is older than the wheel's CUDA needs, or is "
+        "missing. `nvidia-smi --query-gpu=driver_version --format=csv` shows yours."
+    ),
+    Symptom.KERNEL_IMAGE: (
+        "**No kernel image**: the wheel has no code for your GPU. "
+        "`nvidia-smi --query-gpu=compute_cap --format=csv` shows its architecture: 8.6 is sm_86."
+    ),
+    Symptom.NO_WHEEL: (
+        "**No matching distribution**: the installer saw no wheel for your Python, platform and "
+        "glibc. `python --version`, `uname -m` and `ldd --version` show yours."
+    ),
+}
+_MAX_TABLE_ROWS = 40
 # An issue template's instructions and unticked boxes are not the author's words.
 _TEMPLATE = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|^[ \t]*[-*] \[ \].*", re.MULTILINE)
 
@@ -60,6 +84,33 @@ def matching_replies(text: str, replies: Mapping[str, Reply]) -> dict[str, str]:
         for name, reply in replies.items()
         if any(re.search(_whole_word(_fold(keyword)), text) for keyword in reply.keywords)
     }
+
+
+def install_help(
+    symptoms: Sequence[Symptom],
+    headings: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    page: str | None,
+) -> str:
+    """The reply's text. It never quotes the issue."""
+    parts = [
+        "Thanks for the report. It looks as if a wheel does not fit your machine.",
+        "\n".join(f"- {_HINTS[symptom]}" for symptom in symptoms),
+    ]
+    if rows:
+        parts += [
+            "This is what each release needs:",
+            markdown.table(headings, rows[:_MAX_TABLE_ROWS]),
+        ]
+    if len(rows) > _MAX_TABLE_ROWS:
+        parts.append(f"Rows left out: {len(rows) - _MAX_TABLE_ROWS}.")
+    if page:
+        parts.append(f"The [release page]({page}) has every release and how to install it.")
+    parts.append(
+        "If your machine fits and it still fails, please add the output of those commands. "
+        "This reply is automatic, and may have misread your report."
+    )
+    return "\n\n".join(parts)
 
 
 def _fold(text: str) -> str:

@@ -1,11 +1,12 @@
 """Inspect one distribution's Bazel targets on one platform."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 from packaging.version import Version
 
 from wheelyard.ci.checks.graph import Graph
-from wheelyard.ci.checks.ignored import IgnoreMatcher
 from wheelyard.core import console
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import BuildError
@@ -34,6 +35,27 @@ class Inspection:
     shipped: set[str] = field(default_factory=set)
     skip_reason: str = ""
     """Why `needed` and `shipped` are unknown, if they are."""
+
+
+class IgnoreMatcher:
+    """Records which `check.ignore` entries have matched, so that unused ones can be reported."""
+
+    def __init__(self) -> None:
+        self.used: set[str] = set()
+
+    def matches(self, entries: Sequence[str], *labels: str) -> bool:
+        matching = {entry for entry in entries for label in labels if _entry_matches(entry, label)}
+        self.used |= matching
+        return bool(matching)
+
+
+def _entry_matches(entry: str, label: str) -> bool:
+    """An entry is a label, one of Bazel's target patterns, or a glob."""
+    package, _, name = entry.partition(":")
+    if package.endswith("..."):
+        return (label.partition(":")[0] + "/").startswith(package.removesuffix("..."))
+    name = "*" if name in ("all", "all-targets") else name or package.rpartition("/")[2]
+    return fnmatchcase(label, f"{package}:{name}")
 
 
 def inspect(

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import msgspec
 
 from wheelyard.bazel import workdir
-from wheelyard.ci.checks import inspection, names
-from wheelyard.ci.checks.ignored import IgnoreMatcher
+from wheelyard.ci.checks import names
+from wheelyard.ci.checks.inspection import IgnoreMatcher, Inspection, inspect
 from wheelyard.core import version as versions
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import CheckError
@@ -42,12 +42,12 @@ def run(project: Project, only: Sequence[str], bazel_arguments: Sequence[str]) -
     checks, ignored = defaultdict(list, repository=[names.check(project.root)]), IgnoreMatcher()
     builds = first_of_each_platform(select(project.config.matrix, only))
     version = versions.choose(project)
-    inspections: dict[Platform, list[inspection.Inspection]] = defaultdict(list)
+    inspections: dict[Platform, list[Inspection]] = defaultdict(list)
     with workdir.locked(project):
         for builder in map(Builder, locked.for_builds(project, builds, bazel_arguments)):
             builder.toolchain.install(for_wheels=False)
             for plan in (job.plan for job in builder.jobs):
-                result = inspection.inspect(builder, plan.build, version, ignored)
+                result = inspect(builder, plan.build, version, ignored)
                 checks[builder.distribution.title(plan.build.platform)] += result.checks
                 for platform in dict.fromkeys(build.platform for build in plan.builds):
                     inspections[platform].append(result)
@@ -62,7 +62,7 @@ def run(project: Project, only: Sequence[str], bazel_arguments: Sequence[str]) -
     return Results(dict(checks), warnings)
 
 
-def _check_test_dependencies(inspections: Sequence[inspection.Inspection]) -> Check:
+def _check_test_dependencies(inspections: Sequence[Inspection]) -> Check:
     """Check that each Python file that the tests need is in the wheel of some distribution."""
     if reasons := [one.skip_reason for one in inspections if one.skip_reason]:
         return Check(_TEST_DEPENDENCIES, Status.NOT_RUN, reasons[0])

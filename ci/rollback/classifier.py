@@ -103,7 +103,7 @@ def parse(message: str, repo: str, patterns: CompiledPatterns = ()) -> ParsedMes
         title, custom = replace(title, kind=Kind.RELAND), []
     squash = squashes.parse(subject, body, is_rollback=title.kind != Kind.NONE)
     statements = prose.find_statements(squash.body)
-    stated = [*custom, *prose.targets(statements, Kind.ROLLBACK)]
+    stated = [*custom, *statements.get(Kind.ROLLBACK, ())]
     may_be_reland = title.kind == Kind.RELAND or title.hints_at_reland
     if not (stated or title.reverted or may_be_reland):
         stated = prose.implied_targets(squash.body)
@@ -115,7 +115,7 @@ def parse(message: str, repo: str, patterns: CompiledPatterns = ()) -> ParsedMes
         stated = _trailer_targets(subject, body)
     own_targets = _target_filter(text, repo)
     reverted = own_targets([*title.reverted, *quoted, *stated])
-    relanded = own_targets([*title.relanded, *prose.targets(statements, Kind.RELAND)])
+    relanded = own_targets([*title.relanded, *statements.get(Kind.RELAND, ())])
     certain = own_targets(stated if title.numbers_are_quoted else [*stated, *title.reverted])
     return ParsedMessage(kind, reverted, relanded, tuple(set(reverted.prs) - set(certain.prs)))
 
@@ -157,12 +157,12 @@ def _parse_merge(branch: Title, subject: str, body: str) -> tuple[Title, str, st
 
 
 def _decide_kind(
-    title: Title, subject: str, body: str, statements: Sequence[prose.Statement], has_targets: bool
+    title: Title, subject: str, body: str, statements: prose.Statements, has_targets: bool
 ) -> Kind:
     # A tool words a reland as a rollback, and only the author's reason distinguishes them.
     if title.kind != Kind.NONE and not _TOOL_WRITTEN_TITLE.match(subject):
         return title.kind
-    if any(statement.kind == Kind.RELAND for statement in statements):
+    if Kind.RELAND in statements:
         return Kind.RELAND
     if title.hints_at_reland and _MENTIONS_ROLLBACK.search(f"{subject}\n{body}"):
         return Kind.RELAND

@@ -46,7 +46,7 @@ def run(options: RollbackOptions) -> list[RollbackResult]:
     client = actions.connect(repo)
     if client is None and not options.dry_run:
         raise UsageError("GITHUB_TOKEN is not set", "Set it, or add --dry-run to ask git alone.")
-    selected = _select(options, repo, client)
+    selected = selection.select(options.range, options.since, repo, client)
     outcomes: list[RollbackResult] = []
     try:
         if selected and client:
@@ -57,16 +57,6 @@ def run(options: RollbackOptions) -> list[RollbackResult]:
         if outcomes:
             actions.add_to_summary(results.summary(outcomes))
     return outcomes
-
-
-def _select(options: RollbackOptions, repo: str, client: Client | None) -> Selection | None:
-    if options.range and options.since:
-        raise UsageError("--range and --since do not go together", "Give one of them.")
-    if options.range:
-        return selection.from_range(options.range, repo, client)
-    if options.since:
-        return selection.from_since(options.since, repo, client)
-    return selection.from_push(repo, client)
 
 
 def _resolve(

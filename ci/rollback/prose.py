@@ -4,8 +4,6 @@ Each pattern is bounded, and looks at a bounded window, so the time is linear in
 """
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
 
 from wheelyard.ci.rollback import references
 from wheelyard.ci.rollback.references import Kind, Reference
@@ -24,6 +22,9 @@ ADVERB = (
     r"(?:\w{3,14}ly|partial|temp(?:orary)?|automat(?:ed|ic)|auto|manual|clean|full|complete"
     r"|speculative|selective|straight|simple|pure|exact|direct|emergency|g4|git|also|just|now|only)"
 )
+
+Statements = dict[Kind, list[Reference]]
+"""The kinds that a text announces, each with its targets. Only a reland can have none."""
 
 _WINDOW = 240
 _MAX_LEAD_LENGTH = 70
@@ -120,22 +121,13 @@ _PASSIVE_LIST = regex(
 _GIT_REVERT = re.compile(r"This\s(?=reverts\scommit\s[0-9a-f]{7})")
 
 
-@dataclass(frozen=True)
-class Statement:
-    """A sentence that announces a rollback or a reland. Only a reland can have no targets."""
-
-    kind: Kind
-    targets: tuple[Reference, ...]
-
-
-def find_statements(text: str) -> list[Statement]:
-    found, position = [], 0
+def find_statements(text: str) -> Statements:
+    found: Statements = {}
+    position = 0
     while verb := _VERB.search(text, position):
-        position = verb.end()
-        named, end = _targets_after(text, position)
-        if (named or verb["redo"]) and _is_asserted(text, verb, end):
-            found.append(Statement(Kind.ROLLBACK if verb["undo"] else Kind.RELAND, tuple(named)))
-        position = end
+        named, position = _targets_after(text, verb.end())
+        if (named or verb["redo"]) and _is_asserted(text, verb, position):
+            found.setdefault(Kind.ROLLBACK if verb["undo"] else Kind.RELAND, []).extend(named)
     return found
 
 
@@ -155,10 +147,6 @@ def implied_targets(text: str) -> list[Reference]:
             if all(one.repo for one in between):  # Otherwise "it" is ambiguous.
                 return [references.from_match(subject)]
     return []
-
-
-def targets(statements: Iterable[Statement], kind: Kind) -> tuple[Reference, ...]:
-    return tuple(target for one in statements if one.kind == kind for target in one.targets)
 
 
 def is_hypothetical(text: str, position: int) -> bool:

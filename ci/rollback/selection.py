@@ -29,7 +29,25 @@ class Selection:
     """The head of the push, which may no longer be the head of the branch."""
 
 
-def from_push(repo: str, client: Client | None) -> Selection | None:
+def select(
+    commit_range: str | None, since: str | None, repo: str, client: Client | None
+) -> Selection | None:
+    if commit_range and since:
+        raise UsageError("--range and --since do not go together", "Give one of them.")
+    if commit_range:
+        start, dots, end = commit_range.strip().partition("..")
+        if not dots or end.startswith("."):
+            raise UsageError(f'--range "{commit_range}" is not A..B', "Write it like v1.0..main.")
+        history, branch = _open_branch(end or "HEAD", repo, client)
+        return Selection(history.commits_after(start), history, branch)
+    if since:
+        moment = _parse_since(since.strip())
+        history, branch = _open_branch("HEAD", repo, client)
+        return Selection(history.commits_since(moment), history, branch)
+    return _from_push(repo, client)
+
+
+def _from_push(repo: str, client: Client | None) -> Selection | None:
     """Select the push's commits, or return None if nothing landed on a branch."""
     is_push = os.environ.get("GITHUB_EVENT_NAME", "push") == "push"
     push = actions.event(actions.PushEvent, "push") if is_push else None
@@ -58,20 +76,6 @@ def after_push(selected: Selection, client: Client) -> Selection:
     tip = history.commit(selected.branch) if pushed else None
     later = history.commits_after(pushed) if pushed and tip and tip.sha != pushed else []
     return Selection(later, history, selected.branch)
-
-
-def from_range(text: str, repo: str, client: Client | None) -> Selection:
-    start, dots, end = text.strip().partition("..")
-    if not dots or end.startswith("."):
-        raise UsageError(f'--range "{text}" is not A..B', "Write it like v1.0..main.")
-    history, branch = _open_branch(end or "HEAD", repo, client)
-    return Selection(history.commits_after(start), history, branch)
-
-
-def from_since(text: str, repo: str, client: Client | None) -> Selection:
-    moment = _parse_since(text.strip())
-    history, branch = _open_branch("HEAD", repo, client)
-    return Selection(history.commits_since(moment), history, branch)
 
 
 def _parse_since(text: str) -> datetime:

@@ -156,7 +156,7 @@ def _parse_freeform(title: str) -> Title:
 
 def _stated_targets(title: str) -> tuple[tuple[Reference, ...], tuple[Reference, ...]]:
     statements = prose.find_statements(title)
-    return prose.targets(statements, Kind.ROLLBACK), prose.targets(statements, Kind.RELAND)
+    return tuple(statements.get(Kind.ROLLBACK, ())), tuple(statements.get(Kind.RELAND, ()))
 
 
 def _without_own_number(title: str) -> str:

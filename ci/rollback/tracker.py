@@ -6,10 +6,9 @@ All state is on GitHub, and each step can be repeated, so a run finishes what an
 import itertools
 from collections.abc import Iterator, Sequence
 
-from wheelyard.ci.github import markers
+from wheelyard.ci.github import markdown, markers
 from wheelyard.ci.github.client import Client, Permission, RequestRejected
 from wheelyard.ci.github.models import Issue, Pull, Review, User
-from wheelyard.ci.rollback import templates
 from wheelyard.ci.rollback.history import Change, Commit, History
 from wheelyard.ci.rollback.issues import EventMarker, LinkMarker, RollbackIssues
 from wheelyard.ci.rollback.references import Kind
@@ -18,6 +17,8 @@ from wheelyard.core import console
 from wheelyard.core.errors import AccessError
 
 MAX_ASSIGNEES = 10
+_MAX_QUOTED_COMMITS = 5
+_MAX_MESSAGE_LENGTH = 5000
 _HASH_LENGTH = 16
 _UNDECIDED_REVIEWS = ("COMMENTED", "PENDING")
 _STATE_AFTER = {
@@ -73,8 +74,8 @@ class Tracker:
             if was_open != self._is_open:  # First, because the comment marks the event as done.
                 path = f"issues/{self._issue.number}"
                 self._client.update("PATCH", path, Permission.ISSUES, **_STATE_AFTER[event.kind])
-            text = templates.update_comment(event.pr, event.kind, commits)
-            self._comments(self._issue).add(event, text)
+            what = "rolled back again" if event.kind == Kind.ROLLBACK else "relanded"
+            self._comments(self._issue).add(event, f"#{event.pr} was {what}.\n\n{_quote(commits)}")
         if was_open == self._is_open:
             return Action.COMMENTED, ""
         return (Action.REOPENED if self._is_open else Action.CLOSED), ""
@@ -88,12 +89,11 @@ class Tracker:
 
     def _file(self, event: EventMarker, commits: list[Commit]) -> str:
         assignees, others = self._choose_assignees()
-        title = templates.issue_title(self._pull)
+        title = f"PR #{event.pr} was rolled back: {markdown.line(self._pull.title, 200)}"
         if self._dry_run:
             self._events, self._is_open = [event], True
         else:
-            body = templates.issue_body(self._pull, commits, others)
-            issues = self._issues.file(event, title, body)
+            issues = self._issues.file(event, title, _issue_body(self._pull, commits, others))
             self._resume(issues, assignees)
             if not issues[0].has_label(self._issues.label):
                 problem = f"GitHub dropped the label of #{issues[0].number}, and its assignees"
@@ -117,8 +117,9 @@ class Tracker:
         if not issue.assignees and (logins := assignees or self._choose_assignees()[0]):
             path = f"issues/{issue.number}/assignees"
             self._client.update("POST", path, Permission.ISSUES, assignees=logins)
+        text = f"This pull request was rolled back. #{issue.number} tracks what comes next."
         try:
-            on_pull.add(link, templates.link_comment(issue.number))
+            on_pull.add(link, text)
         except RequestRejected as error:
             if error.status != 403:
                 raise
@@ -142,3 +143,23 @@ class Tracker:
 
     def _is_assignable(self, login: str) -> bool:
         return self._client.exists(f"assignees/{login}", Permission.ISSUES)
+
+
+def _issue_body(pull: Pull, commits: Sequence[Commit], unassigned: Sequence[str]) -> str:
+    parts = [f"#{pull.number} ({markdown.code(pull.title)}) was rolled back.", _quote(commits)]
+    if unassigned:
+        mentions = ", ".join(f"@{login}" for login in unassigned)
+        parts.append(f"Also for {mentions}, who could not be assigned.")
+    parts.append("A reland closes this issue. If the change is not coming back, close it by hand.")
+    return "\n\n".join(parts)
+
+
+def _quote(commits: Sequence[Commit]) -> str:
+    parts = [
+        f"{commit.sha}, by {markdown.code(commit.author)}, says:\n\n"
+        + markdown.block(commit.message, _MAX_MESSAGE_LENGTH)
+        for commit in commits[:_MAX_QUOTED_COMMITS]
+    ]
+    if len(commits) > _MAX_QUOTED_COMMITS:
+        parts.append(f"{len(commits) - _MAX_QUOTED_COMMITS} more commits follow.")
+    return "\n\n".join(parts)

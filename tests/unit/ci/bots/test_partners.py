@@ -2,7 +2,7 @@ import pytest
 
 from support.github_fixtures import CHIPS
 from support.github_server import Fault
-from wheelyard.ci.bots import partners
+from wheelyard.ci.bots import routing
 from wheelyard.ci.github.models import Profile
 from wheelyard.core.errors import AccessError
 from wheelyard.core.github_config import Partner
@@ -31,7 +31,7 @@ PARTNER = Partner(("Chips.example", "*.labs.example"), ("Chips Inc", "@chipsco")
     ],
 )
 def test_only_a_whole_domain_company_or_login_matches(profile, reason):
-    assert partners.match_partners(profile, {"chips": PARTNER}).get("chips") == reason
+    assert routing.match_partners(profile, {"chips": PARTNER}).get("chips") == reason
 
 
 def test_a_rerun_undoes_nothing_that_a_maintainer_did(bots, github, pull):

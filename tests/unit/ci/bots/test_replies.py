@@ -5,7 +5,7 @@ import pytest
 
 from support.github_fixtures import GLIBC_ERROR, TABLE_ROW, publish_release
 from support.github_server import Fault
-from wheelyard.ci.bots import symptoms, templates
+from wheelyard.ci.bots import symptoms
 from wheelyard.ci.bots.symptoms import Symptom
 from wheelyard.core.errors import PublishError
 from wheelyard.core.github_config import Reply
@@ -69,7 +69,7 @@ def test_the_table_follows_the_destination(bots, github, issue):
 
 def test_a_long_table_is_cut_and_odd_text_in_it_stays_text():
     table = [("2.0", "@ada | <b>#1\n`")] * 41
-    comment = templates.install_help([Symptom.GLIBC], ("Release", "CUDA"), table, None)
+    comment = symptoms.install_help([Symptom.GLIBC], ("Release", "CUDA"), table, None)
     rows = [line for line in comment.splitlines() if line.startswith("| 2.0 ")]
     assert [row.count("|") for row in rows] == [3] * 40
     assert "| `@\u200bada ¦ <b>#\u200b1 '` |" in rows[0]

@@ -1,6 +1,6 @@
 import pytest
 
-from wheelyard.ci.checks.ignored import IgnoreMatcher
+from wheelyard.ci.checks.inspection import IgnoreMatcher
 
 
 @pytest.mark.parametrize(
