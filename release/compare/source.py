@@ -11,8 +11,6 @@ from typing import Any
 
 import griffe
 
-from wheelyard.release.compare import module_getattr
-
 PARSE_ERRORS = (
     *(SyntaxError, ValueError, RecursionError, MemoryError),
     *(griffe.GriffeError, AttributeError, LookupError, TypeError),
@@ -92,7 +90,7 @@ class _Bindings(griffe.Extension):
         self._source, self._has_exports = source, "__all__" in source.text
 
     def on_module_node(self, *, node: Any, **_: Any) -> None:
-        self._source.supplied, self._source.is_open = module_getattr.inspect(node)
+        self._source.supplied, self._source.is_open = _read_getattr(node)
         node.body = self._rewrite(node.body)
 
     def on_class_node(self, *, node: Any, **_: Any) -> None:
@@ -238,3 +236,46 @@ def _add_incidental(scope: griffe.Object, name: str) -> None:
     if name not in scope.members:
         scope.set_member(name, attribute := griffe.Attribute(name))
         attribute.labels.add(INCIDENTAL)
+
+
+def _read_getattr(module: ast.Module) -> tuple[frozenset[str], bool]:
+    """Return the names that its `__getattr__` supplies, such as lazy imports and deprecated names,
+    and whether it forwards: looks any name up in another object.
+    """
+    functions = (node for node in module.body if isinstance(node, ast.FunctionDef))
+    function = next((one for one in functions if one.name == "__getattr__" and one.args.args), None)
+    if function is None:
+        return frozenset(), False
+    asked, nodes = function.args.args[0].arg, list(ast.walk(function))
+    tables = {
+        target.id: node.value
+        for node in (*module.body, *nodes)
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+    names, has_table, calls_getattr = set[str](), False, False
+    for node in nodes:
+        match node:
+            case ast.If(ast.Compare(ast.Name(name), [ast.Eq() | ast.In()], [right]), body):
+                # A branch that raises only explains why its names are gone.
+                if name == asked and not isinstance(body[-1], ast.Raise):
+                    names.update(_keys(tables.get(getattr(right, "id", ""), right)))
+            case (
+                ast.Compare(ast.Name(name), [ast.In() | ast.NotIn()])
+                | ast.Subscript(slice=ast.Name(name))
+                | ast.Call(ast.Attribute(attr="get"), [ast.Name(name), *_])
+            ):
+                has_table |= name == asked
+            case ast.Call(ast.Name("getattr"), [_, ast.Name(name), *_]):
+                calls_getattr |= name == asked
+    return frozenset(names), calls_getattr and not has_table
+
+
+def _keys(node: ast.expr | None) -> Iterator[str]:
+    match node:
+        case ast.Constant(str() as text) if text.isidentifier():
+            yield text
+        case ast.Dict(keys=parts) | ast.Set(parts) | ast.Tuple(parts) | ast.List(parts):
+            for part in parts:
+                yield from _keys(part)

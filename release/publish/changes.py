@@ -7,7 +7,7 @@ from wheelyard.core.errors import PublishError
 from wheelyard.release.publish import claims
 from wheelyard.release.publish.catalog import catalog_files, lookup, manifest
 from wheelyard.release.publish.catalog.model import Catalog
-from wheelyard.release.publish.site import foreign_files, mirror, page_contents
+from wheelyard.release.publish.site import foreign_files, mirror, pages
 from wheelyard.release.publish.storage import layout
 from wheelyard.release.publish.storage.interface import Retained, Storage
 
@@ -55,7 +55,7 @@ def _require_current_catalog(storage: Storage, snapshot: mirror.Snapshot) -> Non
         problem = f"has wheelyard's pages, but has lost {layout.CATALOG}"
     elif lost := sorted(_versions_missing_from_catalog(storage, snapshot)):
         problem = f"serves {', '.join(lost)}, which its catalog has lost"
-    elif _is_page_outdated(storage, snapshot) and page_contents.read(storage).is_newer_than(
+    elif _is_page_outdated(storage, snapshot) and pages.read(storage).is_newer_than(
         catalog_files.read(storage)[0]
     ):
         problem = "has pages that are newer than its catalog"
@@ -70,9 +70,7 @@ def _is_page_outdated(storage: Storage, snapshot: mirror.Snapshot) -> bool:
 
 
 def _versions_missing_from_catalog(storage: Storage, snapshot: mirror.Snapshot) -> set[str]:
-    shown = set(
-        page_contents.read(storage).versions if _is_page_outdated(storage, snapshot) else ()
-    )
+    shown = set(pages.read(storage).versions if _is_page_outdated(storage, snapshot) else ())
     if layout.LATEST + layout.MANIFEST in snapshot.foreign:
         latest = manifest.read(storage, layout.LATEST.rstrip("/"))
         shown |= {latest.version} if latest else set()

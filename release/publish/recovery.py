@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import reduce
+from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import replace
@@ -9,10 +10,12 @@ from packaging.version import Version
 
 from wheelyard.core import tables
 from wheelyard.release.dist.files import wheel_metadata
+from wheelyard.release.dist.record import Status
 from wheelyard.release.publish import bundle
-from wheelyard.release.publish.catalog import catalog_files, lost_manifest, manifest
+from wheelyard.release.publish.catalog import catalog_files, manifest
+from wheelyard.release.publish.catalog.manifest import ALWAYS_LISTED, ListedFile, Manifest
 from wheelyard.release.publish.catalog.model import Catalog, File, Release, State, SymbolList
-from wheelyard.release.publish.site import mirror, page_contents
+from wheelyard.release.publish.site import mirror, pages
 from wheelyard.release.publish.storage import layout
 from wheelyard.release.publish.storage.interface import ListedObject, Storage, StoredFile
 
@@ -24,7 +27,7 @@ def recover_catalog(
     for name in catalog_files.set_aside_if_unreadable(storage):
         done.append(f"moved the unreadable {name} to {layout.REPLACED}")
     done += [f"rewrote the catalog, as {problem}" for problem in catalog_files.problems(storage)]
-    shown = page_contents.read(storage)
+    shown = pages.read(storage)
     catalog, generation = catalog_files.read(storage)
     unlisted = manifest.unlisted(storage, stored, catalog)
     unlisted = [one for one in unlisted if not catalog.find(Version(one.version))]
@@ -77,7 +80,7 @@ def recover_catalog(
         )
 
 
-def _as_shown(release: Release, shown: page_contents.PageContents) -> Release:
+def _as_shown(release: Release, shown: pages.PageContents) -> Release:
     if release.version not in shown.versions or release.state == State.PRUNED:
         return release
     reason = shown.versions[release.version]
@@ -86,7 +89,7 @@ def _as_shown(release: Release, shown: page_contents.PageContents) -> Release:
 
 
 def _recover_release(
-    storage: Storage, stored: dict[str, ListedObject], described: manifest.Manifest
+    storage: Storage, stored: dict[str, ListedObject], described: Manifest
 ) -> Release:
     entry = stored[f"{described.version}/{layout.MANIFEST}"]
     manifest_file = File(layout.MANIFEST, entry.size, storage.sha256_of(entry))
@@ -100,7 +103,7 @@ def _recover_from_pages(
     listed, mtime = [], 0.0
     for name, sha256 in hashes.items():
         if entry := stored.get(f"{version}/{name}"):
-            listed.append(lost_manifest.describe(version, File(name, entry.size, sha256)))
+            listed.append(describe_unrecorded(version, File(name, entry.size, sha256)))
             mtime = max(mtime, entry.mtime)
     if not listed:
         return None
@@ -115,7 +118,7 @@ def _recover_from_pages(
 def _live_release(
     storage: Storage,
     stored: dict[str, ListedObject],
-    described: manifest.Manifest,
+    described: Manifest,
     manifest_file: File,
     mtime: float,
 ) -> Release:
@@ -156,3 +159,12 @@ def _recover_metadata(
 def extract_metadata(wheel: StoredFile) -> bytes:
     with wheel.storage.local_copy(wheel.entry, "copy.whl") as path:
         return wheel_metadata(path)
+
+
+def describe_unrecorded(version: str, file: File, commit: str | None = None) -> ListedFile:
+    """A manifest's entry for a file whose build record is gone."""
+    url = "../" + quote(f"{version}/{file.name}")
+    checks = dict.fromkeys(ALWAYS_LISTED, Status.NOT_RUN)
+    return ListedFile(
+        file.name, file.size, file.sha256, url, commit, None, checks, file.cuda, file.gpu_archs
+    )

@@ -1,13 +1,21 @@
-"""Put back the lost or overwritten files of a version, for a repair or a repeated publish."""
+"""Put back the lost or overwritten files of a version, for a repair or a repeated publish.
 
+A manifest whose bytes are lost is replaced. It only describes the wheels, so another can too.
+"""
+
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import msgspec
+from msgspec.structs import replace
 from packaging.version import Version
 
+from wheelyard.core import tables
 from wheelyard.release.publish import recovery
-from wheelyard.release.publish.catalog import catalog_files, lost_manifest, manifest
-from wheelyard.release.publish.catalog.model import File, Release, State
+from wheelyard.release.publish.catalog import catalog_files, manifest
+from wheelyard.release.publish.catalog.manifest import Manifest
+from wheelyard.release.publish.catalog.model import Catalog, File, Release, State
 from wheelyard.release.publish.storage import layout
 from wheelyard.release.publish.storage.interface import (
     ABSENT,
@@ -92,9 +100,9 @@ class Restorer:
         if current is None or self._is_best_manifest(current, entry):
             return
         in_latest = storage.read(layout.LATEST + layout.MANIFEST)[0]
-        content, how = lost_manifest.choose(current, self.new_manifest, in_latest)
+        content, how = _choose_manifest(current, self.new_manifest, in_latest)
         # The catalog goes first: after a kill, the manifest is then merely lost again.
-        updated = lost_manifest.enter_in_catalog(storage, current, content)
+        updated = _enter_in_catalog(storage, current, content)
         if entry and storage.compute_sha256(entry) not in updated.manifest_hashes:
             self.back_up(entry)
         storage.write(path, content, entry.generation if entry else ABSENT)
@@ -103,7 +111,7 @@ class Restorer:
             raise Conflict(path)
 
     def _is_best_manifest(self, release: Release, entry: ListedObject | None) -> bool:
-        if entry is None or lost_manifest.undoes_replacement(release, self.new_manifest):
+        if entry is None or _undoes_replacement(release, self.new_manifest):
             return False
         # A script that edits an object in a bucket can leave its recorded hash as it was.
         hashes = {self.storage.sha256_of(entry), self.storage.compute_sha256(entry)}
@@ -115,3 +123,73 @@ class Restorer:
         if found and found.attempt == release.attempt and found.state != State.PRUNED:
             return found
         return None
+
+
+def _choose_manifest(release: Release, new: bytes, in_latest: bytes) -> tuple[bytes, str]:
+    """Return the best manifest, and a line that says what it is. `new` is empty in a repair."""
+    path = release.path(release.manifest)
+    if _undoes_replacement(release, new):
+        return new, f"restored {path}"
+    rebuilt = tables.encode_stored(_rebuild_manifest(release, new))
+    for content in (new, in_latest, rebuilt):
+        if hashlib.sha256(content).hexdigest() == release.manifest.sha256:
+            return content, f"restored {path}"
+    if new:
+        return rebuilt, f"wrote a new {path} from these files, as no copy of it is left"
+    return rebuilt, (
+        f"rebuilt {path} from the catalog, as no copy of it is left. "
+        'Its checks now read "not run", and it has no toolchains, compiled names or API changes'
+    )
+
+
+def _undoes_replacement(release: Release, new: bytes) -> bool:
+    """Whether this is the version's first manifest, which another has replaced since."""
+    sha256 = hashlib.sha256(new).hexdigest()
+    return sha256 == release.manifest_hashes[0] and sha256 != release.manifest.sha256
+
+
+def _enter_in_catalog(storage: Storage, release: Release, content: bytes) -> Release:
+    """Make `content` the release's manifest, or raise `Conflict` if another run chose its own."""
+    new, version = File.of(layout.MANIFEST, content), Version(release.version)
+    if new == release.manifest:
+        return release
+    described = msgspec.json.decode(content, type=Manifest)
+
+    def change(catalog: Catalog) -> Catalog:
+        old = catalog.find(version)
+        if old is None or old.state == State.PRUNED or old.manifest != release.manifest:
+            return catalog
+        # The page must not point to the manifest for changes that it no longer lists.
+        api = replace(old.api, more=0) if old.api else None
+        changed = replace(
+            old,
+            files=tuple(new if file == old.manifest else file for file in old.files),
+            replaced_manifests=old.manifest_hashes,
+            api=described.api.summary() if described.api else api,
+        )
+        return catalog.with_updated([changed])
+
+    updated = catalog_files.update(storage, change).find(version)
+    if updated is None or updated.manifest != new:
+        raise Conflict(release.path(new))
+    return updated
+
+
+def _rebuild_manifest(release: Release, new: bytes) -> Manifest:
+    """List the catalog's files in its order, which SHA256SUMS has too, with what `new` knows."""
+    empty = manifest.empty(release.version)
+    offered = msgspec.json.decode(new, type=Manifest) if new else empty
+    known, files = {one.name: one for one in offered.files}, []
+    for file in release.dist_files.values():
+        listed = recovery.describe_unrecorded(release.version, file, release.commit)
+        if found := known.get(file.name):
+            listed = replace(
+                found,
+                url=listed.url,
+                commit=listed.commit or found.commit,
+                cuda=listed.cuda or found.cuda,
+                gpu_archs=found.gpu_archs if listed.gpu_archs is None else listed.gpu_archs,
+            )
+        files.append(listed)
+    is_whole = known.keys() == release.dist_files.keys()
+    return replace(empty, files=tuple(files), api=offered.api if is_whole else None)

@@ -6,20 +6,23 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
+from identify.vendor.licenses import LICENSES
 from packaging.utils import canonicalize_name
 
 from wheelyard.bazel.repositories import Repository
 from wheelyard.core import files
 from wheelyard.release.elf import reader
 from wheelyard.release.job import Contents, Job
-from wheelyard.release.sbom import spdx
 from wheelyard.release.wheel import sbom
 from wheelyard.release.wheel.sbom import Component
 
 _LICENSE_FILE = re.compile(r"(?i)(un)?licen[cs]e|copying|copyright|notice")
 _HASH_IN_NAME = re.compile(r"-[0-9a-f]{8}(?=\.|$)")
+_LEAST_SIMILARITY = 0.95
+_COPYRIGHT_LINE = re.compile(r"(?im)^\s*(?:copyright|\(c\)) .*")
 
 
 def run(job: Job, contents: Contents) -> Contents:
@@ -71,4 +74,23 @@ def _digests(integrity: str) -> dict[str, str]:
 def _identify(texts: Sequence[Path]) -> str:
     """Only a person can tell whether several licences are alternatives, so they get no name."""
     licenses = [path for path in texts if not path.name.lower().startswith("notice")]
-    return spdx.identify(licenses[0].read_text("utf-8", "replace")) if len(licenses) == 1 else ""
+    return spdx_id(licenses[0].read_text("utf-8", "replace")) if len(licenses) == 1 else ""
+
+
+def spdx_id(text: str) -> str:
+    """The SPDX id of the most similar licence, or "" if none is close.
+
+    `identify`'s own matcher has no wheel for some Pythons.
+    """
+    matcher = SequenceMatcher(b=_words(text), autojunk=False)
+    best = _LEAST_SIMILARITY, ""
+    for name, template in LICENSES:
+        matcher.set_seq1(_words(template))
+        # The first two are upper bounds, and much faster.
+        if matcher.real_quick_ratio() > best[0] and matcher.quick_ratio() > best[0]:
+            best = max(best, (matcher.ratio(), name))
+    return best[1]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", _COPYRIGHT_LINE.sub("", text).lower())

@@ -1,21 +1,26 @@
 """Fetch, verify and unpack a glibc source tarball."""
 
 import lzma
+import os
 import re
 import shutil
 import tarfile
 import zlib
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 from wheelyard.core import console, files
 from wheelyard.core.config import KEY
 from wheelyard.core.config_tables import Glibc
 from wheelyard.core.errors import ConfigError, ToolchainError
-from wheelyard.toolchains import tarballs
 
 _MAX_BYTES = 2**30
 _TARBALL = "tarball"
 _TIMEOUT_SECONDS = 60
+
+
+class UnsafeMember(tarfile.TarError):
+    """A member is a device or the like, or its name or link leads out of the folder."""
 
 
 def fetch(settings: Glibc, project_root: Path, folder: Path, step: console.Step) -> None:
@@ -41,8 +46,8 @@ def unpack(tarball_folder: Path, source: str, version: str, target: Path) -> Non
     unpacked = target.with_name("unpacked")
     try:
         with tarfile.open(tarball_folder / _TARBALL) as archive:
-            tarballs.extract(archive, unpacked)
-    except tarballs.UnsafeMember as error:
+            extract(archive, unpacked)
+    except UnsafeMember as error:
         advice = "Do not trust the file. Check where it came from."
         raise ToolchainError(f"{source} cannot be unpacked: {error}", advice) from error
     except (tarfile.TarError, lzma.LZMAError, zlib.error, EOFError) as error:
@@ -84,3 +89,53 @@ def _download(url: str, path: Path, step: console.Step) -> None:
 def _check_size(source: str, size: int) -> None:
     if size > _MAX_BYTES:
         raise ToolchainError(f"{source} is larger than the limit of {_MAX_BYTES >> 30} GiB")
+
+
+def extract(archive: tarfile.TarFile, folder: Path) -> None:
+    """Unpack into a new folder, without leaving it. tarfile has no such filter before 3.11.4.
+
+    Symlinks are made last, so nothing is written through one.
+    """
+    folder.mkdir(parents=True)
+    folder, links = folder.resolve(), dict[Path, tarfile.TarInfo]()
+    for member in archive:
+        name = PurePosixPath(member.name.lstrip("/"))
+        if ".." in name.parts:
+            raise UnsafeMember(f"{member.name} is outside the archive's folder")
+        path = folder / name
+        try:
+            (path if member.isdir() else path.parent).mkdir(parents=True, exist_ok=True)
+            if member.issym():
+                links[path] = member
+            elif not member.isdir():
+                _write(archive, member, path)
+        except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+            raise UnsafeMember(f"{member.name} clashes with another member") from error
+    _make_links(links, folder)
+
+
+def _write(archive: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> None:
+    """A hard link becomes a copy, read from the archive and never from the disk."""
+    content = None
+    with suppress(KeyError, RecursionError):  # The link's target is not in the archive.
+        content = archive.extractfile(member) if member.isfile() or member.islnk() else None
+    if content is None:
+        raise UnsafeMember(f"{member.name} is not a file, a folder or a link within the archive")
+    with path.open("wb") as file:
+        shutil.copyfileobj(content, file)
+    path.chmod(0o755 if member.mode & 0o100 else 0o644)
+    os.utime(path, (member.mtime, member.mtime))  # Or make would regenerate `configure`.
+
+
+def _make_links(links: dict[Path, tarfile.TarInfo], folder: Path) -> None:
+    for path, member in links.items():
+        if os.path.lexists(path):
+            raise UnsafeMember(f"{member.name} is both a link and a file or folder")
+        path.symlink_to(member.linkname)
+    # Only now can each be resolved, as one may lead through another.
+    for path, member in links.items():
+        target = Path(os.path.realpath(path))
+        if member.linkname.startswith("/") or not target.is_relative_to(folder):
+            for link in links:
+                link.unlink()
+            raise UnsafeMember(f"{member.name} links to {member.linkname}, outside the archive")

@@ -9,11 +9,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from installer.records import RecordEntry, parse_record_file
+
 from wheelyard.core import console, files, process
 from wheelyard.core.errors import ToolchainError, WheelyardError
 from wheelyard.toolchains.component import Component
 from wheelyard.toolchains.lock.lockfile import Pin
-from wheelyard.toolchains.store import integrity
 
 _PIP_VARIABLES = {"PIP_INDEX_URL": "UV_DEFAULT_INDEX", "PIP_EXTRA_INDEX_URL": "UV_INDEX"}
 
@@ -75,7 +76,7 @@ def install(component: Component, pins: Sequence[Pin], folder: Path) -> None:
     failure = f"cannot install {component.name}"
     uv_pip(["install", *options, "-r"], lines, ToolchainError, failure)
     # Installed files are hard links, so damage to the store is damage to uv's cache too.
-    if not integrity.are_wheels_intact(folder):
+    if not _are_wheels_intact(folder):
         console.warn(f"uv's copy of {component.name} is damaged, so it is downloaded again")
         clean = [uv_program(), "cache", "clean", f"--cache-dir={cache_folder()}"]
         process.output_of([*clean, *(pin.subdir for pin in pins)], ToolchainError, failure)
@@ -86,3 +87,16 @@ def install(component: Component, pins: Sequence[Pin], folder: Path) -> None:
 def _target_options(component: Component) -> list[str]:
     platform = f"{component.arch}-manylinux_{component.glibc.replace('.', '_')}"
     return [f"--python={sys.executable}", f"--python-platform={platform}"]
+
+
+def _are_wheels_intact(site_packages: Path) -> bool:
+    """Compare installed wheels with their RECORD files."""
+    for record_file in site_packages.glob("*.dist-info/RECORD"):
+        for row in parse_record_file(record_file.read_text(encoding="utf-8").splitlines()):
+            entry = RecordEntry.from_elements(*row)
+            if not (path := site_packages / entry.path).is_file():
+                return False
+            with path.open("rb") as file:
+                if not entry.validate_stream(file):
+                    return False
+    return True

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name, canonicalize_version
 from wheelyard.core import tables
 from wheelyard.core.errors import CheckError
 from wheelyard.release.dist.files import identify
-from wheelyard.release.publish.pypi import metadata, twine_check, zip_layout
+from wheelyard.release.publish.pypi import metadata, zip_layout
 from wheelyard.release.wheel import entry_points, record_file, zip_reader
 
 _MAX_RATIO, _RATIO_APPLIES_ABOVE = 50, 64 * 2**20
@@ -104,4 +104,4 @@ def _metadata_problems(
         if f"{licence_folder}/{licence}" not in names:
             yield f"its License-File is not at {licence_folder}/{licence}. Pack it, or unlist it."
     yield from metadata.problems(fields)
-    yield from twine_check.problems(path)
+    yield from metadata.twine_problems(path)

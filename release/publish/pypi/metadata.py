@@ -1,7 +1,11 @@
-"""What PyPI asks of core metadata, beyond the standard that `twine check` applies."""
+"""What PyPI asks of core metadata: the standard that `twine check` applies, and more."""
 
 import email.utils
+import io
+import logging
 from collections.abc import Iterator
+from contextlib import redirect_stdout
+from pathlib import Path
 
 import email_validator
 import rfc3986
@@ -10,6 +14,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from rfc3986.exceptions import ValidationError
 from rfc3986.validators import Validator
 from trove_classifiers import classifiers, deprecated_classifiers
+from twine.commands import check
+from twine.exceptions import TwineException
 
 _WITHOUT_LICENSE_FILES = ("1.0", "1.1", "1.2", "2.1", "2.2", "2.3")
 _VERSIONS = (*_WITHOUT_LICENSE_FILES, "2.4", "2.5")
@@ -94,3 +100,25 @@ def _requirement_problems(fields: RawMetadata) -> Iterator[str]:
             continue
         if requirement.url:
             yield f"the requirement on {requirement.name} is a direct URL. Give it a version."
+
+
+def twine_problems(path: Path) -> Iterator[str]:
+    """Run `twine check`, which validates the metadata and renders the description."""
+    log = io.StringIO()
+    handler = logging.StreamHandler(log)
+    handler.setLevel(logging.ERROR)  # Its warnings, as of a missing description, stop no upload.
+    check.logger.addHandler(handler)
+    try:
+        with redirect_stdout(io.StringIO()):
+            has_failed = check.check([str(path)])
+    except TwineException as error:
+        yield f"twine cannot upload it. {error}"
+        return
+    finally:
+        check.logger.removeHandler(handler)
+    if has_failed:
+        details = " ".join(log.getvalue().partition("\n")[2].split())
+        yield (
+            f"its description does not render as reStructuredText ({details}). "
+            "Correct the `readme`, or state its content type."
+        )

@@ -1,11 +1,12 @@
-"""Render the HTML pages, for people and for pip. Files are linked in their version's folder."""
+"""The HTML pages, for people and for pip. Files are linked in their version's folder."""
 
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from html import escape
 from importlib import resources
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from packaging.version import Version
 
@@ -13,8 +14,9 @@ from wheelyard.core import console
 from wheelyard.release.compare.changes import Summary
 from wheelyard.release.dist.files import identify
 from wheelyard.release.publish.catalog.model import Catalog, File, Release, State, projects_in
-from wheelyard.release.publish.site import support_table
+from wheelyard.release.publish.site import links, support_table
 from wheelyard.release.publish.storage import layout
+from wheelyard.release.publish.storage.interface import Storage
 
 SIGNATURE = (
     b'<!DOCTYPE html>\n<html lang="en">\n'
@@ -22,6 +24,7 @@ SIGNATURE = (
 )
 """The start of every page, by which wheelyard recognises its own. Never change it."""
 
+_REVISION = re.compile(rb'<meta name="wheelyard:revision" content="(\d{1,18})">')
 _URL_PLACEHOLDER = "URL_OF_THIS_PAGE"
 # A page cannot know where it is served from, but the browser does.
 _SCRIPT = (
@@ -62,20 +65,14 @@ def render_all(catalog: Catalog, *, is_bucket: bool) -> dict[str, bytes]:
     return pages
 
 
-def revision_of(page: bytes) -> int:
-    """The `pages_revision` that an index.html shows. Before catalog format 4 it is 0."""
-    found = re.search(rb'<meta name="wheelyard:revision" content="(\d{1,18})">', page)
-    return int(found[1]) if found else 0
-
-
 def _project_page(catalog: Catalog, name: str) -> bytes:
-    links = [
+    lines = [
         f"{link}<br>"
         for release in catalog.published
         for file, link in _links(release, "../../", legacy_metadata=True)
         if identify(file.name)[0] == name
     ]
-    return _page(f"Links for {name}", links)
+    return _page(f"Links for {name}", lines)
 
 
 def _releases_page(catalog: Catalog, title: str, releases: Sequence[Release], root: str) -> bytes:
@@ -162,3 +159,36 @@ def _page(title: str, body: Sequence[str], head: str = "") -> bytes:
         "</body></html>\n",
     ]
     return SIGNATURE + "\n".join(lines).encode()
+
+
+@dataclass(frozen=True)
+class PageContents:
+    """What the pages say. `versions` has the reason for each yank, and None for a live version."""
+
+    revision: int
+    """The `pages_revision` that index.html shows. Before catalog format 4 it is 0."""
+    versions: dict[str, str | None]
+    hashes: dict[str, dict[str, str]]
+    """For each version, the sha256 of each wheel and sdist by name."""
+
+    def is_newer_than(self, catalog: Catalog) -> bool:
+        """Read the catalog after the pages, because another run may change both."""
+        if catalog.revision or self.revision:
+            return self.revision > catalog.pages_revision
+        # Before format 4 nothing tells which is newer, and it is safer to keep a yank.
+        return any(self.versions.get(one.version) is not None for one in catalog.live)
+
+
+def read(storage: Storage) -> PageContents:
+    """Read back what the pages serve, to recognise a catalog that is older than they are."""
+    stated = _REVISION.search(storage.read(layout.PAGE)[0])
+    contents = storage.parallel(lambda name: storage.read(name)[0], storage.entries(layout.SIMPLE))
+    own = (content for content in contents if content.startswith(SIGNATURE))
+    shown = PageContents(int(stated[1]) if stated else 0, {}, {})
+    for page in own:
+        for link in links.parse(page):
+            if link.sha256:
+                version = unquote(link.href.split("/")[-2])
+                shown.versions[version] = link.yanked
+                shown.hashes.setdefault(version, {})[link.name] = link.sha256
+    return shown

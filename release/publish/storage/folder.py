@@ -1,5 +1,8 @@
 """A destination on a file system: a lock and a rename stand in for a generation match."""
 
+import errno
+import filecmp
+import glob
 import os
 import shlex
 import threading
@@ -12,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from wheelyard.core.errors import PublishError
-from wheelyard.release.publish.storage import disk_space
+from wheelyard.release.publish.storage import layout
 from wheelyard.release.publish.storage.git_clean import Backup
 from wheelyard.release.publish.storage.interface import (
     ABSENT,
@@ -23,7 +26,9 @@ from wheelyard.release.publish.storage.interface import (
     Storage,
     StoredFile,
 )
-from wheelyard.release.publish.storage.layout import LATEST, LOCK, PRIVATE, RESERVE, STAGING
+
+_RESERVE_BYTES, _RESERVE_PER_CATALOG_BYTE = 2**18, 8  # For the catalog twice, and the pages.
+_WORTH_LINKING_BYTES = 2**16
 
 
 class FolderStorage(Storage):
@@ -55,7 +60,7 @@ class FolderStorage(Storage):
                     found[name] = ListedObject(
                         name, _generation(status), status.st_size, status.st_mtime
                     )
-            found.pop(RESERVE, None)
+            found.pop(layout.RESERVE, None)
             return found
 
     def read(self, name: str) -> tuple[bytes, int]:
@@ -75,7 +80,8 @@ class FolderStorage(Storage):
         raise Conflict(entry.name)
 
     def write(self, name: str, content: Content, generation: int) -> None:
-        path, partial = self._root / name, self._root / STAGING / f"{uuid.uuid4().hex}.partial"
+        path = self._root / name
+        partial = self._root / layout.STAGING / f"{uuid.uuid4().hex}.partial"
 
         def attempt() -> None:
             partial.parent.mkdir(parents=True, exist_ok=True)
@@ -99,27 +105,31 @@ class FolderStorage(Storage):
                     return
                 except OSError as error:
                     # An upload must not use up the room that a yank or a prune would need.
-                    if is_last or not disk_space.is_full(error) or name.startswith(STAGING):
+                    if is_last or not _is_full(error) or name.startswith(layout.STAGING):
                         raise
                 with self._lock():
-                    disk_space.free(self._root)
+                    _free_space(self._root)
                     self._is_backup_current = False  # Its links would keep the freed copies.
                     self._update_backup(name)
 
     def reserve_space(self) -> None:
-        disk_space.reserve(self._root)
+        """Allocate a file, or what fits of it, so that a yank or a prune works on a full disk."""
+        with suppress(OSError), (self._root / layout.RESERVE).open("ab", buffering=0) as file:
+            catalog_bytes = (self._root / layout.CATALOG).stat().st_size
+            missing = _RESERVE_BYTES + _RESERVE_PER_CATALOG_BYTE * catalog_bytes - file.tell()
+            file.write(os.urandom(max(missing, 0)))  # A file system could compress zeros.
 
     def _fill(self, partial: Path, name: str, content: Content) -> str:
         """Write the content and return its sha256. Use a hard link where a copy would be waste."""
         if not (isinstance(content, StoredFile) and content.storage is self):
             return self._copy(partial, content)
         # `latest/` gets real copies while there is room, because repair restores files from them.
-        if not content.entry.name.startswith(STAGING):
+        if not content.entry.name.startswith(layout.STAGING):
             try:
                 with self._copying:  # One at a time, so that a large one starves no small one.
                     return self._copy(partial, content)
             except OSError as error:
-                if not (disk_space.is_full(error) and name.startswith(LATEST)):
+                if not (_is_full(error) and name.startswith(layout.LATEST)):
                     raise
         try:
             partial.hardlink_to(self._root / content.entry.name)
@@ -147,7 +157,7 @@ class FolderStorage(Storage):
             if path.exists():
                 self._require_generation(entry.name, entry.generation)
                 path.unlink()
-                if path.parent not in (self._root, self._root / STAGING):
+                if path.parent not in (self._root, self._root / layout.STAGING):
                     with suppress(OSError):  # It is not empty yet.
                         path.parent.rmdir()
                 self._update_backup(entry.name)
@@ -164,7 +174,7 @@ class FolderStorage(Storage):
 
     def _require_plain_folders(self, name: str) -> None:
         """Refuse a link such as `latest -> 1.0`, through which a write would change a release."""
-        if name.startswith(PRIVATE):
+        if name.startswith(layout.PRIVATE):
             return
         path = self._root
         for folder in name.split("/")[:-1]:
@@ -181,7 +191,7 @@ class FolderStorage(Storage):
             raise Conflict(name)
 
     def _lock(self) -> FileLock:
-        return FileLock(self._root / LOCK)
+        return FileLock(self._root / layout.LOCK)
 
     @contextmanager
     def _translate_errors(self) -> Iterator[None]:
@@ -217,3 +227,24 @@ def _fsync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def _free_space(root: Path) -> None:
+    """Delete the reserve. Without one, turn the copies in `latest/` into hard links."""
+    with suppress(FileNotFoundError):
+        (root / layout.RESERVE).unlink()
+        return
+    for copy in (root / layout.LATEST).glob("*"):
+        originals = (one for one in root.glob(f"*/{glob.escape(copy.name)}") if one != copy)
+        is_large = copy.stat().st_size > _WORTH_LINKING_BYTES
+        for original in originals if is_large else ():
+            if not original.samefile(copy) and filecmp.cmp(original, copy, shallow=False):
+                link = root / layout.PRIVATE / "link.partial"
+                link.unlink(missing_ok=True)
+                link.hardlink_to(original)
+                link.replace(copy)
+                break

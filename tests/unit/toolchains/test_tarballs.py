@@ -5,7 +5,7 @@ from tarfile import CHRTYPE, DIRTYPE, FIFOTYPE, LNKTYPE, REGTYPE, SYMTYPE
 
 import pytest
 
-from wheelyard.toolchains import tarballs
+from wheelyard.toolchains.glibc import tarball
 
 
 def extract(folder, *members):
@@ -22,7 +22,7 @@ def extract(folder, *members):
             archive.addfile(info, io.BytesIO(text.encode()))
     stream.seek(0)
     with tarfile.open(fileobj=stream) as archive:
-        tarballs.extract(archive, folder)
+        tarball.extract(archive, folder)
 
 
 def test_files_and_links_keep_their_times_but_not_odd_modes(tmp_path):
@@ -62,7 +62,7 @@ def test_files_and_links_keep_their_times_but_not_odd_modes(tmp_path):
 def test_nothing_leads_outside(tmp_path, members):
     (tmp_path / "kept").write_text("kept")
     filled = [(name, kind, text.format(tmp_path=tmp_path)) for name, kind, text in members]
-    with pytest.raises(tarballs.UnsafeMember):
+    with pytest.raises(tarball.UnsafeMember):
         extract(tmp_path / "out", *filled)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "out"]
     assert (tmp_path / "kept").read_text() == "kept"
