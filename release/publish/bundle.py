@@ -17,7 +17,7 @@ from wheelyard.core.errors import CheckError, PublishError
 from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist.files import DistFile, checked_metadata
 from wheelyard.release.publish import dependencies
-from wheelyard.release.publish.catalog import manifest
+from wheelyard.release.publish.catalog import lookup, manifest
 from wheelyard.release.publish.catalog.model import File, Release, State
 from wheelyard.release.publish.storage import layout
 from wheelyard.release.publish.storage.interface import Content, LocalFile, Storage, StoredFile
@@ -71,24 +71,22 @@ def of_stored(storage: Storage, release: Release) -> Bundle:
     release = release.with_symbols(())
     found = stored_files(storage, release, release.files)
     contents = {file.sha256: content for file, content in found.items()}
-    return Bundle(_new_attempt(release), contents, stored_metadata(storage, release))
+    metadata = {
+        file.name.removesuffix(".metadata"): storage.read(release.path(file))[0]
+        for file in release.files
+        if file.name.endswith(".metadata")
+    }
+    return Bundle(_new_attempt(release), contents, metadata)
 
 
 def stored_files(storage: Storage, release: Release, files: Sequence[File]) -> dict[File, Content]:
-    stored, contents = storage.entries(f"{release.version}/"), dict[File, Content]()
-    if release.symbols:
-        stored |= storage.entries(layout.BUILD_IDS)
+    stored, contents = lookup.entries_of(storage, release), dict[File, Content]()
     for file in files:
         if not (source := storage.if_intact(stored.get(release.path(file)), file.sha256)):
             problem = f"{storage.location}/{release.path(file)} is missing or has changed"
             raise PublishError(problem, "Run `wheelyard releases.repair` there.")
         contents[file] = source
     return contents
-
-
-def stored_metadata(storage: Storage, release: Release) -> dict[str, bytes]:
-    files = (file for file in release.files if file.name.endswith(".metadata"))
-    return {one.name.removesuffix(".metadata"): storage.read(release.path(one))[0] for one in files}
 
 
 def claim_for(

@@ -18,7 +18,6 @@ from wheelyard.release.publish.catalog.manifest import Manifest
 from wheelyard.release.publish.catalog.model import Catalog, File, Release, State
 from wheelyard.release.publish.storage import layout
 from wheelyard.release.publish.storage.interface import (
-    ABSENT,
     Conflict,
     Content,
     ListedObject,
@@ -73,7 +72,7 @@ class Restorer:
             return f"{path} {state}, and no copy with its sha256 is left"
         if entry:
             self.back_up(entry)
-        storage.write(path, replacement, entry.generation if entry else ABSENT)
+        storage.write_over(path, replacement, entry)
         self.done.append(f"restored {path}")
         return ""
 
@@ -105,7 +104,7 @@ class Restorer:
         updated = _enter_in_catalog(storage, current, content)
         if entry and storage.compute_sha256(entry) not in updated.manifest_hashes:
             self.back_up(entry)
-        storage.write(path, content, entry.generation if entry else ABSENT)
+        storage.write_over(path, content, entry)
         self.done.append(how)
         if (after := self._current(release)) and after.manifest != updated.manifest:
             raise Conflict(path)

@@ -138,10 +138,8 @@ class Distribution:
         if stated:
             paths += [self.project.root / path for path in stated.license_files or ()]
             paths += [getattr(one, "file", None) for one in (stated.readme, stated.license)]
-        for line in (
-            *config.requires,
-            *(config.before_build.requires if config.before_build else ()),
-        ):
+        before_build = config.before_build.requires if config.before_build else ()
+        for line in (*config.requires, *before_build):
             if (url := urlsplit(Requirement(line).url or "")).scheme == "file":
                 paths.append(Path(unquote(url.path)))
         return {path for path in paths if path}
@@ -160,13 +158,13 @@ class Distribution:
 
 def find(start: Path) -> Project:
     """The nearest project at or above `start`."""
-    if nearest := nearest_pyproject(start):
-        return _load(*nearest)
-    raise NoProjectError(
-        str(start.resolve()),
-        f"no pyproject.toml here or above has a [{KEY}] table",
-        "Run `wheelyard init` in the Bazel workspace.",
-    )
+    if (nearest := nearest_pyproject(start)) is None:
+        problem = f"no pyproject.toml here or above has a [{KEY}] table"
+        advice = "Run `wheelyard init` in the Bazel workspace."
+        raise NoProjectError(str(start.resolve()), problem, advice)
+    path, pyproject = nearest
+    with _errors_in(path):
+        return _load(path.parent, pyproject)
 
 
 def is_in_workspace(start: Path) -> bool:
@@ -204,10 +202,6 @@ def policy_of(starts: Iterable[Path], names: Collection[str]) -> Policy | None:
     return None
 
 
-def publishing_of(start: Path, names: Collection[str]) -> Publish:
-    return (policy_of([start], names) or Policy()).publish
-
-
 def nearest_pyproject(start: Path) -> tuple[Path, dict[str, Any]] | None:
     start = start.resolve()
     for folder in (start, *start.parents):
@@ -220,15 +214,6 @@ def nearest_pyproject(start: Path) -> tuple[Path, dict[str, Any]] | None:
     return None
 
 
-def _load(path: Path, pyproject: dict[str, Any]) -> Project:
-    with _errors_in(path):
-        config = validation.parse(pyproject["tool"]["wheelyard"])
-        for name in config.glibc:
-            if not set(platforms_named(name)) & set(config.target_platforms):
-                console.warn(f"{KEY}.glibc.{name} is for none of the platforms")
-        return _assemble(path.parent, pyproject, config)
-
-
 def _with_overrides(pyproject: dict[str, Any], config: Config) -> dict[str, Any]:
     if not config.project:
         return pyproject
@@ -236,7 +221,11 @@ def _with_overrides(pyproject: dict[str, Any], config: Config) -> dict[str, Any]
     return pyproject | {"project": (shared if isinstance(shared, dict) else {}) | config.project}
 
 
-def _assemble(root: Path, pyproject: dict[str, Any], config: Config) -> Project:
+def _load(root: Path, pyproject: dict[str, Any]) -> Project:
+    config = validation.parse(pyproject["tool"]["wheelyard"])
+    for table in config.glibc:
+        if not set(platforms_named(table)) & set(config.target_platforms):
+            console.warn(f"{KEY}.glibc.{table} is for none of the platforms")
     pyproject = _with_overrides(pyproject, config)
     if config.sdist:
         validation.require_own_backend(config, pyproject)

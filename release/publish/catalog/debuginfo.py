@@ -6,18 +6,11 @@ first version to use a file again rewrites it after its claim, which makes such 
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import partial
 
 from wheelyard.release.publish.catalog import catalog_files
 from wheelyard.release.publish.catalog.model import Catalog, File, Release, State
 from wheelyard.release.publish.storage import layout
-from wheelyard.release.publish.storage.interface import (
-    ABSENT,
-    Conflict,
-    Content,
-    ListedObject,
-    Storage,
-)
+from wheelyard.release.publish.storage.interface import Conflict, Content, ListedObject, Storage
 
 
 def fill(storage: Storage, release: Release, sources: Mapping[str, Content]) -> list[File]:
@@ -26,13 +19,32 @@ def fill(storage: Storage, release: Release, sources: Mapping[str, Content]) -> 
         return []
     entries = _stat_all(storage, release.symbols)
     catalog = catalog_files.read(storage)[0]
-    current = next((one for one in catalog.releases if one.attempt == release.attempt), None)
-    if current is None or current.state == State.PRUNED:
+    unpruned = [one for one in catalog.releases if one.state != State.PRUNED]
+    current = next((one for one in unpruned if one.attempt == release.attempt), None)
+    if current is None:
         return []
-    ensure = partial(_ensure, storage, catalog, current)
-    results = storage.parallel(
-        lambda file: ensure(file, entries[file], sources.get(file.sha256)), release.symbols
-    )
+
+    def ensure(file: File) -> bool:
+        entry, source = entries[file], sources.get(file.sha256)
+        users = [one for one in unpruned if file in one.symbols]
+        if entry and current.is_published:
+            return bool(storage.if_intact(entry, file.sha256))
+        is_served = any(one.is_published for one in users)
+        if entry and (is_served or _is_foreign(storage, catalog, entry)):
+            return True
+        if source is None and (source := storage.if_intact(entry, file.sha256)) is None:
+            # An earlier version's file with other bytes is that version's to supply.
+            return not current.is_published and users[0] != current
+        path = layout.debuginfo(file.name)
+        with suppress(Conflict):
+            storage.write_over(path, source, entry)
+            return True
+        # Any later generation is safe from a prune, because it is newer than the claim.
+        if now := storage.stat(path):
+            return entry is None or now.generation != entry.generation
+        return storage.create(path, source) or bool(storage.stat(path))
+
+    results = storage.parallel(ensure, release.symbols)
     return [file for file, is_done in zip(release.symbols, results, strict=True) if not is_done]
 
 
@@ -75,32 +87,6 @@ def delete_unused(
 def _stat_all(storage: Storage, files: tuple[File, ...]) -> dict[File, ListedObject | None]:
     paths = (layout.debuginfo(file.name) for file in files)
     return dict(zip(files, storage.parallel(storage.stat, paths), strict=True))
-
-
-def _ensure(  # pylint: disable=too-many-arguments,too-many-positional-arguments
-    storage: Storage,
-    catalog: Catalog,
-    release: Release,
-    file: File,
-    entry: ListedObject | None,
-    source: Content | None,
-) -> bool:
-    users = [one for one in catalog.releases if file in one.symbols and one.state != State.PRUNED]
-    if entry and release.is_published:
-        return bool(storage.if_intact(entry, file.sha256))
-    if entry and (any(one.is_published for one in users) or _is_foreign(storage, catalog, entry)):
-        return True
-    if source is None and (source := storage.if_intact(entry, file.sha256)) is None:
-        # An earlier version's file with other bytes is that version's to supply.
-        return not release.is_published and users[0] != release
-    path = layout.debuginfo(file.name)
-    with suppress(Conflict):
-        storage.write(path, source, entry.generation if entry else ABSENT)
-        return True
-    # Any later generation is safe from a prune, because it is newer than the claim.
-    if now := storage.stat(path):
-        return entry is None or now.generation != entry.generation
-    return storage.create(path, source) or bool(storage.stat(path))
 
 
 def _is_foreign(storage: Storage, catalog: Catalog, entry: ListedObject) -> bool:

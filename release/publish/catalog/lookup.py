@@ -8,8 +8,8 @@ from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.release.publish.catalog import catalog_files
 from wheelyard.release.publish.catalog.model import Catalog, Release, State
 from wheelyard.release.publish.storage.destination import open_destination
-from wheelyard.release.publish.storage.interface import AccessDenied, Storage
-from wheelyard.release.publish.storage.layout import CATALOG, PAGE
+from wheelyard.release.publish.storage.interface import AccessDenied, ListedObject, Storage
+from wheelyard.release.publish.storage.layout import BUILD_IDS, CATALOG, PAGE
 
 _VERSIONS_SHOWN = 10
 
@@ -65,3 +65,9 @@ def require_live(storage: Storage, version: str) -> Release:
         problem = f"{found.version} in {storage.location} is {found.state}"
         raise PublishError(problem, "Run `wheelyard releases.yank --undo` first.")
     return found
+
+
+def entries_of(storage: Storage, release: Release) -> dict[str, ListedObject]:
+    """List a version's folder and, if it has symbols, the debug files."""
+    stored = storage.entries(f"{release.version}/")
+    return stored | storage.entries(BUILD_IDS) if release.symbols else stored

@@ -8,7 +8,6 @@ from wheelyard.release.dist.files import SUFFIXES
 from wheelyard.release.publish.catalog import catalog_files, lookup, manifest
 from wheelyard.release.publish.catalog.model import File
 from wheelyard.release.publish.site import foreign_files, links, mirror
-from wheelyard.release.publish.storage import layout
 from wheelyard.release.publish.storage.interface import Conflict, ListedObject, Storage
 
 
@@ -34,9 +33,7 @@ def verify(storage: Storage, version: str | None) -> VerifyResult:
     snapshot = mirror.inspect(storage)
     catalog = snapshot.catalog
     releases = [lookup.require_release(storage, catalog, version)] if version else catalog.published
-    stored = storage.entries(f"{releases[0].version}/" if version else "")
-    if version and releases[0].symbols:
-        stored |= storage.entries(layout.BUILD_IDS)
+    stored = lookup.entries_of(storage, releases[0]) if version else storage.entries("")
     files = {release.path(file): file for release in releases for file in release.all_files}
     with console.step(f"Verify {storage.location}"):
         problems = catalog_files.problems(storage) + _check_all(storage, stored, files)
@@ -45,10 +42,7 @@ def verify(storage: Storage, version: str | None) -> VerifyResult:
         for claim in catalog.open_claims:
             problems.append(f"{claim.version} is claimed, but not finished")
             claimed = {claim.path(file): file for file in claim.all_files}
-            copied = storage.entries(f"{claim.version}/")
-            if claim.symbols:
-                copied |= storage.entries(layout.BUILD_IDS)
-            problems += _check_all(storage, copied, claimed)
+            problems += _check_all(storage, lookup.entries_of(storage, claim), claimed)
         if not version:
             unlisted = manifest.unlisted(storage, stored, catalog_files.read(storage)[0])
             problems += [f"{one.version} is stored, but not in the catalog" for one in unlisted]

@@ -14,13 +14,7 @@ from wheelyard.release.publish.catalog import catalog_files
 from wheelyard.release.publish.catalog.model import Catalog, File
 from wheelyard.release.publish.site import pages
 from wheelyard.release.publish.storage import layout
-from wheelyard.release.publish.storage.interface import (
-    ABSENT,
-    Conflict,
-    Content,
-    ListedObject,
-    Storage,
-)
+from wheelyard.release.publish.storage.interface import Conflict, Content, ListedObject, Storage
 
 _LATEST_POINTERS = (layout.LATEST + layout.MANIFEST, layout.LATEST + layout.CHECKSUMS)
 
@@ -67,7 +61,7 @@ def sync(storage: Storage, *, rewrite_pointers: bool = False) -> Snapshot:
     def attempt() -> Snapshot:
         snapshot = inspect(storage)
         _update(storage, snapshot, rewrite_pointers)
-        _require_same_catalog(storage, snapshot)
+        storage.require_generation(layout.CATALOG, snapshot.catalog_generation)
         return snapshot
 
     try:
@@ -82,12 +76,6 @@ def generations(entries: Iterable[ListedObject]) -> dict[str, str]:
 
 def sha256_of(expected: File | bytes) -> str:
     return expected.sha256 if isinstance(expected, File) else hashlib.sha256(expected).hexdigest()
-
-
-def _require_same_catalog(storage: Storage, snapshot: Snapshot) -> None:
-    entry = storage.stat(layout.CATALOG)
-    if (entry.generation if entry else ABSENT) != snapshot.catalog_generation:
-        raise Conflict(layout.CATALOG)
 
 
 def _classify(
@@ -137,7 +125,7 @@ def _update(storage: Storage, snapshot: Snapshot, rewrite_pointers: bool) -> Non
         return not is_correct or (rewrite_pointers and is_pointer(name))
 
     def write(name: str) -> None:
-        storage.write(name, contents[name], own[name].generation if name in own else ABSENT)
+        storage.write_over(name, contents[name], own.get(name))
 
     pending = {name: value for name, value in expected.items() if needs_write(name)}
     copies = {name: value for name, value in pending.items() if isinstance(value, File)}
@@ -146,7 +134,7 @@ def _update(storage: Storage, snapshot: Snapshot, rewrite_pointers: bool) -> Non
         sources = storage.entries(f"{latest.version}/")
         for name, file in copies.items():
             if not (source := storage.if_intact(sources.get(latest.path(file)), file.sha256)):
-                _require_same_catalog(storage, snapshot)
+                storage.require_generation(layout.CATALOG, snapshot.catalog_generation)
                 # A yank must still reach the pages.
                 storage.parallel(write, (page for page in pending if page not in copies))
                 raise PublishError(

@@ -52,9 +52,7 @@ class DryRunStorage(Storage):
             raise Conflict(entry.name)
 
     def write(self, name: str, content: Content, generation: int) -> None:
-        old = self.stat(name)
-        if (old.generation if old else ABSENT) != generation:
-            raise Conflict(name)
+        self.require_generation(name, generation)
         if isinstance(content, bytes):
             size, sha256 = len(content), hashlib.sha256(content).hexdigest()
         else:

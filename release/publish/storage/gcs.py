@@ -36,6 +36,7 @@ from wheelyard.release.publish.storage.interface import (
     StoredFile,
 )
 
+_TIMEOUT_SECONDS = 60  # A request that stalls this long is retried, for twice that time in all.
 _CHUNK_BYTES = 4 * 2**20  # malloc keeps a few for each thread that has uploaded.
 _LARGE_BYTES, _MAX_LARGE_UPLOADS = 2**20, 6  # Each holds a chunk or two in memory.
 _UNCACHED, _IMMUTABLE = "no-cache", "public, max-age=31536000, immutable"
@@ -49,21 +50,12 @@ _CONTENT_TYPES = {
 
 
 class GcsStorage(Storage):
-    """Storage in a bucket, with Application Default Credentials unless it is `anonymous`.
-
-    A request that stalls for `timeout` seconds is retried, for twice that time in all.
-    """
+    """Storage in a bucket, with Application Default Credentials unless it is `anonymous`."""
 
     is_bucket = True
 
     def __init__(
-        self,
-        bucket: str,
-        prefix: str,
-        connections: int,
-        timeout: float = 60,
-        *,
-        anonymous: bool = False,
+        self, bucket: str, prefix: str, connections: int, *, anonymous: bool = False
     ) -> None:
         super().__init__(f"gs://{bucket}/{prefix}".rstrip("/"), connections)
         self._prefix = f"{prefix}/" if prefix else ""
@@ -75,6 +67,7 @@ class GcsStorage(Storage):
                 if type(adapter) is HTTPAdapter:  # pylint: disable=unidiomatic-typecheck
                     adapter.init_poolmanager(2, connections + 1)
         self._bucket = self._client.bucket(bucket)
+        timeout = _TIMEOUT_SECONDS
         retry = DEFAULT_RETRY.with_delay(timeout / 120, timeout / 4).with_timeout(2 * timeout)
         self._limits: dict[str, Any] = {"timeout": timeout, "retry": retry}
         self._large_uploads = threading.Semaphore(_MAX_LARGE_UPLOADS)

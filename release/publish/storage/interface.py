@@ -138,6 +138,15 @@ class Storage(ABC):
             return True
         return False
 
+    def write_over(self, name: str, content: Content, old: ListedObject | None) -> None:
+        """Replace the object as it was listed, or create one that was not."""
+        self.write(name, content, old.generation if old else ABSENT)
+
+    def require_generation(self, name: str, expected: int) -> None:
+        entry = self.stat(name)
+        if (entry.generation if entry else ABSENT) != expected:
+            raise Conflict(name)
+
     def reserve_space(self) -> None:
         """Set room aside for the next change, if the storage can fill up."""
         return

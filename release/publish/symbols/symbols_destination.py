@@ -59,22 +59,20 @@ def choose(wheels: Storage, settings: Publish, root: Path) -> Storage | None:
 
 def _overlap(symbols: str, wheels: str) -> str | None:
     """Say how two locations overlap. Those of folders are already free of links."""
-    if _is_nested(PurePath(symbols), PurePath(wheels)):
+    if _is_nested(symbols, wheels):
         return "one is inside the other"
     if not Path(wheels).is_absolute():  # A bucket.
         return None
     for parent, folders, names in os.walk(wheels):
         for name in (*folders, *names):
             link = Path(parent, name)
-            if link.is_symlink() and _is_nested(
-                PurePath(os.path.realpath(link)), PurePath(symbols)
-            ):
+            if link.is_symlink() and _is_nested(os.path.realpath(link), symbols):
                 return f"the link {link} joins them"
     return None
 
 
-def _is_nested(one: PurePath, other: PurePath) -> bool:
-    return one.is_relative_to(other) or other.is_relative_to(one)
+def _is_nested(one: str, other: str) -> bool:
+    return PurePath(one).is_relative_to(other) or PurePath(other).is_relative_to(one)
 
 
 @dataclass(frozen=True)
@@ -92,13 +90,12 @@ class SymbolsDestination:
         pages = (name.split("/") for name in wheels.entries(layout.SIMPLE))
         # The pages name the projects even when the catalog is unreadable, as a dry run leaves it.
         names = {parts[1] for parts in pages if parts[2:] == [layout.PAGE]}
-        settings = projects.publishing_of(start, names) if names else Publish()
-        if isinstance(settings.symbols, bool) or not (nearest := projects.nearest_pyproject(start)):
+        policy = projects.policy_of([start], names) if names else None
+        if not (policy and policy.root) or isinstance(policy.publish.symbols, bool):
             return None
-        root = nearest[0].parent
-        storage = choose(wheels, settings, root)
+        storage = choose(wheels, policy.publish, policy.root)
         assert storage
-        return cls(storage, wheels, settings, root)
+        return cls(storage, wheels, policy.publish, policy.root)
 
     @property
     def is_unused(self) -> bool:
@@ -108,11 +105,9 @@ class SymbolsDestination:
     def verify(self, version: str | None) -> verify.VerifyResult:
         """Warn of a release without symbols, which may be older than the setting."""
         catalog = lookup.require_catalog(self.wheels)
-        own = (
-            [lookup.require_release(self.wheels, catalog, version)]
-            if version
-            else catalog.published
-        )
+        own = catalog.published
+        if version:
+            own = [lookup.require_release(self.wheels, catalog, version)]
         try:
             stored = {one.version for one in lookup.require_catalog(self.storage).published}
         except lookup.NothingPublished:

@@ -14,8 +14,8 @@ from wheelyard.release.publish import bundle
 from wheelyard.release.publish.catalog import catalog_files
 from wheelyard.release.publish.maintain import yank
 from wheelyard.release.publish.publisher import Publisher, PublishStatus
+from wheelyard.release.publish.storage import gcs
 from wheelyard.release.publish.storage.destination import open_destination
-from wheelyard.release.publish.storage.gcs import GcsStorage
 from wheelyard.release.publish.storage.interface import ABSENT, LocalFile, Retained
 
 
@@ -25,8 +25,9 @@ def publisher(bucket, tmp_path):
 
 
 @pytest.fixture
-def short_timeout(bucket):
-    return GcsStorage(*bucket.removeprefix("gs://").split("/"), connections=4, timeout=1)
+def short_timeout(bucket, monkeypatch):
+    monkeypatch.setattr(gcs, "_TIMEOUT_SECONDS", 1)
+    return gcs.GcsStorage(*bucket.removeprefix("gs://").split("/"), connections=4)
 
 
 def is_write(request):
