@@ -252,14 +252,9 @@ def all_components(project: Project, host: Arch) -> list[Component]:
         needed += [own.bazel(), own.bazelisk, own.patchelf, *own.host_compiler]
         for build in distribution.config.matrix:
             platform = build.platform
-            needed += [
-                *own.to_compile(build),
-                *own.to_run(build),
-                own.python(own.tools_build(build)),
-            ]
+            needed += [*own.to_compile(build), *own.to_run(build)]
+            needed.append(own.python(own.tools_build(build)))
             needed += [*own.to_strip(platform), *own.to_emulate(platform)]
-            needed += [
-                own.stock_sysroot(platform, platform.glibc),
-                *own.newer_sysroots(platform).values(),
-            ]
+            needed.append(own.stock_sysroot(platform, platform.glibc))
+            needed += own.newer_sysroots(platform).values()
     return _with_inputs(needed)

@@ -19,7 +19,8 @@ from wheelyard.release.wheel import entry_points, zip_reader
 
 MAX_SOURCE_BYTES = 256 * 2**20
 
-_IN_DATA_FOLDER = re.compile(r"[^/]+\.data/(?:(?:purelib|platlib)/)?")
+_DATA_FOLDER = re.compile(r"^[^/]+\.data/((purelib|platlib)/)?")
+_OUTSIDE_SITE = re.compile(r"[^/]+\.data/(?!(purelib|platlib)/)")
 # What repair bundles has a hash in its name, which changes with each release.
 _NOT_API = re.compile(r"[^/]*\.dist-info/|(.*/)?[^/]*\.(libs|dylibs)/|.*-[0-9a-f]{8}\.so[^/]*$")
 _MODULE = re.compile(r"(.+?)(\.pyi?|(\.[\w-]+)?\.(so|pyd))")
@@ -91,17 +92,14 @@ def read(
 ) -> Contents:
     """`pool` keeps one copy of each source file, which the wheels of a matrix share."""
     with open_wheel(wheel) as archive:
-        paths = {
-            name: _IN_DATA_FOLDER.sub("", name, 1) if _IN_DATA_FOLDER.match(name) else name
-            for name in archive.names
-            if not _NOT_API.match(name)
-        }
+        names = (name for name in archive.names if not _NOT_API.match(name))
+        paths = {name: _DATA_FOLDER.sub("", name) for name in names}
         binaries = archive.binaries
         fields = parse_email(archive.in_dist_info("METADATA"))[0]
         needed = "\n".join(name for binary in binaries.values() for name in binary.needed)
         cuda = re.search(r"^libcudart(?:-\w+)?\.so\.(\d{1,4})", needed, re.MULTILINE)
         named = [name for name in paths if _LIBRARY.fullmatch(name) and not _TAGGED.search(name)]
-        in_site = {name: path for name, path in paths.items() if not _is_outside_site(name)}
+        in_site = {name: path for name, path in paths.items() if not _OUTSIDE_SITE.match(name)}
         return Contents(
             _modules(archive.zip, in_site, binaries, recorded, pool),
             [
@@ -117,11 +115,6 @@ def read(
             any(binary.has_gpu_code for binary in binaries.values()),
             cuda[1] if cuda else None,
         )
-
-
-def _is_outside_site(member: str) -> bool:
-    found = _IN_DATA_FOLDER.match(member)
-    return bool(found and found[0].endswith(".data/"))
 
 
 def _modules(

@@ -157,6 +157,7 @@ class _Walk:
         before, after = self._old.source(old.path), self._new.source(new.path)
         old_names, new_names = self._old.public_names(before), self._new.public_names(after)
         old_exports, new_exports = self._old.exports(before), self._new.exports(after)
+        unexported = old_exports - new_exports if old_exports and new_exports is not None else set()
         for name in sorted(old_names):
             subject = f"{path}.{name}"
             first, second = self._old.member(old, name), self._new.member(new, name)
@@ -170,11 +171,7 @@ class _Walk:
                 continue
             if second is not None and (is_bound or f"{new.path}.{name}" in self._new.names):
                 self._waiting.append((subject, first, second))
-                if (
-                    name in (old_exports or ())
-                    and new_exports is not None
-                    and name not in new_exports
-                ):
+                if name in unexported:
                     yield Change.of(Kind.NAME_UNEXPORTED, subject)
             elif second is None or not after.may_supply(name):
                 yield Change.of(Kind.NAME_REMOVED, subject)

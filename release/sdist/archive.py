@@ -13,7 +13,7 @@ import tomli_w
 from msgspec.structs import replace
 from zlib_ng import gzip_ng
 
-from wheelyard.core import console, sdist_marker
+from wheelyard.core import console, files, sdist_marker
 from wheelyard.core.project import Distribution
 from wheelyard.release.sdist import build_system, sources
 from wheelyard.release.wheel.pack import DistInfo
@@ -33,19 +33,14 @@ Content = Path | bytes | Link
 
 def write(entries: Mapping[str, Content], dist_info: DistInfo, folder: Path) -> Path:
     path = folder / f"{dist_info.stem}.tar.gz"
-    partial = folder / f".{path.name}.partial"
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with (
-            partial.open("wb") as file,
-            gzip_ng.GzipNGFile("", "wb", 6, file, mtime=0) as stream,
-            tarfile.open(fileobj=stream, mode="w|", format=tarfile.PAX_FORMAT) as archive,
-        ):
-            for name, content in sorted(entries.items()):
-                _add(archive, f"{dist_info.stem}/{name}", content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with (
+        files.replacing(path) as file,
+        gzip_ng.GzipNGFile("", "wb", 6, file, mtime=0) as stream,
+        tarfile.open(fileobj=stream, mode="w|", format=tarfile.PAX_FORMAT) as archive,
+    ):
+        for name, content in sorted(entries.items()):
+            _add(archive, f"{dist_info.stem}/{name}", content)
     return path
 
 

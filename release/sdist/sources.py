@@ -31,7 +31,8 @@ def note_untracked(project: Project, listed: Collection[Path]) -> None:
     root = project.root
     if project.sdist or not git.is_repository(root):
         return
-    left_out = sorted(set(git.untracked_files(root)) - set(listed))
+    untracked = git.fields(root, "ls-files", "-z", "--others", "--exclude-standard")
+    left_out = sorted({root / name for name in untracked} - set(listed))
     if names := [str(p.relative_to(root)) for p in left_out if not _is_output(p, project)]:
         console.note(f"the sdist leaves out what git does not track: {short_list(names)}")
 

@@ -16,7 +16,7 @@ from typing import BinaryIO, NamedTuple
 
 from zlib_ng import zlib_ng
 
-from wheelyard.core import cores
+from wheelyard.core import cores, files
 from wheelyard.release.wheel import record_file
 
 # A change to any of these three changes the bytes of every wheel.
@@ -64,20 +64,12 @@ def write(
     path: Path, entries: Sequence[ZipEntry], dist_info: str, *, threads: int | None = None
 ) -> None:
     """Write the entries in order, then RECORD. The file appears whole or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as target:
-            workers = min(threads or cores.usable(), _MAX_THREADS)
-            written = _write_files(target, entries, workers)
-            name = f"{dist_info}/RECORD"
-            rows = [(file.entry.path, file.sha256, file.size) for file in written]
-            written += _write_files(
-                target, [ZipEntry(name, record_file.render(name, rows))], workers
-            )
-            _write_directory(target, written)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    workers, name = min(threads or cores.usable(), _MAX_THREADS), f"{dist_info}/RECORD"
+    with files.replacing(path) as target:
+        written = _write_files(target, entries, workers)
+        rows = [(file.entry.path, file.sha256, file.size) for file in written]
+        written += _write_files(target, [ZipEntry(name, record_file.render(name, rows))], workers)
+        _write_directory(target, written)
 
 
 def _write_files(target: BinaryIO, entries: Sequence[ZipEntry], threads: int) -> list[_File]:

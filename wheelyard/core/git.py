@@ -105,10 +105,6 @@ def export_ignored(folder: Path, paths: Collection[Path]) -> set[Path]:
     return {path for path, names in asked.items() if not ignored.isdisjoint(names)}
 
 
-def untracked_files(folder: Path) -> list[Path]:
-    return [folder / name for name in fields(folder, "ls-files", "-z", "-o", "--exclude-standard")]
-
-
 def fields(folder: Path, *arguments: str, stdin: bytes = b"") -> list[str]:
     """The output of a command that is given `-z`."""
     return os.fsdecode(output_bytes(folder, *arguments, stdin=stdin)).split("\0")[:-1]

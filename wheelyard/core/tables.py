@@ -96,18 +96,12 @@ def _check(value: object, kind: inspect.Type, key: str, moves: Mapping[str, str]
                     raise ConfigError(f"{key}.{field.encode_name}", "missing", "Add this key.")
         case inspect.LiteralType(values=choices), str() if value not in choices:
             raise ConfigError(key, f'unknown value "{value}"', suggest(value, map(str, choices)))
-        case inspect.DictType(value_type=inspect.StrType()), dict():
-            _check_strings(value, key)
         case inspect.DictType(value_type=inner), dict():
             for name, item in value.items():
+                if isinstance(inner, inspect.StrType) and not isinstance(item, str):
+                    advice = 'Put the key and the value in quotes: "a/b.so" = "value".'
+                    raise ConfigError(f"{key}.{name}", "expected a string", advice)
                 _check(item, inner, f"{key}.{name}", moves)
-
-
-def _check_strings(table: Mapping[str, object], key: str) -> None:
-    for name, item in table.items():
-        if not isinstance(item, str):
-            advice = 'Put the key and the value in quotes: "a/b.so" = "value".'
-            raise ConfigError(f"{key}.{name}", "expected a string", advice)
 
 
 def require_format(found: object, known: int, where: str, error: type[WheelyardError]) -> None:
