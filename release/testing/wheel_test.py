@@ -142,12 +142,7 @@ class TestOnBuild:
         constraints = [*others, *(f"{name}=={self.wheel.version}" for name in absent)]
         try:
             wheel_pins, command_pins = requirements.resolve_for_wheel_test(
-                self.tools,
-                self.build,
-                self._settings,
-                self.wheel.project,
-                paths[0],
-                constraints,
+                self.tools, self.build, self._settings, self.wheel.project, paths[0], constraints
             )
         except CheckError as error:
             if needed := [name for name in absent if name in str(error).partition("\n")[2]]:

@@ -54,12 +54,7 @@ def parse(table: object) -> Config:
     for name, own in config.distributions.items():
         key = f"wheels.{name}." if name else ""
         advice = "A target or a command packs its own stubs."
-        _require(
-            not (own.stubgen and own.adopts),
-            f"{key}stubgen",
-            "needs `files`",
-            advice,
-        )
+        _require(not (own.stubgen and own.adopts), f"{key}stubgen", "needs `files`", advice)
         writes_out = not own.command or "out" in own.placeholders
         advice = 'Tell it where the wheel goes, as in "--dist-dir={out}".'
         _require(writes_out, f"{key}command", "is not given {out}", advice)
