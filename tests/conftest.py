@@ -15,7 +15,14 @@ from wheelyard.release.publish.storage.destination import open_destination
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
-_LONGEST = ("test_example.py", "test_glibc_source.py", "test_reproducibility.py")
+_LONGEST = (
+    "test_example.py",
+    "test_glibc_source.py",
+    "test_cuda_libraries.py",
+    "test_cxx_runtime.py",
+    "test_wheels.py",
+    "test_clang.py",
+)
 _SETTINGS_OF_THE_MACHINE = (
     "CI",
     "CI_MERGE_REQUEST_IID",

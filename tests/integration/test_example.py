@@ -213,7 +213,7 @@ def test_other_checkouts_give_the_same_bytes_and_share_a_remote_cache(tmp_path, 
         for source, (zone, umask) in places.items():
             root = short_copy(tmp_path / source / "a copy", umask, **{"remote-cache": table})
             program = install_wheelyard(source, root.parent)
-            with scratch_cache() as cache:
+            with scratch_cache(copy_for=root if source == "git" else None) as cache:
                 env = {"WHEELYARD_CACHE": str(cache), "TZ": zone}
                 done = cli.run("release", cwd=root, program=program, env=env, umask=umask)
             assert built_in(root) == built_in(first)

@@ -5,6 +5,8 @@ import pytest
 from support import cli
 from support.projects import X86_64, edit, write_tiny
 
+pytestmark = pytest.mark.slow
+
 GLIBCS = ("2.17", "2.28", "2.34")
 # In C++ and with an exception, so that the static runtime must suit each glibc.
 THROWS = """#include <stdexcept>
@@ -15,7 +17,6 @@ extern "C" int answer() {
 CHECK = {"command": ["python", "-c", "import tiny; assert tiny.answer == 42"]}
 
 
-@pytest.mark.slow
 def test_each_of_the_six_platforms_builds_and_passes_its_wheel_test(workspace):
     platforms = [f"manylinux_{glibc.replace('.', '_')}" for glibc in GLIBCS]
     write_tiny(workspace, {"answer.cc": THROWS}, platforms=platforms, wheel_test=CHECK)
@@ -27,7 +28,6 @@ def test_each_of_the_six_platforms_builds_and_passes_its_wheel_test(workspace):
     assert {check["status"] for one in checks for check in one.values()} == {"passed"}
 
 
-@pytest.mark.slow
 def test_each_other_python_builds_and_gets_dependencies_of_its_own_abi(workspace):
     wheel_test = {
         "command": ["python", "-c", "import markupsafe._speedups"],

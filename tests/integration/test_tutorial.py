@@ -5,7 +5,11 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from support import cli, projects
+
+pytestmark = pytest.mark.slow
 
 BLOCK = re.compile(r"^(?:`([^`\n]+)`:\n\n)?```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

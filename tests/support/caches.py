@@ -23,7 +23,7 @@ _DOWNLOADS = ("toolchains", "verified", "uv", "repodata")
 
 @contextmanager
 def shared_cache():
-    """One for all workers. Only its downloads outlive the run, so no build or result is reused."""
+    """One for all workers. Its downloads outlive the run, and no build or result does."""
     _ROOT.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         for number in itertools.count():  # Another run may have the first one.
@@ -71,7 +71,11 @@ def stop_bazel_servers(cache, workspace=None):
 def _keep_only_downloads(cache):
     stop_bazel_servers(cache)
     made_by_tests = (*cache.glob("toolchains/*-sysroot-*"), *cache.glob("toolchains/glibc-source*"))
-    for path in (*made_by_tests, *(one for one in cache.iterdir() if one.name not in _DOWNLOADS)):
+    kept = list(_DOWNLOADS)
+    if run := os.environ.get("WHEELYARD_TEST_RUN"):  # The pytest runs of one .ci/run share builds.
+        kept += [f"run-{run}", *(["actions"] if (cache / f"run-{run}").exists() else [])]
+        (cache / f"run-{run}").touch()
+    for path in (*made_by_tests, *(one for one in cache.iterdir() if one.name not in kept)):
         if path.name == "bazel":  # Its outputs are read-only.
             subprocess.run(["chmod", "-R", "u+w", path], check=True)
         shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -12,6 +12,7 @@ import tarfile
 import zipfile
 
 import msgspec
+from elftools.elf.elffile import ELFFile
 
 from support.projects import AARCH64, X86_64, load_tiny
 from wheelyard.release.dist import files as dist_files
@@ -89,6 +90,10 @@ class Compilers:
         command += ["-x", "c", "-", "-x", "none", "-L.", "-Wl,--no-as-needed", *flags]
         subprocess.run([*command, "-o", path], input=source.encode(), cwd=self.folder, check=True)
         return path
+
+
+def read_elf(path):
+    return ELFFile(io.BytesIO(path.read_bytes()))
 
 
 def make_sdist(folder, version="1.0", *, fields="", inside="PKG-INFO"):

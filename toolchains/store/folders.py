@@ -7,6 +7,7 @@ when it was last hashed. So a check hashes only what has changed, or everything 
 import hashlib
 import json
 import os
+import shutil
 import stat
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,6 +33,9 @@ def has_intact(folder: Path, name: str) -> bool:
         console.warn(f"{name} is installed again, because {damage} in {folder}")
         with suppress(FileNotFoundError):  # Another process found it too.
             files.discard(folder)
+        # This task's downloads are hard links to the same files.
+        for downloads in files.folder_until_exit(files.cache_folder() / "downloads").iterdir():
+            shutil.rmtree(downloads)
     return folder.is_dir()
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from support import backend, cli, gdb, projects
 
+pytestmark = pytest.mark.slow
+
 ANSWER = "import tiny; print(tiny.answer)"
 # Also prints how many programs the import started.
 COUNTED = """import sys

@@ -17,6 +17,8 @@ from wheelyard.release.elf import reader
 from wheelyard.toolchains.cuda import root as cuda_root
 from wheelyard.toolchains.locked_tools import LockedTools
 
+pytestmark = pytest.mark.slow
+
 ANSWER = "import tiny; print(tiny.answer)"
 TAG = "cp" + backend.PYTHON.replace(".", "")
 needs_compiler = pytest.mark.skipif(not shutil.which("g++"), reason="needs the system's g++")
@@ -135,7 +137,6 @@ def test_a_target_builds_with_the_running_python_and_must_agree_with_project(wor
     assert "project.dependencies: states numpy, but the wheel of //:wheel states none" in error
 
 
-@pytest.mark.slow
 @needs_compiler
 def test_without_a_lock_file_bazel_comes_from_conda_forge_or_from_path(write, tmp_path):
     tools = LockedTools(project.find(root := write()).distributions[0])

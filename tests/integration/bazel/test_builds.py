@@ -23,6 +23,8 @@ from support.projects import (
     write_tiny,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def only_wheel(workspace):
     (path,) = workspace.glob("dist/*.whl")
@@ -199,7 +201,6 @@ def test_actions_declare_the_toolchain_and_name_no_path_of_the_machine(workspace
     )
 
 
-@pytest.mark.slow
 def test_a_cross_build_fetches_the_hosts_compiler_for_its_own_tools(workspace):
     generator = '#include <stdio.h>\nint main(void) { puts("MADE = 1"); }\n'
     contents = {"tiny/made.py": "//:made"}

@@ -6,11 +6,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 from support import cli
 from support.glibcs import diff
 from support.projects import AARCH64, CUDA, X86_64, add_kernel, edit, write_files, write_tiny
+from support.wheels import read_elf
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -43,7 +45,7 @@ def test_plain_bazelisk_builds_tests_and_queries(workspace, configure):
     cli.git(workspace, "commit", "--message=Remove")
     bazelisk = configure()
     bazelisk("build", f"--config={AARCH64}", "//...")
-    assert ELFFile.load_from_path(workspace / "bazel-bin/libext.so")["e_machine"] == "EM_AARCH64"
+    assert read_elf(workspace / "bazel-bin/libext.so")["e_machine"] == "EM_AARCH64"
     assert "1 test passes" in bazelisk("test", f"--config={AARCH64}", "--config=cp313", "//...")
     assert "//wheelyard:python_headers" in bazelisk(
         "query", f"--config={X86_64}", "deps(//:ext, 1)"
@@ -81,9 +83,11 @@ def test_the_fragments_toolchains_stay_in_use_after_a_config_change(workspace, c
     assert ours["used_by"] == [str(workspace)]
 
 
-def test_a_new_bazelversion_is_not_hidden(workspace, configure):
+def test_a_new_bazelversion_is_not_hidden(workspace, configure, tmp_path, monkeypatch):
     write_tiny(workspace)
     configure()
     write_files(workspace, {".bazelversion": "7.6.1\n"})
-    configure()
+    with cli.serving(tmp_path) as url:  # bazelisk must not look for it on the internet.
+        monkeypatch.setenv("BAZELISK_BASE_URL", url)
+        configure()
     assert not (workspace / ".bazeliskrc").exists()

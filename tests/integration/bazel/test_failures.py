@@ -71,7 +71,11 @@ def test_a_workspace_with_no_wheel_is_locked_tested_and_cleaned(workspace, cache
         assert "files: missing" in cli.run(task, cwd=workspace, status=2).stderr
 
     marks = cache.glob("bazel/*/*/DO_NOT_BUILD_HERE")
-    (output_base,) = (one.parent for one in marks if one.read_bytes().endswith(b" vu"))
+    (output_base,) = (
+        one.parent
+        for one in marks
+        if one.read_bytes().decode(errors="replace").startswith(str(workspace.parent))
+    )
     server = Path("/proc", (output_base / "server/server.pid.txt").read_text(), "cmdline")
     assert b"bazel" in server.read_bytes()
     cli.run("clean", cwd=workspace)

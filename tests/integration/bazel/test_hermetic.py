@@ -7,7 +7,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 from support import cli
 from support.caches import scratch_cache, stop_bazel_servers
@@ -23,6 +22,9 @@ from support.projects import (
     write_tiny,
 )
 from support.remote_caches import free_port
+from support.wheels import read_elf
+
+pytestmark = pytest.mark.slow
 
 UNCACHED = ("--disk_cache=", "--subcommands")
 
@@ -89,7 +91,6 @@ def restore(source, target):
     (shutil.copy if "/share/bazel/" in source else os.link)(source, target)
 
 
-@pytest.mark.slow
 def test_a_moved_store_and_checkout_need_no_network_and_compile_nothing(tmp_path):
     wheel_test = {
         "command": ["python", "-c", "import six, ssl, zoneinfo; zoneinfo.ZoneInfo('UTC')"]
@@ -159,7 +160,7 @@ def test_an_extension_works_beside_the_systems_libstdcxx_and_exports_none_of_its
     edit(workspace / "BUILD.bazel", '"ext.c"', '"ext.cc"')
     build(workspace, f"--compilation_mode={mode}")
     zipfile.ZipFile(next(workspace.glob("dist/*.whl"))).extractall(tmp_path)
-    ours = ELFFile.load_from_path(tmp_path / "tiny/_ext.so")
+    ours = read_elf(tmp_path / "tiny/_ext.so")
     symbols = ours.get_section_by_name(".dynsym").iter_symbols()
     exported = {one.name for one in symbols if one["st_shndx"] != "SHN_UNDEF"}
     assert exported - {"_init", "_fini"} == {"PyInit__ext"}  # Those two are glibc 2.17's.

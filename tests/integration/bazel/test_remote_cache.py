@@ -11,6 +11,8 @@ from support import cli
 from support.projects import write_tiny
 from support.remote_caches import free_port, http_server
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_pull_request_reads_a_bucket_and_never_writes(workspace):
     user_files = {".bazelrc": "build --remote_upload_local_results\n"}

@@ -7,6 +7,8 @@ from support import cli
 from support.projects import AARCH64, EXAMPLE, copy_unignored, update_config, write_tiny
 from support.remote_caches import free_port, worker
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
@@ -34,7 +36,6 @@ def test_a_service_that_is_down_stops_no_release(workspace):
     assert f"warning: continuing without the remote execution at {url}" in log
 
 
-@pytest.mark.slow
 def test_a_worker_builds_and_tests_the_cuda_example_with_the_local_bytes(workspace, tmp_path):
     update_config(copy_unignored(EXAMPLE, workspace), sdist=False)
 

@@ -22,6 +22,8 @@ from support.projects import (
     write_tiny,
 )
 
+pytestmark = pytest.mark.slow
+
 FILES = {"gauge/_native.so": "//native:_native.so"}
 
 

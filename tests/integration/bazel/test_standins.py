@@ -7,6 +7,8 @@ import pytest
 from support import cli
 from support.projects import edit, write_files, write_tiny
 
+pytestmark = pytest.mark.slow
+
 IN_A_FOLDER = 'bazel_dep(name = "zlib")\nlocal_path_override(module_name = "zlib", path = "z")'
 
 

@@ -16,6 +16,8 @@ from support.projects import (
     write_tiny,
 )
 
+pytestmark = pytest.mark.slow
+
 NO_NETWORK = "common --repository_disable_download\n"
 
 
@@ -29,7 +31,6 @@ def test_a_version_that_conda_forge_lacks_is_left_to_bazelisk(tmp_path):
     assert [name for name in pins(tmp_path) if name.startswith("bazel-")] == ["bazel-7.7.1"]
 
 
-@pytest.mark.slow
 def test_the_example_builds_on_bazel_8_with_no_network(workspace):
     write_files(copy_unignored(EXAMPLE, workspace), {".bazelversion": "8.x\n"})
     update_config(workspace, sdist=False)
@@ -46,7 +47,6 @@ def test_the_example_builds_on_bazel_8_with_no_network(workspace):
     assert {checks[name]["status"] for name in ("tests", "cuda", "command")} == {"passed"}
 
 
-@pytest.mark.slow
 def test_a_workspace_file_and_a_shell_test_work_on_bazel_8_with_no_network(workspace):
     files = {".bazelversion": "8.x", ".bazelrc": NO_NETWORK, "t.sh": '#!/bin/sh\ntest -f "$DATA"\n'}
     write_tiny(workspace, files)
@@ -60,7 +60,6 @@ def test_a_workspace_file_and_a_shell_test_work_on_bazel_8_with_no_network(works
     assert not (workspace / "MODULE.bazel").exists()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("compiler", "step"), [("gcc", "-flto"), ("clang", "LTO Backend")])
 def test_thin_lto_works_on_bazel_8_with_no_network(workspace, compiler, step):
     write_tiny(workspace, {".bazelversion": "8.x", ".bazelrc": NO_NETWORK}, compiler=compiler)
@@ -69,7 +68,6 @@ def test_thin_lto_works_on_bazel_8_with_no_network(workspace, compiler, step):
     assert step in cli.run("build", "--test", "--", *flags, cwd=workspace).stderr
 
 
-@pytest.mark.slow
 def test_bazel_9_is_locked_and_asks_the_registry_for_its_rules(workspace, tmp_path):
     write_files(tmp_path, {"bazel_registry.json": "{}"})
     write_tiny(

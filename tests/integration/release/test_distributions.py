@@ -8,6 +8,8 @@ import pytest
 from support import cli
 from support.projects import BUILD, CUDA, add_kernel, edit, write_files, write_pure, write_tiny
 
+pytestmark = pytest.mark.slow
+
 
 def expecting(answer):
     return {"command": ["python", "-c", f"import tiny; assert tiny.answer == {answer}"]}

@@ -12,6 +12,8 @@ from support.publishing import read_all
 from support.wheels import make_wheel
 from wheelyard.release.publish.storage.destination import open_destination
 
+pytestmark = pytest.mark.slow
+
 IGNORED = {".gitignore": "*.local\n*.local.*\n.bazelrc.user\n__pycache__/\n"}
 IMPORT = "try-import %workspace%/.bazelrc.user\n"
 RULES = """

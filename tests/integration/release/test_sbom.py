@@ -6,6 +6,8 @@ import pytest
 from support import backend, cli, projects, registry, sboms
 from support.projects import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = 'package(default_visibility = ["//visibility:public"])\n'
 MIT = (REPOSITORY / "LICENSE").read_text(encoding="utf-8")
 BUILD = """

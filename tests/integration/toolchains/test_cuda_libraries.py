@@ -10,6 +10,8 @@ from support import cli
 from support.projects import CUDA, X86_64, configure, copy_sample
 from wheelyard.core.nvidia import LINKABLE
 
+pytestmark = pytest.mark.slow
+
 # Without a GPU, the kernel's launcher returns -1.
 CHECK = """
 import sys
@@ -60,7 +62,6 @@ def test_a_library_that_needs_a_newer_glibc_is_refused_before_any_download(tmp_p
     assert not (cache / "uv").exists()
 
 
-@pytest.mark.slow
 def test_every_library_is_tested_required_and_loaded_on_both_architectures(workspace):
     write_project(workspace, tuple(LINKABLE), "manylinux_2_28")
     cli.run("toolchains.lock", cwd=workspace)

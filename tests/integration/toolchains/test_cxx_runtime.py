@@ -21,6 +21,8 @@ from support.projects import (
 )
 from wheelyard.release.elf import reader
 
+pytestmark = pytest.mark.slow
+
 needs_gxx = pytest.mark.skipif(not shutil.which("g++"), reason="the peer needs the system's g++")
 
 # Another package's library. It uses the system's libstdc++, and exports the same templates.
@@ -165,7 +167,6 @@ def test_a_wheel_with_one_cxx_binary_grows_by_less_than_5_percent(workspace, inc
     assert sizes["bundled"] < 1.05 * sizes["static"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flag", "platform"), [("--features=thin_lto", X86_64), ("--copt=-flto", AARCH64)]
 )
@@ -175,7 +176,6 @@ def test_gcc_optimizes_at_link_time(workspace, flag, platform):
     assert "LTRANS jobs" in log
 
 
-@pytest.mark.slow
 def test_sibling_distributions_share_one_runtime(workspace, tmp_path):
     libraries = {"cxx/libreader.so": "//:libreader.so", "cxx/": "//:thrower_shared"}
     plugin = {
@@ -195,7 +195,6 @@ def test_sibling_distributions_share_one_runtime(workspace, tmp_path):
     assert (first.name, first.read_bytes()) == (second.name, second.read_bytes())
 
 
-@pytest.mark.slow
 @needs_gxx
 def test_the_systems_runtime_passes_every_case_on_both_architectures(workspace, tmp_path):
     settings = {"platforms": ["manylinux_2_28"], "cxx-runtime": "system"}
@@ -209,7 +208,6 @@ def test_the_systems_runtime_passes_every_case_on_both_architectures(workspace, 
     assert subprocess.check_output([site / "cxx/program"]) == b"unwound"
 
 
-@pytest.mark.slow
 @needs_gxx
 @pytest.mark.parametrize("runtime", ["system", "bundled"])
 def test_only_the_systems_runtime_shares_objects_with_another_package(workspace, tmp_path, runtime):
@@ -217,11 +215,11 @@ def test_only_the_systems_runtime_shares_objects_with_another_package(workspace,
     write_tiny(workspace, {"ext.cc": CALLS_THE_PEER}, wheel_test={"imports": []}, **settings)
     edit(workspace / "BUILD.bazel", '"ext.c"', '"ext.cc"')
     cli.run("toolchains.lock", cwd=workspace)
-    warnings = build(workspace)[0]["manylinux"]["warnings"]
-    assert ['cxx-runtime = "system"' in one for one in warnings] == (
-        [True] if runtime == "bundled" else []
-    )
+    if runtime == "bundled":
+        assert 'cxx-runtime = "system"' in cli.error_of("build", cwd=workspace)
+        return
+    assert build(workspace)[0]["manylinux"]["warnings"] == []
     compile_with_system(PEER, unzip(workspace, tmp_path) / "libpeer.so")
     code = "import ctypes; ctypes.CDLL('./libpeer.so', 0x100); import tiny; print(tiny.answer)"
     command = [python_prefix(workspace) / "bin/python3.12", "-c", code]
-    assert json.loads(subprocess.check_output(command, cwd=tmp_path)) == (runtime == "system")
+    assert json.loads(subprocess.check_output(command, cwd=tmp_path)) == 1

@@ -9,17 +9,19 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 from support import cli, glibcs
 from support.glibcs import diff
 from support.projects import edit, load_tiny, write_tiny
 from support.remote_caches import http_server
+from support.wheels import read_elf
 from wheelyard.core import project
 from wheelyard.core.errors import ToolchainError, WheelyardError
 from wheelyard.toolchains.lock import locking
 from wheelyard.toolchains.locked_tools import LockedTools
 from wheelyard.toolchains.python import venv
+
+pytestmark = pytest.mark.slow
 
 PLATFORM = "manylinux_2_36_aarch64"
 ANSWER_2 = diff("answer.c", *(f"int answer(void) {{\n  return {n};\n}}\n" for n in (1, 2)))
@@ -67,7 +69,7 @@ def test_glibc_is_patched_configured_and_cross_built_without_host_tools(
     glibc = glibcs.settings_for(tarball, patches=["two.patch"], configure=["--with-text=a $(b)"])
     sysroot = built(tmp_path, glibc | {"source": tarball.name})
     assert "return 2" in (sysroot / "usr/answer.c").read_text()
-    assert ELFFile.load_from_path(sysroot / "lib64/libc.so.6")["e_machine"] == "EM_AARCH64"
+    assert read_elf(sysroot / "lib64/libc.so.6")["e_machine"] == "EM_AARCH64"
     assert (sysroot / "usr/lib64/libc.so").readlink() == Path("../../lib64/libc.so.6")
     given = (sysroot / "usr/given").read_text()
     assert "\n--with-text=a $(b)\n" in given
@@ -157,7 +159,6 @@ def patch_of(tarball, edits):
     return patch
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="it takes Debian's glibc-source package")
 def test_a_wheel_builds_against_a_patched_debian_glibc_but_must_not_need_the_patch(
     tmp_path, workspace

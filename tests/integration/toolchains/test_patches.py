@@ -8,6 +8,8 @@ from support.projects import X86_64, edit, load_tiny, write_files, write_tiny
 from wheelyard.core.errors import ToolchainError
 from wheelyard.toolchains.locked_tools import LockedTools
 
+pytestmark = pytest.mark.slow
+
 HEADER = "usr/include/errno.h"
 
 

@@ -13,6 +13,8 @@ from support.glibcs import diff
 from support.projects import X86_64, edit, load_tiny, write_tiny
 from wheelyard.toolchains.locked_tools import LockedTools
 
+pytestmark = pytest.mark.slow
+
 INSTALL = """
 import os, pathlib, sys
 from wheelyard.core import project

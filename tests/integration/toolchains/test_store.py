@@ -2,15 +2,17 @@ import dataclasses
 import subprocess
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 from support import cli
 from support.caches import scratch_cache
 from support.projects import AARCH64, BUILD, CUDA, X86_64, load_tiny, write_tiny
+from support.wheels import read_elf
 from wheelyard.core.errors import ToolchainError
 from wheelyard.core.platforms import Arch
 from wheelyard.toolchains.lock import lockfile
 from wheelyard.toolchains.locked_tools import LockedTools
+
+pytestmark = pytest.mark.slow
 
 
 def corrupt_hash(project, component):
@@ -71,7 +73,7 @@ def test_downloads_are_discarded_and_an_installed_python_has_no_debug_informatio
     assert sorted(path.name for path in cache.iterdir()) == ["downloads", "toolchains", "uses"]
     assert list((cache / "downloads").iterdir()) == []
     (python,) = cache.glob("toolchains/python-*/bin/python3.12")
-    assert ELFFile.load_from_path(python).get_section_by_name(".debug_info").data_size == 0
+    assert read_elf(python).get_section_by_name(".debug_info").data_size == 0
     assert subprocess.check_output([python, "-c", "import decimal; print(1)"]) == b"1\n"
 
 

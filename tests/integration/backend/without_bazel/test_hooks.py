@@ -100,7 +100,7 @@ def test_a_macos_binary_that_needs_a_library_from_bazel_is_refused(write, tmp_pa
 def test_no_hook_imports_a_cloud_github_or_lint_library(write, tmp_path):
     code = f"""import sys, wheelyard.backend as backend
 for hook in backend.__all__:
-    getattr(backend, hook)({str(tmp_path / "out")!r})
+    getattr(backend, hook)(None if "requires" in hook else {str(tmp_path / "out")!r})
 print(*{{name.partition(".")[0] for name in sys.modules if not name.startswith("google")}})
 print(*(name for name in sys.modules if name.startswith("google.")))"""
     loaded = set(backend.output_of(sys.executable, code, cwd=write()).split())

@@ -15,6 +15,8 @@ from wheelyard.release.gate.target import Target
 from wheelyard.release.publish.catalog import catalog_files, manifest
 from wheelyard.release.publish.storage.destination import open_destination
 
+pytestmark = pytest.mark.slow
+
 RELEASE, NIGHTLY = ".github/workflows/release.yml", ".github/workflows/nightly.yml"
 IDENTITY = {"identity-provider": "projects/1/locations/global/workloadIdentityPools/a/providers/b"}
 
@@ -39,7 +41,6 @@ def test_a_tag_that_names_another_version_stops_the_release_before_any_build(buc
     assert "tagged v2.0, but the project's version is 1.0" in runner.log
 
 
-@pytest.mark.slow
 def test_a_release_fans_out_and_waits_for_the_wheels_of_every_job(bucket, tmp_path):
     pure = {"abi": "pure", "files": {"front": "front"}, "try": {"imports": ["front", "tiny"]}}
     wheels = {"tiny": {}, "front": pure | {"project": {"dependencies": ["tiny"]}}}
@@ -73,7 +74,6 @@ def test_a_release_fans_out_and_waits_for_the_wheels_of_every_job(bucket, tmp_pa
     assert (tmp_path / "site/tiny/__init__.py").read_text() == "VALUE = 1\n"
 
 
-@pytest.mark.slow
 def test_a_subfolders_nightly_is_tested_published_apart_and_then_pruned(bucket, tmp_path):
     nightlies, folder = f"{bucket}/each night", "it's $(here)"
     root = tmp_path / "repository"

@@ -180,7 +180,7 @@ sh_test(name = "script", srcs = ["t.sh"], data = [":program"])
     files = {"m.bzl": macro, "BUILD.bazel": build, "WORKSPACE": gone, "bad/BUILD": "unknown()"}
     (write_tiny(workspace, files) / "pyproject.toml").unlink()
     output = cli.run("init", cwd=workspace).stdout
-    config = project.find(workspace).config
+    config = project.find(workspace).distributions[0].config
     assert config.files == {"tiny": "tiny", "tiny/_ext.so": "//:éext"}
     assert {str(one): config.tests_on(one) for one in config.target_platforms} == {
         X86_64: ("//:all", "-//:lost"),

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from support.linting import DUPLICATE, QUIET_CONFIG, Repo
 
+pytestmark = pytest.mark.slow
+
 CALL = "import lib\nlib.work(1)\n"
 WORK = "def work(size):\n    return size\n"
 OTHER_WORK = "def work():\n    return 1\n"

@@ -12,6 +12,8 @@ import pytest
 from support import cli
 from support.linting import DUPLICATE, QUIET_CONFIG
 
+pytestmark = pytest.mark.slow
+
 TRICKY_PROJECT = {
     "pkg/__init__.py": "from pkg.ring_a import A\nimport pkg.absent\n",
     "pkg/ring_a.py": "from pkg import ring_b, ring_c\nA = ring_b.B + ring_c.nothing\n",

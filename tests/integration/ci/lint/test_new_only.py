@@ -2,6 +2,8 @@ import pytest
 
 from support.linting import DUPLICATE, QUIET_CONFIG, Repo
 
+pytestmark = pytest.mark.slow
+
 LONG = "# " + "long " * 25 + "line\n"
 OLD = f"""import os
 SIZE = 1

@@ -9,6 +9,8 @@ import pytest
 
 from support.github_server import DROP, STALL, Fault
 
+pytestmark = pytest.mark.slow
+
 WRITES = ("issues/create", "issues/add-assignees", "issues/create-comment", "issues/update")
 
 

@@ -6,6 +6,8 @@ from support import projects
 from support.runner import Runner, load, triggers
 from wheelyard.ci.github.client import Permission
 
+pytestmark = pytest.mark.slow
+
 WORKFLOW, ACTION = ".github/workflows/rollback.yml", ".github/actions/rollback"
 
 
@@ -17,7 +19,6 @@ def test_the_workflow_has_just_the_permissions_and_inputs_that_exist():
     assert set(triggers(workflow)["workflow_call"]["inputs"]) == released - {"token"}
 
 
-@pytest.mark.slow
 def test_the_workflows_own_steps_file_an_issue(repo, github, job, tmp_path):
     source = projects.copy_unignored(projects.REPOSITORY, tmp_path / "the action")
     token = job.env.pop("GITHUB_TOKEN")

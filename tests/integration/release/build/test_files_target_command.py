@@ -2,10 +2,13 @@
 
 import zipfile
 
+import pytest
 from packaging.metadata import Metadata
 
 from support import cli
 from support.projects import AARCH64, copy_sample
+
+pytestmark = pytest.mark.slow
 
 TAG = f"manylinux2014_aarch64.{AARCH64}"
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import count
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -24,6 +25,8 @@ from wheelyard.release.publish.maintain import prune, repair, yank
 from wheelyard.release.publish.site import links
 from wheelyard.release.publish.storage.destination import open_destination
 from wheelyard.release.publish.storage.layout import CATALOG, CATALOG_COPY
+
+pytestmark = pytest.mark.slow
 
 VERSIONS = ["0.9", "1.1", "2.0", "3.0.dev1", "3.0.dev2", "3.0.dev3"]
 CHOICE = st.integers(0, 999)

@@ -10,6 +10,8 @@ import pytest
 from support import cli, projects
 from support.wheels import make_wheel
 
+pytestmark = pytest.mark.slow
+
 MEGABYTE = 2**20
 FILL = "cat /dev/zero >> disk/filler 2> /dev/null || true"
 

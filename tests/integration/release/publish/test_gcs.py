@@ -18,6 +18,8 @@ from wheelyard.release.publish.storage import gcs
 from wheelyard.release.publish.storage.destination import open_destination
 from wheelyard.release.publish.storage.interface import ABSENT, LocalFile, Retained
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def publisher(bucket, tmp_path):

@@ -12,6 +12,8 @@ from support.publishing import publish
 from support.wheels import make_sdist, make_wheel, pip_install
 from wheelyard.release.publish.maintain import yank
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def base_url(storage):

@@ -15,6 +15,8 @@ from wheelyard.release.publish.publisher import Publisher
 from wheelyard.release.publish.storage.destination import open_destination
 from wheelyard.release.publish.storage.folder import FolderStorage
 
+pytestmark = pytest.mark.slow
+
 
 class Overtaken(FolderStorage):
     """A real folder, on which `rival` runs to its end before operation number `at`."""
@@ -106,7 +108,7 @@ THOROUGH = [("publish", "promote", None, ALL), ("repair", "repair", damage, ALL)
 
 @pytest.mark.parametrize(
     ("task", "rival", "accident", "operations"),
-    [*QUICK, *(pytest.param(*case, marks=pytest.mark.slow) for case in THOROUGH)],
+    [*QUICK, *THOROUGH],
 )
 def test_a_task_that_is_overtaken_succeeds(tmp_path, tasks, task, rival, accident, operations):
     before = open_destination("before", tmp_path, 1)

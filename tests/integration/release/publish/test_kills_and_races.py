@@ -30,6 +30,8 @@ from wheelyard.core.errors import PublishError
 from wheelyard.release.publish.catalog import catalog_files
 from wheelyard.release.publish.maintain import repair
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["folder", "gcs"])
 def destination(request, tmp_path):
@@ -86,10 +88,10 @@ def in_version_folders(files):
     ("earlier", "then"),
     [
         ("1.0", "other bytes"),
-        pytest.param("1.0", "the same", marks=pytest.mark.slow),
-        pytest.param("1.0", "repair", marks=pytest.mark.slow),
-        pytest.param("3.0", "the same", marks=pytest.mark.slow),
-        pytest.param(None, "the same", marks=pytest.mark.slow),
+        ("1.0", "the same"),
+        ("1.0", "repair"),
+        ("3.0", "the same"),
+        (None, "the same"),
     ],
 )
 def test_a_publisher_killed_at_any_operation(
@@ -124,7 +126,6 @@ def test_a_publisher_killed_at_any_operation(
     assert claims == {False, True}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("work", "versions", "latest", "folders"),
     [
@@ -180,7 +181,6 @@ def test_eight_racing_processes(destination, storage, tmp_path, versions, same_b
     assert storage.entries(".wheelyard/staging/") == {}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("destination", ["folder"], indirect=True)
 @pytest.mark.parametrize("killed", ["publish", "prune"])
 def test_shared_symbols_survive_a_kill_at_any_operation(

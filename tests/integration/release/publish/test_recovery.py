@@ -21,6 +21,8 @@ from wheelyard.release.publish.catalog import catalog_files
 from wheelyard.release.publish.maintain import prune, repair, verify, yank
 from wheelyard.release.publish.storage.layout import CATALOG, CATALOG_COPY
 
+pytestmark = pytest.mark.slow
+
 BOTH = (CATALOG, CATALOG_COPY)
 REASON = "See https://forum.example.invalid/t/some-long-name/12"
 

@@ -134,7 +134,7 @@ def test_every_task_opens_each_released_format(tmp_path, number):
     before = catalog_files.read(storage)[0]
     for words in ("list", "verify", "promote 1.0 --to=final", "yank 1.0", "yank 1.0 --undo"):
         cli.run(*f"releases.{words}".split(), "--at=copy", cwd=tmp_path)
-    revisions = {"revision": before.revision, "served_revision": before.pages_revision}
+    revisions = {"revision": before.revision, "pages_revision": before.pages_revision}
     assert replace(catalog_files.read(storage)[0], **revisions) == before
     assert repair.repair(storage).done == []
     assert_consistent(storage, "1.0")

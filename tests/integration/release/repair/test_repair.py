@@ -42,12 +42,11 @@ class Tree:
         self.solib.mkdir(parents=True)
         self.options = RepairOptions(
             objcopy=compilers.tool("objcopy", arch),
-            patchelf=compilers.tool("patchelf"),
+            patchelf=lambda: compilers.tool("patchelf"),
             platform=compilers.platforms[arch],
             library_folder="tiny.libs",
             project_roots=(folder / "output base",),
             bin_folders=(self.bin,),
-            strip=True,
             scratch=folder / "scratch",
             debug_folder=folder / "debug",
         )
@@ -67,7 +66,7 @@ class Tree:
 
     def repair(self, files, **changes):
         members = [Member(name, source, "entry") for name, source in files.items()]
-        repaired = repair(members, replace(self.options, **changes))
+        repaired, _ = repair(members, replace(self.options, **changes))
         return {member.path: member.source for member in repaired}
 
     def install(self, repaired, site="site"):
@@ -160,7 +159,7 @@ def test_symbols_move_to_the_debug_folder_unless_stripping_is_off(tree):
         assert b".debug_info" not in path.read_bytes()
         assert f"{Path(name).name}.debug".encode() in path.read_bytes()
         assert b".debug_info" in (tree.folder / f"debug/{name}.debug").read_bytes()
-    kept = tree.repair(files, strip=False, objcopy=Path("absent"))
+    kept = tree.repair(files, objcopy=None)
     assert b".debug_info" in kept[EXT].read_bytes()
 
 
@@ -228,9 +227,9 @@ def test_a_program_among_the_scripts_finds_its_libraries(tree):
 
 def test_no_tool_is_needed_without_a_binary_and_a_failing_one_names_the_file(tree):
     files = {"tiny/a.py": Path(__file__)}
-    assert tree.repair(files, objcopy=Path("absent"), patchelf=Path("absent")) == files
+    assert tree.repair(files, objcopy=Path("absent"), patchelf=None) == files
     with pytest.raises(BuildError, match=f"patchelf cannot repair {EXT}"):
-        tree.repair({EXT: tree.link("ext.so", BASE)}, patchelf=Path(shutil.which("false")))
+        tree.repair({EXT: tree.link("ext.so", BASE)}, patchelf=lambda: Path(shutil.which("false")))
 
 
 def test_a_program_keeps_libpython_and_only_executables_stay_executable(tree):

@@ -12,6 +12,8 @@ from support.symbols import symbols_in
 from support.wheels import pip_install
 from wheelyard.release.publish.storage.destination import open_destination
 
+pytestmark = pytest.mark.slow
+
 RELEASE = ".github/workflows/release.yml"
 INPUTS = {"identity-provider": "provider", "gpu-runner": "gpu"}
 SOURCE = """#include <stdexcept>
@@ -38,7 +40,6 @@ def test_a_public_repository_must_ask_to_pass_private_symbols_in_artifacts(bucke
     assert runner.results == {"Plan": "success"}
 
 
-@pytest.mark.slow
 @gdb.needed
 def test_a_debugger_names_the_function_and_line_of_a_crash(bucket, tmp_path):
     root = tmp_path / "repository"

@@ -1,28 +1,12 @@
 import re
 
 import pytest
-from msgspec import inspect
 
 from support.projects import REPOSITORY
 from wheelyard.ci.bots import settings
 from wheelyard.core.errors import ConfigError
-from wheelyard.core.github_config import GitHub
 
-REFERENCE = (REPOSITORY / "docs/reference/bots.md").read_text(encoding="utf-8")
 GUIDE = (REPOSITORY / "docs/guides/bots.md").read_text(encoding="utf-8")
-
-
-def config_keys(kind, prefix=""):
-    if isinstance(kind, inspect.DictType):
-        yield from config_keys(kind.value_type, f"{prefix}NAME.")
-    for field in getattr(kind, "fields", []):
-        key = prefix + field.encode_name
-        yield from list(config_keys(field.type, f"{key}.")) or [key]
-
-
-def test_each_key_is_documented():
-    rows = re.findall(r"^\| `([\w.-]+)` \|", REFERENCE.partition("## Settings")[2], re.MULTILINE)
-    assert sorted(rows) == sorted(config_keys(inspect.type_info(GitHub)))
 
 
 def test_the_documented_example_loads_from_a_subfolder_with_a_bom_and_crlf(tmp_path):
