@@ -47,13 +47,12 @@ def pack_and_audit(tree: Path, out: Path, threads: int, repairs: bool) -> None:
         options = RepairOptions(
             platform=PLATFORM,
             library_folder="libs",
-            objcopy=Path("objcopy"),
-            patchelf=Path("patchelf"),
-            strip=False,
+            objcopy=None,
+            patchelf=lambda: Path("patchelf"),
             scratch=out / "scratch",
             debug_folder=out / "debug",
         )
-        members = repair(members, options)
+        members, _ = repair(members, options)
     (dist_info,) = tree.glob("*.dist-info")
     path = out / f"{dist_info.stem}-cp312-cp312-{PLATFORM}.whl"
     entries = [zip_writer.ZipEntry(member.path, member.source) for member in members]

@@ -140,7 +140,8 @@ def _siblings(
             if (other.project, other.version) == (distribution.name, wheel.version)
             and (plan := _plan_of(other, distribution))
             for one in plan.builds
-            if (one.python, one.platform.arch) == (build.python, build.platform.arch)
+            if replace(one, platform=build.platform) == build
+            and one.platform.arch == build.platform.arch
         ]
         if fitting:
             found.append(release[min(fitting)[-1]])
