@@ -114,14 +114,16 @@ def _fetch_glibc(job: Installation) -> None:
 
 _DEV = "include lib/*.a lib/cmake lib/pkgconfig"
 # `specs` would add an RPATH to every link, and `libstdc++.so` would link too new a version.
-_GCC = f"{_DEV} lib/gcc/*/*/specs lib/gcc/*/*/libstdc++.so lib/gcc/*/*/plugin */sysroot share"
-_GCC += " libexec/gcc/*/*/cc1obj*"
+_GCC = (
+    f"{_DEV} lib/gcc/*/*/specs lib/gcc/*/*/libstdc++.so lib/gcc/*/*/plugin */sysroot share "
+    "libexec/gcc/*/*/cc1obj*"
+)
 _CLANG = f"{_DEV} lib/libLTO* lib/libRemarks* libexec share"
 _SYSROOT = "*/sysroot/usr/share */sysroot/usr/lib64/locale */sysroot/usr/*bin"
 _CUDA = "targets/*/lib/libnvptxcompiler_static.a share"
 _PYTHON = "include/[!p]* lib/*.a man share/doc share/info share/man"
-_BAZEL = f"{_DEV} fonts share/[!b]* lib/jvm/lib/src.zip lib/jvm/lib/fonts"
-_BAZEL += " lib/jvm/lib/server/classes_*.jsa"  # Start-up caches for other JVM settings.
+# The .jsa files are start-up caches for other JVM settings.
+_BAZEL = f"{_DEV} fonts share/[!b]* lib/jvm/lib/src.zip lib/jvm/lib/fonts lib/jvm/*/*/classes_*.jsa"
 _for_bazel = sysroots.keep_links_inside  # Bazel refuses an input that links to nothing.
 
 RECIPES = {

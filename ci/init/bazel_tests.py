@@ -13,13 +13,14 @@ from wheelyard.core.platforms import Arch, host_arch
 from wheelyard.release.audit.problems import short_list
 
 _GPU_PROBE = re.compile(r"cudaGetDeviceCount|cuDeviceGetCount|cuInit")
+_HAS_SETUPTOOLS = "The Python that rules_python downloads includes setuptools."
 _OTHER_LANGUAGES = ("android", "go_", "ios_", "java", "js_", "kt_", "objc", "rust", "swift")
 
 
 def add(detected: Detection, draft: Draft, python: str, requires: Sequence[str]) -> None:
     settings, targets = detected.settings, detected.targets
-    rules = targets.below(detected.sources.folder)
-    tests = [rule for rule in rules if rule.is_test and "manual" not in rule.values("tags")]
+    tests = [rule for rule in targets.below(detected.sources.folder) if rule.is_test]
+    tests = [test for test in tests if "manual" not in test.values("tags")]
     unrunnable, native_only = [], []
     excluded: dict[str, list[str]] = {}
     for test in tests:
@@ -47,8 +48,7 @@ def add(detected: Detection, draft: Draft, python: str, requires: Sequence[str])
     if has_py_test and not settings.pip_hubs and needed:
         draft.set("py-test-requires", needed)
     elif python in ("3.10", "3.11") and _uses_pip(targets.closure(native_only), settings):
-        comment = "The Python that rules_python downloads includes setuptools."
-        draft.set("py-test-requires", ["setuptools<81"], comment)
+        draft.set("py-test-requires", ["setuptools<81"], _HAS_SETUPTOOLS)
 
 
 def _why_unrunnable(closure: Sequence[Rule], detected: Detection, python: str) -> str:

@@ -61,7 +61,8 @@ def unpacked(sdist: DistFile, job: Job, wheel: DistFile) -> Iterator[Distributio
         marker = sdist_marker.read(top)
         assert marker
         with workspace.copy_of(top, marker) as project, workdir.locked(project, wait=True):
-            yield next(one for one in project.distributions if one.may_be(sdist.project))
+            own, *_ = (one for one in project.distributions if one.may_be(sdist.project))
+            yield own
     except WheelyardError as error:
         problem = f"{sdist.path.name} does not give a working wheel: {error}"
         raise CheckError(problem, f"{_ADVICE}\n{error.advice}") from error

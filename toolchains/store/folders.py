@@ -72,13 +72,13 @@ def _find_damage(folder: Path) -> str | None:
     return None
 
 
-def _scan(root: Path) -> dict[str, _Status]:
+def _scan(folder: Path) -> dict[str, _Status]:
     """Each file's status. Python rewrites its own bytecode, so that is left out."""
     found, pending = {}, [""]
     while pending:
         prefix = pending.pop()
         # Every task pays for this loop, and a relative lookup is faster than a full path.
-        descriptor = os.open(root / prefix, os.O_RDONLY)
+        descriptor = os.open(folder / prefix, os.O_RDONLY)
         try:
             for entry in os.scandir(descriptor):
                 if not entry.is_dir(follow_symlinks=False):

@@ -186,7 +186,7 @@ class DistributionConfig(_BuildKeys, frozen=True, kw_only=True):
     def options_for(self, platform: Platform) -> PlatformOptions:
         """A platform outside the matrix gets the options that are for every platform."""
         shared = PlatformOptions(self.bazel_flags, self.env, self.tests)
-        return self.per_platform.get(str(platform), shared)
+        return dict(self.per_platform).get(str(platform), shared)
 
     def tests_on(self, platform: Platform) -> tuple[str, ...]:
         return self.options_for(platform).tests or ()
