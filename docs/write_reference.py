@@ -12,7 +12,7 @@ from wheelyard.core.config import Config
 
 FOLDER = Path(__file__).with_name("reference")
 TOPICS = {
-    "The matrix": "pythons platforms abi abi3-from",
+    "The matrix": "pythons platforms abi abi3-from cpu cpu-dispatch",
     "The wheel": "files target command exclude stubgen strip max-size external-libraries wheels",
     "Metadata and sources": "project version tag-prefix dependencies sdist",
     "The build": "bazel-flags env requires before-build per-platform python-toolchain stand-ins",

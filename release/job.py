@@ -1,7 +1,7 @@
 """The values that the stages of the pipeline pass to one another."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,3 +60,7 @@ class Contents:
     """The members that repair added."""
     bundled_from: Sequence[Path] = ()
     bazel_flags: tuple[str, ...] = ()
+    runfiles: Mapping[str, str] = field(default_factory=dict)
+    """The `data` files of its binaries and their dependencies, and the target that has each."""
+    sources: Sequence[Path] = ()
+    """The files that the members were made from, before repair."""

@@ -57,7 +57,7 @@ def release(request: Request, target: Target) -> Published:
     preflight = Preflight.open(request, target)
     destination, project = preflight.destination, request.project
     version = choose_version(preflight)
-    others = included.load(request.included)
+    others = included.load(request.included, project.config.external_libraries)
     if version:
         gate.require_includable(others, version, project)
     strictness = Strictness.CLEAN if destination.must_be_clean else Strictness.WHEELS
@@ -79,20 +79,26 @@ def release_built(request: Request, target: Target, folder: Path) -> Published:
     preflight = Preflight.open(replace(request, included=[*request.included, folder]), target)
     built = merge.load(folder, project, preflight.origin.commit)
     preflight.check_built(built[0])
-    others = included.load(request.included)
+    others = included.load(request.included, project.config.external_libraries)
     gate.require_includable(others, built[0].version, project)
     others = included.with_origin(others, built, project.root)
     return _finish_files([*built, *others], preflight.destination)
 
 
 def publish(
-    path: Path, target: Target, start: Path = Path(), *, partial: bool, more: Sequence[Path] = ()
+    path: Path,
+    target: Target,
+    start: Path = Path(),
+    *,
+    partial: bool,
+    more: Sequence[Path] = (),
+    external: Sequence[str] = (),
 ) -> Published:
     """The project is looked for at `start`, and then where the files are."""
     destination = target.open()
-    others = included.load(more)
+    others = included.load(more, external)
     named = {one.path.resolve() for one in others}
-    own = [one for one in included.load([path]) if one.path.resolve() not in named]
+    own = [one for one in included.load([path], external) if one.path.resolve() not in named]
     gate.require_whole_folder(path, own, others, partial=partial)
     policy = projects.policy_of([start, path], {one.project for one in (*own, *others)})
     if policy is None:

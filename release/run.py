@@ -1,5 +1,6 @@
 """Set up one run of the pipeline: lock the project, install toolchains and trace inputs."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -104,11 +105,18 @@ def open_run(request: Request, strictness: Strictness) -> Iterator[Run]:
         run = Run(project, builders, report, ledger)
         for toolchain in toolchains:
             toolchain.install(for_wheels=makes_wheels)
+        failed = project.artifacts / "failed"
+        if makes_wheels:
+            shutil.rmtree(failed, ignore_errors=True)
         try:
             yield run
-        except (BuildError, CheckError):
+        except (BuildError, CheckError) as error:
             if makes_wheels:
                 output.remove_earlier(request.out, run.replaces)  # None may pass for this run.
+            if isinstance(error, CheckError) and output.keep_failed(
+                workdir.scratch(project), failed
+            ):
+                error.advice = f"{error.advice}\nThe wheels are kept in {failed}".lstrip()
             raise
 
 

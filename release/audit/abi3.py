@@ -14,7 +14,8 @@ _VERSIONED_SUFFIX = re.compile(r"\.cpython-[\w-]+\.so$")
 
 
 def check(binaries: Sequence[Binary], tags: Iterable[Tag]) -> Check | None:
-    found = [re.fullmatch(r"cp3([0-9]{1,3})", tag.interpreter) for tag in tags if tag.abi == "abi3"]
+    stable = [tag for tag in tags if tag.abi in ("abi3", "abi3t")]
+    found = [re.fullmatch(r"cp3([0-9]{1,3})", tag.interpreter) for tag in stable]
     if not found:
         return None
     if not binaries:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from wheelyard.release.audit import installable
+from wheelyard.release.audit import installable, neighbours
 from wheelyard.release.audit.problems import Problem, to_check
 from wheelyard.release.dist.files import DistFile
 from wheelyard.release.dist.record import Check, Status
@@ -24,6 +24,7 @@ def check(wheel: DistFile, unpacked: Unpacked, max_bytes: int | None) -> Check:
     problems += [*_name_problems(unpacked.files), *_collisions(unpacked.names)]
     problems += _record_problems(unpacked, has_hashes)
     problems += installable.problems(wheel, unpacked)
+    problems += neighbours.problems(wheel, unpacked)
     if not has_hashes:
         return to_check("contents", problems, Status.NOT_RUN, "its RECORD has no hash to compare")
     return to_check("contents", problems, Status.PASSED, f"{len(unpacked.files)} files")

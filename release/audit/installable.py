@@ -16,7 +16,7 @@ from wheelyard.core.platforms import parse_manylinux
 from wheelyard.release.audit.problems import Problem, short_list
 from wheelyard.release.dist.files import DistFile
 from wheelyard.release.wheel import entry_points, install_paths
-from wheelyard.release.wheel.unpack import Unpacked
+from wheelyard.release.wheel.unpack import File, Unpacked
 
 _DATA_FOLDERS = ("data", "headers", "platlib", "purelib", "scripts")
 _REBUILD = "Build it with the right name and version; renaming the file is not enough"
@@ -32,6 +32,11 @@ def problems(wheel: DistFile, unpacked: Unpacked) -> Iterator[Problem]:
         if top.endswith(".data") and inner and (len(inner) < 2 or inner[0] not in _DATA_FOLDERS):
             advice = f"Move it into one of {', '.join(_DATA_FOLDERS)}"
             yield Problem(file.name, "is in a .data folder that installers do not know", advice)
+        elif top.endswith(".data") and inner[:1] == ["scripts"] and inner[2:]:
+            cause = "is in a folder among the scripts, which uv refuses to install"
+            yield Problem(file.name, cause, "Move it up, or into the package")
+        elif install_paths.folder_of(file.name) == "bin" and file.shebang:
+            yield from _shebang_problems(file)
         elif file.name in programs and not file.is_executable:
             is_script = install_paths.folder_of(file.name) == "bin"
             cause = "is a program that is not executable"
@@ -41,6 +46,20 @@ def problems(wheel: DistFile, unpacked: Unpacked) -> Iterator[Problem]:
                 "Pack it as a regular file with mode 0755",
                 is_warning=not is_script,
             )
+
+
+def _shebang_problems(script: File) -> Iterator[Problem]:
+    """Installers replace `#!python` with the environment's Python, and leave any other line."""
+    if script.shebang.startswith("python"):
+        return
+    cause, advice = f"starts with #!{script.shebang.strip()}", "Start a Python script with #!python"
+    if "\r" in script.shebang:
+        yield Problem(script.name, f"{cause} and a carriage return", "Save it with LF line ends")
+    elif not re.match(r" *(/usr)?/bin/", script.shebang):
+        yield Problem(script.name, f"{cause}, which users do not have", advice)
+    elif "python" in script.shebang:
+        cause += ", which may not be the Python that it is installed for"
+        yield Problem(script.name, cause, advice, is_warning=True)
 
 
 def _metadata_problems(wheel: DistFile, unpacked: Unpacked) -> Iterator[Problem]:

@@ -2,37 +2,24 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 
-from packaging.metadata import parse_email
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from packaging.version import Version
 
-from wheelyard.core import nvidia
-from wheelyard.core.config import KEY
 from wheelyard.core.platforms import Arch
-from wheelyard.release.audit import cxx_runtimes
+from wheelyard.release.audit import assumptions, cxx_runtimes, needed_libraries, process_state
 from wheelyard.release.audit.problems import Problem, short_list, to_check
-from wheelyard.release.dist.files import DistFile, wheel_metadata
+from wheelyard.release.dist.files import DistFile
 from wheelyard.release.dist.record import Check, Status
-from wheelyard.release.elf import loader, policies, symbols
+from wheelyard.release.elf import policies, symbols
 from wheelyard.release.elf.policies import ManylinuxTag
 from wheelyard.release.elf.reader import MAX_PAGE_SIZE, Binary
-from wheelyard.release.wheel.install_paths import (
-    SITE_PACKAGES,
-    folder_of,
-    path_of,
-    pythons_of,
-    rpaths_to,
-)
 from wheelyard.release.wheel.unpack import Unpacked
 
 _WITHOUT_GLIBC = ("android", "emscripten", "ios", "macosx", "musllinux", "pyodide", "win")
 _MACH_O_OR_PE = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ")
 _HASH_SUFFIX = re.compile(r"(-[0-9a-f]{8})+(?=\.so)")  # Repair tools add it to what they bundle.
+_LOADERS = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}
 _RETAG = "Give the wheel the tag of the platform that it was built for"
-_DECLARE = f"declare it in {KEY}.external-libraries"
-_UNLESS_PRELOADED = ", unless that library is always loaded first"
 
 
 def check(wheel: DistFile, unpacked: Unpacked) -> Check:
@@ -48,11 +35,14 @@ def check(wheel: DistFile, unpacked: Unpacked) -> Check:
     if not (tag and linked):
         return to_check("manylinux", problems, Status.NOT_RUN, "it has no binary for glibc")
     for binary in linked:
-        problems += _symbol_problems(binary, tag)
-        problems += _portability_problems(binary)
         problems += _bundled_library_problems(binary)
-    problems += _loader_problems(wheel, linked, tag)
-    problems += cxx_runtimes.problems(linked, has_siblings=bool(wheel.record.siblings))
+        problems += _symbol_problems(binary, tag)
+        problems += _portability_problems(binary, tag)
+    problems += needed_libraries.problems(wheel, linked, tag)
+    calls_siblings = wheel.record.siblings and not needed_libraries.uses_dependency(wheel, linked)
+    problems += cxx_runtimes.problems(linked, has_siblings=bool(calls_siblings))
+    problems += process_state.problems(linked)
+    problems += assumptions.problems(linked, tag)
     return to_check("manylinux", problems, Status.PASSED, str(tag))
 
 
@@ -123,10 +113,28 @@ def _symbol_problems(binary: Binary, tag: ManylinuxTag) -> Iterator[Problem]:
             yield Problem(binary.name, cause, "Do without, or link that code statically")
 
 
-def _portability_problems(binary: Binary) -> Iterator[Problem]:
-    if instructions := binary.extra_instruction_set:
-        cause = f"needs {instructions} instructions, and its tag promises any x86_64"
-        yield Problem(binary.name, cause, "Compile it with -march=x86-64")
+def _loader_of(program: Binary) -> str | None:
+    """For an architecture that we do not build for, any loader in /lib or /lib64 passes."""
+    is_usual = re.fullmatch(r"/lib(64)?/ld(?!-musl)[^/]*", program.interpreter or "")
+    return _LOADERS.get(str(program.arch), program.interpreter if is_usual else None)
+
+
+def _portability_problems(binary: Binary, tag: ManylinuxTag) -> Iterator[Problem]:
+    if binary.is_program and binary.interpreter not in (None, _loader_of(binary)):
+        cause = f"is started by the loader {binary.interpreter}, which users do not have"
+        yield Problem(binary.name, cause, "Link it without --dynamic-linker, or link it statically")
+    if binary.is_misaligned:
+        cause = "has a segment whose address and offset are not aligned alike, so glibc refuses it"
+        yield Problem(binary.name, cause, "Strip it before patchelf edits it, not after")
+    if binary.has_text_relocations:
+        cause = "has text relocations, which SELinux and hardened kernels refuse"
+        yield Problem(binary.name, cause, "Compile it, assembly too, as PIC", is_warning=True)
+    is_static = binary.is_program and not binary.interpreter
+    is_marked = any(version == "GLIBC_ABI_DT_RELR" for _, version in binary.needed_versions)
+    needs_marker = tag.glibc < Version("2.36") or "libc.so.6" in dict(binary.needed_versions)
+    if binary.has_relr and needs_marker and not (is_marked or is_static):
+        cause = "has DT_RELR relocations and no GLIBC_ABI_DT_RELR, so it crashes or is refused"
+        yield Problem(binary.name, cause, "Link it without --pack-dyn-relocs=relr")
     if binary.has_executable_stack and (binary.needed or not binary.is_program):
         cause = "asks for an executable stack"
         if not binary.is_program:  # dlopen() refuses one. The kernel still gives a program one.
@@ -144,92 +152,10 @@ def _bundled_library_problems(binary: Binary) -> Iterator[Problem]:
         cause = "is a copy of NVIDIA's driver, which must match the user's kernel module"
         advice = "Leave it out. The user's machine has its own"
         yield Problem(binary.name, cause, advice, is_warning="stubs" in binary.name.split("/"))
+    elif any(policies.matches(name, policies.GLIBC) for name in names) and binary.needed:
+        cause = "is a part of glibc, which works only with the rest of that build"
+        yield Problem(binary.name, cause, "Leave it out. The user's machine has its own")
     elif any(policies.matches(name, policies.LIBSTDCXX) for name in names):
         cause = "is a copy of libstdc++, which clashes with the one that other extensions load"
         advice = "Leave it out, and link with -static-libstdc++ -Wl,--exclude-libs,ALL"
         yield Problem(binary.name, cause, advice)
-
-
-def _loader_problems(
-    wheel: DistFile, binaries: list[Binary], tag: ManylinuxTag
-) -> Iterator[Problem]:
-    requirements, external = list(_requirements(wheel)), wheel.record.external_libraries
-    lookups = loader.load_all(binaries)
-    reachable = {lookup.found for lookup in lookups}
-    by_name = {one.soname: one for one in binaries} | {one.file_name: one for one in binaries}
-    pythons = pythons_of(wheel.tags)
-    own_folders = {folder_of(binary.name) for binary in binaries}
-    for lookup in lookups:
-        name, library = lookup.binary.name, lookup.library
-        if lookup.found or tag.provides(library) or policies.matches(library, external):
-            continue
-        outside = [folder for folder in lookup.searched if folder not in own_folders]
-        if policies.matches(library, policies.NVIDIA_DRIVER):
-            cause = f"needs {library}, so it loads only where NVIDIA's driver is installed"
-            yield Problem(name, cause, "To run elsewhere too, use dlopen()", is_warning=True)
-        elif provider := by_name.get(library):
-            # Whoever loads a plain library can load its libraries first.
-            may_be_preloaded = provider in reachable or lookup.root.is_plain_library
-            yield _unreachable_library(lookup, provider, may_be_preloaded, pythons)
-        elif package := nvidia.package_of(library):
-            yield from _nvidia_problems(lookup, package, requirements, pythons)
-        elif policies.matches(library, policies.LIBPYTHON):
-            cause = f"needs {library}, which many Pythons do not have"
-            yield Problem(name, cause, "Do not link an extension to libpython")
-        elif dependency := _dependency_in(outside, requirements):
-            cause = f"needs {library}, and looks for it in the dependency {dependency}"
-            yield Problem(name, cause, f"If it is there, {_DECLARE}", is_warning=True)
-        else:
-            cause = f"needs {library}, which is neither in the wheel nor allowed by {tag}"
-            advice = f"Bundle it or link it statically. If another package brings it, {_DECLARE}"
-            yield Problem(name, cause, advice)
-
-
-def _requirements(wheel: DistFile) -> Iterator[Requirement]:
-    for line in parse_email(wheel_metadata(wheel.path))[0].get("requires_dist", []):
-        with suppress(InvalidRequirement):  # Old wheels have some. They provide no library.
-            yield Requirement(line)
-
-
-def _unreachable_library(
-    lookup: loader.Lookup, provider: Binary, may_be_preloaded: bool, pythons: Sequence[str]
-) -> Problem:
-    name, library = lookup.binary.name, lookup.library
-    is_warning = may_be_preloaded and not lookup.root.is_program  # A program starts alone.
-    entry = ":".join(rpaths_to(folder_of(provider.name), name, pythons))
-    cause = f"needs {library}. The wheel contains {provider.name}, but no RPATH leads there"
-    advice = f"Add {entry} to its RUNPATH"
-    if provider.file_name != library:
-        cause = f"needs {library}, which the wheel contains under the name {provider.name}"
-        advice = f"Name that file {library}, and have {entry} in the RUNPATH"
-    return Problem(name, cause, advice + _UNLESS_PRELOADED if is_warning else advice, is_warning)
-
-
-def _nvidia_problems(
-    lookup: loader.Lookup,
-    package: nvidia.Package,
-    requirements: Sequence[Requirement],
-    pythons: Sequence[str],
-) -> Iterator[Problem]:
-    name, library = lookup.binary.name, lookup.library
-    folders = [path_of(one) for one in nvidia.folders_of(library, requirements)]
-    if not folders:
-        cause = f"needs {library}, which is neither in the wheel nor in a dependency"
-        advice = f"Depend on {package.on_pypi('12')} (for CUDA 13, {package.on_pypi('13')})"
-        yield Problem(name, cause, f"{advice}, link it statically, or {_DECLARE}")
-    elif set(folders).isdisjoint(lookup.searched):
-        cause = f"needs {library} from nvidia-{package.name}, but no RPATH leads there"
-        advice = f"Add {':'.join(rpaths_to(folders[0], name, pythons))} to its RUNPATH"
-        is_warning = not lookup.root.is_program
-        yield Problem(name, cause, advice + _UNLESS_PRELOADED if is_warning else advice, is_warning)
-
-
-def _dependency_in(folders: Sequence[str], requirements: Sequence[Requirement]) -> str | None:
-    """Return a dependency that, going by its name, installs into one of the folders."""
-    for folder in folders:
-        top = canonicalize_name(folder.removeprefix(f"{SITE_PACKAGES}/").partition("/")[0])
-        for requirement in requirements:
-            # Many packages share nvidia/, and their libraries are known by name.
-            if top != "nvidia" and f"{canonicalize_name(requirement.name)}-".startswith(f"{top}-"):
-                return requirement.name
-    return None

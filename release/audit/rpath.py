@@ -11,6 +11,11 @@ from wheelyard.release.elf.reader import Binary
 from wheelyard.release.wheel.install_paths import is_bazel_rpath, pythons_of, relative_to_origin
 
 _ADVICE = "Keep only paths from $ORIGIN into installed packages, as with patchelf --set-rpath"
+# Only root can put a library there, and `manylinux` reports one that the wheel would need from it.
+# The last two are where cibuildwheel's and GitHub's containers mount the sources.
+_OF_THE_SYSTEM = re.compile(
+    r"/(usr|lib(64)?|opt/(rh|python|_internal)|project|__w)(?!.*/\.\.)(/|$)"
+)
 
 
 def check(binaries: Sequence[Binary], tags: Collection[Tag] = ()) -> Check:
@@ -27,7 +32,7 @@ def _problems(binaries: Sequence[Binary], pythons: Sequence[str]) -> Iterator[Pr
                 yield Problem(binary.name, cause, "Remove the stray colon", is_warning=True)
             elif relative_to_origin(entry) is None:
                 cause = f"searches {entry}, which is not part of the wheel"
-                yield Problem(binary.name, cause, _ADVICE)
+                yield Problem(binary.name, cause, _ADVICE, bool(_OF_THE_SYSTEM.match(entry)))
             elif "*" in entry:
                 cause = f"searches {entry}, but the loader does not expand `*`"
                 yield Problem(binary.name, cause, "Write one entry for each folder")

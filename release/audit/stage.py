@@ -1,10 +1,21 @@
 """Run the audit's checks in order. A new check is a file of its name, and a line in `audit`."""
 
 import time
+from collections.abc import Sequence
 
 from wheelyard.core import console
 from wheelyard.core.config import bytes_in
-from wheelyard.release.audit import abi3, contents, cuda, manylinux, native, python_headers, rpath
+from wheelyard.release.audit import (
+    abi3,
+    contents,
+    cpu,
+    cuda,
+    extensions,
+    manylinux,
+    native,
+    python_headers,
+    rpath,
+)
 from wheelyard.release.audit.cuda import CudaOptions
 from wheelyard.release.dist.files import DistFile, require_no_failure
 from wheelyard.release.elf import symbols
@@ -29,6 +40,8 @@ def audit(
             rpath.check(linked, wheel.tags)
             if is_portable
             else native.check(wheel, unpacked, linked),
+            cpu.check(wheel, linked) if is_portable else None,
+            extensions.check(wheel, unpacked, linked),
             abi3.check(linked, wheel.tags),
             python_headers.check(linked, wheel.tags),
             cuda.check(unpacked.binaries, gpu),
@@ -41,18 +54,27 @@ def run(job: Job, wheel: DistFile) -> DistFile:
     """Audit a wheel that was just built, against its config too. Raise if it fails."""
     config, is_portable = job.distribution.config, job.toolchain.is_portable
     cuobjdump = job.toolchain.cuobjdump()
-    gpu = CudaOptions(config.cuda, cuobjdump) if config.cuda and cuobjdump else None
+    optional = config.wheel_test.skip_libraries
+    gpu = CudaOptions(config.cuda, cuobjdump, optional) if config.cuda and cuobjdump else None
     max_bytes = bytes_in(config.max_size or "") if is_portable else None
-    with job.step("Audit"):
+    with job.step("Audit") as step:
         wheel = audit(wheel, gpu, max_bytes=max_bytes, is_portable=is_portable)
-        require_no_failure([wheel], "No wheel was kept or published.")
+        step.failed = bool(wheel.record.failures)
+    wheel.show_warnings()
+    if step.failed:
+        wheel.save_record()
+    require_no_failure([wheel], "Nothing was published.")
     return wheel
 
 
-def run_alone(wheel: DistFile, max_bytes: int | None = None) -> DistFile:
+def run_alone(
+    wheel: DistFile, max_bytes: int | None = None, external: Sequence[str] = ()
+) -> DistFile:
     """Audit a wheel from anywhere. A failure is in the result, and no file changes."""
     started = time.monotonic()
+    wheel = wheel.with_record(external_libraries=(*wheel.record.external_libraries, *external))
     with console.step(f"Audit {wheel.path.name}") as step:
         wheel = audit(wheel, max_bytes=max_bytes)
         step.failed = bool(wheel.record.failures)
+    wheel.show_warnings()
     return wheel.plus_seconds(time.monotonic() - started)

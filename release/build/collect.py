@@ -11,11 +11,9 @@ from packaging.version import Version
 from wheelyard.bazel import repositories, workdir
 from wheelyard.bazel.events import Events
 from wheelyard.bazel.invocation import Invocation
-from wheelyard.bazel.repositories import Repository
-from wheelyard.core import console
 from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Distribution
-from wheelyard.release.build import adoption, contents, stubs
+from wheelyard.release.build import adoption, contents, cpu_flags, omissions, stubs
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.job import Contents, Job
 from wheelyard.release.wheel import pack
@@ -36,40 +34,50 @@ def _from_files(builder: Builder, job: Job, version: Version) -> Contents:
     distribution, config = job.distribution, job.distribution.config
     members = builder.source_members()
     bin_folders: tuple[Path, ...] = ()
-    linked: list[Repository] = []
-    flags: tuple[str, ...] = ()
+    events, flags = None, tuple[str, ...]()
     if distribution.labels or config.before_build or config.stubgen:
         with job.step("Build") as step:
             bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
             if config.before_build:
                 members = builder.list_sources()
-            built, linked = _build_labels(builder, bazel_job, step)
-            members, bin_folders = [*members, *built], _bin_folders([one.source for one in built])
-            flags = builder.bazel.shaping_flags(bazel_job) if built else ()
+            if labels := distribution.labels:
+                flags = _checked_flags(builder, job, bazel_job)
+                events = builder.bazel.build(bazel_job, list(labels.values()), step)
+                built = _members_of(distribution, events)
+                members, bin_folders = [*members, *built], _bin_folders([m.source for m in built])
             stubgen_job = replace(bazel_job, logs=job.logs / "stubgen")
             for label in map(distribution.project.absolute, config.stubgen):
                 generate = partial(builder.bazel.run, stubgen_job, label, step)
                 members += stubs.generate(label, generate, members, bin_folders)
-    dist_info = pack.make_dist_info(distribution, version)
-    return Contents(
-        dist_info, contents.arrange(members), bin_folders, repositories=linked, bazel_flags=flags
-    )
+    members = contents.arrange(members)
+    omissions.require_no_ignored(distribution, members, builder.tracer)
+    found = Contents(pack.make_dist_info(distribution, version), members, bin_folders)
+    return _with_targets(job, replace(found, bazel_flags=flags), events)
 
 
-def _build_labels(
-    builder: Builder, job: Invocation, step: console.Step
-) -> tuple[list[Member], list[Repository]]:
-    distribution = builder.distribution
-    if not (labels := distribution.labels):
-        return [], []
-    events = builder.bazel.build(job, list(labels.values()), step)
+def _members_of(distribution: Distribution, events: Events) -> list[Member]:
     exclude = distribution.config.exclude
-    members = [
+    return [
         member
-        for entry, label in labels.items()
+        for entry, label in distribution.labels.items()
         for member in contents.from_outputs(entry, label, events.outputs_of(label), exclude)
     ]
-    return members, repositories.linked_in(events, distribution.project.workspace, with_data=False)
+
+
+def _checked_flags(builder: Builder, job: Job, bazel_job: Invocation) -> tuple[str, ...]:
+    flags = builder.bazel.shaping_flags(bazel_job)
+    cpu_flags.require_declared(job, flags)
+    return flags
+
+
+def _with_targets(job: Job, found: Contents, events: Events | None) -> Contents:
+    """Add what Bazel says of the targets in the wheel's binaries."""
+    if events is None:
+        return found
+    cpu_flags.require_no_native(job, repositories.listed(events, "copt"))
+    workspace, adopts = job.distribution.project.workspace, job.distribution.config.adopts
+    linked = repositories.linked_in(events, workspace, with_data=adopts)
+    return replace(found, repositories=linked, runfiles=repositories.listed(events, "runfile"))
 
 
 def _adopt(builder: Builder, job: Job, version: Version | None) -> Contents:
@@ -77,6 +85,7 @@ def _adopt(builder: Builder, job: Job, version: Version | None) -> Contents:
     events: Events | None
     with job.step("Build") as step:
         bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
+        _checked_flags(builder, job, bazel_job)
         if distribution.config.target:
             label = distribution.project.absolute(distribution.config.target)
             events = builder.bazel.build(bazel_job, [label], step)
@@ -88,17 +97,16 @@ def _adopt(builder: Builder, job: Job, version: Version | None) -> Contents:
             _remove_bazel_links(distribution)
             targets = list(map(distribution.project.absolute, distribution.config.check.targets))
             events = builder.bazel.list_linked(bazel_job, targets, step) if targets else None
-        workspace = distribution.project.workspace
-        linked = repositories.linked_in(events, workspace, with_data=True) if events else None
         wheel = adoption.find_wheel(outputs, distribution)
         folder = workdir.scratch(distribution.project) / "adopted"
         shutil.rmtree(folder, ignore_errors=True)
         dist_info, members = adoption.unpack(wheel, distribution, version, folder)
-        flags = builder.bazel.shaping_flags(bazel_job)
+        flags = _checked_flags(builder, job, bazel_job)  # The command may have written some.
         if distribution.config.command:
             builder.tracer.add_packed(_files_of(dist_info, members), bin_folders)
         adoption.suggest_abi(wheel, members, job.plan)
-    return Contents(dist_info, members, bin_folders, wheel, linked, bazel_flags=flags)
+    found = Contents(dist_info, members, bin_folders, wheel, None, bazel_flags=flags)
+    return _with_targets(job, found, events)
 
 
 def _files_of(dist_info: pack.DistInfo, members: Sequence[Member]) -> list[Path]:

@@ -1,7 +1,7 @@
 """Turn the entries of `files`, source paths and Bazel outputs, into wheel members."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -20,9 +20,12 @@ _NATIVE_SOURCES = ("*.c", "*.cc", "*.cpp", "*.cxx", "*.cu")
 _EXTENSION_SUFFIX = re.compile(r"(\.abi3|\.cpython-[\w-]+)?\.so$")
 
 
+def exclusions(distribution: Distribution) -> Callable[[str], bool]:
+    return GitIgnoreSpec.from_lines([*_NEVER_WANTED, *distribution.config.exclude]).match_file
+
+
 def from_sources(distribution: Distribution) -> list[Member]:
-    patterns = distribution.config.exclude
-    excluded = GitIgnoreSpec.from_lines([*_NEVER_WANTED, *patterns]).match_file
+    patterns, excluded = distribution.config.exclude, exclusions(distribution)
     members = []
     for entry, name in distribution.config.files.items():
         if is_label(name):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.core.project import Distribution
-from wheelyard.release.build import bazel_tests
+from wheelyard.release.build import bazel_tests, omissions
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.dist.files import DistFile
 from wheelyard.release.dist.record import Check
@@ -24,8 +24,17 @@ def run(builder: Builder, job: Job, contents: Contents) -> DistFile:
         wheel = DistFile.unrecorded(
             pack.pack(contents.dist_info, job.plan, contents.members, folder)
         )
-    external = tuple(job.distribution.config.external_libraries)
-    return wheel.with_record(bazel_flags=contents.bazel_flags, external_libraries=external)
+    config = job.distribution.config
+    cpu = config.cpu_of(job.plan.build.platform) if config.abi != "pure" else None
+    wheel = wheel.with_record(
+        bazel_flags=contents.bazel_flags,
+        external_libraries=tuple(config.external_libraries),
+        cpu=cpu and str(cpu),
+        cpu_dispatch=config.cpu_dispatch,
+        checks=tuple(omissions.check(job, contents)),
+    )
+    wheel.show_warnings()
+    return wheel
 
 
 def describe(job: Job, wheel: DistFile, tests: Mapping[str, Check]) -> DistFile:
@@ -43,8 +52,9 @@ def describe(job: Job, wheel: DistFile, tests: Mapping[str, Check]) -> DistFile:
         compiler=config.compiler,
         cuda=cuda.version if cuda else None,
         gpu_archs=tuple(f"sm_{one}" for one in cuda.capabilities) if cuda else (),
+        ptx=cuda.ptx_capability and f"sm_{cuda.ptx_capability}" if cuda else None,
         toolchain=job.toolchain.digest(build),
-        checks=(tests.get(distribution.title(build.platform), not_run),),
+        checks=(tests.get(distribution.title(build.platform), not_run), *wheel.record.checks),
         tests_skipped=skipped,
         needs_gpu=config.has_kernels and project.config.publish.needs_gpu(names),
         api=project.config.api,

@@ -24,8 +24,11 @@ def compare_libraries(old: Contents, new: Contents, installed: Contents) -> Find
             if stem not in after:
                 yield Change.of(Kind.LIBRARY_REMOVED, library.path)
                 continue
-            same = (one for one in after[stem] if one.soname == library.soname)
-            yield from _compare(stem, library, next(same, after[stem][0]), installed.libraries)
+            ranks = [
+                (one.soname == library.soname, one.path == library.path) for one in after[stem]
+            ]
+            closest = after[stem][ranks.index(max(ranks))]
+            yield from _compare(stem, library, closest, installed.libraries)
     for stem in _by_stem(new.libraries).keys() - before.keys():
         if new.headers or not _PRIVATE_PATH.search(stem):
             yield Change.of(Kind.LIBRARY_ADDED, after[stem][0].path)
@@ -77,8 +80,8 @@ def _compare(stem: str, old: Library, new: Library, shipped: Sequence[Library]) 
     if was != now:
         yield Change.of(Kind.SONAME_CHANGED, stem, f"{was} -> {now}")
     # The loader also finds a symbol that has moved to a library that this one needs.
-    needed = (one.symbols for one in shipped if one.soname in new.needed)
-    available = new.symbols.union(*needed)
+    needed = (one for one in shipped if {one.soname, one.path.rpartition("/")[2]} & {*new.needed})
+    available = new.symbols.union(*(one.symbols for one in needed))
     names, old_names = ({name for name, _ in one} for one in (available, old.symbols))
     for name, version in sorted(old.symbols - available):
         if is_private(name):

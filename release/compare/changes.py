@@ -35,6 +35,7 @@ class Kind(StrEnum):
     EXTRA_REMOVED = "extra-removed"
     SCRIPT_REMOVED = "script-removed"
     GLIBC_RAISED = "glibc-raised"
+    CPU_RAISED = "cpu-raised"
     CUDA_RAISED = "cuda-raised"
     UNREADABLE = "unreadable"
     MODULE_ADDED = "module-added"

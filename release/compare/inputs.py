@@ -33,6 +33,8 @@ class Input:
     gpu_archs: tuple[str, ...] | None = None
     """Empty for a wheel that was built without CUDA, and None where nothing recorded it."""
     compiled_modules: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    ptx: str | None = None
+    cpu: str | None = None
 
     @classmethod
     def of(cls, wheel: DistFile) -> "Input":
@@ -47,6 +49,8 @@ class Input:
             record.cuda,
             archs,
             record.compiled_modules,
+            record.ptx,
+            record.cpu,
         )
 
     @property

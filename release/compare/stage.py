@@ -95,6 +95,7 @@ class _Releases:
         was = before.with_required(self._required(old, before, self._old))
         now = after.with_required(self._required(new, after, self._new))
         yield from support.compare_metadata(before, after, now)
+        yield from support.compare_cpus(old, new)
         yield from support.compare_gpus(old, new, before, after)
         if old.shares_platform(new):
             for found in c_api.compare_libraries(before, after, now):

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from packaging.version import Version
 
+from wheelyard.core import cpus, gpus
 from wheelyard.release.compare.changes import Change, Findings, Kind, NotRun
 from wheelyard.release.compare.contents import Contents
 from wheelyard.release.compare.inputs import ANY, Input
+from wheelyard.release.dist.record import ptx_of
 
 _Floors = dict[str, dict[str, Version]]
 """By platform and Python, the oldest system that has a wheel."""
@@ -39,11 +41,18 @@ def compare_metadata(old: Contents, new: Contents, installed: Contents) -> Findi
     yield from _differences(old.scripts, scripts, Kind.SCRIPT_REMOVED, Kind.SCRIPT_ADDED)
 
 
+def compare_cpus(old: Input, new: Input) -> Findings:
+    if old.shares_platform(new) and cpus.features_of(new.cpu) - cpus.features_of(old.cpu):
+        yield Change.of(Kind.CPU_RAISED, str(new.cpu), f"was {old.cpu or 'any CPU'}")
+
+
 def compare_gpus(old: Input, new: Input, before: Contents, after: Contents) -> Findings:
     if old.gpu_archs is not None and new.gpu_archs is not None:
-        for arch in old.gpu_archs:
-            if not _runs_on(arch, new.gpu_archs):
-                yield Change.of(Kind.GPU_ARCH_REMOVED, arch)
+        old_ptx, new_ptx = ptx_of(old.gpu_archs, old.ptx), ptx_of(new.gpu_archs, new.ptx)
+        lost = [arch for arch in old.gpu_archs if not gpus.runs_on(arch, new.gpu_archs, new_ptx)]
+        yield from (Change.of(Kind.GPU_ARCH_REMOVED, arch) for arch in lost)
+        if old_ptx and new.gpu_archs and not new_ptx:
+            yield Change.of(Kind.GPU_ARCH_REMOVED, "ptx", f"it ran on every GPU from {old_ptx} on")
         for arch in set(new.gpu_archs) - set(old.gpu_archs):
             yield Change.of(Kind.GPU_ARCH_ADDED, arch)
     elif old.gpu_archs or before.has_gpu_code:
@@ -71,22 +80,6 @@ def _floors(wheels: Iterable[Input]) -> _Floors:
 def _differences(old: set[str], new: set[str], removed: Kind, added: Kind) -> Findings:
     yield from (Change.of(removed, one) for one in old - new)
     yield from (Change.of(added, one) for one in new - old)
-
-
-def _runs_on(gpu: str, archs: Sequence[str]) -> bool:
-    """A cubin also runs on later GPUs of its major version, and the last one's PTX on all later."""
-    wanted = sum(_numbers(gpu))
-    return any(
-        arch.rstrip("af") == gpu.rstrip("af")
-        if arch.endswith("a")
-        else number <= wanted and (number // 10 == wanted // 10 or _has_ptx(arch, archs))
-        for arch in archs
-        for number in _numbers(arch)
-    )
-
-
-def _has_ptx(arch: str, archs: Sequence[str]) -> bool:
-    return arch == archs[-1] and not arch.endswith("f")
 
 
 def _numbers(text: str | None) -> list[int]:

@@ -79,8 +79,17 @@ class DistFile:
     def plus_seconds(self, seconds: float) -> "DistFile":
         return self.with_record(seconds=round(self.record.seconds + seconds, 1))
 
+    def show_warnings(self) -> None:
+        for warning in (warning for check in self.record.checks for warning in check.warnings):
+            _warn_once(f"{self.path.name}: {warning}")
+
     def save_record(self) -> None:
         replace_file(records.path_for(self.path), tables.encode_stored(self.record))
+
+
+@cache
+def _warn_once(text: str) -> None:
+    console.warn(text)
 
 
 @cache

@@ -61,3 +61,16 @@ def _is_stale(earlier: DistFile, current: Sequence[DistFile]) -> bool:
         return bool(own)
     # A change of `abi` gives one build another file name.
     return earlier.record.build in own or earlier.record.build not in matrices[earlier.project]
+
+
+def keep_failed(scratch: Path, folder: Path) -> bool:
+    """Move a failed run's wheels to `folder`, for debugging. Return whether there were any."""
+    wheels = [DistFile.load(path) for path in sorted(scratch.glob("*.whl"))]
+    for wheel in wheels:
+        # Its inputs were never compared with the commit, so a later `try` must not clear it.
+        dirty = f"{wheel.path.name} is from a run that failed. Build it again"
+        folder.mkdir(exist_ok=True)
+        kept = DistFile(folder / wheel.path.name, wheel.record).with_record(dirty=(dirty,))
+        kept.save_record()
+        wheel.path.replace(kept.path)
+    return bool(wheels)

@@ -1,6 +1,6 @@
 """The build record, `WHEEL.build.json`: how a wheel was built, and its checks' results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 
@@ -75,7 +75,12 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     cuda: str | None = None
     """The toolkit's version."""
     gpu_archs: tuple[str, ...] = ()
-    """Such as "sm_80", oldest first. The last one also has PTX, for later GPUs."""
+    """Such as "sm_80", oldest first."""
+    ptx: str | None = None
+    """The architecture that also has PTX, or "". In older records it is None: the last one has."""
+    cpu: str | None = None
+    """The config's `cpu` for the wheel's architecture, if that is above its baseline."""
+    cpu_dispatch: tuple[str, ...] = ()
     external_libraries: tuple[str, ...] = ()
     """Globs of the libraries that the project declared as coming from other packages."""
     toolchain: str | None = None
@@ -109,6 +114,11 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
             if earlier is None or check.status != Status.NOT_RUN or earlier.status == check.status:
                 merged[check.name] = check
         return msgspec.structs.replace(self, checks=tuple(merged.values()))
+
+
+def ptx_of(gpu_archs: Sequence[str], recorded: str | None) -> str:
+    """The architecture from which on every GPU can compile a wheel's PTX, or ""."""
+    return gpu_archs[-1].rstrip("af") if gpu_archs and recorded is None else recorded or ""
 
 
 def path_for(dist_file: Path) -> Path:

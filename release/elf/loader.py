@@ -19,6 +19,17 @@ class Lookup(NamedTuple):
     found: Binary | None
 
 
+def scopes(binaries: Sequence[Binary]) -> list[list[Binary]]:
+    """Each binary that is loaded by itself, then its libraries, in the order of symbol lookup."""
+    lookups = load_all(binaries)
+    found = {lookup.found for lookup in lookups}
+    loaded = {one: [one] for one in binaries if one.is_extension or one not in found}
+    for lookup in lookups:
+        if lookup.found:
+            loaded.setdefault(lookup.root, [lookup.root]).append(lookup.found)
+    return list(loaded.values())
+
+
 def load_all(binaries: Sequence[Binary]) -> list[Lookup]:
     """Load a library only as part of what needs it, since that may find its libraries for it."""
     by_path = {install_paths.path_of(binary.name): binary for binary in binaries}

@@ -11,13 +11,28 @@ from wheelyard.core.platforms import parse_manylinux
 from wheelyard.release.elf.private_apis import Policy, load_policies
 
 LOADERS = ("ld-linux*.so.*", "ld64.so.[12]")
+GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1")
 LIBPYTHON = ("libpython[23]*.so*",)
 NVIDIA_DRIVER = ("libcuda.so*", "libcudadebugger.so*", "libnvcuvid.so*", "libnvidia-*.so*")
+LOADED_BY_PYTHON = tuple(
+    f"lib{name}.so*"
+    for name in (
+        *("bz2", "crypto", "expat", "ffi", "gdbm", "lzma", "mpdec", "ncursesw", "readline"),
+        *("sqlite3", "ssl", "tinfo", "uuid", "z", "zstd"),
+    )
+)
+"""The libraries of Python's standard modules."""
 LIBSTDCXX = ("libstdc++.so", "libstdc++.so.*")
 
 
 def matches(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(name, glob) for glob in globs)
+
+
+def names_any(globs: Iterable[str], *paths: str) -> bool:
+    """Whether a glob of the config matches one of the paths, or its last part."""
+    names = [name for path in paths if path for name in (path, path.rpartition("/")[2])]
+    return any(fnmatchcase(name, glob) for glob in globs for name in names)
 
 
 class ManylinuxTag(NamedTuple):

@@ -56,12 +56,17 @@ class Binary:  # pylint: disable=too-many-instance-attributes
     """A shared library, or a position-independent program."""
     is_program: bool = False
     is_extension: bool = False
+    interpreter: str | None = None
+    has_code: bool = True
     has_gpu_code: bool = False
     has_debug_symbols: bool = False
     is_edited_after_linking: bool = False
     has_executable_stack: bool = False
     max_page_size: int = MAX_PAGE_SIZE
     extra_instruction_set: str | None = None
+    is_misaligned: bool = False
+    has_relr: bool = False
+    has_text_relocations: bool = False
     soname: str | None = None
     needed: tuple[str, ...] = ()
     needed_versions: tuple[tuple[str, str], ...] = ()
@@ -93,7 +98,7 @@ def is_elf(path: Path) -> bool:
 
 
 def read(name: str, path: Path) -> Binary:
-    with _open(name, path) as (elf, image):
+    with opened(name, path) as (elf, image):
         if max(elf.num_sections(), elf.num_segments()) > _MAX_HEADERS:
             raise ELFError(f"it has more than {_MAX_HEADERS} headers")
         arch, extra_instruction_set = private_apis.detect_arch(elf)
@@ -113,12 +118,17 @@ def read(name: str, path: Path) -> Binary:
             arch,
             is_loadable=elf["e_type"] == "ET_DYN",
             is_program=elf["e_type"] == "ET_EXEC" or "PT_INTERP" in segments,
+            interpreter=_interpreter(segments.get("PT_INTERP")),
+            has_code=any(one["p_flags"] & P_FLAGS.PF_X for one in loads),
             has_gpu_code=any(one.name == ".nv_fatbin" for one in sections),
             has_debug_symbols=any(one.name in (".symtab", ".debug_info") for one in sections),
             is_edited_after_linking=_is_edited(elf, sections, len(image)),
             has_executable_stack=bool(stack["p_flags"] & P_FLAGS.PF_X)
             if stack
             else arch in _EXECUTABLE_STACK_BY_DEFAULT,
+            is_misaligned=any(
+                (one["p_vaddr"] - one["p_offset"]) % max(one["p_align"], 1) for one in loads
+            ),
             max_page_size=min(map(_max_page_size, loads), default=MAX_PAGE_SIZE),
             extra_instruction_set=extra_instruction_set,
             comment_section=tuple(_comments(sections, image)),
@@ -128,7 +138,7 @@ def read(name: str, path: Path) -> Binary:
 
 def read_symbols(path: Path) -> Iterator[Symbol]:
     """Yield all exports and non-weak imports, if the file has a section of symbol versions."""
-    with _open(str(path), path) as (elf, image):
+    with opened(str(path), path) as (elf, image):
         if any(elf.iter_sections("SHT_GNU_versym")):
             for segment in elf.iter_segments("PT_DYNAMIC"):
                 yield from _DynamicTables(elf, segment, image).all_symbols()
@@ -136,7 +146,7 @@ def read_symbols(path: Path) -> Iterator[Symbol]:
 
 def read_exports(binary: Binary) -> Iterator[Symbol]:
     """Yield the symbols that other binaries can link to. A unique symbol counts as weak."""
-    with _open(binary.name, binary.source) as (elf, image):
+    with opened(binary.name, binary.source) as (elf, image):
         for segment in elf.iter_segments("PT_DYNAMIC"):
             symbols = _DynamicTables(elf, segment, image).all_symbols()
             yield from (symbol for symbol in symbols if symbol.is_defined and symbol.name)
@@ -144,20 +154,24 @@ def read_exports(binary: Binary) -> Iterator[Symbol]:
 
 def needed_from(path: Path, library: str) -> list[str]:
     """Return the names of all symbols, weak ones too, that have a version from `library`."""
-    with _open(str(path), path) as (elf, image):
+    with opened(str(path), path) as (elf, image):
         tables = (_DynamicTables(elf, one, image) for one in elf.iter_segments("PT_DYNAMIC"))
         symbols = (one for table in tables for one in table.all_symbols(with_weak_imports=True))
         return [symbol.name for symbol in symbols if symbol.library == library]
 
 
 @contextmanager
-def _open(name: str, path: Path) -> Iterator[tuple[ELFFile, mmap.mmap]]:
+def opened(name: str, path: Path) -> Iterator[tuple[ELFFile, mmap.mmap]]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
         try:
             yield ELFFile(image), image  # type: ignore[arg-type]
         except _PARSE_ERRORS as error:
             problem = f"{name} is a damaged ELF file ({error})"
             raise CheckError(problem, "Build it again, or leave it out of the wheel.") from error
+
+
+def _interpreter(segment: Any) -> str | None:
+    return str(segment.get_interp_name()) if segment else None
 
 
 def _comments(sections: list[Any], image: mmap.mmap) -> Iterator[str]:
@@ -211,6 +225,8 @@ class _DynamicTables:
             needed=tuple(self._strings("DT_NEEDED")),
             needed_versions=tuple(self._needed_versions),
             rpaths=tuple(entry for text in paths if text for entry in text.split(":")),
+            has_text_relocations="DT_TEXTREL" in self._tags,
+            has_relr="DT_RELR" in self._tags,
             has_runpath="DT_RUNPATH" in self._tags,
             imports=tuple(symbol for symbol in symbols if not symbol.is_defined),
             python_exports=exports,

@@ -1,7 +1,7 @@
 """Load the wheels and sdists that another job or tool made, and check where they came from."""
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from wheelyard.core import git
@@ -14,12 +14,13 @@ from wheelyard.release.provenance.origin import Origin, bare
 from wheelyard.release.wheel import pack, zip_reader
 
 
-def load(paths: Sequence[Path]) -> list[DistFile]:
+def load(paths: Sequence[Path], external: Iterable[str] = ()) -> list[DistFile]:
     """The wheels, audited, and the sdists at each file or folder."""
     found: list[DistFile] = []
     for path in paths:
         for one in dist_files.find(path):
-            found.append(_noting_lost_record(audit.run_alone(one)) if one.is_wheel else one)
+            audited = audit.run_alone(one, external=list(external)) if one.is_wheel else None
+            found.append(_noting_lost_record(audited) if audited else one)
     return found
 
 

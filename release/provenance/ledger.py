@@ -126,6 +126,13 @@ class Ledger(Tracer):
                     self._note(path, Difference.DELETED)
         self._stop_if_dirty()
 
+    def generated(self, paths: Iterable[Path]) -> set[Path]:
+        found = {path for path in paths if self._generated.has(path.resolve())}
+        for path in found:  # Next time, the script may skip a file that exists.
+            self._generated.remember(path.resolve())
+        self._generated.save()
+        return found
+
     @contextmanager
     def before_build(self) -> Iterator[None]:
         configs = (one.config for one in self._project.distributions)

@@ -165,6 +165,5 @@ def describe_unrecorded(version: str, file: File, commit: str | None = None) -> 
     """A manifest's entry for a file whose build record is gone."""
     url = "../" + quote(f"{version}/{file.name}")
     checks = dict.fromkeys(ALWAYS_LISTED, Status.NOT_RUN)
-    return ListedFile(
-        file.name, file.size, file.sha256, url, commit, None, checks, file.cuda, file.gpu_archs
-    )
+    listed = ListedFile(file.name, file.size, file.sha256, url, commit, None, checks)
+    return replace(listed, cuda=file.cuda, gpu_archs=file.gpu_archs, ptx=file.ptx, cpu=file.cpu)

@@ -188,6 +188,8 @@ def _rebuild_manifest(release: Release, new: bytes) -> Manifest:
                 commit=listed.commit or found.commit,
                 cuda=listed.cuda or found.cuda,
                 gpu_archs=found.gpu_archs if listed.gpu_archs is None else listed.gpu_archs,
+                ptx=found.ptx if listed.ptx is None else listed.ptx,
+                cpu=listed.cpu or found.cpu,
             )
         files.append(listed)
     is_whole = known.keys() == release.dist_files.keys()

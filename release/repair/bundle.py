@@ -11,8 +11,9 @@ from packaging.version import Version
 
 from wheelyard.core import files, nvidia
 from wheelyard.core.platforms import Platform
-from wheelyard.release.elf import policies, reader
+from wheelyard.release.elf import policies, reader, strings
 from wheelyard.release.elf.reader import Binary
+from wheelyard.release.repair import aliases
 from wheelyard.release.repair.compiler_libraries import CompilerLibraries
 from wheelyard.release.wheel import install_paths
 from wheelyard.release.wheel.pack import Member
@@ -44,6 +45,7 @@ class LinkPlan:
     build_folders: list[Path]
     """Where the loader would look for them on this machine."""
     is_bundled: bool = False
+    is_renamed: bool = False
     library_folders: list[str] = field(default_factory=list)
     """Where they will be once the wheel is installed."""
     system_folders: list[str] = field(default_factory=list)
@@ -65,7 +67,7 @@ def patchelf_arguments(plan: LinkPlan) -> Iterator[list[str]]:
         yield [word for library in plan.removed for word in ("--remove-needed", library)]
     if plan.renamed:
         yield [word for names in plan.renamed.items() for word in ("--replace-needed", *names)]
-    if plan.is_bundled:
+    if plan.is_bundled or plan.is_renamed:
         yield ["--set-soname", plan.binary.file_name]
 
 
@@ -77,9 +79,26 @@ class Resolver:
         self._tag = policies.ManylinuxTag(Version(options.platform.glibc), options.platform.arch)
         self._plans: list[LinkPlan] = []
         self._compiler_library_users: dict[str, list[LinkPlan]] = {}
-        for member in members:
-            if binary := self._read_target_binary(member.path, member.source):
-                self._plans.append(LinkPlan(member, binary, list(self._build_folders(binary))))
+        self._bundled: dict[str, Binary] = {}
+        """The project's own, by their old names."""
+        read = {self._read_target_binary(one.path, one.source): one for one in members}
+        member_of = {binary: member for binary, member in read.items() if binary}
+        self.aliases = aliases.find(list(member_of))
+        """Each member that only leads to another, and that one."""
+        for binary in [one for one in member_of if one not in self.aliases]:
+            plan = LinkPlan(member_of[binary], binary, list(self._build_folders(binary)))
+            if policies.matches(binary.soname or "", policies.LOADED_BY_PYTHON):
+                self._rename(plan)
+            self._plans.append(plan)
+
+    def _rename(self, plan: LinkPlan) -> None:
+        """A process loads one library of each soname, so Python's and this one would collide."""
+        old = plan.binary
+        name = _hashed(old.file_name, files.sha256_of(old.source))
+        plan.binary = replace(old, name=posixpath.join(posixpath.dirname(old.name), name))
+        plan.member, plan.is_renamed = replace(plan.member, path=plan.binary.name), True
+        self.aliases |= {one: plan.binary for one, real in self.aliases.items() if real is old}
+        self.aliases[old] = plan.binary
 
     def resolve(self) -> list[LinkPlan]:
         for plan in self._plans:  # The list grows as libraries are bundled.
@@ -87,6 +106,9 @@ class Resolver:
                 self._resolve(library, plan)
         for library, users in self._compiler_library_users.items():
             self._bundle_compiler_library(library, users)
+        for plan in self._plans:
+            for library in sorted(strings.opened_libraries(plan.binary)):
+                self._let_dlopen_find(library, plan)
         for plan in self._plans if self._options.is_native else ():
             absolute = (entry for entry in plan.binary.rpaths if entry.startswith("/"))
             roots = self._options.project_roots
@@ -112,9 +134,24 @@ class Resolver:
             if not plan.binary.is_program:
                 plan.removed.append(library)
         elif not self._is_system_library(library) and (built := self._find_built(library, plan)):
-            plan.link_to(library, self._find_copy(built) or self._bundle(library, built, plan))
+            provider = self._find_copy(built) or self._bundle(library, built, plan)
+            self._bundled[library] = provider
+            plan.link_to(library, provider)
         elif (compiler := self._options.compiler_libraries) and compiler.has(library):
             self._compiler_library_users.setdefault(library, []).append(plan)
+
+    def _let_dlopen_find(self, library: str, plan: LinkPlan) -> None:
+        """dlopen() searches the caller's RUNPATH, and does not know of a new name."""
+        given = [*(one.binary for one in self._plans if not one.is_bundled), *self.aliases]
+        packed = [one for one in given if one.file_name == library and "/stubs/" not in one.name]
+        if not packed and (bundled := self._bundled.get(library)):
+            packed = [replace(bundled, name=f"{self._options.library_folder}/{library}")]
+            self.aliases[packed[0]] = bundled
+        folders = [install_paths.folder_of(one.name) for one in packed]
+        if len(folders) == 1:  # Among several, the project's own RUNPATH chooses.
+            plan.library_folders += folders
+        required = nvidia.folders_of(library, self._options.requirements)
+        plan.library_folders += map(install_paths.path_of, required)
 
     def _bundle_compiler_library(self, library: str, users: Sequence[LinkPlan]) -> None:
         assert self._options.compiler_libraries
@@ -130,13 +167,13 @@ class Resolver:
 
     def _find_in_wheel(self, library: str, binary: Binary) -> Binary | None:
         """Prefer a member that the binary's RPATH already reaches, then go by name or soname."""
-        given = [plan.binary for plan in self._plans if not plan.is_bundled]
+        given = [*(plan.binary for plan in self._plans if not plan.is_bundled), *self.aliases]
         named = [one for one in given if one.file_name == library]
         reached = {install_paths.resolve_rpath(entry, binary.name) for entry in binary.rpaths}
         found = [one for one in named if install_paths.folder_of(one.name) in reached]
         if not self._is_system_library(library):
             found += named + [one for one in given if one.soname == library]
-        return found[0] if found else None
+        return self.aliases.get(found[0], found[0]) if found else None
 
     def _build_folders(self, binary: Binary) -> Iterator[Path]:
         for entry in binary.rpaths:
@@ -177,10 +214,14 @@ class Resolver:
 
     def _bundle(self, library: str, built: Binary, user: LinkPlan, digest: str = "") -> Binary:
         """A process loads one library of each name, so a hash keeps it apart from other wheels'."""
-        stem, dot, suffix = posixpath.basename(library).partition(".")
-        name = f"{stem}-{(digest or files.sha256_of(built.source))[:8]}{dot}{suffix}"
+        name = _hashed(library, digest or files.sha256_of(built.source))
         binary = replace(built, name=f"{self._options.library_folder}/{name}")
         member = Member(binary.name, built.source, user.member.files_key)
         folders = [*self._build_folders(binary), *user.build_folders]
         self._plans.append(LinkPlan(member, binary, folders, is_bundled=True))
         return binary
+
+
+def _hashed(library: str, digest: str) -> str:
+    stem, dot, suffix = posixpath.basename(library).partition(".")
+    return f"{stem}-{digest[:8]}{dot}{suffix}"

@@ -9,9 +9,10 @@ from wheelyard.bazel import workdir
 from wheelyard.core import cores, process, threads
 from wheelyard.core.errors import BuildError
 from wheelyard.core.platforms import Arch
+from wheelyard.release.elf import reader
 from wheelyard.release.elf.reader import MAX_PAGE_SIZE
 from wheelyard.release.job import Contents, Job
-from wheelyard.release.repair import bundle, runpath, strip, symbol_versions
+from wheelyard.release.repair import aliases, bundle, own_symbols, runpath, strip, symbol_versions
 from wheelyard.release.repair.compiler_libraries import CompilerLibraries
 from wheelyard.release.wheel.pack import Member
 from wheelyard.toolchains.cxx import runtime as cxx_runtime
@@ -52,18 +53,35 @@ def run(job: Job, contents: Contents) -> Contents:
     with job.step("Repair"):
         members, bundled_from = repair(contents.members, options)
     given = {member.path for member in contents.members}
-    bundled = [member for member in members if member.path not in given]
-    return replace(contents, members=members, bundled=bundled, bundled_from=bundled_from)
+    added = (member for member in members if member.path not in given)
+    bundled = [member for member in added if _is_bundled(member, options)]
+    sources = [member.source for member in contents.members]
+    return replace(
+        contents, members=members, bundled=bundled, bundled_from=bundled_from, sources=sources
+    )
+
+
+def _is_bundled(member: Member, options: RepairOptions) -> bool:
+    """Not a stub, and not a packed library under a new name."""
+    is_in_folder = member.path.startswith(f"{options.library_folder}/")
+    return is_in_folder and reader.read(member.path, member.source).has_code
 
 
 def repair(members: Sequence[Member], options: RepairOptions) -> tuple[list[Member], list[Path]]:
     """Return the members with repaired binaries, and the files that were bundled."""
-    plans = bundle.Resolver(members, options).resolve()
+    resolver, scratch = bundle.Resolver(members, options), options.scratch.absolute()
+    plans = resolver.resolve()
     patchelf = options.patchelf() if any(map(_patches, plans)) else Path()
     repaired = threads.parallel_map(
         lambda one: _apply(one, options, patchelf), plans, cores.usable()
     )
-    by_path = {member.path: member for member in (*members, *repaired)}
+    protected = list(own_symbols.protect(members, repaired, scratch))
+    by_path = {member.path: member for member in (*members, *repaired, *protected)}
+    for alias, real in resolver.aliases.items():
+        aliases.write(scratch / alias.name, alias.name, real)
+        by_path[alias.name] = replace(
+            by_path[real.name], path=alias.name, source=scratch / alias.name
+        )
     return sorted(by_path.values()), [plan.member.source for plan in plans if plan.is_bundled]
 
 

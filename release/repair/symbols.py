@@ -72,7 +72,8 @@ def from_folder(debug_folder: Path, wheel: Path, *, is_private: bool) -> tuple[D
     for name, problem in _unstripped(wheel, stripped):
         binaries_that[problem].append(name)
     for problem, names in binaries_that.items():
-        if own := [name for name in names if not _is_compiler_library(name)]:
+        # A project cannot give the compiler's libraries debug information.
+        if own := [name for name in names if not cxx_runtime.is_bundled(name)]:
             message = f"in {wheel.name}, these binaries {problem}: {', '.join(own)}"
             if is_private and problem == _NOT_STRIPPED:
                 advice = "publish.symbols keeps symbols apart. Strip these, or leave them out."
@@ -114,11 +115,4 @@ def _problem_of(name: str, member: IO[bytes]) -> str | None:
         binary = reader.read(name, Path(copy.name))
         if _read(binary.source).has_dwarf:
             return _NOT_STRIPPED
-    return _NO_SYMBOLS if binary.is_linked and binary.arch else None
-
-
-def _is_compiler_library(name: str) -> bool:
-    """The toolchain has no debug information for these, and a project cannot change that."""
-    parent, _, file_name = name.rpartition("/")
-    stems = tuple(f"{library.partition('.')[0]}-" for library in cxx_runtime.BUNDLED)
-    return parent.endswith(".libs") and file_name.startswith(stems)
+    return _NO_SYMBOLS if binary.is_linked and binary.arch and binary.has_code else None

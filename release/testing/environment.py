@@ -16,6 +16,19 @@ from wheelyard.toolchains.python import requirements, venv
 _PROBE = Path(__file__).with_name("probe.py")
 
 
+class Task(msgspec.Struct, kw_only=True):
+    """What `probe.py` does, in this order."""
+
+    crowd_libraries: Sequence[str] = ()
+    crowd_modules: Sequence[str] = ()
+    modules: Sequence[str] = ()
+    references: Sequence[str] = ()
+    libraries: Sequence[str] = ()
+    """As install paths."""
+    extensions: Sequence[str] = ()
+    """Those whose names it lists, if the imports have loaded them."""
+
+
 class ProbeResult(msgspec.Struct):
     """What `probe.py` reports."""
 
@@ -24,6 +37,8 @@ class ProbeResult(msgspec.Struct):
     gpu: bool
     gil: bool
     failures: dict[str, str]
+    unresolved: dict[str, str]
+    unloaded: dict[str, str]
     compiled_modules: dict[str, tuple[str, ...]]
 
 
@@ -45,6 +60,11 @@ class Environment:
         return venv.variables(self._python, self.folder / "home")
 
     @property
+    def library_folders(self) -> list[Path]:
+        """Where its Python finds the system's libraries."""
+        return venv.library_folders(self.build, self.tools, self.sysroot)
+
+    @property
     def _python(self) -> Path:
         return self.folder / "environment/bin/python"
 
@@ -56,24 +76,19 @@ class Environment:
         requirements.install(self._python, pins, f"{what} cannot be installed")
         venv.precompile(self._python.parents[1], self.build, self.tools)
 
-    def probe(
-        self,
-        modules: Sequence[str],
-        libraries: Sequence[str],
-        log: Path,
-        step: console.Step,
-        extensions: Sequence[str] = (),
-    ) -> ProbeResult | int:
-        """Run `probe.py`. If it crashes or exits early, return its exit status.
+    def resolve_program(self, path: str) -> str:
+        """Have the sysroot's loader bind a program's symbols. Return why it cannot, or ""."""
+        program = self._python.parents[1] / path.replace("python*", f"python{self.build.python}")
+        return venv.trace(program, self.build, self.tools, self.sysroot)
 
-        It lists the names in those `extensions` that the imports have loaded.
-        """
+    def probe(self, task: Task, log: Path, step: console.Step) -> ProbeResult | int:
+        """Run `probe.py`. If it crashes or exits early, return its exit status."""
         # A copy, because a script's folder is on the import path.
         probe = shutil.copy(_PROBE, self.folder / "home/_probe.py")
-        task, report = self.folder / "task", self.folder / "report"
-        lists = {"modules": modules, "libraries": libraries, "extensions": extensions}
-        task.write_bytes(msgspec.json.encode(lists))
-        command = [self._python, probe, task, report]
+        task_file, report = self.folder / "task", self.folder / "report"
+        task_file.write_bytes(msgspec.json.encode(task))
+        report.unlink(missing_ok=True)
+        command = [self._python, probe, task_file, report]
         status = process.run_logged(command, log, step.show, cwd=self.work, env=self.variables)
         if status != 0 or not report.exists():
             return status

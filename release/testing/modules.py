@@ -1,10 +1,10 @@
 """List the modules and shared libraries that a wheel installs, for the import test."""
 
-import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from wheelyard.release.elf import loader
 from wheelyard.release.elf.reader import Binary
 from wheelyard.release.wheel.install_paths import in_site_packages
 from wheelyard.release.wheel.unpack import Unpacked
@@ -40,9 +40,17 @@ def _is_meant_as_module(binary: Binary) -> bool:
     return binary.is_extension and (binary.name.endswith(".so") or hook in binary.python_exports)
 
 
-def shared_libraries(unpacked: Unpacked) -> list[str]:
-    names = (one.name for one in unpacked.binaries if one.is_loadable and not one.is_program)
-    return in_site_packages(name for name in names if re.search(r"\.so(\.[\d.]+)?$", name))
+def loaded_alone(unpacked: Unpacked, arch: str, skipped_modules: Sequence[str]) -> list[Binary]:
+    """The programs, and the libraries that no other binary needs. Those bring the rest along."""
+    linked = [one for one in unpacked.binaries if one.is_linked and one.arch == arch]
+    found = []
+    for root, *_ in loader.scopes(linked):
+        names = _module_names([root.name]) if _is_meant_as_module(root) else []
+        if without(names, skipped_modules)[0] == names and (
+            root.interpreter or not root.is_program
+        ):
+            found.append(root)
+    return found
 
 
 def without(modules: Sequence[str], skipped: Sequence[str]) -> tuple[list[str], list[str]]:

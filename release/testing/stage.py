@@ -5,12 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+from packaging.metadata import parse_email
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
 from wheelyard.bazel import workdir
 from wheelyard.core import console, git
 from wheelyard.core.checkout import Checkout
+from wheelyard.core.config import KEY
 from wheelyard.core.errors import UsageError
 from wheelyard.core.matrix import Build
 from wheelyard.core.plans import Plan
+from wheelyard.core.platforms import PYTHONS
 from wheelyard.core.project import Distribution, Project
 from wheelyard.release.dist import files as dist_files
 from wheelyard.release.dist.files import DistFile, require_no_failure
@@ -25,6 +32,8 @@ from wheelyard.release.toolchain.locked import LockedToolchain
 def run(job: Job, wheel: DistFile, release: Sequence[DistFile], report: junit.Report) -> DistFile:
     """Raise if the wheel fails. An earlier pass with the same inputs is reused."""
     tested, last_build = _test(job, wheel, release, report, reuse=True)
+    if tested.record.failures:
+        tested.save_record()
     require_no_failure([tested], f"The whole log is {job.distribution.logs(last_build) / LOG}")
     return tested
 
@@ -87,9 +96,27 @@ def _test(
             step.failed = any(check.status == Status.FAILED for check in results[build])
         if step.failed:
             break
-    tested = DistFile(wheel.path, wheel.record.with_checks(_merge_builds(results)))
+    imported, *others = _merge_builds(results)
+    warnings = (*imported.warnings, *_untested_pythons(job, wheel))
+    checks = [msgspec.structs.replace(imported, warnings=warnings), *others]
+    tested = DistFile(wheel.path, wheel.record.with_checks(checks))
     tested = tested.with_record(compiled_modules=compiled, test_packages=packages)
+    tested.show_warnings()
     return tested.plus_seconds(sum(job.step_seconds)), list(results)[-1]
+
+
+def _untested_pythons(job: Job, wheel: DistFile) -> list[str]:
+    """Code that runs on one Python usually runs on later ones, but not on earlier ones."""
+    oldest = min(Version(build.python_version) for build in job.plan.builds)
+    required = parse_email(dist_files.wheel_metadata(wheel.path))[0].get("requires_python")
+    older = [one for one in PYTHONS if not one.endswith("t") and Version(one) < oldest]
+    is_for_any = any(tag.interpreter == "py3" for tag in wheel.tags)
+    if not (required and is_for_any and (older := list(SpecifierSet(required).filter(older)))):
+        return []
+    return [
+        f"it installs on Python {older[0]}, and was tested only from {oldest} on. "
+        f"Add that to {KEY}.pythons, or raise requires-python."
+    ]
 
 
 def _job_for(wheel: DistFile, project: Project, release: Sequence[DistFile]) -> Job:

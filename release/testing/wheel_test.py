@@ -28,7 +28,7 @@ from wheelyard.toolchains.locked_tools import LockedTools
 from wheelyard.toolchains.python import requirements, venv
 from wheelyard.toolchains.python.requirements import Pins
 
-_REVISION = 7
+_REVISION = 8
 """Part of the key of each cached result. Raise it when the wheel test checks something else."""
 
 LOG, _CASES, _RESULT = "try.log", "cases.xml", "result.json"
@@ -161,6 +161,9 @@ class TestOnBuild:
             self.wheel.path.name,
             self._settings,
             self.distribution.config.cuda,
+            self.distribution.config.cpu,
+            self.wheel.record.external_libraries,
+            self.wheel.record.is_built_by_us,
             {name: (files.sha256_of(path), path.stat().st_mode) for name, path in sources},
             [
                 (str(pins.newer), inputs.hashes.get(line.partition(" @ ")[0], line))
@@ -199,7 +202,9 @@ class TestOnBuild:
             return environment
 
         with unpack.unpack(self.wheel.path) as unpacked:
-            import_test = ImportTest(self._settings, self.build, unpacked, self._log, step)
+            import_test = ImportTest(
+                self._settings, self.build, unpacked, self._log, step, self.wheel
+            )
             imported, probed = None, None
             if inputs.wheel_pins.newer:
                 imported = import_test.load_libraries(environment_with(Pins([inputs.own])))

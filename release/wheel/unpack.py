@@ -29,6 +29,8 @@ class File(NamedTuple):
     magic: bytes
     is_link: bool
     is_executable: bool = False
+    shebang: str = ""
+    """The interpreter's line, without `#!`."""
 
 
 class Unpacked(NamedTuple):
@@ -97,7 +99,7 @@ def _read_file(archive: zipfile.ZipFile, info: zipfile.ZipInfo, algorithm: str, 
     try:
         with archive.open(info) as member:
             chunk = member.read(_CHUNK_BYTES)
-            magic = chunk[:8]
+            magic, line = chunk[:8], chunk[2:256].partition(b"\n")[0] * chunk.startswith(b"#!")
             with copy.open("wb") if magic.startswith(reader.MAGIC) else nullcontext() as target:
                 while chunk:
                     digest.update(chunk)
@@ -107,4 +109,5 @@ def _read_file(archive: zipfile.ZipFile, info: zipfile.ZipInfo, algorithm: str, 
         raise CheckError(f"{info.filename} is damaged ({str(error) or 'truncated'})") from error
     mode = info.external_attr >> 16
     is_executable = stat.S_ISREG(mode) and bool(mode & 0o111)  # pip requires both.
-    return File(info.filename, size, digest.digest(), magic, stat.S_ISLNK(mode), is_executable)
+    kinds = stat.S_ISLNK(mode), is_executable
+    return File(info.filename, size, digest.digest(), magic, *kinds, line.decode(errors="replace"))

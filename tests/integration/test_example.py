@@ -116,6 +116,7 @@ def test_each_record_describes_its_wheel(example, wheels):
             "contents",
             "manylinux",
             "rpath",
+            "extensions",
             "python-headers",
             "cuda",
             "import",

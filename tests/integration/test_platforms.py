@@ -1,9 +1,12 @@
 """Every platform and every Python."""
 
+import zipfile
+
 import pytest
 
 from support import cli
 from support.projects import X86_64, edit, write_tiny
+from support.wheels import make_wheel
 
 pytestmark = pytest.mark.slow
 
@@ -48,3 +51,26 @@ def test_each_other_python_builds_and_gets_dependencies_of_its_own_abi(workspace
     assert {cli.checks_of(record)["command"]["status"] for record in records} == {"passed"}
     notes = ["turned the GIL on" in cli.checks_of(one)["import"]["detail"] for one in records]
     assert notes == [False, False, False, True, False]
+
+
+ABI3T = """#define Py_TARGET_ABI3T 0x030f0000
+#include <Python.h>
+PyABIInfo_VAR(info);
+static PySlot slots[] = {PySlot_STATIC_DATA(Py_mod_abi, &info), PySlot_END};
+PyMODEXPORT_FUNC PyModExport__ext(void) { return slots; }
+"""
+
+
+def test_the_audit_agrees_with_python_3_15_on_abi3t(workspace, tmp_path):
+    files = {"ext.c": ABI3T, "tiny/__init__.py": ""}
+    contents = {"tiny": "tiny", "tiny/_ext.abi3t.so": "//:ext"}
+    write_tiny(workspace, files, pythons=["3.15"], contents=contents)
+    cli.run("toolchains.lock", cwd=workspace)
+    cli.run("build", cwd=workspace)
+    with zipfile.ZipFile(next(workspace.glob("dist/*.whl"))) as archive:
+        files = {"tiny/_ext.abi3t.so": archive.read("tiny/_ext.abi3t.so")}
+    make_wheel(tmp_path, tag=f"cp315-abi3.abi3t-{X86_64}", files=files, hashed=True)
+    (record,) = cli.run_json("audit", ".", cwd=tmp_path)["wheels"]
+    checks = cli.checks_of(record)
+    assert checks["python-headers"]["detail"] == "Python 3.15 (abi3t API)"
+    assert {checks[name]["status"] for name in ("abi3", "extensions")} == {"passed"}

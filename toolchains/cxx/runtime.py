@@ -92,6 +92,13 @@ class Linker:
             self.run("gcc", *common, *flags, "-o", output.absolute(), cwd=Path(scratch))
 
 
+def is_bundled(member: str) -> bool:
+    """Whether a wheel's member is one of these libraries, as repair names them."""
+    parent, _, file_name = member.rpartition("/")
+    stems = tuple(f"{library.partition('.')[0]}-" for library in BUNDLED)
+    return parent.endswith(".libs") and file_name.startswith(stems)
+
+
 def install(component: Component, inputs: Sequence[Path], folder: Path) -> None:
     """`inputs` are the folders of `component.made_from`."""
     gcc, sysroot, *openmp = inputs

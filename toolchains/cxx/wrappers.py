@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wheelyard.core.platforms import Arch
+from wheelyard.toolchains.cxx import cpu_marker
 from wheelyard.toolchains.cxx.runtime import SHARED_VARIABLES
 
 # It does three things:
@@ -57,6 +58,11 @@ package=${{0%/*/*}}
 export LD_LIBRARY_PATH="$package/{llvm}/lib"
 """
 _AR = 'exec "$package/{llvm}/bin/llvm-ar" "$@"\n'
+# No macro tells -march=native from the flags that it stands for.
+_NATIVE = f"""case "$*" in
+  *-march=native* | *-mcpu=native*) set -- -D{cpu_marker.NATIVE_MACRO} "$@" ;;
+esac
+"""
 _CLANG = """gcc=$package/{gcc}
 exec "$package/{llvm}/bin/{clang}" {mode}--no-default-config -no-canonical-prefixes \\
   --target={triple} --start-no-unused-arguments "--gcc-install-dir=$gcc" \\
@@ -67,11 +73,10 @@ exec "$package/{llvm}/bin/{clang}" {mode}--no-default-config -no-canonical-prefi
   -isystem "$package/include" --end-no-unused-arguments "$@"
 """
 
+_GCC = 'exec "${{0%/*/*}}/{program}" {flags}"$@"\n'
 # Debug information would name the sandbox. Only a script knows its path, and with LTO the link
 # needs the flag too.
-_GCC = """#!/bin/sh
-exec "${{0%/*/*}}/{program}" "-fdebug-prefix-map=$PWD=." "$@"
-"""
+_PREFIX_MAP = '"-fdebug-prefix-map=$PWD=." '
 
 _RUNNER = """#!/bin/sh
 program=$1 && shift
@@ -98,10 +103,11 @@ def linker(ld: str, runtime: str, libraries: Sequence[str]) -> dict[str, str]:
     }
 
 
-def gcc(arch: Arch, gcc_link: str) -> dict[str, str]:
-    """Return `gcc` and `g++` for a build with debug information. nvcc runs the latter."""
-    prefix = f"{gcc_link}/bin/{arch.triple}-"
-    return {name: _GCC.format(program=prefix + name) for name in ("gcc", "g++")}
+def gcc(arch: Arch, gcc_link: str, *, debug_info: bool) -> dict[str, str]:
+    """Return `gcc` and `g++`. nvcc runs the latter."""
+    prefix, flags = f"{gcc_link}/bin/{arch.triple}-", _PREFIX_MAP if debug_info else ""
+    script = "#!/bin/sh\n" + _NATIVE + _GCC
+    return {name: script.format(program=prefix + name, flags=flags) for name in ("gcc", "g++")}
 
 
 def clang(arch: Arch, clang_folder: Path, gcc_folder: Path, runtime: str) -> dict[str, str]:
@@ -116,8 +122,8 @@ def clang(arch: Arch, clang_folder: Path, gcc_folder: Path, runtime: str) -> dic
     }
     return {
         "ar": (_LLVM + _AR).format(**values),
-        "clang": (_LLVM + _CLANG).format(mode="", **values),
-        "clang++": (_LLVM + _CLANG).format(mode="--driver-mode=g++ ", **values),
+        "clang": (_LLVM + _NATIVE + _CLANG).format(mode="", **values),
+        "clang++": (_LLVM + _NATIVE + _CLANG).format(mode="--driver-mode=g++ ", **values),
     }
 
 

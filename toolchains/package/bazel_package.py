@@ -88,8 +88,8 @@ def _add_compiler(package: BuildFile, compiler: list[Component], platform: Platf
     if clang:
         gcc_folder, *_, clang_folder = map(package.tools.folder, compiler)
         scripts |= wrappers.clang(arch, clang_folder, gcc_folder, runtime)
-    elif debug_info:
-        scripts |= wrappers.gcc(arch, gcc)
+    else:
+        scripts |= wrappers.gcc(arch, gcc, debug_info=debug_info)
     package.scripts |= {f"{name}_wrappers/{file}": text for file, text in scripts.items()}
     package.call(
         "cc_platform",

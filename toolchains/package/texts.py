@@ -2,6 +2,7 @@
 
 from importlib import resources
 
+from wheelyard.toolchains.cxx import cpu_marker
 from wheelyard.toolchains.package import python_toolchain
 from wheelyard.toolchains.package.build_file import Package
 from wheelyard.toolchains.package.rule_sets import (
@@ -41,6 +42,7 @@ def render(package: Package, rule_sets: RuleSets) -> dict[str, str]:
     starlark = resources.files(__package__) / "starlark"
     texts = {file.name: file.read_text(encoding="utf-8") for file in starlark.iterdir()}
     texts["include/assert.h"] = texts.pop("assert.h")
+    texts[cpu_marker.HEADER] = cpu_marker.render()
     if rules_cc := rule_sets.get(Target.CC_COMMON):
         texts["cc.bzl"] = _FROM_RULES_CC.format(repository_of(rules_cc))
     loads = _LOADS

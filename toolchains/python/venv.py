@@ -9,10 +9,12 @@ from pathlib import Path
 from wheelyard.core import process
 from wheelyard.core.errors import ToolchainError
 from wheelyard.core.matrix import Build
+from wheelyard.core.platforms import Arch
 from wheelyard.toolchains.locked_tools import LockedTools
 from wheelyard.toolchains.package.python_toolchain import DATA_OF_PYTHON
 
 _GPU_VARIABLES = ("CUDA_", "NVIDIA_")
+_OLDEST_CPUS = {Arch.AARCH64: "cortex-a53"}
 
 
 def create(
@@ -44,10 +46,9 @@ def create(
         process.output_of(patch, ToolchainError, "patchelf cannot prepare the target's Python")
         command = [str(binary)]
     else:
-        qemu = runner / f"bin/qemu-execve-{build.platform.arch}"
-        command = [str(qemu), "-L", str(sysroot), str(binary)]
+        command = [*_emulator(build, tools, sysroot), str(binary)]
 
-    folders = [sysroot / "lib64", sysroot / "usr/lib64", prefix / "lib"]
+    folders = library_folders(build, tools, sysroot)
     if for_building:
         folders += [
             tools.folder(one) / "lib" for one in tools.components.shared_libraries(build.platform)
@@ -62,6 +63,42 @@ def create(
         encoding="utf-8",
     )
     return python
+
+
+def library_folders(build: Build, tools: LockedTools, sysroot: Path) -> list[Path]:
+    prefix = tools.folder(tools.components.python(build))
+    return [sysroot / "lib64", sysroot / "usr/lib64", prefix / "lib"]
+
+
+def trace(program: Path, build: Build, tools: LockedTools, sysroot: Path) -> str:
+    """As `ldd -r` does, with the sysroot's loader. Return what is missing, or ""."""
+    folders = library_folders(build, tools, sysroot)
+    settings = {"LD_TRACE_LOADED_OBJECTS": "1", "LD_BIND_NOW": "1", "LD_WARN": "1"}
+    command: list[str | Path] = [next((sysroot / "lib64").glob("ld-linux-*"))]
+    command += ["--library-path", ":".join(map(str, folders)), program]
+    if build.platform.arch != tools.components.host:  # qemu's own loader must not see them.
+        for_target = ",".join(f"{name}={value}" for name, value in settings.items())
+        command, settings = [*_emulator(build, tools, sysroot), "-E", for_target, *command], {}
+    done = subprocess.run(
+        command, env=settings, capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
+    lines = [" ".join(line.split()) for line in (done.stdout + done.stderr).splitlines()]
+    missing = [line for line in lines if "not found" in line or "undefined symbol" in line]
+    if missing or done.returncode == 0:
+        return "; ".join(missing[:3]).replace(f" ({program})", "")
+    return f"the loader ended with status {done.returncode}: {''.join(lines[-1:])}"
+
+
+def _emulator(build: Build, tools: LockedTools, sysroot: Path) -> list[str]:
+    *_, runner = map(tools.folder, tools.components.to_run(build))
+    command = [str(runner / f"bin/qemu-execve-{build.platform.arch}"), "-L", str(sysroot)]
+    # Without `cpu`, it has no extension of the architecture, so code that needs one crashes.
+    oldest = (
+        None
+        if tools.components.config.cpu_of(build.platform)
+        else _OLDEST_CPUS.get(build.platform.arch)
+    )
+    return [*command, "-cpu", oldest] if oldest else command
 
 
 def _write_launcher(python: Path, command: list[str], prefix: Path, folders: list[Path]) -> None:

@@ -35,11 +35,25 @@ _COMPILER_FLAGS = (
     "--incompatible_enable_cc_toolchain_resolution",
     "--repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1",
     "--experimental_platform_in_output_dir",  # Keeps each platform's outputs apart.
-    "--dynamic_mode=off",  # Tests link as the wheel's binaries do.
     "--force_pic",  # Tests and extensions then share their objects.
 )
 # Many packages ask for this check, which fails without a module map of the toolchain's headers.
 _CLANG_FLAGS = ("--features=-layering_check", "--host_features=-layering_check")
+# A project's own compiler does not see wheelyard's assert.h. These macros record the same line
+# where Python.h declares Py_GetBuildInfo(void), and leave calls of it alone. They go through -Wp,
+# because TensorFlow's wrapper would hand a -D to a shell.
+_HEADER_MACROS = (
+    "Py_GetBuildInfo(a)=WHEELYARD_BUILD_INFO_##a",
+    "WHEELYARD_BUILD_INFO_=Py_GetBuildInfo()",
+    "WHEELYARD_TEXT(a)=WHEELYARD_QUOTE(a)",
+    "WHEELYARD_QUOTE(a)=#a",
+    "WHEELYARD_BUILD_INFO_void=Py_GetBuildInfo(void);"
+    r'__asm__(".ident \"Python.h " PY_VERSION " " '
+    r'WHEELYARD_TEXT(Py_LIMITED_API:Py_GIL_DISABLED) "\"")',
+)
+_PROJECT_COMPILER_FLAGS = tuple(
+    rf"--per_file_copt=\.(c|cc|cpp|cxx)$@-Wp\,-D{macro}" for macro in _HEADER_MACROS
+)
 
 
 @dataclass(frozen=True)
@@ -74,16 +88,20 @@ class BazelrcInputs:
         package = (package_path, f"--extra_toolchains=//{PACKAGE}:all")
         compiler = [*_COMPILER_FLAGS, *(_CLANG_FLAGS if self.config.clang_version else ())]
         if self.config.uses_project_compiler:
-            compiler = []
+            compiler = list(_PROJECT_COMPILER_FLAGS)
         downloads = _DOWNLOAD_ALL_FLAGS if self.launcher.is_before(7) else _DOWNLOAD_FLAGS
         return [*package, *compiler, *downloads, *self.remote.required(os.environ)]
 
     def platform_flags(self, build: Build) -> list[str]:
         rule_flags = self.rule_flags.platform_flags(build) if self.rule_flags else []
+        if cpu := self.config.cpu_of(build.platform):
+            rule_flags += [f"--copt={flag}" for flag in cpu.compiler_flags]
+            if self.config.compiler == "gcc":
+                rule_flags += [f"--linkopt={flag}" for flag in cpu.linker_flags]
         if self.config.uses_project_compiler:
             return [f"--//{PACKAGE}:platform={build.platform}", *rule_flags]
-        cpu = f"--cpu={build.platform.arch.spelled.bazel_cpu}"  # Many select()s still read it.
-        return [f"--platforms=//{PACKAGE}:{build.platform}", cpu, *rule_flags]
+        arch = f"--cpu={build.platform.arch.spelled.bazel_cpu}"  # Many select()s still read it.
+        return [f"--platforms=//{PACKAGE}:{build.platform}", arch, *rule_flags]
 
     def python_flags(self, build: Build) -> list[str]:
         rule_flags = self.rule_flags.python_flags(build) if self.rule_flags else []

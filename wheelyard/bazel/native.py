@@ -46,6 +46,8 @@ class NativeBazel(Runner):
             *rule_sets.python_version_flags(config, found, build),
             *_macos_flags(build),
         ]
+        if cpu := config.cpu_of(build.platform):
+            flags += [f"--copt={flag}" for flag in cpu.compiler_flags]
         if config.python_toolchain == "wheelyard" and not self._stand_ins.covers_all_rule_sets:
             flags.append(f"--repo_env=HERMETIC_PYTHON_VERSION={build.hermetic_python}")
         if config.cuda and self._toolkit and Target.CUDA_ARCHS in found:

@@ -35,12 +35,17 @@ class Repository:
     """The module whose extension fetched it, and so chose its version."""
 
 
+def listed(events: Events, kind: str) -> dict[str, str]:
+    """The aspect's rows of one kind: each value, and the target that has it."""
+    listings = (path.read_text(encoding="utf-8") for path in events.aspect_outputs(GROUP))
+    rows = (line.split("\t") for text in listings for line in text.splitlines())
+    return {row[1]: "".join(row[2:]).lstrip("@") for row in rows if row[0] == kind}
+
+
 def linked_in(events: Events, workspace: Path, *, with_data: bool) -> list[Repository]:
     """`with_data` counts the binaries in C++ targets' runfiles, which a wheel rule may pack."""
     names = events.repositories_of_outputs()  # An aspect does not run on a source file.
-    for listing in events.aspect_outputs(GROUP):
-        rows = (line.partition(" ") for line in listing.read_text(encoding="utf-8").splitlines())
-        names |= {name for kind, _, name in rows if with_data or kind == "linked"}
+    names.update(listed(events, "linked"), listed(events, "data") if with_data else ())
     assert events.output_base, "every build reports it"
     external = events.output_base / "external"
     return [_identify(external / name, workspace, events) for name in sorted(names - _BAZELS_OWN)]

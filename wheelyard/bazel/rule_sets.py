@@ -109,7 +109,8 @@ def python_version_flags(config: DistributionConfig, found: RuleSets, build: Bui
 def cuda_flags(cuda: Cuda, found: RuleSets, toolkit: Path) -> list[str]:
     """The flags for rules_cuda, which must be in `found`."""
     archs = [f"compute_{one}:sm_{one}" for one in cuda.capabilities]
-    archs.append(f"compute_{cuda.ptx_capability}:compute_{cuda.ptx_capability}")
+    if ptx := cuda.ptx_capability:
+        archs.append(f"compute_{ptx}:compute_{ptx}")
     return [f"--{found[Target.CUDA_ARCHS]}={';'.join(archs)}", f"--repo_env=CUDA_PATH={toolkit}"]
 
 

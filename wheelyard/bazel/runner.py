@@ -105,7 +105,16 @@ class Runner(ABC):
 
     def test(self, job: Invocation, patterns: Sequence[str], step: console.Step) -> Events:
         """Failed tests are reported in the events. Any other failure is raised."""
-        return self._run_traced(["test", "--build_tests_only"], job, patterns, step)
+        command = ["test", "--build_tests_only", *self._test_linking(job)]
+        return self._run_traced(command, job, patterns, step)
+
+    def _test_linking(self, job: Invocation) -> list[str]:
+        """Bazel makes a shared library of each dependency of a test, which some settings break."""
+        given = self._flags("test", job)
+        is_hidden = any("-fvisibility=hidden" in flag.value for flag in given)
+        cannot_share = is_hidden or self._distribution.config.cxx_runtime == "static"
+        is_chosen = any(flag.name == "dynamic_mode" for flag in given)
+        return ["--dynamic_mode=off"] if cannot_share and not is_chosen else []
 
     def run(self, job: Invocation, label: str, step: console.Step) -> Events:
         return self._run_traced(["run"], job, [label], step)

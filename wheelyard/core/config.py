@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from wheelyard.core import matrix, placeholders
+from wheelyard.core import cpus, matrix, placeholders
 from wheelyard.core.config_tables import (
     ALL_TESTS,
     Api,
@@ -34,8 +34,8 @@ OLDEST_CLANG, _DEFAULT_CLANG = 17, "21"
 
 # A distribution's value replaces the project's. Flags, variables and libraries add up.
 _REPLACED = (
-    *("platforms", "abi", "abi3_from", "cuda", "requires", "exclude", "stubgen"),
-    *("tests", "py_test_requires", "wheel_test", "check", "before_build", "max_size"),
+    *("platforms", "abi", "abi3_from", "cpu", "cpu_dispatch", "cuda", "requires", "exclude"),
+    *("stubgen", "tests", "py_test_requires", "wheel_test", "check", "before_build", "max_size"),
 )
 
 
@@ -80,6 +80,8 @@ class Overrides(WheelOptions, frozen=True):
     platforms: tuple[str, ...] | None = None
     abi: Abi | None = None
     abi3_from: str | None = None
+    cpu: str | tuple[str, ...] | None = None
+    cpu_dispatch: tuple[str, ...] | None = None
     cuda: Cuda | bool | None = None
     requires: tuple[str, ...] | None = None
     exclude: tuple[str, ...] | None = None
@@ -103,6 +105,12 @@ class _BuildKeys(WheelOptions, frozen=True, kw_only=True):
     """Which Pythons [share a wheel](#abi). Example: `"abi3"`"""
     abi3_from: str = PYTHONS[0]
     """The oldest Python to use `abi3`. Example: `"3.12"`"""
+    cpu: str | tuple[str, ...] = ()
+    """The [oldest CPU](../guides/cpus.md) to run on, or a list with one for each architecture.
+    Example: `"x86-64-v3"`"""
+    cpu_dispatch: tuple[str, ...] = ()
+    """Globs of the sources or binaries that run only after a [check of the
+    CPU](../guides/cpus.md#run-time-dispatch). Example: `["kernels/*_avx512.cc"]`"""
     requires: tuple[str, ...] = ()
     """Requirements for `command` and `{python}`. Example: `["setuptools"]`"""
     exclude: tuple[str, ...] = ()
@@ -141,6 +149,13 @@ class _BuildKeys(WheelOptions, frozen=True, kw_only=True):
     @property
     def uses_project_compiler(self) -> bool:
         return self.compiler == "project"
+
+    def cpu_of(self, platform: Platform) -> cpus.Cpu | None:
+        """None for the architecture's own baseline."""
+        listed = map(cpus.parse, [self.cpu] if isinstance(self.cpu, str) else self.cpu)
+        return next(
+            (one for one in listed if one and one.arch == platform.arch and one.features), None
+        )
 
     def glibc_of(self, platform: Platform) -> Glibc:
         named = (glibc for name, glibc in self.glibc.items() if platform in platforms_named(name))

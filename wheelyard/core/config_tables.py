@@ -19,7 +19,8 @@ class Cuda(tables.Table, frozen=True):
     version: str
     """A [compatible](toolchains.md#cuda-compatibility) toolkit version. Example: `"12.9"`"""
     archs: tuple[str, ...]
-    """The GPUs. The newest also gets PTX, for later ones. Example: `["sm_80", "sm_90a"]`"""
+    """The GPUs. The newest without an `a` or `f` also gets PTX, for later ones.
+    Example: `["sm_80", "sm_90a"]`"""
     libraries: tuple[str, ...] = ()
     """[NVIDIA's libraries](../guides/bazel.md#link-nvidias-libraries) to link.
     Example: `["cublas"]`"""
@@ -38,8 +39,8 @@ class Cuda(tables.Table, frozen=True):
 
     @property
     def ptx_capability(self) -> str:
-        """PTX is for later GPUs, so it leaves out features that only one architecture has."""
-        return self.capabilities[-1].rstrip("af")
+        """The newest plain one, or "". Code for an `a` or `f` one may not compile without that."""
+        return next((one for one in reversed(self.capabilities) if one.isdigit()), "")
 
 
 class Glibc(tables.Table, frozen=True):
@@ -102,6 +103,9 @@ class WheelTest(tables.Table, frozen=True):
     """Modules to import, in place of all but `__main__`."""
     skip_imports: tuple[str, ...] = ()
     """Modules or globs not to import, with their submodules. Example: `["tiny.gui"]`"""
+    skip_libraries: tuple[str, ...] = ()
+    """Globs of the libraries and programs not to load, such as a plugin of another program.
+    Example: `["libtiny_mpi.so"]`"""
 
 
 class VersionSource(tables.Table, frozen=True):

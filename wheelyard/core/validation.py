@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidName, canonicalize_name
 
-from wheelyard.core import nvidia, placeholders, tables
+from wheelyard.core import cpus, nvidia, placeholders, tables
 from wheelyard.core.config import BACKEND, KEY, OLDEST_CLANG, Config, Overrides, bytes_in, is_label
 from wheelyard.core.config_tables import (
     Cuda,
@@ -106,6 +106,7 @@ def _check_wheel_options(table: Config | Overrides, config: Config, key: str) ->
     if table.platforms is not None:
         _require(bool(table.platforms), f"{key}platforms", "is empty", _ADD_AN_ENTRY)
         _check_platforms(table.platforms, config, f"{key}platforms")
+    _check_cpus([table.cpu] if isinstance(table.cpu, str) else table.cpu or (), f"{key}cpu")
     _require(table.cuda is not True, f"{key}cuda", "cannot be true", "Give a table, or false.")
     if isinstance(table.cuda, Cuda):
         _check_cuda(table.cuda, key)
@@ -145,11 +146,28 @@ def _check_wheel_options(table: Config | Overrides, config: Config, key: str) ->
         _check_wheel_test(table.wheel_test, f"{key}try")
 
 
+def _check_cpus(names: Iterable[str], key: str) -> None:
+    levels = ", ".join(level for of_arch in cpus.LEVELS.values() for level in of_arch)
+    archs = []
+    for name in names:
+        if (cpu := cpus.parse(name)) is None:
+            advice = f'Choose from: {levels}. Add an extension as in "armv8.2-a+dotprod".'
+            raise ConfigError(f"{KEY}.{key}", f'"{name}" is not a known CPU level', advice)
+        _require(cpu.arch not in archs, key, f"names two CPUs for {cpu.arch}", "Keep one.")
+        archs.append(cpu.arch)
+
+
 def _check_cuda(cuda: Cuda, key: str) -> None:
     _match(r"\d+\.\d+", cuda.version, f"{key}cuda.version", "12.9")
     _require(bool(cuda.archs), f"{key}cuda.archs", "is empty", 'List one, such as "sm_80".')
     for arch in cuda.archs:
         _match(r"(?i)sm_\d{2,3}[af]?", arch, f"{key}cuda.archs", "sm_80")
+    for family in (one for one in cuda.capabilities if one.endswith("f")):
+        problem = f"nvcc cannot compile for both sm_{family[:-1]} and sm_{family}"
+        advice = (
+            f"Keep one. sm_{family} also runs on that GPU, but gives no PTX for other families."
+        )
+        _require(family[:-1] not in cuda.capabilities, f"{key}cuda.archs", problem, advice)
     key += "cuda.libraries"
     _check_requirements(cuda.libraries, key)
     for wanted in map(Requirement, cuda.libraries):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Body = Callable[..., None]
 
 _INTERRUPTED = 130
-_REPEATABLE = ("allow", "exclude", "include", "only", "pattern")
+_REPEATABLE = ("allow", "exclude", "external_libraries", "include", "only", "pattern")
 HELP_FLAGS = ("--help", "-h")
 HELP_PAGES: dict[str, Callable[[], str]] = {}
 """By each task's whole name."""

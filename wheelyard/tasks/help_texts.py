@@ -23,6 +23,7 @@ OPTIONS = VERBOSITY_FLAGS | {
     "dependents": "Also the files that import a changed or deleted module.",
     "dry_run": "Do everything but write to the destination, or to GitHub.",
     "exclude": "A module, path or glob to leave out. May repeat.",
+    "external_libraries": "Libraries that another package brings, such as 'libtorch*'. May repeat.",
     "grouped": "Group the builds, one group for each CI runner.",
     "include": "A folder of further wheels and sdists of this version. May repeat.",
     "index": "A package index to upload to with twine: its upload URL, or a name such as pypi.",
@@ -61,7 +62,7 @@ OPTIONS = VERBOSITY_FLAGS | {
 _VALUE_NAMES = {
     "DEST": "at to",
     "DIR": "built include out",
-    "GLOB": "exclude only",
+    "GLOB": "exclude external_libraries only",
     "N": "connections jobs keep number",
     "VERSION": "abandon as_version version",
     "BREAK": "allow",

@@ -146,7 +146,13 @@ def clean(context: Context) -> None:
 
 
 @task("audit")
-def audit(_context: Context, path: str, format: str = "text", max_size: str | None = None) -> None:
+def audit(
+    _context: Context,
+    path: str,
+    format: str = "text",
+    max_size: str | None = None,
+    external_libraries: Sequence[str] | None = None,
+) -> None:
     """Check a wheel, or a folder of wheels, from any source.
 
     Example: wheelyard audit dist --max-size 100MB
@@ -159,7 +165,8 @@ def audit(_context: Context, path: str, format: str = "text", max_size: str | No
     max_bytes = None if max_size is None else bytes_in(max_size)
     if max_size is not None and max_bytes is None:
         raise UsageError(f"--max-size cannot be {max_size!r}", "Give a size such as 100MB.")
-    wheels = [stage.run_alone(one, max_bytes) for one in find(Path(path), wheels_only=True)]
+    found = find(Path(path), wheels_only=True)
+    wheels = [stage.run_alone(one, max_bytes, external_libraries or ()) for one in found]
     report.wheels(wheels, format)
     require_no_failure(wheels)
 
@@ -193,6 +200,7 @@ def publish(
     connections: str | None = None,
     include: Sequence[str] | None = None,
     allow_dirty: bool = False,
+    external_libraries: Sequence[str] | None = None,
 ) -> None:
     """Audit a folder of wheels and sdists, and publish it.
 
@@ -211,9 +219,15 @@ def publish(
     from wheelyard.tasks import report
 
     at_once = number_of("connections", connections, least=1) or CONNECTIONS
-    target = Target(to, dry_run, index, at_once, allow_dirty)
     more = list(map(expand_user, include or ()))
-    result = pipeline.publish(Path(path), target, start_of(context), partial=partial, more=more)
+    result = pipeline.publish(
+        Path(path),
+        Target(to, dry_run, index, at_once, allow_dirty),
+        start_of(context),
+        partial=partial,
+        more=more,
+        external=external_libraries or (),
+    )
     report.published(result, format)
     summary.add(result)
 

@@ -33,9 +33,8 @@ def wheels(found: Sequence[DistFile], form: str) -> None:
         print_json({"wheels": [wheel.record for wheel in found], "release": None})
         return
     print_lines(line for wheel in found for line in _describe_wheel(wheel.record))
-    for record in (wheel.record for wheel in found):
-        for warning in (warning for check in record.checks for warning in check.warnings):
-            console.warn(f"{record.wheel}: {warning}")
+    for wheel in found:
+        wheel.show_warnings()
 
 
 def published(result: "Published", form: str) -> None:

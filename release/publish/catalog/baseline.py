@@ -42,6 +42,8 @@ def wheels_of(storage: Storage, release: Release, *, only_built: bool = False) -
             file.cuda,
             file.gpu_archs,
             listed[file.name].compiled_modules if file.name in listed else {},
+            file.ptx,
+            file.cpu,
         )
         for file in release.wheels
         if file.name in built or not (only_built and built)

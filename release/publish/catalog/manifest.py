@@ -43,6 +43,8 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     dirty: tuple[str, ...] = ()
     api: Api | None = None
     """The config's `api` if it refuses breaks, so that a promotion does so wherever it runs."""
+    ptx: str | None = None
+    cpu: str | None = None
 
     def as_record(self) -> Record:
         """What the gate needs of the build record, which a destination does not keep."""
@@ -62,7 +64,8 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
         )
 
     def as_file(self, requires_python: str | None) -> File:
-        return File(self.name, self.size, self.sha256, requires_python, self.cuda, self.gpu_archs)
+        hardware = self.cuda, self.gpu_archs, self.ptx, self.cpu
+        return File(self.name, self.size, self.sha256, requires_python, *hardware)
 
 
 class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -96,6 +99,8 @@ def describe(dist_files: Sequence[DistFile], api: Comparison | None = None) -> M
             record.compiled_modules,
             record.dirty,
             record.api if record.api and record.api.on_break == "refuse" else None,
+            record.ptx,
+            record.cpu,
         )
         for record in (dist_file.record for dist_file in dist_files)
     )

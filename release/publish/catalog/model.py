@@ -16,7 +16,7 @@ from wheelyard.release.dist.files import SUFFIXES, identify
 from wheelyard.release.publish.storage import layout
 
 # Each format only adds fields. The number stops an older wheelyard from rewriting and losing them.
-FORMAT = 4
+FORMAT = 5
 
 FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[^/\\]*$")]
 
@@ -39,7 +39,9 @@ class File(msgspec.Struct, frozen=True, omit_defaults=True):
     requires_python: str | None = None
     cuda: str | None = None
     gpu_archs: tuple[str, ...] | None = None
-    """Copied from the manifest, like `cuda`, so that pages render from the catalog alone."""
+    ptx: str | None = None
+    cpu: str | None = None
+    """These four are copied from the manifest, so that pages render from the catalog alone."""
 
     @classmethod
     def of(cls, name: str, content: bytes) -> "File":

@@ -75,14 +75,22 @@ def _natural_sort_key(text: str) -> str:
 def _wheel_rows(wheel: File) -> list[_Row]:
     package, _, _, tags = parse_wheel_filename(wheel.name)
     no_cuda = "none" if wheel.gpu_archs == () else _NOT_RECORDED
-    gpus = f"{', '.join(wheel.gpu_archs)} and later" if wheel.gpu_archs else no_cuda
-    systems = _platforms_and_glibcs({tag.platform for tag in tags})
+    gpus = _gpus(wheel.gpu_archs, wheel.ptx) if wheel.gpu_archs else no_cuda
+    systems = [
+        (f"{platform} ({wheel.cpu})" if wheel.cpu else platform, glibc)
+        for platform, glibc in _platforms_and_glibcs({tag.platform for tag in tags})
+    ]
     pythons = {_python_range(tag, wheel.requires_python) for tag in tags}
     cuda = wheel.cuda or no_cuda
     driver = _OLDEST_DRIVERS.get(cuda.partition(".")[0], no_cuda)
     return [
         _Row(package, one, *system, cuda, gpus, driver) for system in systems for one in pythons
     ]
+
+
+def _gpus(archs: Sequence[str], ptx: str | None) -> str:
+    with_ptx = archs[-1] if ptx is None else ptx
+    return ", ".join(f"{arch} and later" if arch == with_ptx else arch for arch in archs)
 
 
 def _platforms_and_glibcs(platforms: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -1,12 +1,23 @@
 """Releases of several distributions, and projects that differ from wheelyard's defaults."""
 
+import json
 import shutil
 import zipfile
 
 import pytest
 
 from support import cli
-from support.projects import BUILD, CUDA, add_kernel, edit, write_files, write_pure, write_tiny
+from support.projects import (
+    BUILD,
+    CUDA,
+    add_kernel,
+    edit,
+    python_prefix,
+    update_config,
+    write_files,
+    write_pure,
+    write_tiny,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -70,6 +81,18 @@ def test_a_project_keeps_its_own_compiler_and_is_still_audited(workspace):
     assert '"compiler": "project"' in done.stdout
     assert "-gcc " not in done.stderr
     assert "/gcc " in done.stderr
+    (record,) = json.loads(done.stdout)["wheels"]
+    assert cli.checks_of(record)["python-headers"]["detail"] == "Python 3.12 (full API)"
+
+    shutil.copytree(python_prefix(workspace) / "include/python3.12", workspace / "headers")
+    edit(workspace / "ext.c", "<Python.h>", '"headers/Python.h"')
+    edit(workspace / "ext.c", "  return module;", "  return Py_GetBuildInfo() ? module : NULL;")
+    edit(workspace / "BUILD.bazel", '["ext.c"]', '["ext.c"] + glob(["headers/**/*.h"])')
+    edit(
+        workspace / "BUILD.bazel", 'deps = ["//wheelyard:python_headers"]', 'includes = ["headers"]'
+    )
+    update_config(workspace, pythons=["3.13"])
+    assert "headers of Python 3.12 (full API), and" in cli.error_of("build", cwd=workspace)
 
     newer = "#include <sys/random.h>\nint draw(int *to) { return getrandom(to, 4, 0); }\nstatic"
     edit(workspace / "ext.c", "static", newer)

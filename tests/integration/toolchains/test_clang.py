@@ -15,6 +15,7 @@ from support.projects import (
     X86_64,
     add_kernel,
     copy_sample,
+    edit,
     python_prefix,
     update_config,
     write_files,
@@ -78,5 +79,7 @@ def test_it_hosts_nvcc_with_only_declared_inputs_and_gives_the_same_bytes_elsewh
     cli.run("build", cwd=first)
     assert len({next(root.glob("dist/*.whl")).read_bytes() for root in (first, second)}) == 1
     assert "clang version 19." in comments_of(unzip(first, tmp_path / "site") / "tiny/_ext.so")
+    edit(first / "BUILD.bazel", '["ext.c"],', '["ext.c"], copts = ["-march=armv8-a+crc"],')
+    assert "needs armv8-a+crc (ext.c)" in cli.error_of("build", cwd=first)
     write_files(first, {"ext.c": "#include <zlib.h>\n"})
     assert "'zlib.h' file not found" in cli.error_of("build", cwd=first)

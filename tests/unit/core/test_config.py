@@ -108,7 +108,7 @@ def test_patches_for_a_platform_that_is_not_built_give_a_warning(tmp_path, capsy
 
 def test_ptx_is_for_the_newest_architecture(tmp_path):
     cuda = load_tiny(tmp_path, cuda=CUDA | {"archs": ["sm_100a", "SM_90", "sm_90"]}).config.cuda
-    assert (cuda.capabilities, cuda.ptx_capability) == (["90", "100a"], "100")
+    assert (cuda.capabilities, cuda.ptx_capability) == (["90", "100a"], "90")
 
 
 def test_a_file_saved_on_windows_gives_the_same_config(tmp_path):

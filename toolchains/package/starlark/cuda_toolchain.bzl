@@ -8,7 +8,9 @@ def _toolkit_impl(ctx):
     architectures = [
         "-gencode=arch=compute_{0},code=sm_{0}".format(capability)
         for capability in ctx.attr.capabilities
-    ] + ["-gencode=arch=compute_{0},code=compute_{0}".format(ctx.attr.ptx_capability)]
+    ]
+    if ctx.attr.ptx_capability:
+        architectures.append("-gencode=arch=compute_{0},code=compute_{0}".format(ctx.attr.ptx_capability))
 
     # A machine's own nvcc knows where its headers are.
     target = [] if ctx.attr.target_directory == "native" else ["--target-directory", ctx.attr.target_directory]

@@ -59,8 +59,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runti
     else:
         tools = {key: "{}/bin/{}-{}".format(gcc, triple, tool) for key, tool in _GCC_TOOLS.items()}
         link_flags.append("-B{}{}/".format(root, wrappers))
-        if debug_info:
-            tools["gcc"] = wrappers + "/gcc"
+        tools["gcc"] = wrappers + "/gcc"
     driver_flags = [] if clang else _RELATIVE_PATHS
     settings = dict(
         abi_libc_version = "glibc",

@@ -11,62 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import cli
+from support.audits import LIBRARY, assert_clean, assert_fails, assert_warns
 from support.projects import AARCH64, X86_64
-from support.wheels import Compilers, make_wheel, with_record
+from support.wheels import make_wheel
 from wheelyard.core.errors import CheckError
 from wheelyard.release.audit.stage import audit
 
-EXTENSION = """#include <time.h>
-int PyInit__ext(struct timespec *now) { return clock_gettime(0, now); }
-"""
-LIBRARY = "int helper(void) { return 1; }"
 EXT = "tiny/_ext.so"
 MACH_O = b"\xcf\xfa\xed\xfe" + bytes(28)
-
-
-@pytest.fixture(scope="module")
-def compiled(tmp_path_factory):
-    """Compile a binary: by default, an extension that needs glibc 2.17."""
-    compilers = Compilers(tmp_path_factory.mktemp("libraries"))
-
-    def compile_one(*flags, source=EXTENSION, needs=(), **options):
-        for name in needs:
-            compilers.link(name, LIBRARY)
-        libraries = [f"-l:{name}" for name in needs]
-        return compilers.link("a.so", source, *flags, *libraries, **options).read_bytes()
-
-    return compile_one
-
-
-@pytest.fixture
-def audited(tmp_path):
-    def audit_one(files, platform=X86_64, *, python="cp312-cp312", requires=(), external=()):
-        fields = "".join(f"Requires-Dist: {one}\n" for one in requires)
-        tag = f"{python}-{platform}"
-        wheel = make_wheel(tmp_path, tag=tag, files=files, fields=fields, hashed=True)
-        recorded = with_record(wheel, external_libraries=external) if external else wheel
-        return audit(recorded).record
-
-    return audit_one
-
-
-def assert_fails(record, check, *phrases):
-    (failure,) = record.failures
-    assert failure.name == check
-    assert any(all(one in line for one in phrases) for line in failure.detail.splitlines()), failure
-
-
-def assert_warns(record, *phrases):
-    (warning,) = (warning for check in record.checks for warning in check.warnings)
-    assert all(phrase in warning for phrase in phrases), warning
-    assert not record.failures
-
-
-def assert_clean(record):
-    """These binaries are compiled without Python's headers, so none records any."""
-    for check in record.checks:
-        status = "not run" if check.name == "python-headers" else "passed"
-        assert (check.status, check.warnings) == (status, ()), record
 
 
 @pytest.mark.parametrize(
@@ -115,7 +67,7 @@ def test_a_symbol_that_the_policy_forbids_fails(audited, compiled):
 
 def test_newer_instructions_fail(audited, compiled):
     record = audited({EXT: compiled("-Wl,-z,x86-64-v3")})
-    assert_fails(record, "manylinux", EXT, "needs x86_64_v3", "-march=x86-64")
+    assert_fails(record, "cpu", EXT, "needs x86-64-v3", 'cpu = "x86-64-v3"')
 
 
 @pytest.mark.parametrize(
@@ -279,6 +231,10 @@ def test_a_search_path_of_the_build_machine_fails(audited, compiled, kind, entry
     assert_fails(record, "rpath", f"{EXT} searches {entry}", "Keep only paths from $ORIGIN")
 
 
+def test_a_search_path_of_the_system_is_a_warning(audited, compiled):
+    assert_warns(audited({EXT: compiled("-Wl,-rpath,/usr/local/lib64")}), "searches /usr/local")
+
+
 def test_a_solib_path_is_a_warning_until_a_library_depends_on_it(audited, compiled):
     flag = "-Wl,-rpath,$ORIGIN/../_solib_k8/_U_S_Sours"
     assert_warns(audited({EXT: compiled(flag)}), EXT, "Bazel's _solib", "patchelf --set-rpath")
@@ -291,7 +247,7 @@ def test_an_empty_search_path_entry_is_a_warning(audited, compiled):
 
 
 def test_files_with_the_same_problem_share_a_line(audited, compiled):
-    library = compiled("-Wl,-z,execstack")
+    library = compiled("-Wl,-z,execstack", source=LIBRARY)
     (failure,) = audited({f"tiny/m{number}.so": library for number in range(9)}).failures
     assert failure.detail.count("executable stack") == 1
     assert failure.detail.endswith("tiny/m3.so and 5 more.")

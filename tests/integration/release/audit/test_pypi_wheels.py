@@ -32,6 +32,7 @@ def test_pypi_wheels_pass_and_only_jaxlib_gets_a_warning(tmp_path):
     for record in records:
         name, checks = record["wheel"].partition("-")[0], cli.checks_of(record)
         expected = {"contents"} | (set() if name == "setuptools" else {"manylinux", "rpath"})
+        expected |= {"extensions"} if name in ("cryptography", "jaxlib", "numpy") else set()
         expected |= {"abi3"} if name == "cryptography" else set()
         assert {key for key, check in checks.items() if check["status"] == "passed"} == expected
         warnings = [warning for check in checks.values() for warning in check["warnings"]]

@@ -122,9 +122,9 @@ def test_a_yank_that_only_the_pages_of_format_3_show_is_kept(tmp_path):
 @pytest.mark.parametrize("name", BOTH)
 def test_a_later_format_in_either_object_is_never_repaired_away(storage, tmp_path, name):
     publish_versions(storage, tmp_path, "1.0")
-    overwrite(storage, name, b'{"format": 5}')
+    overwrite(storage, name, b'{"format": 6}')
     before = read_all(storage)
-    with pytest.raises(PublishError, match="has format 5"):
+    with pytest.raises(PublishError, match="has format 6"):
         repair.repair(storage)
     assert read_all(storage) == before
 
@@ -135,7 +135,7 @@ def test_the_first_change_gives_an_earlier_format_its_copy(tmp_path, number):
     decided = states(storage)
     repair.repair(storage)
     # Earlier releases refuse a format above 3, so none can leave the copy behind.
-    assert json.loads(storage.read(CATALOG)[0])["format"] == 4
+    assert json.loads(storage.read(CATALOG)[0])["format"] == 5
     remove(storage, CATALOG)
     assert states(storage) == decided
 

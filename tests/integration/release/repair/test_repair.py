@@ -240,3 +240,37 @@ def test_a_program_keeps_libpython_and_only_executables_stay_executable(tree):
     repaired = tree.repair({"tiny/tool": program, EXT: library})
     assert python in reader.read("tool", repaired["tiny/tool"]).needed
     assert [repaired[name].stat().st_mode & 0o777 for name in ("tiny/tool", EXT)] == [0o755, 0o644]
+
+
+def test_a_library_keeps_its_own_definitions_unless_the_wheel_overrides_them(tree):
+    source = "int value = 1; int base(void) { return value; } int hook(void) { return 10; }"
+    tree.library("libbase.so", source + "int middle(void) { return base() + hook(); }")
+    overriding = extension("middle()") + "int hook(void) { return 20; }"
+    repaired = tree.repair({EXT: tree.link("ext.so", overriding, needs=["libbase.so"])})
+    other = tree.link("other.so", "int value = 5; int base(void) { return 7; }")
+    site = tree.install(repaired | {"other.so": other})
+    code = "import ctypes as c; c.CDLL('./other.so', 0x100); "
+    code += "print(c.CDLL('tiny/_ext.so').PyInit__ext())"
+    assert subprocess.check_output([sys.executable, "-S", "-c", code], cwd=site) == b"21\n"
+
+
+def test_a_packed_library_is_not_replaced_by_pythons_of_the_same_name(tree):
+    ours = tree.library("libz.so.1", BASE, "-Wl,-soname,libz.so.1")
+    source = tree.link("ext.so", extension("base()"), "-Wl,-rpath,$ORIGIN", needs=["libz.so.1"])
+    repaired = tree.repair({EXT: source, "tiny/libz.so.1": ours})
+    assert tree.failures(repaired) == []
+    code = "import ctypes as c; c.CDLL('libz.so.1'); "
+    code += "print(c.CDLL('tiny/_ext.so').PyInit__ext(), c.CDLL('tiny/libz.so.1').base())"
+    site = tree.install(repaired)
+    assert subprocess.check_output([sys.executable, "-S", "-c", code], cwd=site) == b"1 2\n"
+
+
+def test_dlopen_finds_a_packed_library_and_a_bundled_one_by_its_old_name(tree):
+    tree.library("libbase.so")
+    call = '((int (*)(void))dlsym(dlopen("lib{}.so", 2), "base"))()'
+    calls = f"base() ? 10 * {call.format('base')} + {call.format('plug')} : 0"
+    source = "#include <dlfcn.h>\n" + extension(calls)
+    files = {EXT: tree.link("ext.so", source, "-ldl", needs=["libbase.so"])}
+    repaired = tree.repair(files | {"tiny/more/libplug.so": tree.link("plug.so", BASE + "int x;")})
+    assert tree.failures(repaired) == []
+    assert call_init(tree.install(repaired) / EXT) == 21

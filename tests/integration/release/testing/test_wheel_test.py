@@ -158,3 +158,9 @@ def test_the_markers_of_test_requirements_are_read_for_the_target(tmp_path):
     check = "import importlib.util, six; assert not importlib.util.find_spec('idna')"
     write_pure(tmp_path, check, platforms=[AARCH64], wheel_test=CHECK | {"requires": requires})
     assert build(tmp_path)["command"]["status"] == "passed"
+
+
+def test_an_older_python_that_no_test_ran_on_gets_a_warning(tmp_path):
+    write_pure(tmp_path, abi="pure", metadata={"requires-python": ">=3.11"})
+    (warning,) = build(tmp_path)["import"]["warnings"]
+    assert "installs on Python 3.11, and was tested only from 3.12 on" in warning

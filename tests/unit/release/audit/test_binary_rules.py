@@ -1,5 +1,6 @@
 """Audit rules, applied to binaries that are described instead of compiled."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from wheelyard.release.wheel.unpack import Unpacked
 
 
 def binary(name, arch="x86_64", **fields):
-    return Binary(name, Path(), arch, is_loadable=True, **fields)
+    return Binary(name, Path(sys.executable).resolve(), arch, is_loadable=True, **fields)
 
 
 @pytest.fixture

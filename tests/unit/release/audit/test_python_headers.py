@@ -27,6 +27,12 @@ def status_of(tag, *headers, **kind):
         ("cp312-abi3", ["3.12.4 limited"], "passed"),
         ("cp312-abi3", ["3.13.0 limited"], "failed"),
         ("cp312-abi3", ["3.12.4 full"], "failed"),
+        ("cp315-abi3.abi3t", ["3.15.0 abi3t"], "passed"),
+        ("cp315-cp315t", ["3.15.0 abi3t"], "passed"),
+        ("cp315-abi3.abi3t", ["3.15.0 limited"], "failed"),
+        ("cp315-abi3.abi3t", ["3.15.0 free-threaded"], "failed"),
+        ("cp312-abi3", ["3.12.4 0x030c0000:Py_GIL_DISABLED"], "passed"),
+        ("cp314-cp314", ["3.14.0 Py_LIMITED_API:1"], "failed"),
         ("py3-none", ["3.12.4 full"], "failed"),
     ],
 )

@@ -71,7 +71,9 @@ def test_metadata_shows_dropped_pythons_extras_scripts_and_headers(tmp_path):
         ("12.9 sm_70 sm_80", "12.9 sm_80", ["gpu-arch-removed:sm_70"]),
         ("12.9 sm_80 sm_86 sm_90", "12.9 sm_80", []),
         ("12.9 sm_75 sm_80 sm_90", "12.9 sm_75 sm_90", ["gpu-arch-removed:sm_80"]),
-        ("12.9 sm_90 sm_100", "12.9 sm_90a", ["gpu-arch-removed:sm_100"]),
+        ("12.9 sm_90 sm_100", "12.9 sm_90a", ["gpu-arch-removed:ptx", "gpu-arch-removed:sm_100"]),
+        ("12.9 sm_90", "12.9 sm_90a", ["gpu-arch-removed:ptx"]),
+        ("12.9 sm_90a sm_103a", "12.9 sm_90a sm_100f", []),
         ("12.9 sm_80", "13.0 sm_80", ["cuda-raised:13.0"]),
         ("12.9 sm_80", "12.10 sm_80", ["cuda-raised:12.10"]),
         ("12.9 sm_80", "12.8 sm_80", []),
@@ -82,7 +84,8 @@ def test_records_show_dropped_gpus_and_a_raised_cuda(tmp_path, old, new, expecte
     for side, version, text in (("old", "1.0", old), ("new", "1.1", new)):
         cuda, *archs = text.split() or [None]
         wheel = make_wheel(tmp_path / side, version)
-        with_record(wheel, compiler="gcc", cuda=cuda, gpu_archs=tuple(archs))
+        ptx = next((one for one in reversed(archs) if one[-1].isdigit()), "")
+        with_record(wheel, compiler="gcc", cuda=cuda, gpu_archs=tuple(archs), ptx=ptx)
     result = compare_folders(tmp_path)
     assert (breaks(result), result.not_run) == (expected, ())
 

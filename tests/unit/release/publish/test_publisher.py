@@ -136,7 +136,7 @@ def test_a_damaged_version_is_restored_by_the_run_that_has_the_file(storage, pub
 
 @pytest.mark.parametrize(
     ("content", "problem"),
-    [(b'{"format": 5}', "has format 5"), (b"{", "damaged"), (b"\xff", "damaged")],
+    [(b'{"format": 6}', "has format 6"), (b"{", "damaged"), (b"\xff", "damaged")],
 )
 def test_an_unreadable_catalog_is_left_alone(storage, publish, content, problem):
     storage.write(".wheelyard/catalog.json", content, ABSENT)
