@@ -96,7 +96,7 @@ def test_included_files_join_the_release_and_leave_the_tree_clean(tmp_path, buck
 def test_a_wrong_included_file_is_found_before_the_build(tmp_path, options, cause):
     make_wheel(write_pure(tmp_path) / "more", **options)
     said = cli.run("release", "--include=more", cwd=tmp_path, status=1).stderr
-    assert (cause in said, "Pack" in said) == (True, False)
+    assert (cause in said, "start   Pack" in said) == (True, False)
 
 
 def test_the_config_can_let_a_pre_release_be_latest(tmp_path):

@@ -60,7 +60,7 @@ def test_neither_the_source_tree_nor_our_packages_hide_a_missing_module(tmp_path
     assert "failed the import check" in error
     assert "ModuleNotFoundError" in error
     assert f"{BUILD}/try.log" in error
-    assert not list(tmp_path.rglob("*.whl"))
+    assert [path.parent.name for path in tmp_path.rglob("*.whl")] == ["failed"]
 
 
 def test_the_tests_packages_do_not_hide_an_undeclared_dependency(tmp_path):

@@ -12,7 +12,7 @@ from wheelyard.release.wheel.pack import Member
 def patches(rpaths, folders=(), *, name="tiny/_ext.so", has_runpath=True, is_bundled=False):
     binary = Binary(name, Path(), "x86_64", rpaths=rpaths, has_runpath=has_runpath)
     folders = list(map(install_paths.path_of, folders))
-    plan = LinkPlan(Member(name, Path(), ""), binary, [], is_bundled, folders)
+    plan = LinkPlan(Member(name, Path(), ""), binary, [], is_bundled, library_folders=folders)
     return list(runpath.patchelf_arguments(plan))
 
 
