@@ -81,7 +81,7 @@ def test_a_compile_error_leads_pips_report(write, tmp_path):
 
 @pytest.mark.parametrize(
     ("untracked", "cause"),
-    [("tiny/new.py", "lacks tiny/new.py"), ("count/count.cc", "undefined")],
+    [("tiny/new.py", "lacks tiny/new.py"), ("count/count.cc", "uses count, which no library")],
 )
 def test_an_sdist_that_gives_another_wheel_stops_the_build(write, untracked, cause):
     root = write(sdist=True, contents={"tiny": "tiny", "tiny/_ext.so": "//:ext"})

@@ -221,7 +221,7 @@ def test_common_first_mistakes_get_advice(workspace):
     contents = {"tiny": "tiny", "tiny/_ext": "//:ext"}
     write_tiny(workspace, {"tiny/__init__.py": ""}, contents=contents)
     error = cli.error_of("build", cwd=workspace)
-    assert "No module named 'tiny._ext'" in error
-    assert "an extension as NAME.so" in error
+    assert "tiny/_ext has a name that Python 3.12 does not look for" in error
+    assert "Name it _ext.so" in error
     edit(workspace / "BUILD.bazel", '"//wheelyard:python_headers"', "")
     assert 'Add "//wheelyard:python_headers"' in cli.error_of("build", cwd=workspace)

@@ -82,13 +82,13 @@ def test_each_input_that_git_ignores_is_named(workspace, bucket, tmp_path):
         module=str(tmp_path / "outside"),
     )
     ignored = {"é b.local.h": "", "more/a.local.c": "", "data/a.local": "", "x.local.bzl": "X = []"}
-    write_files(workspace, ignored | {".bazelrc.user": "build --copt=-march=x86-64-v2\n"})
+    write_files(workspace, ignored | {".bazelrc.user": "build --copt=-fno-inline\n"})
     refusal = cli.run("release", "--nightly", "--to", bucket, cwd=workspace, status=1).stderr
-    assert "--copt=-march=x86-64-v2 in .bazelrc.user" in refusal
+    assert "--copt=-fno-inline in .bazelrc.user" in refusal
     assert "Pack" not in refusal
     record = record_of(workspace, "--test", "--", "--define=a=b")
     outside = [str(tmp_path / "outside" / name) for name in ("BUILD", "b.c")]
-    assert named(record) == sorted([*ignored, *outside, "--copt=-march=x86-64-v2", "--define=a=b"])
+    assert named(record) == sorted([*ignored, *outside, "--copt=-fno-inline", "--define=a=b"])
     assert record["commit"].endswith("-dirty")
     assert "a.local.c is not" in cli.error_of("publish", "dist", "--to", bucket, cwd=workspace)
     assert read_all(open_destination(bucket, tmp_path)) == {}

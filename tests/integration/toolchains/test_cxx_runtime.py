@@ -212,7 +212,8 @@ def test_the_systems_runtime_passes_every_case_on_both_architectures(workspace, 
 @pytest.mark.parametrize("runtime", ["system", "bundled"])
 def test_only_the_systems_runtime_shares_objects_with_another_package(workspace, tmp_path, runtime):
     settings = {"platforms": ["manylinux_2_34_x86_64"], "cxx-runtime": runtime}
-    write_tiny(workspace, {"ext.cc": CALLS_THE_PEER}, wheel_test={"imports": []}, **settings)
+    untested = {"imports": [], "skip-libraries": ["_ext.so"]}  # The peer is not there yet.
+    write_tiny(workspace, {"ext.cc": CALLS_THE_PEER}, wheel_test=untested, **settings)
     edit(workspace / "BUILD.bazel", '"ext.c"', '"ext.cc"')
     cli.run("toolchains.lock", cwd=workspace)
     if runtime == "bundled":
