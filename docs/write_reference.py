@@ -13,6 +13,7 @@ from wheelyard.core.config import Config
 FOLDER = Path(__file__).with_name("reference")
 TOPICS = {
     "The matrix": "pythons platforms abi abi3-from cpu cpu-dispatch",
+    "Frameworks and variants": "build-against variants default-variant exclude-builds",
     "The wheel": "files target command exclude stubgen strip max-size external-libraries wheels",
     "Metadata and sources": "project version tag-prefix dependencies sdist",
     "The build": "bazel-flags env requires before-build per-platform python-toolchain stand-ins",
@@ -52,9 +53,13 @@ def _topics():
 
 
 def _keys(table, field, prefix):
-    """A subtable stands for its keys. Those of `wheels` repeat the project's."""
+    """A subtable stands for its keys. Those of `wheels` and `variants` repeat the project's."""
     key, kind = prefix + field.encode_name, getattr(field.type, "types", [field.type])[0]
-    if isinstance(kind, DictType) and isinstance(kind.value_type, StructType) and key != "wheels":
+    if (
+        isinstance(kind, DictType)
+        and isinstance(kind.value_type, StructType)
+        and key not in ("wheels", "variants")
+    ):
         key, kind = key + (".NAME" if prefix else ".PLATFORM"), kind.value_type
     if isinstance(kind, StructType):
         for inner in kind.fields:

@@ -12,6 +12,7 @@ from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
 from wheelyard.release.toolchain.interface import Toolchain
 from wheelyard.release.wheel import pack
+from wheelyard.toolchains.python.packages import Installed
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,19 @@ class Job:
         return self.distribution.logs(self.plan.build)
 
     @property
+    def packages(self) -> list[Installed]:
+        return self.toolchain.packages(self.plan.build)
+
+    @property
     def requirements(self) -> list[str]:
-        return self.toolchain.requirements(self.plan.build.platform)
+        of_packages = filter(None, (one.requirement for one in self.packages))
+        return [*self.toolchain.requirements(self.plan.build.platform), *of_packages]
+
+    @property
+    def external_libraries(self) -> dict[str, str]:
+        """For a glob of libraries from other packages, their folder below site-packages."""
+        found = {glob: folder for one in self.packages for glob, folder in one.libraries.items()}
+        return found | self.distribution.config.external_libraries
 
     @contextmanager
     def step(self, verb: str, rest: str = "", subject: object = None) -> Iterator[console.Step]:

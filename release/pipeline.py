@@ -11,11 +11,11 @@ from wheelyard.core import project as projects
 from wheelyard.core.config_tables import Publish
 from wheelyard.core.project import Policy
 from wheelyard.release.audit import stage as audit
-from wheelyard.release.build import bazel_tests, collect, packing
+from wheelyard.release.build import bazel_tests, collect, packing, version_check
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist import merge, output
-from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.files import DistFile, with_variants
 from wheelyard.release.dist.record import Check
 from wheelyard.release.gate import api_check, included
 from wheelyard.release.gate import rules as gate
@@ -65,8 +65,8 @@ def release(request: Request, target: Target) -> Published:
         tests = bazel_tests.run_all(run.builders, version, run.report)
         wheels = _make_wheels(run, version, tests)
         if version is None:  # The config has none, so the project's own wheel supplies it.
-            preflight.check_version(wheels[0].version)
-            gate.require_includable(others, wheels[0].version, project)
+            preflight.check_version(wheels[0].release)
+            gate.require_includable(others, wheels[0].release, project)
         built = _check_and_keep(run, wheels, request.out)
     # A failure inside `open_run` clears dist/. Wheels that still need a GPU test must stay there.
     others = included.with_origin(others, built, project.root)
@@ -80,7 +80,7 @@ def release_built(request: Request, target: Target, folder: Path) -> Published:
     built = merge.load(folder, project, preflight.origin.commit)
     preflight.check_built(built[0])
     others = included.load(request.included, project.config.external_libraries)
-    gate.require_includable(others, built[0].version, project)
+    gate.require_includable(others, built[0].release, project)
     others = included.with_origin(others, built, project.root)
     return _finish_files([*built, *others], preflight.destination)
 
@@ -163,6 +163,7 @@ def choose_version(preflight: Preflight) -> Version | None:
 def _make_wheel(builder: Builder, job: Job, version: Version | None) -> DistFile:
     contents = collect.run(builder, job, version)
     contents = repair.run(job, contents)
+    contents = version_check.add(job, contents)
     contents = sbom.run(job, contents)
     return packing.run(builder, job, contents)
 
@@ -196,7 +197,7 @@ def _make_sdist(
         return sdist.passed(packed, wheel, cached=True)
     with sdist.unpacked(packed, job, wheel) as distribution:
         toolchain = LockedToolchain(distribution, [job.plan], job.toolchain.bazel_arguments)
-        again, differing = sdist.compare(wheel, for_installer(toolchain, wheel.version))
+        again, differing = sdist.compare(wheel, for_installer(toolchain, wheel.release))
         if differing:  # A build may stamp the commit or the time. That wheel must pass on its own.
             wheel_test.run(job, again, wheels, junit.Report())
     return sdist.passed(packed, wheel, differing)
@@ -205,6 +206,7 @@ def _make_sdist(
 def _finish_files(
     dist_files: Sequence[DistFile], destination: Destination, *, partial: bool = False
 ) -> Published:
+    dist_files = with_variants(dist_files)
     gate.require_one_release(dist_files, partial=partial)
     return replace(_finish(Candidate.of_files(dist_files), destination), dist_files=dist_files)
 

@@ -106,7 +106,7 @@ class Preflight:
 
     def check_built(self, wheel: DistFile) -> None:
         """Check the version that other jobs built with."""
-        version = wheel.version
+        version = wheel.release
         stated = versions.choose(self.request.project, nightly=self.request.nightly) or version
         is_post_release = versions.newest_of_series(stated, [version]) == version
         if version != stated and not (self.makes_post_releases and is_post_release):
@@ -120,6 +120,9 @@ class Preflight:
         request, storage = self.request, self.destination.storage
         if not request.nightly:
             require_agreeing_tag(request.project, version)
+        config = request.project.config
+        if config.labels and not config.default_variant:
+            gate.require_default_variant(self.destination, version)
         if self.destination.goes_to_pypi(version):
             pypi_rules.require_public_version(version)
         if not self.makes_post_releases and (published := self.catalog.find(version)):

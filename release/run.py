@@ -83,7 +83,10 @@ class Run:
         """The builder and the first wheel of each distribution, if the project has sdists."""
         wheel_of = {id(job): wheel for job, wheel in zip(self.jobs, wheels, strict=True)}
         builders = self.builders if self.project.config.sdist else ()
-        return [(builder, wheel_of[id(builder.jobs[0])]) for builder in builders]
+        by_name: dict[str | None, Builder] = {}
+        for builder in sorted(builders, key=lambda one: not one.distribution.config.is_default):
+            by_name.setdefault(builder.distribution.name, builder)
+        return [(builder, wheel_of[id(builder.jobs[0])]) for builder in by_name.values()]
 
 
 @contextmanager

@@ -24,6 +24,10 @@ class Component:
     """Name prefixes of dependencies that are unused, or that another component provides."""
     glibc_config: Glibc = field(default_factory=Glibc)
     made_from: tuple["Component", ...] = ()
+    python: str = ""
+    """For wheels, the Python that they are for, if it matters."""
+    index: str = ""
+    """For wheels, the index to prefer."""
 
     @property
     def name(self) -> str:

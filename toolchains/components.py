@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from wheelyard.core import nvidia
+from wheelyard.core import files, nvidia
 from wheelyard.core.config import DistributionConfig
 from wheelyard.core.config_tables import Cuda, Glibc
+from wheelyard.core.frameworks import Entry
 from wheelyard.core.matrix import Build
 from wheelyard.core.platforms import PREBUILT_GLIBCS, SYSTEM_LIBSTDCXX_FROM, Arch, Platform
 from wheelyard.core.project import Project
@@ -161,6 +162,21 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
         variant = "-".join([cuda.version, *wanted, str(platform)])
         return [Component("cuda-libraries", variant, platform.arch, specs, platform.glibc)]
 
+    def package(self, entry: Entry, build: Build) -> Component:
+        """A package of `build-against`. Its name has a digest of the index, never the URL."""
+        platform = build.platform.prebuilt
+        if not entry.framework.libraries:  # Headers work with any glibc.
+            platform = Platform(PREBUILT_GLIBCS[-1], platform.arch)
+        spec, index = f"{entry.name}{entry.range}", entry.settings.index
+        parts = [spec, *([files.digest(index)[:8]] if index else []), build.python, str(platform)]
+        named = Component("package", "-".join(parts), platform.arch, (spec,), platform.glibc)
+        return replace(named, python=build.python, index=index)
+
+    def packages(self, build: Build) -> list[Component]:
+        """A wheel for several Pythons is built against the oldest one's."""
+        plan = next((plan for plan in self.config.plans if build in plan.builds), None)
+        return [self.package(one, plan.build if plan else build) for one in self.config.against]
+
     def runner(self, arch: Arch) -> Component:
         """patchelf or qemu, whichever runs a program for `arch` on a sysroot's glibc."""
         if arch == self.host:
@@ -210,7 +226,7 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
     def to_compile(self, build: Build) -> list[Component]:
         platform = build.platform
         cuda = [*self.to_compile_cuda(platform.arch), *self.cuda_libraries(platform)]
-        return [*self.compiler(platform), self.python(build), *cuda]
+        return [*self.compiler(platform), self.python(build), *cuda, *self.packages(build)]
 
     def shared_libraries(self, platform: Platform) -> list[Component]:
         """The components whose `lib/` a built binary needs until it is repaired."""

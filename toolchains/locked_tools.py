@@ -2,11 +2,15 @@
 
 import functools
 import hashlib
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 
+from packaging.version import Version
+
 from wheelyard.core import console, files
 from wheelyard.core.errors import ConfigError
+from wheelyard.core.matrix import Build
 from wheelyard.core.platforms import host_arch
 from wheelyard.core.project import Distribution
 from wheelyard.toolchains.component import Component
@@ -14,6 +18,7 @@ from wheelyard.toolchains.components import Components, all_components
 from wheelyard.toolchains.cuda import limits
 from wheelyard.toolchains.glibc import patches
 from wheelyard.toolchains.lock import lockfile
+from wheelyard.toolchains.python.packages import Installed, require_fit
 from wheelyard.toolchains.recipes import RECIPES, Installation
 from wheelyard.toolchains.store import folders, usage
 
@@ -34,6 +39,7 @@ class LockedTools:
         self._checked: set[Path] = set()
         if not pins:
             self._require_pins()
+            self.check_packages()
         if distribution.config.cuda:
             limits.check_gpus(distribution.config.cuda)
 
@@ -46,6 +52,21 @@ class LockedTools:
     def version_of(self, component: Component) -> str:
         """The locked version of the main package, such as 8.7.0 for `bazel-8.x`."""
         return next(pin.version for pin in self.pins[component.name] if pin.name == component.kind)
+
+    def packages(self, build: Build) -> list[Installed]:
+        """Those of `build-against`. Their folders exist once the build's tools are installed."""
+        found = []
+        entries = self.components.config.against
+        for entry, component in zip(entries, self.components.packages(build), strict=True):
+            pin = next(pin for pin in self.pins[component.name] if pin.name == entry.name)
+            found.append(Installed(entry, Version(pin.version), self.folder(component), pin))
+        return found
+
+    def check_packages(self) -> None:
+        config = self.components.config
+        for plan, entry in itertools.product(config.plans, config.against):
+            pins = self.pins[self.components.package(entry, plan.build).name]
+            require_fit(config, entry, pins)
 
     def is_pinned(self, component: Component) -> bool:
         is_listed = component.name in self.pins

@@ -14,6 +14,7 @@ from wheelyard.toolchains.component import Component
 from wheelyard.toolchains.cxx import debug_info, runtime
 from wheelyard.toolchains.glibc import building, patches, sysroots, tarball
 from wheelyard.toolchains.lock.lockfile import Pin, Pins
+from wheelyard.toolchains.python import packages
 from wheelyard.toolchains.sources import conda, licenses, npm, pypi
 
 
@@ -144,6 +145,10 @@ RECIPES = {
     "cuda-libraries": Recipe(
         _wheels({"include": "nvidia/*/include/*", "lib": "nvidia/*/lib/*.so*"}),
         lock=lambda component, _: pypi.solve(component, component.specs),
+    ),
+    "package": Recipe(
+        lambda job: packages.install(job.component, job.pins, job.folder),
+        lock=lambda component, _: packages.lock(component),
     ),
     "qemu": Recipe(_conda(unused=f"{_DEV} share"), 3),
     "patchelf": Recipe(_conda(), 3),

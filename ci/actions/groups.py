@@ -19,13 +19,14 @@ class Group:
 def group_builds(config: Config, only: Sequence[str] = ()) -> list[Group]:
     """The groups that contain a selected build, each with all of its builds."""
     distributions, selected = config.distributions.values(), select(config.matrix, only)
+    of_variant = ((build, f"+{build.variant}" if build.variant else "") for build in selected)
     if all(distribution.abi == "pure" for distribution in distributions):
-        globs = {"all": "*"}
-    elif len(distributions) > 1:
+        globs = {f"all{label}": f"*{label}" for _, label in of_variant}
+    elif len(config.wheels) > 1:
         # A wheel test installs the other distributions, which may target another glibc.
-        globs = {str(build.platform.arch): f"*_{build.platform.arch}" for build in selected}
+        globs = {f"{b.platform.arch}{one}": f"*_{b.platform.arch}{one}" for b, one in of_variant}
     else:
-        globs = {str(build.platform): f"*-{build.platform}" for build in selected}
+        globs = {f"{b.platform}{one}": f"*-{b.platform}{one}" for b, one in of_variant}
     return [
         Group(name, glob, [str(build) for build in select(config.matrix, [glob])])
         for name, glob in globs.items()

@@ -50,9 +50,9 @@ def run(request: Request, at: str | None, *, anonymous: bool) -> Comparison:
         return api_check.nothing_before(version)
     with tempfile.TemporaryDirectory(prefix="wheelyard-compare-") as folder:
         wheels = _build(request, version, Path(folder))
-        previous = baseline.choose(catalog, wheels[0].version, or_equal=True)
+        previous = baseline.choose(catalog, wheels[0].release, or_equal=True)
         if previous is None:
-            return api_check.nothing_before(wheels[0].version)
+            return api_check.nothing_before(wheels[0].release)
         old = baseline.wheels_of(storage, previous, only_built=True)
         new = list(map(Input.of, wheels))
         return api_check.compare(old, new, settings, list(_unbuilt(project, wheels, new)))
@@ -88,5 +88,5 @@ def _unbuilt(project: Project, wheels: Sequence[DistFile], new: Sequence[Input])
         name = (distribution.name or own[0].project).replace("-", "_")
         for plan in distribution.config.plans:
             for tag in () if str(plan.build) in done else plan.tags:
-                file = f"{name}-{new[0].version}-{tag}.whl"
-                yield replace((own or new)[0], name=file)
+                file = f"{name}-{distribution.labelled(new[0].version)}-{tag}.whl"
+                yield replace((own or new)[0], name=file, variant=distribution.config.variant)

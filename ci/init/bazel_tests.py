@@ -17,7 +17,9 @@ _HAS_SETUPTOOLS = "The Python that rules_python downloads includes setuptools."
 _OTHER_LANGUAGES = ("android", "go_", "ios_", "java", "js_", "kt_", "objc", "rust", "swift")
 
 
-def add(detected: Detection, draft: Draft, python: str, requires: Sequence[str]) -> None:
+def add(
+    detected: Detection, draft: Draft, python: str, requires: Sequence[str], glibc: str
+) -> None:
     settings, targets = detected.settings, detected.targets
     tests = [rule for rule in targets.below(detected.sources.folder) if rule.is_test]
     tests = [test for test in tests if "manual" not in test.values("tags")]
@@ -37,9 +39,11 @@ def add(detected: Detection, draft: Draft, python: str, requires: Sequence[str])
         draft.set("tests", native)
     for arch in Arch:
         if arch != host_arch() and emulated != native:
-            draft.set(f"per-platform.manylinux_2_17_{arch}.tests", emulated)
-    for reason, labels in excluded.items():
-        draft.notes.append(f"Some tests are excluded, because {reason}: {short_list(labels)}.")
+            draft.set(f"per-platform.manylinux_{glibc}_{arch}.tests", emulated)
+    draft.notes += [
+        f"Some tests are excluded, because {why}: {short_list(labels)}."
+        for why, labels in excluded.items()
+    ]
     if broken := [f"//{package}" for package in sorted(targets.broken_packages)]:
         draft.notes.append(f"Bazel cannot load {short_list(broken)}. Run `bazel query` to see why.")
     # Without a pip hub, a py_test may need Python packages that its BUILD file does not name.

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from wheelyard.ci.init import bazel_tests, matrix, metadata, wheel_tests
+from wheelyard.ci.init import bazel_tests, frameworks, matrix, metadata, wheel_tests
 from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft, toml_line, toml_value
 from wheelyard.ci.init.settings import as_list, valid_requirements
 from wheelyard.ci.init.targets import Rule
 from wheelyard.core.config import KEY
 from wheelyard.core.config_tables import VersionSource
+from wheelyard.core.frameworks import KNOWN
 from wheelyard.core.platforms import Arch
 from wheelyard.release.audit.problems import short_list
 
@@ -24,14 +25,16 @@ def draft_config(detected: Detection) -> Draft:
         draft.notes.append("The BUILD files were read without Bazel, so macros may hide targets.")
     pythons, pins_apply = matrix.choose_pythons(detected, draft)
     draft.set("pythons", pythons)
-    draft.set("platforms", [f"manylinux_2_17_{arch}" for arch in Arch])
+    packages = frameworks.find(detected)
+    glibc = "2_28" if any(KNOWN[name].libraries for name in packages) else "2_17"
+    draft.set("platforms", [f"manylinux_{glibc}_{arch}" for arch in Arch])
     matrix.add_abi(detected, draft, pythons)
     if detected.needs_cuda:
         matrix.add_cuda(detected, draft)
     draft.keys.append('# publish.to = "gs://BUCKET/PREFIX"  # Default: releases/ in the project.')
     draft.set("api.on-break", "refuse", "An API break needs a new major version.")
     requires = wheel_tests.find_requirements(detected.settings, with_versions=pins_apply)
-    bazel_tests.add(detected, draft, pythons[0], requires)
+    bazel_tests.add(detected, draft, pythons[0], requires, glibc)
     if detected.wheel_target:
         _add_target(detected, draft, detected.wheel_target)
     elif detected.uses_setup_py:
@@ -39,6 +42,8 @@ def draft_config(detected: Detection) -> Draft:
     else:
         _add_files(detected, draft)
     metadata.add_tag_prefix(detected, draft)
+    if packages:
+        frameworks.add(detected, draft, packages)
     _add_try(detected, draft, requires)
     if not detected.wheel_target:
         draft.notes += [

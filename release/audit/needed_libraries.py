@@ -13,7 +13,7 @@ from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from wheelyard.core import machine, nvidia
+from wheelyard.core import frameworks, machine, nvidia
 from wheelyard.core.config import KEY
 from wheelyard.release.audit.problems import Problem, short_list
 from wheelyard.release.dist.files import DistFile, wheel_metadata
@@ -32,11 +32,6 @@ _DECLARE = f"declare it in {KEY}.external-libraries, or with --external-librarie
 _UNLESS_PRELOADED = ", unless that library is always loaded first"
 _VERSIONED = (*policies.GLIBC, *policies.LOADERS, "libgcc_s.so.1", "libstdc++.so.6")
 _IS_CODE = re.compile(r"(?!.*/tests?/).*\.py")
-_LOADS = {
-    "torch": ("libtorch*", "libc10*"),
-    "tensorflow": ("libtensorflow*",),
-    "pyarrow": ("libarrow*", "libparquet*"),
-}
 _OF_PYTHON = re.compile(r"_?Py")
 
 
@@ -128,8 +123,12 @@ def _loader_problems(
 
 
 def _loaded_by(library: str, requirements: Sequence[Requirement]) -> str | None:
-    names = (canonicalize_name(one.name) for one in requirements)
-    return next((one for one in names if policies.matches(library, _LOADS.get(one, ()))), None)
+    for name in (canonicalize_name(one.name) for one in requirements):
+        if known := frameworks.KNOWN.get(name):
+            linked = (path.rpartition("/")[2].partition(".")[0] + "*" for path in known.libraries)
+            if policies.matches(library, [*linked, *known.never_bundled]):
+                return name
+    return None
 
 
 @cache

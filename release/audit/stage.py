@@ -15,6 +15,7 @@ from wheelyard.release.audit import (
     native,
     python_headers,
     rpath,
+    torch_abi,
 )
 from wheelyard.release.audit.cuda import CudaOptions
 from wheelyard.release.dist.files import DistFile, require_no_failure
@@ -43,6 +44,7 @@ def audit(
             cpu.check(wheel, linked) if is_portable else None,
             extensions.check(wheel, unpacked, linked),
             abi3.check(linked, wheel.tags),
+            torch_abi.check(linked, wheel.record.stable_abi),
             python_headers.check(linked, wheel.tags),
             cuda.check(unpacked.binaries, gpu),
         ]

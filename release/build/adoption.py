@@ -57,16 +57,15 @@ def unpack(
 ) -> tuple[DistInfo, list[Member]]:
     name, own_version = _identity(wheel)
     # A nightly or a post-release may replace the project's version. A git tag may replace 0.
-    if version and own_version not in (version, distribution.project.version):
+    final = distribution.labelled(version or own_version)
+    if version and own_version not in (version, final, distribution.project.version):
         raise BuildError(
             f"{wheel.name} has the version {own_version}, and this release is {version}",
             "Pass {version} to the build in `bazel-flags`, `env` or `command`, or correct one.",
         )
-    metadata = _set_version(
-        wheel_metadata(wheel), own_version, version or own_version, distribution
-    )
+    metadata = _set_version(wheel_metadata(wheel), own_version, final, distribution)
     kept: dict[str, bytes | Path] = {"METADATA": metadata}
-    dist_info, members = DistInfo(name, version or own_version, kept), []
+    dist_info, members = DistInfo(name, final, kept), []
     with _reading(wheel), zipfile.ZipFile(wheel) as archive:
         for place, path in _extract(archive, folder):
             top, _, inner = place.partition("/")

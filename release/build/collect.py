@@ -51,7 +51,9 @@ def _from_files(builder: Builder, job: Job, version: Version) -> Contents:
                 members += stubs.generate(label, generate, members, bin_folders)
     members = contents.arrange(members)
     omissions.require_no_ignored(distribution, members, builder.tracer)
-    found = Contents(pack.make_dist_info(distribution, version), members, bin_folders)
+    found = Contents(
+        pack.make_dist_info(distribution, distribution.labelled(version)), members, bin_folders
+    )
     return _with_targets(job, replace(found, bazel_flags=flags), events)
 
 

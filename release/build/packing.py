@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
-from wheelyard.core.project import Distribution
+from wheelyard.core.project import Project
 from wheelyard.release.build import bazel_tests, omissions
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.dist.files import DistFile
@@ -28,7 +28,11 @@ def run(builder: Builder, job: Job, contents: Contents) -> DistFile:
     cpu = config.cpu_of(job.plan.build.platform) if config.abi != "pure" else None
     wheel = wheel.with_record(
         bazel_flags=contents.bazel_flags,
-        external_libraries=tuple(config.external_libraries),
+        external_libraries=tuple(job.external_libraries),
+        variant=config.variant,
+        built_against=tuple(f"{one.entry.name}=={one.version}" for one in job.packages),
+        indexes=tuple(dict.fromkeys(filter(None, (one.settings.index for one in config.against)))),
+        stable_abi="".join(one.settings.stable_abi for one in config.against),
         cpu=cpu and str(cpu),
         cpu_dispatch=config.cpu_dispatch,
         checks=tuple(omissions.check(job, contents)),
@@ -47,8 +51,8 @@ def describe(job: Job, wheel: DistFile, tests: Mapping[str, Check]) -> DistFile:
     names = (name for one in job.plan.builds for name in one.names)
     return wheel.with_record(
         build=str(build),
-        matrix=_matrix_of(distribution),
-        siblings={str(sibling.name): _matrix_of(sibling) for sibling in siblings},
+        matrix=_matrix_of(project, distribution.name),
+        siblings={str(sibling.name): _matrix_of(project, sibling.name) for sibling in siblings},
         compiler=config.compiler,
         cuda=cuda.version if cuda else None,
         gpu_archs=tuple(f"sm_{one}" for one in cuda.capabilities) if cuda else (),
@@ -61,5 +65,6 @@ def describe(job: Job, wheel: DistFile, tests: Mapping[str, Check]) -> DistFile:
     )
 
 
-def _matrix_of(distribution: Distribution) -> tuple[str, ...]:
-    return tuple(str(plan.build) for plan in distribution.config.plans)
+def _matrix_of(project: Project, name: str | None) -> tuple[str, ...]:
+    variants = (one.config for one in project.distributions if one.name == name)
+    return tuple(str(plan.build) for config in variants for plan in config.plans)

@@ -35,6 +35,7 @@ class Input:
     compiled_modules: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     ptx: str | None = None
     cpu: str | None = None
+    variant: str = ""
 
     @classmethod
     def of(cls, wheel: DistFile) -> "Input":
@@ -51,6 +52,7 @@ class Input:
             record.compiled_modules,
             record.ptx,
             record.cpu,
+            record.variant,
         )
 
     @property
@@ -59,7 +61,13 @@ class Input:
 
     @property
     def version(self) -> Version:
-        return identify(self.name)[1]
+        """That of its release."""
+        version = identify(self.name)[1]
+        return Version(version.public) if self.variant else version
+
+    @property
+    def is_unlabelled(self) -> bool:
+        return not (self.variant and identify(self.name)[1].local)
 
     @cached_property
     def tags(self) -> frozenset[Tag]:

@@ -18,8 +18,8 @@ from wheelyard.release.dist import files as dist_files
 def compare_paths(old: Path, new: Path, settings: Api) -> Comparison:
     sides = []
     for path in (old, new):
-        wheels = dist_files.find(path, wheels_only=True)
-        if len(versions := sorted({wheel.version for wheel in wheels})) > 1:
+        wheels = dist_files.with_variants(dist_files.find(path, wheels_only=True))
+        if len(versions := sorted({wheel.release for wheel in wheels})) > 1:
             problem = f"{path} holds several versions: {', '.join(map(str, versions))}"
             raise UsageError(problem, "Name a wheel, or a folder that holds one release.")
         sides.append([Input.of(wheel) for wheel in wheels])
@@ -30,7 +30,7 @@ def compare(
     old: Sequence[Input], new: Sequence[Input], settings: Api, unbuilt: Sequence[Input] = ()
 ) -> Comparison:
     """`unbuilt` is the rest of the new release's matrix. Only its tags are used."""
-    findings = list(_Releases(old, new, settings.exclude).compare(unbuilt))
+    findings = list(_Releases(settings.exclude).compare_variants(old, new, unbuilt))
     result = rules.judge(old[0].version, new[0].version, findings, settings.allow)
     # An entry may be for a wheel that is not here.
     return replace(result, stale=()) if unbuilt else result
@@ -54,13 +54,39 @@ def pairs(old: Sequence[Input], new: Sequence[Input]) -> list[tuple[Input, Input
 class _Releases:
     """Reads each wheel once, and compares each set of Python sources once."""
 
-    def __init__(self, old: Sequence[Input], new: Sequence[Input], exclude: Sequence[str]) -> None:
-        self._old, self._new, self._exclude = old, new, exclude
+    def __init__(self, exclude: Sequence[str]) -> None:
+        self._exclude = exclude
+        self._old: Sequence[Input] = ()
+        self._new: Sequence[Input] = ()
         self._read: dict[Input, Contents | Change] = {}
         self._pool: dict[bytes, bytes] = {}
         self._compared: list[tuple[Modules, ...]] = []
 
-    def compare(self, unbuilt: Sequence[Input]) -> Findings:
+    def compare_variants(
+        self, old: Sequence[Input], new: Sequence[Input], unbuilt: Sequence[Input]
+    ) -> Findings:
+        """Compare what each index serves: `simple/`, which is "" here, and each variant's."""
+        before, after, done = _by_index(old), _by_index([*new, *unbuilt]), []
+        if len(old) == len(new) == 1 and not unbuilt:  # Two wheels were named.
+            before, after = {"": list(old)}, {"": list(new)}
+        for label in sorted(before.keys() | after.keys()):
+            if label not in before or label not in after:
+                kind = Kind.VARIANT_REMOVED if label in before else Kind.VARIANT_ADDED
+                yield Change.of(kind, label or "default")
+            elif (before[label], after[label]) not in done:
+                done.append((before[label], after[label]))
+                self._old, self._new = before[label], [one for one in after[label] if one in new]
+                for found in self._compare([one for one in after[label] if one in unbuilt]):
+                    if isinstance(found, Change) and label:
+                        found = replace(found, distribution=f"{found.distribution}+{label}")
+                    yield found
+        for wheel in (*new, *(() if unbuilt else old)):  # Unpaired ones too.
+            self._contents(wheel)
+        for wheel, read in self._read.items():
+            if isinstance(read, Change):
+                yield replace(read, distribution=wheel.project)
+
+    def _compare(self, unbuilt: Sequence[Input]) -> Findings:
         before, after = _by_project(self._old), _by_project([*self._new, *unbuilt])
         for name in sorted(before.keys() | after.keys()):
             found: Findings
@@ -73,12 +99,7 @@ class _Releases:
             yield from _within(name, found)
         if len(before) == len(after) == 1 and before.keys() != after.keys():  # It was renamed.
             renamed = self._compare_distribution(self._old, [*self._new, *unbuilt], self._new)
-            yield from _within(self._new[0].project, renamed)
-        for wheel in (*self._new, *(() if unbuilt else self._old)):  # Unpaired ones too.
-            self._contents(wheel)
-        for wheel, read in self._read.items():
-            if isinstance(read, Change):
-                yield replace(read, distribution=wheel.project)
+            yield from _within(next(iter(after)), renamed)
 
     def _compare_distribution(
         self, old: Sequence[Input], planned: Sequence[Input], built: Sequence[Input]
@@ -132,6 +153,14 @@ class _Releases:
                 self._read[wheel] = Change.of(Kind.UNREADABLE, wheel.name, str(error))
         read = self._read[wheel]
         return read if isinstance(read, Contents) else None
+
+
+def _by_index(wheels: Sequence[Input]) -> dict[str, list[Input]]:
+    found: dict[str, list[Input]] = {}
+    for wheel in wheels:
+        for label in {wheel.variant, *([""] if wheel.is_unlabelled else [])}:
+            found.setdefault(label, []).append(wheel)
+    return found
 
 
 def _by_project(wheels: Sequence[Input]) -> dict[str, list[Input]]:

@@ -4,7 +4,7 @@ import gzip
 import io
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -70,6 +70,11 @@ class DistFile:
         return identify(self.path.name)[1]
 
     @property
+    def release(self) -> Version:
+        """The version of the release that it is part of."""
+        return Version(self.version.public) if self.record.variant else self.version
+
+    @property
     def tags(self) -> frozenset[Tag]:
         return parse_wheel_filename(self.path.name)[3] if self.is_wheel else frozenset()
 
@@ -96,6 +101,15 @@ def _warn_once(text: str) -> None:
 def identify(name: str) -> tuple[str, Version]:
     """The project and the version in a file's name."""
     return parse_sdist_filename(name) if name.endswith(SDIST) else parse_wheel_filename(name)[:2]
+
+
+def with_variants(found: Sequence[DistFile]) -> list[DistFile]:
+    """Among other tools' files, several local versions of one version are its variants."""
+    if len({one.version.local for one in found}) < 2 and not any(o.record.variant for o in found):
+        return list(found)
+    return [
+        one.with_record(variant=one.record.variant or one.version.local or "") for one in found
+    ]
 
 
 def build_names(wheel: str) -> list[str]:

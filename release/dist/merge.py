@@ -53,7 +53,7 @@ def _require_all(found: Sequence[DistFile], project: Project, folder: Path) -> N
             missing.append(f"no sdist of {distribution.name}")
     if missing:
         advice = "Nothing was published. Run the jobs that build them again."
-        raise CheckError(f"{folder} has {', '.join(missing)}", advice)
+        raise CheckError(f"{folder} has {', '.join(dict.fromkeys(missing))}", advice)
 
 
 def _merge_copies(copies: Sequence[DistFile]) -> DistFile:

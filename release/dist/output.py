@@ -54,7 +54,7 @@ def _is_stale(earlier: DistFile, current: Sequence[DistFile]) -> bool:
     matrices = {first.project: first.record.matrix, **first.record.siblings}
     if earlier.project not in matrices or any(earlier.path == one.path for one in current):
         return False
-    if earlier.version != first.version:
+    if earlier.release != first.release:
         return True
     own = [one.record.build for one in current if one.project == earlier.project]
     if not earlier.is_wheel:

@@ -62,6 +62,14 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     matrix: tuple[str, ...] = ()
     siblings: dict[str, tuple[str, ...]] = {}
     """The matrix of each other distribution of the release."""
+    variant: str = ""
+    """Its label. The default variant's file name does not have it."""
+    built_against: tuple[str, ...] = ()
+    """As pinned requirements, such as "torch==2.13.0+cpu"."""
+    indexes: tuple[str, ...] = ()
+    """Those that the config names for these packages."""
+    stable_abi: str = ""
+    """The oldest torch whose stable ABI it keeps to."""
     commit: str | None = None
     dirty: tuple[str, ...] = ()
     """Each input that the commit does not have, with its fix."""

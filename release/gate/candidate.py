@@ -50,4 +50,5 @@ class Candidate:
 
     @property
     def version(self) -> Version:
-        return identify(self.records[0].wheel)[1]
+        version = identify(self.records[0].wheel)[1]
+        return Version(version.public) if self.records[0].variant else version

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from wheelyard.core import console, secrets
+from wheelyard.core import console, secrets, variants
+from wheelyard.core.config import KEY
 from wheelyard.core.config_tables import Publish
 from wheelyard.core.errors import BuildError, CheckError
 from wheelyard.core.project import Project
@@ -42,12 +43,22 @@ def require_publishable(bundle: Bundle, records: Sequence[Record], to: Destinati
             with bundle.local_copy(name) as path:
                 _require_none(name, list(build_system.problems_of_sdist(path)))
                 require_public_metadata(name, checked_metadata(DistFile.unrecorded(path)), to)
-    if to.goes_to_pypi(Version(bundle.claim.version)):
+    version, unlabelled = Version(bundle.claim.version), bundle.claim.unlabelled
+    if not any(name.endswith(".whl") for name in unlabelled) and bundle.claim.variants:
+        require_default_variant(to, version)
+    if to.goes_to_pypi(version):
         with ExitStack() as stack:
-            paths = [stack.enter_context(bundle.local_copy(one)) for one in bundle.claim.dist_files]
+            paths = [stack.enter_context(bundle.local_copy(one)) for one in unlabelled]
             pypi_rules.require_acceptable(paths, to.policy.publish)
     if origin.dirty:
         console.warn(f"{bundle.claim.version} is marked dirty:\n{origin.describe()}")
+
+
+def require_default_variant(to: Destination, version: Version) -> None:
+    """For a release that has none. In one index, installers would take the highest label."""
+    if to.index or to.goes_to_pypi(version):
+        advice = f"Set {KEY}.default-variant, whose wheels have none. {_NOTHING_SENT}"
+        raise CheckError("every wheel has a variant's label, so none can go to an index", advice)
 
 
 def require_public_metadata(name: str, metadata: bytes, to: Destination) -> None:
@@ -72,7 +83,7 @@ def require_buildable_sdist(project: Project, to: Destination) -> None:
 def require_one_release(dist_files: Sequence[DistFile], *, partial: bool) -> None:
     wheels = [one for one in dist_files if one.is_wheel]
     require_no_failure(wheels, _NOTHING_SENT)
-    versions = {str(one.version): one for one in dist_files}
+    versions = {str(one.release): one for one in dist_files}
     commits = {bare(one.record.commit): one for one in dist_files if one.record.is_built_by_us}
     for what, samples in (("versions", versions), ("commits", commits)):
         if len(samples) > 1:
@@ -81,6 +92,10 @@ def require_one_release(dist_files: Sequence[DistFile], *, partial: bool) -> Non
                 f"the files have several {what}: {', '.join(listed)}",
                 "Publish a folder that holds one release.",
             )
+    for label in sorted({one.record.variant for one in dist_files} - {""}):
+        if not variants.can_be_folder(label):
+            advice = "Build them with another local version, such as cu129."
+            raise CheckError(f"+{label} cannot name a variant's index", advice)
     for name, count in Counter(one.path.name.lower() for one in dist_files).items():
         if count > 1:
             raise CheckError(f"{count} of the files are named {name}", "Leave all but one out.")
@@ -112,7 +127,7 @@ def require_whole_folder(
                 )
     # CI often puts each job's wheels into a folder of their own.
     taken = [*found, *included]
-    nested = {wheel.name for wheel in path.glob(f"*/*-{taken[0].version}-*.whl")}
+    nested = {wheel.name for wheel in path.glob(f"*/*-{taken[0].version.public}[-+]*.whl")}
     if left_out := sorted(nested - {one.path.name for one in taken}):
         problem = f"these are in subfolders, and would be left out: {', '.join(left_out)}"
         if not partial:
@@ -126,11 +141,13 @@ def require_includable(others: Sequence[DistFile], version: Version, project: Pr
     require_no_failure((one for one in others if one.is_wheel), "Nothing was built.")
     for other in others:
         checked_metadata(other)
-        if other.version != version:
+        is_variant = bool(project.config.labels) and other.version.public == version.public
+        if other.version != version and not is_variant:
             problem = f"{other.path} has the version {other.version}, and this release is {version}"
             raise CheckError(problem, "Include only files of this version.")
         tags = set(map(str, other.tags))
-        own = (one for one in project.distributions if one.name == other.project)
+        named = (one for one in project.distributions if one.name == other.project)
+        own = (one for one in named if one.labelled(version) == other.version)
         for plan in (plan for distribution in own for plan in distribution.config.plans):
             if tags & set(plan.tags):
                 problem = f"{other.path} is a wheel for {plan.build}, which this release builds"
@@ -139,7 +156,7 @@ def require_includable(others: Sequence[DistFile], version: Version, project: Pr
 
 def require_same_release(first: DistFile, last: DistFile, project: Project) -> None:
     """If the config gives no name or version, the adopted wheels must agree on them."""
-    if first.version != last.version or (first.project != last.project and not project.names):
+    if first.release != last.release or (first.project != last.project and not project.names):
         raise BuildError(
             f"{first.path.name} and {last.path.name} cannot be in the same release",
             "Give the build a version that does not depend on the time or the platform.",

@@ -18,7 +18,7 @@ from wheelyard.release.publish.catalog import catalog_files, debuginfo
 from wheelyard.release.publish.catalog import model as catalogs
 from wheelyard.release.publish.catalog.model import Catalog, File, Release, State
 from wheelyard.release.publish.restore import Restorer
-from wheelyard.release.publish.site import foreign_files, mirror, pages
+from wheelyard.release.publish.site import foreign_files, mirror, pages, variant_picker
 from wheelyard.release.publish.storage import layout
 from wheelyard.release.publish.storage.interface import RUN_AGAIN, Storage
 
@@ -134,14 +134,18 @@ class Publisher:
             console.warn(warning)
         won_claim = release.attempt == claim.attempt
         result = PublishStatus.PUBLISHED if won_claim else PublishStatus.ALREADY_PUBLISHED
-        projects, find_links = catalogs.projects_in([release]), self._find_links(release, snapshot)
+        projects, links = pages.unlabelled_projects(release), self._find_links(release, snapshot)
+        each = pages.install_commands(release, links)
+        for label in release.variants:
+            each |= variant_picker.pip_commands(release, label, self.storage.link)
+        install = pages.install_command(release, projects, links) if projects else None
         return Outcome(
             PublishStatus.DRY_RUN if self.dry_run else result,
             release.version,
             self.storage.location,
             snapshot.catalog.latest_version,
-            None if self.dry_run else pages.install_command(release, projects, find_links),
-            {} if self.dry_run else pages.install_commands(release, find_links),
+            None if self.dry_run else install or next(iter(each.values()), ""),
+            {} if self.dry_run else each,
             list(release.files) if won_claim else [],
             warnings,
             self._symbols_of(release),

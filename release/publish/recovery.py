@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelyard.core import tables
-from wheelyard.release.dist.files import wheel_metadata
+from wheelyard.release.dist.files import identify, wheel_metadata
 from wheelyard.release.dist.record import Status
 from wheelyard.release.publish import bundle
 from wheelyard.release.publish.catalog import catalog_files, manifest
@@ -27,7 +27,7 @@ def recover_catalog(
     for name in catalog_files.set_aside_if_unreadable(storage):
         done.append(f"moved the unreadable {name} to {layout.REPLACED}")
     done += [f"rewrote the catalog, as {problem}" for problem in catalog_files.problems(storage)]
-    shown = pages.read(storage)
+    shown = pages.read(storage, stored)
     catalog, generation = catalog_files.read(storage)
     unlisted = manifest.unlisted(storage, stored, catalog)
     unlisted = [one for one in unlisted if not catalog.find(Version(one.version))]
@@ -166,4 +166,7 @@ def describe_unrecorded(version: str, file: File, commit: str | None = None) -> 
     url = "../" + quote(f"{version}/{file.name}")
     checks = dict.fromkeys(ALWAYS_LISTED, Status.NOT_RUN)
     listed = ListedFile(file.name, file.size, file.sha256, url, commit, None, checks)
-    return replace(listed, cuda=file.cuda, gpu_archs=file.gpu_archs, ptx=file.ptx, cpu=file.cpu)
+    known = {key: getattr(file, key) for key in manifest.IN_CATALOG}
+    if (local := identify(file.name)[1].local) != Version(version).local:
+        known["variant"] = local
+    return replace(listed, **known)

@@ -182,15 +182,9 @@ def _rebuild_manifest(release: Release, new: bytes) -> Manifest:
     for file in release.dist_files.values():
         listed = recovery.describe_unrecorded(release.version, file, release.commit)
         if found := known.get(file.name):
-            listed = replace(
-                found,
-                url=listed.url,
-                commit=listed.commit or found.commit,
-                cuda=listed.cuda or found.cuda,
-                gpu_archs=found.gpu_archs if listed.gpu_archs is None else listed.gpu_archs,
-                ptx=found.ptx if listed.ptx is None else listed.ptx,
-                cpu=listed.cpu or found.cpu,
-            )
+            kept = {key: getattr(listed, key) for key in ("commit", *manifest.IN_CATALOG)}
+            stated = {key: one for key, one in kept.items() if one is not None}
+            listed = replace(found, url=listed.url, **stated)
         files.append(listed)
     is_whole = known.keys() == release.dist_files.keys()
     return replace(empty, files=tuple(files), api=offered.api if is_whole else None)

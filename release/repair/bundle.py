@@ -9,7 +9,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from wheelyard.core import files, nvidia
+from wheelyard.core import files, frameworks, nvidia
+from wheelyard.core.config import KEY
+from wheelyard.core.errors import BuildError
 from wheelyard.core.platforms import Platform
 from wheelyard.release.elf import policies, reader, strings
 from wheelyard.release.elf.reader import Binary
@@ -134,6 +136,7 @@ class Resolver:
             if not plan.binary.is_program:
                 plan.removed.append(library)
         elif not self._is_system_library(library) and (built := self._find_built(library, plan)):
+            _require_no_framework(library, plan)
             provider = self._find_copy(built) or self._bundle(library, built, plan)
             self._bundled[library] = provider
             plan.link_to(library, provider)
@@ -220,6 +223,16 @@ class Resolver:
         folders = [*self._build_folders(binary), *user.build_folders]
         self._plans.append(LinkPlan(member, binary, folders, is_bundled=True))
         return binary
+
+
+def _require_no_framework(library: str, user: LinkPlan) -> None:
+    for name, framework in frameworks.KNOWN.items():
+        if policies.matches(library, framework.never_bundled):
+            raise BuildError(
+                f"{user.binary.name} links {library}. It is part of {name}, and a second copy in "
+                "the wheel would abort the import",
+                f"Add {name} to [{KEY}.build-against], and depend on //wheelyard:{name}.",
+            )
 
 
 def _hashed(library: str, digest: str) -> str:

@@ -30,7 +30,7 @@ class CompilerLibraries:
     ) -> "CompilerLibraries | None":
         if linker is None:
             return None
-        compiled = [one for one in project.distributions if one.config.abi != "pure"]
+        compiled = {one.name for one in project.distributions if one.config.abi != "pure"}
         scratch = workdir.scratch(project) / "compiler-libraries"
         return cls(linker, scratch, sorted(project.names) or [name], len(compiled) > 1)
 

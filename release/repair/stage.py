@@ -39,7 +39,7 @@ def run(job: Job, contents: Contents) -> Contents:
         library_folder=f"{name}.libs",
         project_roots=(project.workspace, *output_bases),
         bin_folders=contents.bin_folders,
-        external_libraries=job.distribution.config.external_libraries,
+        external_libraries=job.external_libraries,
         requirements=contents.dist_info.requirements,
         compiler_libraries=CompilerLibraries.of(toolchain.linker(platform), project, name),
         is_native=not toolchain.is_portable,

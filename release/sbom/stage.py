@@ -18,6 +18,7 @@ from wheelyard.release.elf import reader
 from wheelyard.release.job import Contents, Job
 from wheelyard.release.wheel import sbom
 from wheelyard.release.wheel.sbom import Component
+from wheelyard.toolchains.python.packages import Installed
 
 _LICENSE_FILE = re.compile(r"(?i)(un)?licen[cs]e|copying|copyright|notice")
 _HASH_IN_NAME = re.compile(r"-[0-9a-f]{8}(?=\.|$)")
@@ -38,6 +39,7 @@ def run(job: Job, contents: Contents) -> Contents:
         components += map(_of_repository, contents.repositories or ())
         if contents.repositories is None:
             gap = "Bazel's modules are unknown, because check.targets does not name what is built"
+    components += map(_of_package, job.packages)
     components += job.toolchain.describe(job.plan.build.platform, binaries, hashed)
     components += [
         Component(name=name, role="bundled", members=one) for name, one in hashed.items()
@@ -46,6 +48,19 @@ def run(job: Job, contents: Contents) -> Contents:
     texts = {name: path for one in components for name, path in one.license_texts.items()}
     added = dict(sorted(texts.items())) | {sbom.PATH: document}
     return replace(contents, dist_info=replace(info, files={**info.files, **added}))
+
+
+def _of_package(package: Installed) -> Component:
+    """One that the wheel does not require is compiled into it."""
+    name, version, is_static = package.entry.name, str(package.version), not package.requirement
+    return Component(
+        name=name,
+        role="static" if is_static else "system",
+        version=version,
+        purl=sbom.purl("pypi", name, version),
+        hashes={"sha256": package.pin.sha256} if package.pin else {},
+        license_files=package.licenses if is_static else (),
+    )
 
 
 def _of_repository(repository: Repository) -> Component:

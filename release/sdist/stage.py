@@ -12,7 +12,8 @@ from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.bazel.workspace_files import MODULE_LOCK
 from wheelyard.core import console, files, sdist_marker
-from wheelyard.core.errors import CheckError, WheelyardError
+from wheelyard.core.config import KEY
+from wheelyard.core.errors import CheckError, ConfigError, WheelyardError
 from wheelyard.core.project import Distribution
 from wheelyard.release.audit.problems import short_list
 from wheelyard.release.build import static_metadata
@@ -33,10 +34,13 @@ _ADVICE = (
 def pack(builder: Builder, wheel: DistFile, ledger: Ledger) -> DistFile:
     job, project = builder.jobs[0], builder.distribution.project
     built = dist_info_of(wheel.path)
-    outside = needed.outside_root(builder, job.plan.build, wheel.version)
+    outside = needed.outside_root(builder, job.plan.build, wheel.release)
     with console.step(f"Pack the sdist of {wheel.project}"):
         static_metadata.require_agreement(job, built)
-        dist_info = static_metadata.dist_info(job.distribution, wheel.version) or built
+        dist_info = static_metadata.dist_info(job.distribution, wheel.release) or built
+        if dist_info.version != wheel.release:
+            problem = "of a variant's adopted wheel needs a complete [project] table"
+            raise ConfigError(f"{KEY}.sdist", problem, "Complete it, or set default-variant.")
         entries = archive.entries_of(job.distribution, dist_info, outside)
         for name, content in entries.items():
             if isinstance(content, Path) and content.name == MODULE_LOCK:
@@ -61,7 +65,8 @@ def unpacked(sdist: DistFile, job: Job, wheel: DistFile) -> Iterator[Distributio
         marker = sdist_marker.read(top)
         assert marker
         with workspace.copy_of(top, marker) as project, workdir.locked(project, wait=True):
-            own, *_ = (one for one in project.distributions if one.may_be(sdist.project))
+            named = (one for one in project.distributions if one.may_be(sdist.project))
+            own, *_ = (one for one in named if one.config.variant == wheel.record.variant)
             yield own
     except WheelyardError as error:
         problem = f"{sdist.path.name} does not give a working wheel: {error}"

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import tomli_w
@@ -13,6 +14,7 @@ from wheelyard.core.config_tables import WheelTest
 from wheelyard.core.errors import CheckError
 from wheelyard.core.matrix import Build, select
 from wheelyard.core.project import Distribution, Project
+from wheelyard.release.job import Job
 from wheelyard.release.toolchain import locked
 from wheelyard.release.toolchain.locked import LockedToolchain
 from wheelyard.toolchains.python import requirements, venv
@@ -56,14 +58,19 @@ def _fetch_packages(toolchain: LockedToolchain, build: Build) -> None:
             requirements.resolve(tools, build, wanted, "the packages in `requires`")
             for wanted in lists
         ]
-        for number, pins in enumerate(
-            [*found, *requirements.resolve_for_wheel_test(tools, build, settings, own.name, own)]
-        ):
+        is_built_on = any(plan.build == build for plan in toolchain.plans)
+        built = [
+            f"{one.entry.name}=={one.version}" for one in toolchain.packages(build) if is_built_on
+        ]
+        found += requirements.resolve_for_wheel_test(tools, build, settings, own.name, own, built)
+        for number, pins in enumerate(found):
             if lines := [line for line in pins.lines if not line.startswith(f"{own.name} @")]:
                 sysroot = pins.newer_sysroot(tools, build)
                 python = venv.create(Path(scratch, f".{number}"), build, tools, sysroot)
                 requirements.install(
-                    python, requirements.Pins(lines), f"the packages for {build} cannot be fetched"
+                    python,
+                    replace(pins, lines=lines),
+                    f"the packages for {build} cannot be fetched",
                 )
     done.mkdir(parents=True, exist_ok=True)
 
@@ -76,12 +83,13 @@ def _project_table(toolchain: LockedToolchain, build: Build) -> dict[str, object
         return [str(one) for one in wanted if _is_from_index(str(one), distribution)]
 
     metadata = distribution.metadata
+    plan = next(plan for plan in toolchain.plans if build in plan.builds)
     extras = metadata.optional_dependencies if metadata else {}
     return {
         "name": distribution.name or "unnamed",
         "version": str(distribution.project.version or 0),
         "dependencies": from_index(
-            [*(metadata.dependencies if metadata else ()), *toolchain.requirements(build.platform)]
+            [*(metadata.dependencies if metadata else ()), *Job(toolchain, plan).requirements]
         ),
         "optional-dependencies": {extra: from_index(wanted) for extra, wanted in extras.items()},
     }

@@ -1,5 +1,6 @@
 """The wheel test stage: test a wheel on each of its builds, with its sibling wheels at hand."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -84,16 +85,20 @@ def _test(
     """Stop at the first build that fails. Also return the last build that was tested."""
     assert isinstance(job.toolchain, LockedToolchain), "only wheels of the matrix are tested"
     results, compiled = {}, wheel.record.compiled_modules
+    last = job.plan.build
     packages, tools = dict(wheel.record.test_packages), job.toolchain.tools
     tools.install(part for build in job.plan.builds for part in tools.components.to_run(build))
-    for build in job.plan.builds:
-        with job.step("Test wheel", subject=build) as step:
+    modes = ("", *job.distribution.config.wheel_test.versions)
+    for build, versions in itertools.product(job.plan.builds, modes):
+        rest = versions and f"with the {versions} dependencies"
+        name = f"{build} {rest}".rstrip()
+        with job.step("Test wheel", rest, subject=build) as step:
             siblings = _siblings(wheel, build, job.distribution.project, release)
-            test = TestOnBuild(job.distribution, tools, build, wheel, siblings, report)
-            result = test.run(step, reuse=reuse)
-            results[build], compiled = result.checks, result.compiled_modules | compiled
-            packages[str(build)] = result.packages
-            step.failed = any(check.status == Status.FAILED for check in results[build])
+            test = TestOnBuild(job.distribution, tools, build, wheel, siblings, report, versions)
+            result, last = test.run(step, reuse=reuse), build
+            results[name], compiled = result.checks, result.compiled_modules | compiled
+            packages[name] = result.packages
+            step.failed = any(check.status == Status.FAILED for check in results[name])
         if step.failed:
             break
     imported, *others = _merge_builds(results)
@@ -102,7 +107,7 @@ def _test(
     tested = DistFile(wheel.path, wheel.record.with_checks(checks))
     tested = tested.with_record(compiled_modules=compiled, test_packages=packages)
     tested.show_warnings()
-    return tested.plus_seconds(sum(job.step_seconds)), list(results)[-1]
+    return tested.plus_seconds(sum(job.step_seconds)), last
 
 
 def _untested_pythons(job: Job, wheel: DistFile) -> list[str]:
@@ -120,7 +125,11 @@ def _untested_pythons(job: Job, wheel: DistFile) -> list[str]:
 
 
 def _job_for(wheel: DistFile, project: Project, release: Sequence[DistFile]) -> Job:
-    distribution = next((one for one in project.distributions if one.may_be(wheel.project)), None)
+    named = [one for one in project.distributions if one.may_be(wheel.project)]
+    distribution = next((one for one in named if _is_variant(wheel, one)), None)
+    if named and distribution is None:
+        problem = f"{wheel.path.name} is of no variant of the project"
+        raise UsageError(problem, f"Its labels are {', '.join(project.config.labels)}.")
     if distribution is None:
         advice = "Run `try` in the project whose tests belong to the wheel."
         names = " or ".join(sorted(project.names))
@@ -132,6 +141,11 @@ def _job_for(wheel: DistFile, project: Project, release: Sequence[DistFile]) -> 
     builds = _builds_with_siblings(wheel, plan.builds, project, release)
     plan = replace(plan, builds=builds)
     return Job(LockedToolchain(distribution, [plan]), plan)
+
+
+def _is_variant(wheel: DistFile, distribution: Distribution) -> bool:
+    config, label = distribution.config, wheel.record.variant or wheel.version.local
+    return not config.variant or (config.variant == label if label else config.is_default)
 
 
 def _builds_with_siblings(
@@ -175,7 +189,7 @@ def _siblings(
     return found
 
 
-def _merge_builds(results: Mapping[Build, Sequence[Check]]) -> Sequence[Check]:
+def _merge_builds(results: Mapping[str, Sequence[Check]]) -> Sequence[Check]:
     """One check of each name, with the worst result of any build."""
     if len(results) == 1:
         return next(iter(results.values()))

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from packaging.metadata import parse_email
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.core import console, files, git, process, secrets
@@ -17,7 +20,7 @@ from wheelyard.core.errors import CheckError, ConfigError
 from wheelyard.core.matrix import Build
 from wheelyard.core.platforms import platforms_named
 from wheelyard.core.project import Distribution
-from wheelyard.release.dist.files import DistFile
+from wheelyard.release.dist.files import DistFile, wheel_metadata
 from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf import symbols
 from wheelyard.release.testing import junit
@@ -95,6 +98,8 @@ class TestOnBuild:
     siblings: Sequence[DistFile]
     """The wheels of the release's other distributions that suit the build."""
     report: junit.Report
+    versions: str = ""
+    """Of its dependencies: "lowest", "newest", or by default those that it was built against."""
 
     @property
     def _log(self) -> Path:
@@ -140,6 +145,7 @@ class TestOnBuild:
         # A missing sibling must not be replaced by another version from the index.
         absent = sorted(self.distribution.siblings - {wheel.project for wheel in wheels})
         constraints = [*others, *(f"{name}=={self.wheel.version}" for name in absent)]
+        constraints += self._chosen_versions()
         try:
             wheel_pins, command_pins = requirements.resolve_for_wheel_test(
                 self.tools, self.build, self._settings, self.wheel.project, paths[0], constraints
@@ -153,6 +159,17 @@ class TestOnBuild:
         hashes = {wheel.project: wheel.record.sha256 for wheel in wheels}
         sources = source_files(self.distribution)
         return _Inputs(own, wheel_pins, command_pins, hashes, sources, self.tools.folder(stock))
+
+    def _chosen_versions(self) -> Sequence[str]:
+        record = self.wheel.record
+        if self.versions == "lowest":
+            stated = parse_email(wheel_metadata(self.wheel.path))[0].get("requires_dist", [])
+            own = self.distribution.siblings
+            others = [one for one in stated if canonicalize_name(Requirement(one).name) not in own]
+            return requirements.lowest(self.tools, self.build, others)
+        # A later Python, for an abi3 wheel, may have no wheel of that version.
+        is_built_here = record.build in (None, str(self.build))
+        return record.built_against if is_built_here and not self.versions else ()
 
     def _key(self, inputs: _Inputs) -> str:
         sources = inputs.sources.items()
@@ -262,7 +279,8 @@ class TestOnBuild:
         )
 
     def _add_to_report(self, check: str, cases: Path | None, failure: str = "") -> junit.Tally:
-        return self.report.add(f"{self.distribution.title(self.build)} {check}", cases, failure)
+        words = filter(None, (self.distribution.title(self.build), self.versions, check))
+        return self.report.add(" ".join(words), cases, failure)
 
 
 def _gpu_check(probed: ProbeResult | None, command: Check) -> Check:

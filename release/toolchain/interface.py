@@ -15,6 +15,7 @@ from wheelyard.core.project import Distribution
 from wheelyard.release.elf.reader import Binary
 from wheelyard.release.wheel.sbom import Component
 from wheelyard.toolchains.cxx.runtime import Linker
+from wheelyard.toolchains.python.packages import Installed
 
 
 @dataclass
@@ -61,6 +62,10 @@ class Toolchain(ABC):
         self, platform: Platform, binaries: Sequence[Binary], bundled: dict[str, Mapping[str, str]]
     ) -> Iterator[Component]:
         """For the SBOM. It takes the libraries that it accounts for out of `bundled`."""
+
+    @abstractmethod
+    def packages(self, build: Build) -> list[Installed]:
+        """Those of `build-against`."""
 
     def digest(self, build: Build) -> str | None:  # pylint: disable=unused-argument
         """Of everything that is locked for a build."""

@@ -20,6 +20,7 @@ from wheelyard.toolchains.cuda import root as cuda_root
 from wheelyard.toolchains.cxx.runtime import Linker
 from wheelyard.toolchains.locked_tools import LockedTools
 from wheelyard.toolchains.python import requirements, venv
+from wheelyard.toolchains.python.packages import Installed
 
 
 class LockedToolchain(Toolchain):
@@ -81,6 +82,9 @@ class LockedToolchain(Toolchain):
             yield from sbom_components.locked_compiler(self.tools, platform, binaries, bundled)
         yield from sbom_components.locked_cuda(self.tools, platform, binaries)
 
+    def packages(self, build: Build) -> list[Installed]:
+        return self.tools.packages(build)
+
     def digest(self, build: Build) -> str:
         return self.bazel.toolchain_digest(build)
 
@@ -102,7 +106,10 @@ class LockedToolchain(Toolchain):
         return {one.kind: self.tools.folder(one) / "lib" for one in components}
 
     def requirements(self, platform: Platform) -> list[str]:
-        """At least the version that it was compiled against, with the same soname."""
+        """At least the version that it was compiled against, with the same soname.
+
+        torch pins these packages itself, so beside it any version with that soname will do.
+        """
         config = self.distribution.config
         if not (config.cuda and config.has_kernels):
             return []
@@ -112,7 +119,12 @@ class LockedToolchain(Toolchain):
             nvidia.LINKABLE[one].on_pypi(config.cuda.version)
             for one in config.cuda.library_versions
         )
-        return [f"{name}>={locked[name]},<{Version(locked[name]).major + 1}" for name in names]
+        versions = {name: Version(locked[name]) for name in names}
+        is_pinned = any(one.name == "torch" for one in config.against)
+        return [
+            f"{name}>={version.major if is_pinned else version},<{version.major + 1}"
+            for name, version in versions.items()
+        ]
 
 
 def for_builds(

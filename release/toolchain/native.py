@@ -15,6 +15,7 @@ from wheelyard.release.toolchain import sbom_components
 from wheelyard.release.toolchain.interface import Toolchain
 from wheelyard.release.wheel.sbom import Component
 from wheelyard.toolchains.native import cuda, package, tools
+from wheelyard.toolchains.python.packages import Installed
 from wheelyard.toolchains.sources import pypi
 
 
@@ -47,6 +48,9 @@ class NativeToolchain(Toolchain):
     def objcopy(self, platform: Platform) -> Path | None:
         found = shutil.which("objcopy")
         return Path(found) if found and self.distribution.config.strip else None
+
+    def packages(self, build: Build) -> list[Installed]:
+        return package.packages(self.distribution.config)
 
     def patchelf(self) -> Path:
         return tools.patchelf(self.distribution.project)

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import posixpath
+import re
 import shutil
 import signal
 import sys
@@ -32,6 +33,14 @@ VERSION_TAKEN, OTHER_ERROR = 1, 3
 
 def publish(storage, *dist_files, **options):
     return Publisher(storage, **options).publish(bundle.make(dist_files))
+
+
+def make_variants(folder, version):
+    """A default variant and another."""
+    return [
+        with_record(make_wheel(folder, version), variant="cpu"),
+        with_record(make_wheel(folder, f"{version}+cu130"), variant="cu130"),
+    ]
 
 
 def publish_versions(storage, scratch, *versions):
@@ -146,11 +155,16 @@ def check_pointers(read, pages):
                     fetch(page, f"{href}.metadata", link.metadata.removeprefix("sha256="))
         for folder in {posixpath.dirname(name) for name in found}:
             manifest = f"{folder}/manifest.json"
-            listed = fetch_listed(manifest, json.loads(read(manifest)))
-            if page.startswith("simple/"):
-                project = page.split("/")[1]
-                listed = {one for one in listed if identify(posixpath.basename(one))[0] == project}
-            assert listed <= found
+            stated = json.loads(read(manifest))
+            fetch_listed(manifest, stated)
+            index = re.match(r"(?:([^/]+)/)?simple/([^/]*)", page)
+            label, project = index.groups() if index else (None, "")
+            for file in stated["files"]:
+                name, version = identify(file["name"])
+                has_label = version.local if file.get("variant") else None
+                is_served = file.get("variant") == label if label else not has_label
+                if is_served and project in ("", name):
+                    assert f"{folder}/{file['name']}" in found
     if content := read("latest/manifest.json"):
         fetch_listed("latest/manifest.json", json.loads(content))
         return Version(json.loads(content)["version"])

@@ -12,6 +12,7 @@ from wheelyard.toolchains.components import Components, all_components
 from wheelyard.toolchains.cuda import limits
 from wheelyard.toolchains.lock import lockfile
 from wheelyard.toolchains.lock.lockfile import Pin, Pins
+from wheelyard.toolchains.locked_tools import LockedTools
 from wheelyard.toolchains.recipes import RECIPES
 from wheelyard.toolchains.sources import conda
 
@@ -40,6 +41,8 @@ def lock(project: Project, *, upgrade: bool) -> list[str]:
             after[component.name] = before[component.name]
         else:
             after[component.name] = _lock(component, after)
+    for distribution in project.distributions:
+        LockedTools(distribution, after).check_packages()
     lockfile.write(project.lock_path, {**hosts, str(components.host): after})
     return sorted(name for name in before | after if before.get(name) != after.get(name))
 

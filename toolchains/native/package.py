@@ -4,7 +4,10 @@ import os
 import shlex
 import sys
 import sysconfig
+from importlib import metadata
 from pathlib import Path
+
+from packaging.version import Version
 
 from wheelyard.core import files, nvidia
 from wheelyard.core.config import DistributionConfig
@@ -12,10 +15,11 @@ from wheelyard.core.config_tables import Cuda
 from wheelyard.core.errors import ToolchainError
 from wheelyard.core.matrix import Build
 from wheelyard.toolchains.native.cuda import Toolkit
-from wheelyard.toolchains.package import bazel_package, cuda_targets
+from wheelyard.toolchains.package import bazel_package, cuda_targets, package_targets
 from wheelyard.toolchains.package import texts as package_files
 from wheelyard.toolchains.package.build_file import Package
 from wheelyard.toolchains.package.rule_sets import RuleSets, Target
+from wheelyard.toolchains.python.packages import Installed
 
 _CUDA_HEADERS = "cuda/targets/native/include"
 
@@ -23,6 +27,24 @@ _CUDA_HEADERS = "cuda/targets/native/include"
 def base_python() -> Path:
     """The interpreter outside any virtual environment, which an isolated build would delete."""
     return Path(vars(sys)["_base_executable"]).resolve()
+
+
+def packages(config: DistributionConfig) -> list[Installed]:
+    """The packages of `build-against`, as they are installed beside the build backend."""
+    found = []
+    for entry in config.against:
+        try:
+            installed = metadata.distribution(entry.name)
+        except metadata.PackageNotFoundError as error:
+            advice = f'Run `pip install "{entry.name}{entry.range}"`, or build with isolation.'
+            raise ToolchainError(f"{entry.name} is not installed", advice) from error
+        if not entry.range.contains(version := Version(installed.version), prereleases=True):
+            problem = f"{entry.name} {version} is installed, and this build needs {entry.range}"
+            raise ToolchainError(
+                problem, "Install that, or choose another with `-C variant=LABEL`."
+            )
+        found.append(Installed(entry, version, Path(str(installed.locate_file("")))))
+    return found
 
 
 def write(
@@ -36,6 +58,13 @@ def write(
     cuda_targets.add_settings(package, cuda)
     if cuda and toolkit:
         _add_cuda(package, cuda, platform, toolkit)
+
+    def link(installed: Installed, path: str) -> str:
+        name = f"packages/{installed.entry.name}/{path.partition('/')[0]}"
+        package.links[name] = str(installed.folder / path.partition("/")[0])
+        return f"packages/{installed.entry.name}/{path}"
+
+    package_targets.add(package, config, {build: packages(config)}, link)
     texts = package_files.render(package, rule_sets)
     folder = files.cache_folder() / "bazel-packages" / files.digest(texts, package.links)[:20]
     return files.make_once(

@@ -5,6 +5,7 @@ are declared inputs of the actions that use them. No action names an absolute pa
 """
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from wheelyard.core import files
@@ -13,10 +14,11 @@ from wheelyard.core.platforms import Platform
 from wheelyard.toolchains.component import Component
 from wheelyard.toolchains.cxx import wrappers
 from wheelyard.toolchains.locked_tools import LockedTools
-from wheelyard.toolchains.package import cuda_targets, python_toolchain
+from wheelyard.toolchains.package import cuda_targets, package_targets, python_toolchain
 from wheelyard.toolchains.package import texts as package_files
 from wheelyard.toolchains.package.build_file import BuildFile
 from wheelyard.toolchains.package.rule_sets import RuleSets, Target
+from wheelyard.toolchains.python.packages import Installed
 
 PACKAGE = "wheelyard"
 
@@ -36,6 +38,8 @@ def write(
     _add_python_headers(package, builds)
     _add_interpreters(package, builds)
     cuda_targets.add(package)
+    installed = {build: tools.packages(build) for build in builds}
+    package_targets.add(package, package.config, installed, partial(_link_package, package))
     if test_type := rule_sets.get(Target.TEST_TYPE):
         for platform in platforms:
             package.call("test_toolchain", platform=str(platform), toolchain_type=test_type)
@@ -57,6 +61,11 @@ def python_repository(
     interpreter = tools.components.tools_build(build) if for_tools else build
     name = _toolchain_name(build, for_tools=for_tools)
     return python_toolchain.write_repository(package_path / PACKAGE, name, str(interpreter))
+
+
+def _link_package(package: BuildFile, installed: Installed, path: str) -> str:
+    package.links[installed.folder.name] = installed.folder.name
+    return f"{installed.folder.name}/{path}"
 
 
 def _toolchain_name(build: Build, *, for_tools: bool) -> str:

@@ -1,7 +1,7 @@
 """Collect the BUILD file of `//wheelyard`, and the symlinks and scripts that it refers to."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from wheelyard.core.platforms import Platform
@@ -40,17 +40,6 @@ class BuildFile(Package):
         name = f"{folder}-{Path(inner).name}" if inner else folder
         self.links[name] = f"{folder}/{inner}".rstrip("/")
         return name
-
-    def add_wheel_library(
-        self, name: str, components: Mapping[Platform, Component], links: Sequence[str], more: str
-    ) -> None:
-        """Declare the `include/` and `lib/` of a component from wheels. `more` has more headers."""
-        folders, libraries = {}, {}
-        for platform, component in components.items():
-            folders[str(platform)], installed = self.link(component), self.tools.folder(component)
-            found = (sorted(installed.glob(f"lib/lib{one}.so*")) for one in links)
-            libraries[str(platform)] = [paths[0].name for paths in found if paths]
-        self.call("wheel_library", name=name, folders=folders, libraries=libraries, headers=more)
 
     def link_libraries(self, platform: Platform) -> list[str]:
         return list(map(self.link, self.components.shared_libraries(platform)))

@@ -16,9 +16,25 @@ def add(package: BuildFile) -> None:
         if not package.config.uses_project_compiler:
             _add_toolchains(package, cuda, toolkit, target.name)
         for name in cuda.library_versions:
-            headers = f"{toolkit}/targets/{target.name}/include"
-            wheels = {one: package.components.cuda_libraries(one)[0] for one in package.platforms}
-            package.add_wheel_library(name, wheels, nvidia.LINKABLE[name].links, headers)
+            _add_library(package, name, f"{toolkit}/targets/{target.name}/include")
+
+
+def _add_library(package: BuildFile, name: str, toolkit_headers: str) -> None:
+    for platform in package.platforms:
+        (component,) = package.components.cuda_libraries(platform)
+        link, folder = package.link(component), package.tools.folder(component)
+        present = [f"{link}/lib/{path.name}" for path in sorted(folder.glob("lib/*"))]
+        wanted = (f"{link}/lib/lib{one}.so" for one in nvidia.LINKABLE[name].links)
+        found = (next((one for one in present if one.startswith(start)), None) for start in wanted)
+        package.call(
+            "wheel_library",
+            name=f"{platform}_{name}",
+            includes=[f"{link}/include", toolkit_headers],
+            libraries=list(filter(None, found)),
+            loaded=present,
+        )
+    choices = {str(platform): {"": f"{platform}_{name}"} for platform in package.platforms}
+    package.call("library_by_build", name=name, by_platform=choices)
 
 
 def add_settings(package: Package, cuda: Cuda | None) -> None:
@@ -26,7 +42,7 @@ def add_settings(package: Package, cuda: Cuda | None) -> None:
     package.call("cuda_setting", name="with_cuda", enabled="yes" if cuda else "no")
     for name in nvidia.LINKABLE:
         if not (cuda and name in cuda.library_versions):
-            package.call("unlisted_nvidia_library", name=name, tags=["manual"])
+            package.call("unlisted_library", name=name, key="cuda.libraries", tags=["manual"])
 
 
 def _add_toolchains(package: BuildFile, cuda: Cuda, toolkit: str, target_directory: str) -> None:

@@ -14,11 +14,12 @@ from wheelyard.toolchains.package.rule_sets import (
 
 _LOADS = """\
 load(":cc.bzl", "cc")
-load(":cuda_toolchain.bzl", "cuda_toolchain", "unlisted_nvidia_library", "wheel_library")
+load(":cuda_toolchain.bzl", "cuda_toolchain")
 load(":platforms.bzl", "cc_platform", "glibc_constraints", "runner", "test_toolchain")
 load(":python.bzl", "python_headers")
 load(":settings.bzl", "cuda_setting", "platforms_by_flag")
 load(":version.bzl", "version_files")
+load(":wheels.bzl", "library_by_build", "unlisted_library", "wheel_library")
 
 package(default_visibility = ["//visibility:public"])
 

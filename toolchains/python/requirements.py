@@ -4,7 +4,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wheelyard.core.config_tables import WheelTest
@@ -27,6 +27,8 @@ class Pins:
     """The platform to run on, if one of them has no wheel for the build's own glibc."""
     replaceable: frozenset[str] = frozenset()
     """The names of those from a URL or a folder, where other bytes can take the same pin."""
+    indexes: Sequence[str] = ()
+    """uv's options for the indexes to prefer."""
 
     @classmethod
     def parse(cls, output: str, newer: Platform | None) -> "Pins":
@@ -52,9 +54,13 @@ def resolve(
     wanted: Sequence[str],
     what: str,
     constraints: Sequence[str] = (),
+    *options: str,
 ) -> Pins:
+    """The indexes of `build-against` come first."""
     if not wanted:
         return Pins()
+    named = (entry.settings.index for entry in tools.components.config.against)
+    indexes = [f"--index={url}" for url in dict.fromkeys(named) if url]
     with tempfile.TemporaryDirectory() as scratch:
         python = Path(sys.executable)
         if build.is_free_threaded:  # uv takes the ABI from an interpreter, never from an option.
@@ -70,11 +76,13 @@ def resolve(
                 "--no-header",
                 "--no-annotate",
                 "--emit-index-annotation",
+                *indexes,
+                *options,
             ]
             try:
                 failure = f"{what} have no wheels for {build}"
                 output = pypi.uv_pip(arguments, wanted, CheckError, failure, constraints)
-                return Pins.parse(output, newer)
+                return replace(Pins.parse(output, newer), indexes=indexes)
             except CheckError as error:
                 failures.append(error)
                 if _INDEX_FAILED in str(error):
@@ -104,9 +112,16 @@ def resolve_for_wheel_test(
     return wheel_pins, pins(settings.extras, settings.requires) if has_more else wheel_pins
 
 
+def lowest(tools: LockedTools, build: Build, wanted: Sequence[str]) -> Sequence[str]:
+    """Pin each requirement that has a lower bound to the oldest wheel that it allows."""
+    bounded = [line for line in wanted if re.match(r"[^;@]*(>|~=|==)", line)]
+    options = "--resolution=lowest-direct", "--no-deps"
+    return resolve(tools, build, bounded, "the lowest dependencies", (), *options).lines
+
+
 def install(python: Path, pins: Pins, failure: str) -> None:
     # uv notices a replaced file only if the requirement is its URL.
     names = (line.partition("==")[0] for line in pins.lines)
     again = (f"--reinstall-package={name}" for name in names if name in pins.replaceable)
-    arguments = ["install", f"--python={python}", "--no-deps", "--link-mode=copy", *again, "-r"]
-    pypi.uv_pip(arguments, pins.lines, CheckError, failure)
+    arguments = ["install", f"--python={python}", "--no-deps", "--link-mode=copy", *again]
+    pypi.uv_pip([*arguments, *pins.indexes, "-r"], pins.lines, CheckError, failure)

@@ -8,6 +8,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from installer.records import RecordEntry, parse_record_file
 
@@ -60,9 +61,9 @@ def solve(component: Component, wanted: Sequence[str], *options: str) -> list[Pi
     resolved = tomllib.loads(uv_pip(arguments, wanted, ToolchainError, failure))
     pins = []
     for package in resolved["packages"]:
-        for wheel in package["wheels"]:
-            name = wheel.get("name") or wheel["url"].rpartition("/")[2]
-            if name.endswith(f"_{component.arch}.whl"):
+        for wheel in package.get("wheels", ()):
+            name = wheel.get("name") or unquote(wheel["url"].rpartition("/")[2])
+            if name.endswith((f"_{component.arch}.whl", *["-any.whl"] * bool(component.python))):
                 pins.append(Pin("pypi", package["name"], name, wheel["hashes"]["sha256"]))
     return sorted(pins)
 
@@ -86,7 +87,9 @@ def install(component: Component, pins: Sequence[Pin], folder: Path) -> None:
 
 def _target_options(component: Component) -> list[str]:
     platform = f"{component.arch}-manylinux_{component.glibc.replace('.', '_')}"
-    return [f"--python={sys.executable}", f"--python-platform={platform}"]
+    options = [f"--python={sys.executable}", f"--python-platform={platform}"]
+    options += [f"--python-version={component.python}"] if component.python else []
+    return options + ([f"--index={component.index}"] if component.index else [])
 
 
 def _are_wheels_intact(site_packages: Path) -> bool:

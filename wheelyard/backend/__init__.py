@@ -12,7 +12,7 @@ from importlib import util
 from pathlib import Path
 
 from wheelyard.backend.reporting import reporting
-from wheelyard.backend.selection import open_distribution, toolchain_for
+from wheelyard.backend.selection import open_distribution, plan_in_matrix, toolchain_for
 from wheelyard.backend.settings import ConfigSettings, Given
 from wheelyard.bazel import workdir
 from wheelyard.bazel.workspace_files import MODULE_LOCK
@@ -48,14 +48,17 @@ def get_requires_for_build_wheel(config_settings: _Settings = None) -> list[str]
     with reporting(config_settings) as settings, open_distribution(settings) as distribution:
         config = distribution.config
         needed = {}
-        if config.cuda or config.before_build or "python" in config.placeholders:
+        if config.cuda or config.against or config.before_build or "python" in config.placeholders:
             needed["uv"] = _UV
         if machine.runs_locked_toolchains():
             is_free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
             needed |= {"uv": _UV} if is_free_threaded else {"rattler": conda.RATTLER}
             if any(glibc.source for glibc in config.glibc.values()):
                 needed["requests"] = _REQUESTS
-        return [line for module, line in needed.items() if util.find_spec(module) is None]
+        missing = [line for module, line in needed.items() if util.find_spec(module) is None]
+        # Outside the matrix, the packages to build against are those of the build's environment.
+        is_native = isinstance(plan_in_matrix(distribution, settings), str)
+        return missing + [f"{one.name}{one.range}" for one in config.against if is_native]
 
 
 def build_wheel(
@@ -91,8 +94,9 @@ def prepare_metadata_for_build_wheel(
     with reporting(config_settings) as settings, open_distribution(settings) as distribution:
         folder = Path(metadata_directory).absolute()
         toolchain = toolchain_for(distribution, settings)
-        stated = static_metadata.dist_info(distribution, versions.choose(distribution.project))
-        requirements = toolchain.requirements(toolchain.plans[0].build.platform)
+        version = versions.choose(distribution.project)
+        stated = static_metadata.dist_info(distribution, version and distribution.labelled(version))
+        requirements = Job(toolchain, toolchain.plans[0]).requirements
         info = stated.requiring(requirements) if stated else _dist_info_from_bazel(settings)
         dist_info = folder / f"{info.stem}.dist-info"
         for name, content in info.files.items():

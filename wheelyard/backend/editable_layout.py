@@ -55,7 +55,7 @@ def library_links(job: Job) -> dict[str, str]:
 
 def library_folders(job: Job) -> list[str]:
     """Where a binary searches, besides the folder of the project's own libraries."""
-    external = filter(None, job.distribution.config.external_libraries.values())
+    external = filter(None, job.external_libraries.values())
     return [*library_links(job), *(f"{SITE_PACKAGES}/{one}" for one in dict.fromkeys(external))]
 
 

@@ -49,7 +49,7 @@ def toolchain_for(distribution: Distribution, settings: ConfigSettings) -> Toolc
     if settings.debug:
         config = msgspec.structs.replace(config, strip=False, max_size=None)
         arguments.insert(0, "--compilation_mode=dbg")
-    found = _plan_in_matrix(distribution, settings)
+    found = plan_in_matrix(distribution, settings)
     if not isinstance(found, Plan) or distribution.project.sdist:
         # Those servers are for the project's own builds.
         config = msgspec.structs.replace(config, remote_cache=None, remote_execution=None)
@@ -67,7 +67,7 @@ def _choose(project: Project, settings: ConfigSettings) -> Distribution:
     wanted = canonicalize_name(settings.distribution or of_sdist or project.name or "")
     if of_sdist and wanted != canonicalize_name(of_sdist):
         raise UsageError(f"this is the sdist of {of_sdist}, not of {wanted}", "Use that one's.")
-    listed, names = project.distributions, sorted(project.names)
+    listed, names = _of_variant(project, settings.variant), sorted(project.names)
     chosen = next((one for one in listed if one.may_be(wanted)), None)
     if chosen is None and settings.distribution:
         raise UsageError(f"the project has no distribution {wanted}", suggest(wanted, names))
@@ -81,7 +81,22 @@ def _choose(project: Project, settings: ConfigSettings) -> Distribution:
     return chosen
 
 
-def _plan_in_matrix(distribution: Distribution, settings: ConfigSettings) -> Plan | str:
+def _of_variant(project: Project, typed: str | None) -> list[Distribution]:
+    """A label's start is enough, if it has one match or the default is among them."""
+    labels, start = project.config.labels, f"{typed.lower()}." if typed else ""
+    matching = [label for label in labels if f"{label}.".startswith(start)]
+    if typed and not matching:
+        advice = suggest(typed, labels) if labels else "Leave the setting out."
+        raise UsageError(f"the project has no variant {typed}", advice)
+    preferred = ((typed or "").lower(), project.config.default_variant.lower())
+    matching = [label for label in preferred if label in matching][:1] or matching
+    if len(matching) > 1:
+        advice = f"Choose one with a config setting, as in `-C variant={matching[0]}`."
+        raise UsageError(f"the project has several variants: {', '.join(matching)}", advice)
+    return [one for one in project.distributions if not labels or one.config.variant in matching]
+
+
+def plan_in_matrix(distribution: Distribution, settings: ConfigSettings) -> Plan | str:
     """Return the wheel that pip would prefer here, or else the reason why there is none."""
     project, python = distribution.project, machine.running_python()
     if settings.native or (distribution.config.has_kernels and not settings.cuda):

@@ -19,6 +19,7 @@ class ConfigSettings:
 
     bazel_flags: tuple[str, ...]
     distribution: str | None
+    variant: str | None
     cuda: bool
     debug: bool
     native: bool
@@ -31,7 +32,7 @@ def parse(given: Mapping[str, Given] | None) -> ConfigSettings:
         key.lower().replace("_", "-"): [value] if isinstance(value, str) else value
         for key, value in (given or {}).items()
     }
-    known = ["bazel-flags", "distribution", *_SWITCHES]
+    known = ["bazel-flags", "distribution", "variant", *_SWITCHES]
     for key in sorted(values.keys() - set(known)):
         raise UsageError(f'wheelyard has no config setting "{key}"', suggest(key, known))
     try:
@@ -40,8 +41,12 @@ def parse(given: Mapping[str, Given] | None) -> ConfigSettings:
         problem = f"the config setting bazel-flags cannot be split: {error}"
         raise UsageError(problem, "Quote it as for a shell.") from error
     switches = {key: _switch(key, values[key][-1]) for key in _SWITCHES if key in values}
-    distribution = values["distribution"][-1] if "distribution" in values else None
-    return ConfigSettings(bazel_flags=flags, distribution=distribution, **_SWITCHES | switches)
+    name, label = (
+        values[one][-1] if one in values else None for one in ("distribution", "variant")
+    )
+    return ConfigSettings(
+        bazel_flags=flags, distribution=name, variant=label, **_SWITCHES | switches
+    )
 
 
 def _switch(key: str, value: str) -> bool:

@@ -71,7 +71,7 @@ class BazelrcInputs:
 
     @property
     def defaults(self) -> list[str]:
-        flags = ["--incompatible_strict_action_env"]
+        flags = ["--incompatible_strict_action_env", *framework_flags(self.config)]
         # A compile has 2,300 toolchain inputs. This avoids walking them in each reused sandbox.
         if self.launcher.locked and not self.launcher.is_before(7, 3):
             flags.append("--experimental_inmemory_sandbox_stashes")
@@ -145,6 +145,11 @@ def render_native(
     building = [f"--config={config}", *(flag for flag in flags if flag not in loading)]
     text += _user_imports(workspace) + _lines(f"common:{config}", loading)
     return text + _lines(f"build:{build}", building)
+
+
+def framework_flags(config: DistributionConfig) -> list[str]:
+    """The headers of torch and pyarrow need it, and Bazel has no way for a library to say so."""
+    return ["--cxxopt=-std=c++20"] * any(one.name in ("pyarrow", "torch") for one in config.against)
 
 
 def package_path_flag(*folders: Path | None) -> str:

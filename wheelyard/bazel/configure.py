@@ -39,7 +39,8 @@ class Configured:
 
 def configure_workspace(project: Project, builds: Sequence[Build]) -> Configured:
     # Plain Bazel has one set of toolchains, so it gets CUDA if any distribution has it.
-    distribution = max(project.distributions, key=lambda one: bool(one.config.cuda))
+    chosen = [one for one in project.distributions if set(one.config.matrix) & set(builds)]
+    distribution = max(chosen, key=lambda one: (one.config.is_default, bool(one.config.cuda)))
     matrix = distribution.config.matrix
     builds = [build for build in builds if build in matrix] or matrix
     tools, workspace = LockedTools(distribution), project.workspace

@@ -54,6 +54,7 @@ class NativeBazel(Runner):
             flags += rule_sets.cuda_flags(config.cuda, found, self._toolkit.root)
         # Installers change PATH for each isolated build, which would make every action run again.
         defaults = ["--incompatible_strict_action_env", *self._dependency_flags(self._locked_bazel)]
+        defaults += bazelrc.framework_flags(config)
         if compiler := os.environ.get("CC"):  # An editable install rebuilds with the same one.
             defaults.append(f"--repo_env=CC={compiler}")
         return bazelrc.render_native(self._workspace, build, defaults, build_defaults, flags)

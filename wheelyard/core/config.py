@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from wheelyard.core import cpus, matrix, placeholders
+from wheelyard.core import cpus, frameworks, matrix, placeholders, variants
 from wheelyard.core.config_tables import (
     ALL_TESTS,
     Api,
+    BuildAgainst,
     Checks,
     Command,
     Cuda,
@@ -20,6 +21,7 @@ from wheelyard.core.config_tables import (
     Publish,
     RemoteCache,
     RemoteExecution,
+    Variant,
     VersionSource,
     WheelTest,
 )
@@ -105,6 +107,11 @@ class _BuildKeys(WheelOptions, frozen=True, kw_only=True):
     """Which Pythons [share a wheel](#abi). Example: `"abi3"`"""
     abi3_from: str = PYTHONS[0]
     """The oldest Python to use `abi3`. Example: `"3.12"`"""
+    exclude_builds: tuple[str, ...] = ()
+    """Globs of builds to leave out of the matrix. Example: `["cp310-*+cu130*"]`"""
+    build_against: BuildAgainst = msgspec.field(default_factory=dict)
+    """By name: [packages](../guides/frameworks.md) whose headers and libraries the build uses.
+    Example: `{ numpy = ">=2" }`"""
     cpu: str | tuple[str, ...] = ()
     """The [oldest CPU](../guides/cpus.md) to run on, or a list with one for each architecture.
     Example: `"x86-64-v3"`"""
@@ -167,14 +174,24 @@ class DistributionConfig(_BuildKeys, frozen=True, kw_only=True):
 
     debug_info: bool = False
     """Whether to compile with -g, for `publish.symbols`."""
+    variant: str = ""
+    is_default: bool = True
+    """Whether its wheels' version goes without the variant's label."""
+
+    @property
+    def against(self) -> list[frameworks.Entry]:
+        """A pure wheel may inherit `build-against`, but compiles nothing."""
+        packages = variants.as_tables(self.build_against) if self.abi != "pure" else {}
+        return [frameworks.Entry(name, package) for name, package in sorted(packages.items())]
 
     @property
     def target_platforms(self) -> list[Platform]:
-        return _platforms_in(self.platforms)
+        return list(dict.fromkeys(build.platform for build in self.matrix))
 
     @property
     def matrix(self) -> list[Build]:
-        return matrix.expand(self.pythons, self.target_platforms)
+        builds = matrix.expand(self.pythons, _platforms_in(self.platforms), self.variant)
+        return [one for one in builds if not any(map(one.matches, self.exclude_builds))]
 
     @property
     def plans(self) -> list[Plan]:
@@ -216,6 +233,11 @@ class Config(_BuildKeys, frozen=True, kw_only=True):
     wheels: dict[str, Overrides] = msgspec.field(default_factory=dict)
     """By name: [several distributions](#several-distributions) from one project.
     Example: `{ tiny-cpu = { cuda = false } }`"""
+    variants: dict[str, Variant] = msgspec.field(default_factory=dict)
+    """By name: [flavours](../guides/variants.md) of every wheel, in one release.
+    Example: `{ cpu = { cuda = false }, cu130 = { cuda.version = "13.0" } }`"""
+    default_variant: str = ""
+    """The label of the variant that goes to `simple/` and to PyPI. Example: `"cu130"`"""
     version: VersionSource | None = None
     tag_prefix: str | None = None
     """The text before the version in tags. Example: `"tiny-v"`"""
@@ -229,24 +251,37 @@ class Config(_BuildKeys, frozen=True, kw_only=True):
 
     @property
     def distributions(self) -> dict[str, DistributionConfig]:
-        """Without `wheels` there is one, named ""."""
-        named = self.wheels or {"": Overrides()}
-        return {name: self._with_overrides(own) for name, own in named.items()}
+        """By `NAME` or `NAME+LABEL`. Without `wheels`, the name is ""."""
+        found = {}
+        for name, overrides in (self.wheels or {"": Overrides()}).items():
+            for label, keys in variants.expand(self._with_overrides(overrides), self.variants):
+                own = self._distribution(label, keys)
+                if own.matrix or not self.exclude_builds:
+                    found[f"{name}+{label}" if label else name] = own
+        return found
+
+    @property
+    def labels(self) -> list[str]:
+        return list(
+            dict.fromkeys(one.variant for one in self.distributions.values() if one.variant)
+        )
 
     @property
     def target_platforms(self) -> list[Platform]:
-        lists = [own.platforms or self.platforms for own in self.wheels.values()]
-        return _platforms_in([name for listed in lists or [self.platforms] for name in listed])
+        own = (table.platforms or self.platforms for table in self.wheels.values())
+        lists = [*(own if self.wheels else [self.platforms])]
+        lists += [variant.platforms or () for variant in self.variants.values()]
+        return _platforms_in([name for listed in lists for name in listed])
 
     @property
     def matrix(self) -> list[Build]:
-        return matrix.expand(self.pythons, self.target_platforms)
+        return list(dict.fromkeys(b for one in self.distributions.values() for b in one.matrix))
 
     @property
     def version_from_tags(self) -> bool:
         return bool(self.version and self.version.git_tag)
 
-    def _with_overrides(self, own: Overrides) -> DistributionConfig:
+    def _with_overrides(self, own: Overrides) -> dict[str, Any]:
         keys = {key: getattr(self, key) for key in _BuildKeys.__struct_fields__}
         keys |= {key: value for key in _REPLACED if (value := getattr(own, key)) is not None}
         if own.cuda is False:
@@ -261,7 +296,18 @@ class Config(_BuildKeys, frozen=True, kw_only=True):
             for platform in self.target_platforms
         }
         keys["external_libraries"] = self.external_libraries | own.external_libraries
-        return DistributionConfig(**keys, debug_info=self.publish.symbols is not False)
+        return keys
+
+    def _distribution(self, label: str, keys: dict[str, Any]) -> DistributionConfig:
+        own = DistributionConfig(
+            **keys,
+            debug_info=self.publish.symbols is not False,
+            variant=label,
+            is_default=label == self.default_variant.lower(),
+        )
+        if own.cxx_runtime == "bundled" and any(one.shares_cxx_runtime for one in own.against):
+            return msgspec.structs.replace(own, cxx_runtime="system")
+        return own
 
 
 def _platforms_in(names: Sequence[str]) -> list[Platform]:

@@ -16,9 +16,9 @@ ALL_TESTS = ("//...",)
 class Cuda(tables.Table, frozen=True):
     """The toolkit's version, the GPUs to compile for, and NVIDIA's libraries to link."""
 
-    version: str
+    version: str = ""
     """A [compatible](toolchains.md#cuda-compatibility) toolkit version. Example: `"12.9"`"""
-    archs: tuple[str, ...]
+    archs: tuple[str, ...] = ()
     """The GPUs. The newest without an `a` or `f` also gets PTX, for later ones.
     Example: `["sm_80", "sm_90a"]`"""
     libraries: tuple[str, ...] = ()
@@ -41,6 +41,43 @@ class Cuda(tables.Table, frozen=True):
     def ptx_capability(self) -> str:
         """The newest plain one, or "". Code for an `a` or `f` one may not compile without that."""
         return next((one for one in reversed(self.capabilities) if one.isdigit()), "")
+
+
+class Package(tables.Table, frozen=True):
+    """A Python package whose headers and libraries the build uses."""
+
+    version: str | tuple[str, ...] = ""
+    """A range, or a list of ranges with a wheel for each."""
+    index: str = ""
+    """The URL of the index that has it."""
+    include: tuple[str, ...] = ()
+    """Its folders of headers, below site-packages."""
+    libraries: tuple[str, ...] = ()
+    """Globs of the libraries to link, below site-packages."""
+    defines: tuple[str, ...] = ()
+    """Macros for the code that uses it."""
+    stable_abi: str = ""
+    """The oldest torch to run on, through its stable ABI."""
+    requirement: str | None = None
+    """The versions that the wheel requires, in place of those that its ABI calls for."""
+
+
+BuildAgainst = dict[str, str | tuple[str, ...] | Package]
+
+
+class Variant(tables.Table, frozen=True):
+    """One flavour of every wheel. It overrides the project's keys, and those of their tables."""
+
+    pythons: tuple[str, ...] | None = None
+    platforms: tuple[str, ...] | None = None
+    cuda: Cuda | bool | None = None
+    compiler: Literal["gcc", "clang", "project"] | None = None
+    gcc: str | None = None
+    clang: str | None = None
+    cpu: str | tuple[str, ...] | None = None
+    build_against: BuildAgainst = msgspec.field(default_factory=dict)
+    bazel_flags: tuple[str, ...] = ()
+    env: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class Glibc(tables.Table, frozen=True):
@@ -103,6 +140,9 @@ class WheelTest(tables.Table, frozen=True):
     """Modules to import, in place of all but `__main__`."""
     skip_imports: tuple[str, ...] = ()
     """Modules or globs not to import, with their submodules. Example: `["tiny.gui"]`"""
+    versions: tuple[Literal["lowest", "newest"], ...] = ()
+    """Also test with the `"lowest"` or the `"newest"` dependencies that the wheel allows.
+    Example: `["lowest"]`"""
     skip_libraries: tuple[str, ...] = ()
     """Globs of the libraries and programs not to load, such as a plugin of another program.
     Example: `["libtiny_mpi.so"]`"""

@@ -53,7 +53,7 @@ def running_python() -> str:
 
 def native_plan(config: DistributionConfig) -> Plan:
     own = native_platform(sys.platform, platform.machine(), platform.mac_ver()[0], os.environ)
-    build, best = Build(running_python(), own), next(tags.sys_tags())
+    build, best = Build(running_python(), own, config.variant), next(tags.sys_tags())
     abi = abi_of(build, config.abi, config.abi3_from)
     prefixes = {"none": "py3-none", "pure": "py3-none"}
     if best.interpreter.startswith("cp"):

@@ -1,7 +1,6 @@
-"""The matrix: its dimensions, the names of its builds, and the choice of builds from it.
+"""The matrix: its builds, their names, and the choice of builds from it.
 
-A new dimension is a field of `Build`, a part of its name, and an argument of `expand`. The code
-that groups builds compares whole values, so it keeps the new dimension apart by itself.
+Every dimension but the Python and the platform is a part of the variant; see `variants.py`.
 """
 
 from collections.abc import Sequence
@@ -19,14 +18,17 @@ class Build:
     python: str
     """Such as "3.12", or "3.14t" for the free-threaded one."""
     platform: Platform
+    variant: str = ""
+    """Its label, such as "cu129.torch2.13"."""
 
     def __str__(self) -> str:
         return self.names[-1]
 
     @property
     def names(self) -> list[str]:
-        """One for each spelling of the platform. No code reads a name back."""
-        return [f"{self.python_tag}-{tag}" for tag in self.platform.tags]
+        """For each spelling of the platform, without and with the variant. No code parses them."""
+        plain = [f"{self.python_tag}-{tag}" for tag in self.platform.tags]
+        return plain + [f"{name}+{self.variant}" for name in plain if self.variant]
 
     @property
     def without_python(self) -> "Build":
@@ -54,8 +56,9 @@ class Build:
         return any(fnmatchcase(name, glob.lower()) for name in self.names)
 
 
-def expand(pythons: Sequence[str], platforms: Sequence[Platform]) -> list[Build]:
-    return [Build(python, platform) for platform in platforms for python in dict.fromkeys(pythons)]
+def expand(pythons: Sequence[str], platforms: Sequence[Platform], variant: str = "") -> list[Build]:
+    unique = dict.fromkeys(pythons)
+    return [Build(python, platform, variant) for platform in platforms for python in unique]
 
 
 def select(matrix: Sequence[Build], globs: Sequence[str]) -> list[Build]:

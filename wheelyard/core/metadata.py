@@ -151,7 +151,7 @@ def _check_text_files(root: Path, table: dict[str, Any]) -> None:
 
 
 def _check_against(metadata: StandardMetadata, config: Config, tested: Sequence[str]) -> None:
-    for python in config.pythons:
+    for python in dict.fromkeys(build.python for build in config.matrix):
         allowed = metadata.requires_python
         # A high patch number satisfies a minimum such as >=3.12.4.
         releases = (Version(f"{python.removesuffix('t')}.{patch}") for patch in (0, 99))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -17,7 +18,7 @@ from wheelyard.core import console, files, git, metadata, sdist_marker, tables, 
 from wheelyard.core.config import KEY, Config, DistributionConfig, is_label
 from wheelyard.core.config_tables import Api, Publish
 from wheelyard.core.errors import ConfigError, NoProjectError
-from wheelyard.core.platforms import platforms_named
+from wheelyard.core.platforms import Platform, platforms_named
 
 _WORKSPACE_MARKERS = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE")
 
@@ -47,10 +48,10 @@ class Project:
     artifacts_folder: Path | None = None
     """The build backend keeps its logs out of the source tree."""
 
-    @property
+    @cached_property
     def distributions(self) -> list["Distribution"]:
         return [
-            Distribution(self, config, canonicalize_name(key) or self.name, self.metadata.get(key))
+            Distribution(self, config, _name_in(key) or self.name, self.metadata.get(key))
             for key, config in self.config.distributions.items()
         ]
 
@@ -109,7 +110,7 @@ class Project:
 
 @dataclass(frozen=True)
 class Distribution:
-    """One installable name of a project, with its own config. Most projects have exactly one."""
+    """One installable name of a project, in one variant. Most projects have exactly one."""
 
     project: Project
     config: DistributionConfig
@@ -148,8 +149,15 @@ class Distribution:
         """Whether a wheel of this name can be ours. With no name in the config, any can."""
         return self.name in (None, name)
 
+    def labelled(self, version: Version) -> Version:
+        """The version of its wheels in a release."""
+        is_plain = self.config.is_default or not self.config.variant
+        return version if is_plain else Version(f"{version.public}+{self.config.variant}")
+
     def title(self, subject: object) -> str:
         """A build or platform as messages name it: after our name, if there are several."""
+        if isinstance(subject, Platform) and self.config.variant:
+            subject = f"{subject}+{self.config.variant}"
         return f"{self.name} {subject}" if self.project.config.wheels else str(subject)
 
     def logs(self, subject: object) -> Path:
@@ -214,6 +222,10 @@ def nearest_pyproject(start: Path) -> tuple[Path, dict[str, Any]] | None:
     return None
 
 
+def _name_in(key: str) -> str:
+    return canonicalize_name(key.partition("+")[0])
+
+
 def _with_overrides(pyproject: dict[str, Any], config: Config) -> dict[str, Any]:
     if not config.project:
         return pyproject
@@ -233,8 +245,12 @@ def _load(root: Path, pyproject: dict[str, Any]) -> Project:
     packed = {}
     for key, own in config.distributions.items():
         if own.files:
-            overrides = config.wheels[key].project | {"name": key} if key else {}
+            listed = key.partition("+")[0]
+            overrides = config.wheels[listed].project | {"name": listed} if listed else {}
             packed[key] = metadata.read(root, pyproject, config, overrides, own.wheel_test.extras)
+    if version and version.local and config.labels:
+        problem = f"{version} has a local part, where each variant puts its label"
+        raise ConfigError("project.version", problem, f"Remove +{version.local}.")
     if version is None:
         if any("version" in own.placeholders for own in config.distributions.values()):
             raise metadata.unknown_version("{version}")

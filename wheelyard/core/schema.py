@@ -60,8 +60,10 @@ def _docstrings(owner: type) -> dict[str, str]:
 
 
 def _tables(kind: Type) -> Iterator[StructType]:
-    for member in getattr(kind, "types", [getattr(kind, "value_type", kind)]):
-        if isinstance(member, StructType):
-            yield member
-            for field in member.fields:
-                yield from _tables(field.type)
+    if isinstance(kind, StructType):
+        yield kind
+        for field in kind.fields:
+            yield from _tables(field.type)
+    for inner in (*getattr(kind, "types", ()), getattr(kind, "value_type", None)):
+        if inner:
+            yield from _tables(inner)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidName, canonicalize_name
 
-from wheelyard.core import cpus, nvidia, placeholders, tables
+from wheelyard.core import cpus, nvidia, placeholders, tables, variant_rules
 from wheelyard.core.config import BACKEND, KEY, OLDEST_CLANG, Config, Overrides, bytes_in, is_label
 from wheelyard.core.config_tables import (
     Cuda,
@@ -16,6 +16,7 @@ from wheelyard.core.config_tables import (
     Options,
     RemoteCache,
     RemoteExecution,
+    Variant,
     WheelTest,
 )
 from wheelyard.core.errors import ConfigError, suggest
@@ -36,23 +37,29 @@ _CHOOSE_ONE_SOURCE = "Give `files` to pack, or the `target` or the `command` tha
 
 def parse(table: object) -> Config:
     config = tables.convert(table, Config, KEY)
-    _require(bool(config.pythons), "pythons", "is empty", _ADD_AN_ENTRY)
-    for python in config.pythons:
-        choices = f"Choose from: {', '.join(PYTHONS)}."
-        _require(python in PYTHONS, "pythons", f'"{python}" is not supported', choices)
+    _check_pythons(config.pythons, "pythons")
     _check_glibcs(config)
     _check_wheel_options(config, config, "")
     _check_names(config.wheels)
+    variant_rules.check_packages(config.build_against, "build-against")
+    for name, variant in config.variants.items():
+        _check_variant(variant, config, f"variants.{name}.")
     for name, overrides in config.wheels.items():
         _check_wheel_options(overrides, config, f"wheels.{name}.")
         key = f"wheels.{name}.project"
         for shared in overrides.project.keys() & {"name", "version", "dynamic"}:
             advice = "The table's key is the name, and a release has one version."
             raise ConfigError(f"{KEY}.{key}.{shared}", "cannot be set here", advice)
-        is_used = not (overrides.project and config.distributions[name].adopts)
+        adopts = overrides.adopts if overrides.defines_wheel else config.adopts
+        is_used = not (overrides.project and adopts)
         _require(is_used, key, "is for a wheel made of `files`", "An adopted wheel has its own.")
-    for name, own in config.distributions.items():
+    variant_rules.check_labels(config)
+    for full_name, own in config.distributions.items():
+        name = full_name.partition("+")[0]
         key = f"wheels.{name}." if name else ""
+        if own.cuda:
+            _check_cuda(own.cuda, variant_rules.key_of(own, config) or key, is_whole=True)
+        variant_rules.check_combination(own)
         advice = "A target or a command packs its own stubs."
         _require(not (own.stubgen and own.adopts), f"{key}stubgen", "needs `files`", advice)
         writes_out = not own.command or "out" in own.placeholders
@@ -70,7 +77,8 @@ def parse(table: object) -> Config:
 
 def require_wheel(config: Config) -> None:
     """Require `files`, `target` or `command`. Only the tasks that build a wheel call this."""
-    for name, own in config.distributions.items():
+    for full_name, own in config.distributions.items():
+        name = full_name.partition("+")[0]
         _require(
             own.defines_wheel,
             f"wheels.{name}.files" if name else "files",
@@ -91,6 +99,23 @@ def require_own_backend(config: Config, pyproject: Mapping[str, object]) -> None
     raise ConfigError(f"{KEY}.sdist", problem, "Add that, or remove the key.")
 
 
+def _check_pythons(pythons: tuple[str, ...], key: str) -> None:
+    _require(bool(pythons), key, "is empty", _ADD_AN_ENTRY)
+    for python in pythons:
+        choices = f"Choose from: {', '.join(PYTHONS)}."
+        _require(python in PYTHONS, key, f'"{python}" is not supported', choices)
+
+
+def _check_variant(variant: Variant, config: Config, key: str) -> None:
+    if variant.pythons is not None:
+        _check_pythons(variant.pythons, f"{key}pythons")
+    _check_hardware(variant, config, key)
+    _check_options(Options(variant.bazel_flags, variant.env), key)
+    variant_rules.check_packages(variant.build_against, f"{key}build-against")
+    for name, version in (("gcc", variant.gcc), ("clang", variant.clang)):
+        _match(_COMPILER_VERSION, version or "1", key + name, "14.3")
+
+
 def _check_names(names: Iterable[str]) -> None:
     seen: dict[str, str] = {}
     for name in names:
@@ -102,14 +127,18 @@ def _check_names(names: Iterable[str]) -> None:
         _require(other == name, "wheels", f"{other} and {name} are one name to pip", "Rename one.")
 
 
-def _check_wheel_options(table: Config | Overrides, config: Config, key: str) -> None:
+def _check_hardware(table: Config | Overrides | Variant, config: Config, key: str) -> None:
     if table.platforms is not None:
         _require(bool(table.platforms), f"{key}platforms", "is empty", _ADD_AN_ENTRY)
         _check_platforms(table.platforms, config, f"{key}platforms")
     _check_cpus([table.cpu] if isinstance(table.cpu, str) else table.cpu or (), f"{key}cpu")
     _require(table.cuda is not True, f"{key}cuda", "cannot be true", "Give a table, or false.")
     if isinstance(table.cuda, Cuda):
-        _check_cuda(table.cuda, key)
+        _check_cuda(table.cuda, key, is_whole=not config.variants)
+
+
+def _check_wheel_options(table: Config | Overrides, config: Config, key: str) -> None:
+    _check_hardware(table, config, key)
     sources = [source for source in ("files", "target", "command") if getattr(table, source)]
     _require(
         len(sources) < 2, key + " and ".join(sources), "cannot go together", _CHOOSE_ONE_SOURCE
@@ -157,9 +186,12 @@ def _check_cpus(names: Iterable[str], key: str) -> None:
         archs.append(cpu.arch)
 
 
-def _check_cuda(cuda: Cuda, key: str) -> None:
-    _match(r"\d+\.\d+", cuda.version, f"{key}cuda.version", "12.9")
-    _require(bool(cuda.archs), f"{key}cuda.archs", "is empty", 'List one, such as "sm_80".')
+def _check_cuda(cuda: Cuda, key: str, *, is_whole: bool) -> None:
+    """Unless it `is_whole`, a variant may supply the rest."""
+    if is_whole:
+        _require(bool(cuda.version), f"{key}cuda.version", "missing", "Add this key.")
+        _require(bool(cuda.archs), f"{key}cuda.archs", "missing", 'List one, such as "sm_80".')
+    _match(r"\d+\.\d+", cuda.version or "0.0", f"{key}cuda.version", "12.9")
     for arch in cuda.archs:
         _match(r"(?i)sm_\d{2,3}[af]?", arch, f"{key}cuda.archs", "sm_80")
     for family in (one for one in cuda.capabilities if one.endswith("f")):
@@ -183,7 +215,8 @@ def _check_compiler(config: Config) -> None:
     _match(_COMPILER_VERSION, config.gcc, "gcc", "14.3")
     if config.clang is not None:
         _match(_COMPILER_VERSION, config.clang, "clang", "21")
-        _require(config.compiler == "clang", "clang", "has no effect", 'Set compiler = "clang".')
+        uses_clang = any(one.compiler == "clang" for one in config.distributions.values())
+        _require(uses_clang, "clang", "has no effect", 'Set compiler = "clang".')
         is_supported = int(config.clang.partition(".")[0]) >= OLDEST_CLANG
         _require(is_supported, "clang", "is too old", f'Choose "{OLDEST_CLANG}" or later.')
     if config.cxx_runtime != "bundled":

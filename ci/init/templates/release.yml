@@ -28,8 +28,8 @@ jobs:
           pattern: wheels-*
           path: dist
           merge-multiple: true
-      - name: Leave out the build records
-        run: rm dist/*.build.json
+      - name: Leave out the build records, and the variants that have a label
+        run: rm -f dist/*.build.json dist/*+*.whl
       - uses: pypa/gh-action-pypi-publish@dc37677b2e1c63e2034f94d8a5b11f265b73ba33 # v1.14.2
         with:
           attestations: true

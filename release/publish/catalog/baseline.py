@@ -44,6 +44,7 @@ def wheels_of(storage: Storage, release: Release, *, only_built: bool = False) -
             listed[file.name].compiled_modules if file.name in listed else {},
             file.ptx,
             file.cpu,
+            file.variant,
         )
         for file in release.wheels
         if file.name in built or not (only_built and built)

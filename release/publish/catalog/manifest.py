@@ -22,6 +22,8 @@ ALWAYS_LISTED = (
     *("import", "command", "gpu"),
 )
 """The checks that format 1 lists as not run if a record lacks them. A new check needs no entry."""
+IN_CATALOG = ("cuda", "gpu_archs", "ptx", "cpu", "variant", "built_against", "indexes")
+"""The fields of a file that the catalog has too."""
 
 
 class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -45,6 +47,9 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     """The config's `api` if it refuses breaks, so that a promotion does so wherever it runs."""
     ptx: str | None = None
     cpu: str | None = None
+    variant: str = ""
+    built_against: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
 
     def as_record(self) -> Record:
         """What the gate needs of the build record, which a destination does not keep."""
@@ -61,11 +66,12 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
             dirty=self.dirty,
             checks=tuple(ran),
             api=self.api,
+            variant=self.variant,
         )
 
     def as_file(self, requires_python: str | None) -> File:
-        hardware = self.cuda, self.gpu_archs, self.ptx, self.cpu
-        return File(self.name, self.size, self.sha256, requires_python, *hardware)
+        copied = {key: getattr(self, key) for key in IN_CATALOG}
+        return File(self.name, self.size, self.sha256, requires_python, **copied)
 
 
 class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -83,7 +89,7 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def describe(dist_files: Sequence[DistFile], api: Comparison | None = None) -> Manifest:
-    version = str(dist_files[0].version)
+    version = str(dist_files[0].release)
     listed = (
         ListedFile(
             record.wheel,
@@ -101,6 +107,9 @@ def describe(dist_files: Sequence[DistFile], api: Comparison | None = None) -> M
             record.api if record.api and record.api.on_break == "refuse" else None,
             record.ptx,
             record.cpu,
+            record.variant,
+            record.built_against,
+            record.indexes,
         )
         for record in (dist_file.record for dist_file in dist_files)
     )

@@ -41,7 +41,10 @@ class File(msgspec.Struct, frozen=True, omit_defaults=True):
     gpu_archs: tuple[str, ...] | None = None
     ptx: str | None = None
     cpu: str | None = None
-    """These four are copied from the manifest, so that pages render from the catalog alone."""
+    variant: str = ""
+    built_against: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
+    """From `cuda` on, these are copied from the manifest, so that pages need only the catalog."""
 
     @classmethod
     def of(cls, name: str, content: bytes) -> "File":
@@ -84,6 +87,26 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def wheels(self) -> list[File]:
         return [file for file in self.files if file.name.endswith(".whl")]
+
+    @property
+    def variants(self) -> list[str]:
+        return list(dict.fromkeys(file.variant for file in self.files if file.variant))
+
+    @property
+    def unlabelled(self) -> dict[str, File]:
+        """The files for `simple/` and other indexes: those of the default variant, or of none."""
+        return {
+            name: file
+            for name, file in self.dist_files.items()
+            if not (file.variant and identify(name)[1].local)
+        }
+
+    def of_variant(self, label: str) -> dict[str, File]:
+        """Its wheels, and those of projects with no variants. An sdist would build another."""
+        own = {file.name: file for file in self.wheels if file.variant == label}
+        varied = {identify(file.name)[0] for file in self.wheels if file.variant}
+        shared = {one.name: one for one in self.wheels if identify(one.name)[0] not in varied}
+        return own | shared if own else {}
 
     @property
     def manifest(self) -> File:
@@ -153,6 +176,10 @@ class Catalog(msgspec.Struct, frozen=True):
     @property
     def published(self) -> list[Release]:
         return [release for release in self.newest_first if release.is_published]
+
+    @property
+    def variants(self) -> list[str]:
+        return sorted({label for release in self.releases for label in release.variants})
 
     @property
     def open_claims(self) -> list[Release]:

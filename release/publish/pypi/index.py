@@ -86,7 +86,7 @@ class Index:
             with console.step(f"Upload {release.version} to {shown_url}") as step:
                 self._settings = self._log_in()
                 existing = self._list_existing(release)
-                pending = [one for one in release.dist_files.values() if one.name not in existing]
+                pending = [one for one in release.unlabelled.values() if one.name not in existing]
                 # An sdist goes last, or pip would build it until the wheels arrive.
                 pending.sort(key=lambda file: not file.name.endswith(".whl"))
                 if dry_run:

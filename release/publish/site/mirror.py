@@ -45,12 +45,19 @@ class Snapshot:
 def inspect(storage: Storage, assume: Callable[[Catalog], Catalog] = lambda same: same) -> Snapshot:
     """Compare the mirror with the catalog, as it would be after the change `assume`."""
 
+    labels: list[str] = []
+
     def attempt() -> Snapshot:
         # The mirror is listed first, so that an older catalog never overwrites a newer one's pages.
-        listings = storage.parallel(storage.entries, layout.MIRROR)
+        folders = [*layout.MIRROR, *map(layout.simple, labels)]
+        listings = storage.parallel(storage.entries, folders)
         stored = {name: entry for listing in listings for name, entry in listing.items()}
-        catalog, generation = catalog_files.read(storage)
-        return _classify(storage, stored, assume(catalog), generation)
+        read, generation = catalog_files.read(storage)
+        catalog = assume(read)
+        if unlisted := [one for one in catalog.variants if one not in labels]:
+            labels.extend(unlisted)
+            return attempt()
+        return _classify(storage, stored, catalog, generation)
 
     return storage.retry_on_conflict(attempt)
 

@@ -73,7 +73,10 @@ def _natural_sort_key(text: str) -> str:
 
 @cache
 def _wheel_rows(wheel: File) -> list[_Row]:
-    package, _, _, tags = parse_wheel_filename(wheel.name)
+    name, _, _, tags = parse_wheel_filename(wheel.name)
+    against = ", ".join(one.replace("==", " ") for one in wheel.built_against)
+    package = name + (f"+{wheel.variant}" if wheel.variant else "")
+    package += f" (built with {against})" if against else ""
     no_cuda = "none" if wheel.gpu_archs == () else _NOT_RECORDED
     gpus = _gpus(wheel.gpu_archs, wheel.ptx) if wheel.gpu_archs else no_cuda
     systems = [

@@ -16,7 +16,12 @@ SYMBOLS = "symbols.json"
 BUILD_IDS = "buildid/"
 
 MIRROR = (LATEST, SIMPLE, PAGE)
-"""The paths that are derived from the catalog. Every other public file is immutable."""
+"""These and the variants' indexes derive from the catalog. Other public files are immutable."""
+
+
+def simple(variant: str) -> str:
+    """The folder of a variant's index. That of "" is the main one."""
+    return f"{variant}/{SIMPLE}" if variant else SIMPLE
 
 
 def debuginfo(build_id: str) -> str:

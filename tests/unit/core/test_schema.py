@@ -33,7 +33,7 @@ def test_real_configs_are_valid():
         {"pythons": ["2.7"]},
         {"abi": "ABI3"},
         {"try": {"command": "pytest"}},
-        {"wheels": {"a": {"cuda": {"version": "12.9"}}}},
+        {"wheels": {"a": {"cuda": {"version": 12.9}}}},
     ],
 )
 def test_a_mistake_is_invalid(mistake):

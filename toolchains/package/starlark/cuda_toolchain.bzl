@@ -1,4 +1,4 @@
-"""The CUDA toolkit, as a toolchain for each platform, and NVIDIA's libraries."""
+"""The CUDA toolkit, as a toolchain for each platform."""
 
 load(":cc.bzl", "cc")
 
@@ -66,31 +66,3 @@ def cuda_toolchain(platform, toolkit, target_directory, **settings):
         toolchain = name,
         toolchain_type = ":cuda_toolchain_type",
     )
-
-def wheel_library(name, folders, libraries, headers):
-    """Declare a library from a wheel. `folders` and `libraries` are keyed by platform."""
-    for platform, folder in folders.items():
-        cc.library(
-            name = "{}_{}".format(platform, name),
-            srcs = [folder + "/lib/" + file for file in libraries[platform]],
-            hdrs = native.glob([folder + "/include/**", headers + "/**"]),
-            data = native.glob([folder + "/lib/*"]),
-            includes = [folder + "/include"] + _include_folders(headers),
-            linkopts = ["-Wl,--allow-shlib-undefined"],  # It needs libraries that the sysroot lacks.
-            tags = ["manual"],
-        )
-    cc.library(
-        name = name,
-        tags = ["manual"],
-        deps = select(
-            {":is_" + platform: ["{}_{}".format(platform, name)] for platform in folders},
-            no_match_error = "NVIDIA's libraries cannot be part of a build's tools",
-        ),
-    )
-
-def _unlisted_impl(ctx):
-    if "wheelyard_check" not in ctx.var:  # `check` can trace a target only if its analysis succeeds.
-        fail('add "{}" to cuda.libraries in [tool.wheelyard], and run `wheelyard toolchains.lock`'.format(ctx.label.name))
-    return [cc.Info()]
-
-unlisted_nvidia_library = rule(implementation = _unlisted_impl, provides = [cc.Info])

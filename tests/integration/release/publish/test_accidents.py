@@ -17,7 +17,14 @@ from hypothesis.stateful import (
 )
 from packaging.version import Version
 
-from support.publishing import assert_consistent, overwrite, publish, read_all, remove
+from support.publishing import (
+    assert_consistent,
+    make_variants,
+    overwrite,
+    publish,
+    read_all,
+    remove,
+)
 from support.wheels import make_wheel
 from wheelyard.core.errors import PublishError
 from wheelyard.release.publish.catalog import catalog_files
@@ -29,6 +36,7 @@ from wheelyard.release.publish.storage.layout import CATALOG, CATALOG_COPY
 pytestmark = pytest.mark.slow
 
 VERSIONS = ["0.9", "1.1", "2.0", "3.0.dev1", "3.0.dev2", "3.0.dev3"]
+WITH_VARIANTS = ("1.1", "3.0.dev2")
 CHOICE = st.integers(0, 999)
 
 
@@ -45,6 +53,11 @@ class Destination(RuleBasedStateMachine):
         found = (version for version, (state, _) in self.decided.items() if state in states)
         return sorted(found, key=Version)
 
+    def wheels(self, version):
+        if version in WITH_VARIANTS:
+            return make_variants(self.scratch, version)
+        return [make_wheel(self.scratch, version)]
+
     def attempt(self, change):
         """Damage may make a change refuse, but a repair must always open the way."""
         if self.is_damaged:
@@ -60,7 +73,7 @@ class Destination(RuleBasedStateMachine):
     @rule(version=st.sampled_from(VERSIONS))
     def publish(self, version):
         if version not in self.decided:
-            self.attempt(lambda: publish(self.storage, make_wheel(self.scratch, version)))
+            self.attempt(lambda: publish(self.storage, *self.wheels(version)))
             self.decided[version] = "live", ""
 
     @rule(choice=CHOICE, reason=st.sampled_from([None, "It crashes", "<b>Wrong</b> & slow"]))
@@ -97,14 +110,15 @@ class Destination(RuleBasedStateMachine):
             # Only `latest/` has a second copy of a wheel, so the publisher supplies it.
             version, _, name = problem.split()[0].partition("/")
             assert name.endswith(".whl"), problem
-            publish(self.storage, make_wheel(self.scratch, version))
+            publish(self.storage, *self.wheels(version))
         self.is_damaged = False
         finals = [one for one in self.having("live") if not Version(one).is_prerelease]
         assert_consistent(self.storage, finals[-1])
-        listed = links.parse(self.storage.read("simple/tiny/index.html")[0])
-        shown = {one.name.split("-")[1]: one.yanked for one in listed if one.sha256}
-        served = self.having("live", "yanked")
-        assert shown == {version: self.decided[version][1] or None for version in served}
+        for index, versions in (("simple", ["1.0", *VERSIONS]), ("cu130/simple", WITH_VARIANTS)):
+            listed = links.parse(self.storage.read(f"{index}/tiny/index.html")[0])
+            shown = {Version(one.name.split("-")[1]).public: one.yanked for one in listed}
+            served = (one for one in self.having("live", "yanked") if one in versions)
+            assert shown == {version: self.decided[version][1] or None for version in served}
 
     @invariant()
     def no_decision_is_lost(self):

@@ -126,6 +126,20 @@ def test_a_publisher_killed_at_any_operation(
     assert claims == {False, True}
 
 
+def test_variants_killed_at_any_operation_stay_one_release(
+    kill_repeatedly, destination, storage, tmp_path
+):
+    publish(storage, make_wheel(tmp_path, "1.0"))
+    wheels = publishing.make_variants(tmp_path / "dist", "2.0")
+    for _, left in kill_repeatedly(publishing.publish_folder, tmp_path / "dist", destination):
+        check_all_pointers(left)
+        if any(b"tiny-2.0" in left[name] for name in left if "simple/" in name):
+            assert all(f"2.0/{wheel.path.name}" in left for wheel in wheels)
+        publish(storage, *wheels)
+        assert_consistent(storage, "2.0")
+        assert b"tiny-2.0+cu130" in storage.read("cu130/simple/tiny/index.html")[0]
+
+
 @pytest.mark.parametrize(
     ("work", "versions", "latest", "folders"),
     [
@@ -136,8 +150,8 @@ def test_a_publisher_killed_at_any_operation(
 def test_a_prune_or_yank_killed_at_any_operation(
     kill_repeatedly, destination, storage, tmp_path, work, versions, latest, folders
 ):
-    for version in versions:
-        publish(storage, make_wheel(tmp_path, version))
+    publish(storage, *publishing.make_variants(tmp_path, versions[0]))
+    publish(storage, make_wheel(tmp_path, versions[1]))
     for _, left in kill_repeatedly(publishing.run_on_storage, work, destination):
         assert str(check_all_pointers(left)) in (latest, versions[-1])
         work(storage)

@@ -292,3 +292,12 @@ def test_a_project_at_the_repositorys_root_gets_no_tag_prefix(tmp_path):
 )
 def test_the_abi_follows_from_the_libraries_and_the_flags_in_use(tmp_path, files, abi):
     assert run_init(tmp_path, EXTENSION | files)[0].config.abi == abi
+
+
+def test_a_frameworks_headers_become_build_against(tmp_path):
+    source = "#include <torch/library.h>\n#include <numpy/arrayobject.h>\nvoid *PyInit__ext(void);"
+    files = {"ext.c": source, "VERSION": "1", "a.h": "#include <pybind11/pybind11.h>"}
+    found, output = run_init(tmp_path, EXTENSION | files)
+    assert sorted(found.config.build_against) == ["numpy", "torch"]
+    assert {one.glibc for one in found.config.target_platforms} == {"2.28"}
+    assert "//wheelyard:torch, //wheelyard:numpy" in output
