@@ -15,7 +15,7 @@ TOPICS = {
     "The matrix": "pythons platforms abi abi3-from cpu cpu-dispatch",
     "Frameworks and variants": "build-against variants default-variant exclude-builds",
     "The wheel": "files target command exclude stubgen strip max-size external-libraries wheels",
-    "Metadata and sources": "project version tag-prefix dependencies sdist",
+    "Metadata and sources": "project version tag-prefix dependencies sdist unanswered",
     "The build": "bazel-flags env requires before-build per-platform python-toolchain stand-ins",
     "Toolchains": "compiler gcc clang cxx-runtime cuda glibc",
     "Remote builds": "remote-cache remote-execution",

@@ -66,8 +66,8 @@ class Contents:
     """The `bazel-bin` folders that its binaries came from, where repair looks for libraries."""
     adopted: Path | None = None
     """The wheel that the project's own target or command built."""
-    repositories: Sequence[Repository] | None = ()
-    """The external repositories that its binaries link. None if that is unknown."""
+    repositories: Sequence[Repository] = ()
+    """The external repositories that its binaries link."""
     bundled: Sequence[pack.Member] = ()
     """The members that repair added."""
     bundled_from: Sequence[Path] = ()

@@ -38,6 +38,7 @@ from wheelyard.release.testing import junit
 from wheelyard.release.testing import stage as wheel_test
 from wheelyard.release.toolchain.interface import Toolchain
 from wheelyard.release.toolchain.locked import LockedToolchain
+from wheelyard.release.wheel import zip_reader
 
 if TYPE_CHECKING:
     from wheelyard.release.publish.pypi.index import Uploaded
@@ -131,6 +132,13 @@ def build(request: Request, version: Version | None, *, with_tests: bool) -> lis
     with open_run(request, Strictness.WHEELS) as run:
         tests = bazel_tests.run_all(run.builders, version, run.report) if with_tests else {}
         return _check_and_keep(run, _make_wheels(run, version, tests), request.out)
+
+
+def list_files(request: Request, version: Version | None) -> dict[str, list[str]]:
+    """By wheel, for the first build of each distribution."""
+    with open_run(request, Strictness.WHEELS) as run:
+        wheels = (_make_wheel(one, one.jobs[0], version) for one in run.builders)
+        return {wheel.path.name: zip_reader.names_in(wheel.path) for wheel in wheels}
 
 
 def test(request: Request, version: Version | None) -> dict[str, Check]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.bazel.invocation import Invocation
+from wheelyard.bazel.locked import Bazel
 from wheelyard.core import console, installed
 from wheelyard.core.checkout import Checkout
 from wheelyard.core.errors import BuildError, CheckError
@@ -23,6 +24,8 @@ from wheelyard.release.provenance.ledger import Ledger, Strictness
 from wheelyard.release.repair import symbols
 from wheelyard.release.testing import junit, wheel_test
 from wheelyard.release.toolchain import locked
+from wheelyard.toolchains.lock import locking
+from wheelyard.toolchains.locked_tools import LockedTools
 
 
 @dataclass(frozen=True)
@@ -124,9 +127,11 @@ def open_run(request: Request, strictness: Strictness) -> Iterator[Run]:
 
 
 def clean(project: Project) -> None:
-    toolchain = locked.LockedToolchain(project.distributions[0], ())
+    distribution = project.distributions[0]
+    tools = LockedTools(distribution, locking.pins_for_bazel(project))  # There may be no lock file.
+    bazel = Bazel(distribution, tools, ())
     invocation = Invocation(project.config.matrix[0], None, project.logs("clean"))
     with workdir.locked(project):
-        toolchain.tools.install(toolchain.bazel.needs())
+        tools.install(bazel.needs())
         with console.step("Stop Bazel and delete its outputs") as step:
-            toolchain.bazel.clean(invocation, step)
+            bazel.clean(invocation, step)

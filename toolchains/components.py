@@ -244,7 +244,15 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
         """qemu and the sysroot, for Bazel's tests on another architecture."""
         if platform.arch == self.host:
             return []
-        return [self.runner(platform.arch), self.sysroot(platform)]
+        return [self.runner(platform.arch), self.sysroot(platform), *self.exec_hook(platform)]
+
+    def exec_hook(self, platform: Platform) -> list[Component]:
+        """It lets a test under qemu, and its shells, start the target's programs."""
+        if platform.arch == self.host:
+            return []
+        native = self.gcc(self.host), self._prebuilt_sysroot(self.host_platform)
+        made_from = (*native, self.gcc(platform.arch), self._prebuilt_sysroot(platform.prebuilt))
+        return [Component("exec-hook", str(platform.prebuilt), platform.arch, made_from=made_from)]
 
     def to_strip(self, platform: Platform) -> list[Component]:
         """The compiler, for its objcopy."""
@@ -252,7 +260,8 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
 
     def to_run(self, build: Build) -> list[Component]:
         sysroot = self._prebuilt_sysroot(build.platform.prebuilt)
-        return [sysroot, self.python(build), self.runner(build.platform.arch)]
+        runner, hook = self.runner(build.platform.arch), self.exec_hook(build.platform)
+        return [sysroot, self.python(build), runner, *hook]
 
     def tools_build(self, build: Build) -> Build:
         """The build's Python for the host, on which its build tools run."""

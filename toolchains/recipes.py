@@ -11,7 +11,7 @@ from wheelyard.core.errors import ToolchainError
 from wheelyard.core.project import Project
 from wheelyard.toolchains import prefixes
 from wheelyard.toolchains.component import Component
-from wheelyard.toolchains.cxx import debug_info, runtime
+from wheelyard.toolchains.cxx import debug_info, exec_hook, runtime
 from wheelyard.toolchains.glibc import building, patches, sysroots, tarball
 from wheelyard.toolchains.lock.lockfile import Pin, Pins
 from wheelyard.toolchains.python import packages
@@ -151,6 +151,7 @@ RECIPES = {
         lock=lambda component, _: packages.lock(component),
     ),
     "qemu": Recipe(_conda(unused=f"{_DEV} share"), 3),
+    "exec-hook": Recipe(lambda job: exec_hook.install(job.component, job.inputs, job.folder)),
     "patchelf": Recipe(_conda(), 3),
     "bazel": Recipe(_conda(prefixes.wrap_bazel, unused=_BAZEL), 4, refresh=prefixes.postdate_bazel),
     "bazelisk": Recipe(

@@ -32,6 +32,9 @@ on:
         description: A glob that selects the builds whose groups are tested on the GPU runner.
         type: string
         default: "*_x86_64"
+      include:
+        description: A glob of the artifacts in which your own jobs left more wheels or sdists of this release.
+        type: string
       nightly:
         description: Build a .dev version, and publish it to the nightly destination.
         type: boolean
@@ -244,6 +247,12 @@ jobs:
         with:
           pattern: symbols-*
           path: ${{ runner.temp }}/wheels/.symbols
+      - if: inputs.include != ''
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: ${{ inputs.include }}
+          path: ${{ runner.temp }}/included
+          merge-multiple: true
       - if: inputs.identity-provider != ''
         uses: google-github-actions/auth@7c6bc770dae815cd3e89ee6cdf493a5fab2cc093 # v3.0.0
         with:
@@ -251,6 +260,8 @@ jobs:
           service_account: ${{ inputs.service-account }}
       - name: Publish
         working-directory: source/${{ inputs.project }}
+        env:
+          JOB_INCLUDE: ${{ inputs.include }}
         run: >-
-          wheelyard release --built="$RUNNER_TEMP/wheels"
+          wheelyard release --built="$RUNNER_TEMP/wheels" ${JOB_INCLUDE:+"--include=$RUNNER_TEMP/included"}
           ${JOB_NIGHTLY:+"$JOB_NIGHTLY"} ${JOB_TO:+"--to=$JOB_TO"}

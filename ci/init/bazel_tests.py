@@ -1,7 +1,7 @@
 """Draft the keys that select the Bazel tests that can run, natively and under qemu."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from wheelyard.ci.init import query
 from wheelyard.ci.init.detection import Detection
@@ -18,7 +18,11 @@ _OTHER_LANGUAGES = ("android", "go_", "ios_", "java", "js_", "kt_", "objc", "rus
 
 
 def add(
-    detected: Detection, draft: Draft, python: str, requires: Sequence[str], glibc: str
+    detected: Detection,
+    draft: Draft,
+    python: str,
+    requires: Sequence[str],
+    platforms: Mapping[Arch, str],
 ) -> None:
     settings, targets = detected.settings, detected.targets
     tests = [rule for rule in targets.below(detected.sources.folder) if rule.is_test]
@@ -35,17 +39,28 @@ def add(
             excluded.setdefault(reason, []).append(test.label)
     native = _patterns(detected, tests, unrunnable)
     emulated = _patterns(detected, tests, unrunnable + native_only)
+    unloaded = [
+        *(f"//{one}" for one in sorted(targets.broken_packages)),
+        *sorted(targets.missing_labels),
+    ]
+    # An outage must not leave tests out for good.
+    write = draft.suggest if targets.error else draft.set
     if native != list(ALL_TESTS):
-        draft.set("tests", native)
-    for arch in Arch:
+        write("tests", native)
+    for arch, platform in platforms.items():
         if arch != host_arch() and emulated != native:
-            draft.set(f"per-platform.manylinux_{glibc}_{arch}.tests", emulated)
+            write(f"per-platform.{platform}.tests", emulated)
+    if targets.error:
+        draft.questions.append(
+            f"Bazel cannot load {short_list(unloaded) or 'every target'}: {targets.error} If that "
+            "will pass, remove this config and run init again. If not, check the wheel's files, "
+            "and set `tests`."
+        )
     draft.notes += [
         f"Some tests are excluded, because {why}: {short_list(labels)}."
         for why, labels in excluded.items()
+        if not targets.error
     ]
-    if broken := [f"//{package}" for package in sorted(targets.broken_packages)]:
-        draft.notes.append(f"Bazel cannot load {short_list(broken)}. Run `bazel query` to see why.")
     # Without a pip hub, a py_test may need Python packages that its BUILD file does not name.
     has_py_test = any(test.kind == "py_test" and test not in unrunnable for test in tests)
     needed = valid_requirements([*settings.dependencies, *requires])
@@ -86,9 +101,6 @@ def _needs_gpu(closure: Sequence[Rule], settings: ProjectFiles, targets: Targets
 def _why_native_only(closure: Sequence[Rule], settings: ProjectFiles) -> str:
     if _uses_pip(closure, settings):
         return "under qemu, pip.parse would give them this machine's packages"
-    has_program = any(one.kind == "cc_binary" and not one.is_true("linkshared") for one in closure)
-    if has_program and closure[0].kind in ("sh_test", "pybind_py_env_test"):
-        return "under qemu, a script cannot start their programs"
     return ""
 
 

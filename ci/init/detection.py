@@ -1,13 +1,17 @@
-"""Detect how a project builds its wheel: with a Bazel target, else setup.py, else `files`."""
+"""Detect how a project builds its wheel: with a Bazel target, else its backend, else `files`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from packaging.metadata import RawMetadata
 from packaging.utils import canonicalize_name
 
 from wheelyard.ci.init import extensions
+from wheelyard.ci.init.cibuildwheel import Cibuildwheel
 from wheelyard.ci.init.layout import Layout
+from wheelyard.ci.init.own_build import OwnBuild
 from wheelyard.ci.init.settings import ProjectFiles
 from wheelyard.ci.init.sources import Sources
 from wheelyard.ci.init.targets import Rule, Targets, uses_cuda
@@ -24,6 +28,20 @@ class Detection:
     sources: Sources
     settings: ProjectFiles
     targets: Targets
+    own_build: OwnBuild | None
+
+    @cached_property
+    def cibuildwheel(self) -> Cibuildwheel | None:
+        return Cibuildwheel.find(self.settings)
+
+    @property
+    def metadata(self) -> RawMetadata:
+        """What the project's own backend says, if anything."""
+        return self.own_build.metadata if self.own_build else {}
+
+    @property
+    def name(self) -> str | None:
+        return self.metadata.get("name") or self.settings.name
 
     @cached_property
     def libraries(self) -> Sequence[extensions.Library]:
@@ -45,7 +63,7 @@ class Detection:
     def wheel_targets(self) -> list[Rule]:
         """The `wheel_rules` whose wheel has each extension that they depend on, best first."""
         extension_rules = {one.rule for one in self.libraries if one.is_extension}
-        name = canonicalize_name(self.settings.name or "-")
+        name = canonicalize_name(self.name or "-")
 
         def is_complete(rule: Rule) -> bool:
             needed = extension_rules.intersection(self.targets.closure([rule]))
@@ -61,23 +79,26 @@ class Detection:
                 int(location.split(":")[1]) if ":" in location else 0,  # Its line in BUILD.
             )
 
-        return sorted(filter(is_complete, self.wheel_rules), key=rank)
+        released = (rule for rule in self.wheel_rules if not is_for_development(rule))
+        return sorted(filter(is_complete, released), key=rank)
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.sources, self.targets, self.libraries, self.settings.name)
+        return Layout(self.sources, self.targets, self.libraries, self.name, self.own_build)
 
     @property
     def wheel_target(self) -> Rule | None:
         return self.wheel_targets[0] if self.wheel_targets else None
 
     @property
-    def uses_setup_py(self) -> bool:
-        return not self.wheel_target and self.settings.setup_runs_bazel
+    def uses_command(self) -> bool:
+        """A backend that compiles gives the whole wheel, so that nothing can be lost."""
+        compiles = bool(self.own_build and self.own_build.compiles)
+        return not self.wheel_target and (compiles or self.settings.setup_runs_bazel)
 
     @property
     def has_wheel(self) -> bool:
-        return bool(self.wheel_target or self.uses_setup_py or self.layout.files)
+        return bool(self.wheel_target or self.uses_command or self.layout.files)
 
     @cached_property
     def closure(self) -> Sequence[Rule]:
@@ -86,12 +107,18 @@ class Detection:
             return self.targets.closure([self.wheel_target])
         if not self.has_wheel:
             return self.targets.closure(self.targets.below(self.sources.folder))
-        libraries = self.libraries if self.uses_setup_py else self.layout.libraries
+        if self.uses_command and not self.settings.setup_runs_bazel:
+            return []
+        libraries = self.libraries if self.uses_command else self.layout.libraries
         return self.targets.closure(library.rule for library in libraries)
 
     @cached_property
     def needs_cuda(self) -> bool:
         return uses_cuda(self.closure)
+
+
+def is_for_development(wheel: Rule) -> bool:
+    return bool(re.fullmatch(r"0(\.0)*|[\d.]+dev\d*", wheel.value("version")))
 
 
 def _packed_rules(wheel: Rule, targets: Targets) -> set[Rule]:

@@ -51,6 +51,13 @@ def find_libraries(sources: Sources, targets: Targets) -> Iterator[Library]:
             yield Library(rule, name if ".so" in name else f"lib{name}.so", False)
 
 
+def modules_in_sources(sources: Sources) -> dict[str, PurePosixPath]:
+    """Each extension module that a source file defines, whatever builds it."""
+    paths = (one for one in sources.paths if one.suffix in _C_SUFFIXES and sources.may_ship(one))
+    shipped = (one for one in paths if "test" not in one.stem)
+    return {name: path for path in shipped for name in _INIT_FUNCTION.findall(sources.read(path))}
+
+
 def _module_name(rule: Rule, stem: str, sources: Sources, targets: Targets) -> str | None:
     """The module that a library defines, or None if it is not a Python extension."""
     if rule.kind in _EXTENSION_RULES or rule.value("generator_function") in _EXTENSION_RULES:

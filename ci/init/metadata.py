@@ -1,11 +1,16 @@
 """Draft what installers read: [build-system], and a wheel's name, version and dependencies."""
 
 import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
 
-from wheelyard.ci.init import origin
+from packaging.version import Version
+
+from wheelyard.ci.init import origin, project_table
 from wheelyard.ci.init.detection import Detection
 from wheelyard.ci.init.draft import Draft, toml_line
-from wheelyard.ci.init.settings import ProjectFiles, as_list, valid_requirements
+from wheelyard.ci.init.settings import ProjectFiles, as_list
 from wheelyard.core import git
 from wheelyard.core import version as versions
 from wheelyard.core.config import BACKEND, KEY
@@ -40,58 +45,54 @@ def add_build_system(settings: ProjectFiles, draft: Draft, source: str | None) -
 
 def add_project(detected: Detection, draft: Draft) -> None:
     """For a wheel from `files`."""
-    settings = detected.settings
-    source = settings.find_version(detected.layout.packages)
+    settings, own = detected.settings, detected.own_build
+    theirs = project_table.of(own, detected.sources) if own and own.metadata else {}
     if "project" in settings.pyproject:
-        _override_project(settings, draft, source)
+        _override_project(detected, draft, theirs)
         return
     names = [settings.name, *settings.bazel_arguments("module|workspace", "name")]
     names += [package.name for package in detected.layout.packages] + [detected.sources.root.name]
     name = re.sub(r"[^A-Za-z0-9._]+", "-", next(filter(None, names), "")).strip("-._")
-    lines = [toml_line("name", name or "my-project")]
-    if "name" in settings.setup and not settings.name:
-        lines = [f"# {lines[0]}"]
-        draft.notes.append("setup.py computes the name. Put it in pyproject.toml.")
-    if source:
-        lines.append(toml_line("dynamic", ["version"]))
-        add_version(draft, source)
-    elif "version" in settings.setup:
-        lines.append('# version = "1.0"')
-        draft.notes.append(
-            f"setup.py computes the version. Put it in pyproject.toml, or set {KEY}.version.file."
-        )
+    table = {"name": name or "my-project"} | theirs
+    if own or settings.stated_versions(detected.layout.packages) or settings.uses_git_tags:
+        is_dynamic = add_version(detected, draft, detected.layout.packages)
+        table |= {"dynamic": ["version"]} if is_dynamic else {}
     else:
-        lines.append(toml_line("version", _FIRST_VERSION))
+        table["version"] = _FIRST_VERSION
         draft.notes.append(f"The project has no version, so it starts at {_FIRST_VERSION}.")
-    if isinstance(python_requires := settings.setup.get("python_requires"), str):
-        lines.append(toml_line("requires-python", python_requires))
-    protobuf = ["protobuf"] if detected.layout.has_protos else []
-    if dependencies := valid_requirements([*protobuf, *settings.dependencies]):
-        lines.append(toml_line("dependencies", dependencies))
+    if detected.layout.has_protos and not theirs:
+        table["dependencies"] = ["protobuf"]
+    lines = [toml_line(key, value) for key, value in table.items()]
     if settings.has_build_backend:
         draft.add_table("project", "A [project] table would change the project's own build.", lines)
     else:
         draft.project = ["[project]", *lines, ""]
 
 
-def _override_project(settings: ProjectFiles, draft: Draft, source: VersionSource | None) -> None:
-    """Override the parts of an existing [project] table that only its own backend can handle."""
+def _override_project(detected: Detection, draft: Draft, theirs: dict[str, Any]) -> None:
+    """Add what the project's own backend adds to its [project] table."""
+    settings = detected.settings
     project = settings.table("project")
     classifiers, dynamic = (as_list(project.get(key, ())) for key in ("classifiers", "dynamic"))
     kept = [classifier for classifier in classifiers if not classifier.startswith("License ::")]
     if kept != classifiers and isinstance(project.get("license"), str):
         draft.set("project.classifiers", kept, "A licence expression replaces its classifier.")
-    if "version" in dynamic:
-        add_version(draft, source or VersionSource(git_tag=True))
-    if "dependencies" in dynamic:
-        file = settings.table("tool", "setuptools", "dynamic", "dependencies").get("file")
-        draft.set("dependencies.file", as_list(file or "requirements.txt")[0])
-    supported = [key for key in dynamic if key in ("version", "dependencies")]
-    if others := [key for key in dynamic if key not in supported]:
-        draft.set("project.dynamic", supported)
-        draft.notes.append(
-            f"Only the project's own build fills in {', '.join(others)}. To have that in the "
-            f"wheel, set it in [{KEY}.project]."
+    followed = []
+    if "version" in dynamic and add_version(detected, draft, detected.layout.packages):
+        followed.append("version")
+    listed = as_list(
+        settings.table("tool", "setuptools", "dynamic", "dependencies").get("file", ())
+    )
+    if "dependencies" in dynamic and (len(listed) == 1 or not theirs):
+        draft.set("dependencies.file", listed[0] if listed else "requirements.txt")
+        followed.append("dependencies")
+    if followed != dynamic:
+        draft.set("project.dynamic", followed)
+    for key in (one for one in theirs if one not in project and one not in followed):
+        draft.set(f"project.{key}", theirs[key])
+    if not theirs and (others := [key for key in dynamic if key not in (*followed, "version")]):
+        draft.questions.append(
+            f"[project] lists {', '.join(others)} as dynamic. Set the value in [{KEY}.project]."
         )
 
 
@@ -109,7 +110,28 @@ def add_tag_prefix(detected: Detection, draft: Draft) -> None:
         draft.set("tag-prefix", f"{name}-", f"The tag {tags[0]} belongs to another project.")
 
 
-def add_version(draft: Draft, source: VersionSource) -> None:
+def add_version(detected: Detection, draft: Draft, packages: Sequence[PurePosixPath]) -> bool:
+    """Name the file or the tags that hold the version. Return False if that is a question."""
+    settings, own = detected.settings, detected.metadata.get("version")
+    stated = settings.stated_versions(packages)
+    found = ", ".join(f"{version} in {source.file}" for source, version in stated.items())
+    fitting = [source for source, version in stated.items() if not own or version == Version(own)]
+    if settings.has_scm_version or not (own or stated):
+        set_version(draft, VersionSource(git_tag=True))
+    elif fitting and (own or len(set(stated.values())) == 1):
+        set_version(draft, fitting[0])
+    else:
+        every = ", ".join(filter(None, [own and f"{own} from the build backend", found]))
+        draft.questions.append(
+            f"The version is {every}. "
+            "Set version.file to the file that is right, with a version.pattern if it needs one, "
+            'and list "version" in the project\'s `dynamic`.'
+        )
+        return False
+    return True
+
+
+def set_version(draft: Draft, source: VersionSource) -> None:
     if source.git_tag:
         draft.set("version.git-tag", True, 'Or version.file = "PATH".')
         draft.notes.append(

@@ -35,7 +35,8 @@ def requirement(source: str | None) -> str:
         return f"{BACKEND_PACKAGE} @ git+https://github.com/{source}#subdirectory=backend"
     match found:
         case {"vcs_info": {"vcs": str() as vcs, "commit_id": str() as commit}}:
-            url = f"{vcs}+{url}@{commit}"
+            # pip before 24.1 refuses such a URL without a host.
+            url = f"{vcs}+{url.replace('file:///', 'file://localhost/', 1)}@{commit}"
     subdirectory = found.get("subdirectory", "")
     if "vcs_info" in found or "dir_info" in found:  # A wheel or an sdist has no backend/.
         return f"{BACKEND_PACKAGE} @ {url}#subdirectory={PurePosixPath(subdirectory, 'backend')}"

@@ -1,4 +1,4 @@
-"""Read a project's existing name, version, Pythons and CUDA settings, without running its code."""
+"""Read a project's existing name, version, Pythons and CUDA settings, from their files."""
 
 import ast
 import configparser
@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -19,6 +18,7 @@ from wheelyard.bazel import workspace_files
 from wheelyard.ci.init.sources import Sources, parse_python
 from wheelyard.core import git, metadata
 from wheelyard.core import version as versions
+from wheelyard.core.config import BACKEND
 from wheelyard.core.config_tables import VersionSource
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.platforms import PYTHONS
@@ -88,6 +88,19 @@ class ProjectFiles:
         """Whether another tool would act on a [project] table."""
         return bool(self.setup or self.read("setup.py") or self.table("build-system"))
 
+    @property
+    def own_backend(self) -> str | None:
+        has_setup = self.setup or self.read("setup.py")
+        default = "setuptools.build_meta:__legacy__" if has_setup else None
+        backend = self.table("build-system").get("build-backend", default)
+        return backend if isinstance(backend, str) and backend != BACKEND else None
+
+    @property
+    def build_requirements(self) -> list[str]:
+        listed = as_list(self.table("build-system").get("requires", ()))
+        is_setuptools = (self.own_backend or "").startswith("setuptools.")
+        return valid_requirements([*["setuptools"] * is_setuptools, *listed])
+
     @cached_property
     def _bazel_calls(self) -> list[tuple[str, dict[str, object]]]:
         paths = (
@@ -127,25 +140,35 @@ class ProjectFiles:
     def pip_pythons(self) -> list[str]:
         return list(map(_major_minor, self.bazel_arguments(r"\w+\.parse", "python_version")))
 
-    def find_version(self, packages: Sequence[PurePosixPath]) -> VersionSource | None:
-        """Find the file or git tags that hold the version, so that the config needs no copy."""
-        zero = None  # 0.0.0 is often a placeholder, so it counts only if nothing else is found.
+    def stated_versions(self, packages: Sequence[PurePosixPath]) -> dict[VersionSource, Version]:
+        """Each file that holds a version, the likeliest first. 0.0.0 is often a placeholder."""
+        found = {}
         for source in self._version_sources(packages):
             with suppress(ConfigError, InvalidVersion):
-                if any(Version(metadata.dynamic_version(self.sources.root, source)).release):
-                    return source
-                zero = zero or source
+                found[source] = Version(metadata.dynamic_version(self.sources.root, source))
+        real = {source: version for source, version in found.items() if any(version.release)}
+        return real or ({} if self.uses_git_tags else found)
+
+    @cached_property
+    def uses_git_tags(self) -> bool:
         tags = (git.query(self.sources.root, "tag", "--merged") or "").split()
-        is_tagged = any(versions.in_tag(tag, "", None) for tag in tags)
-        uses_scm = "setuptools_scm" in self.table("tool") or "use_scm_version" in self.setup
-        return VersionSource(git_tag=True) if is_tagged or uses_scm else zero
+        return self.has_scm_version or any(versions.in_tag(tag, "", None) for tag in tags)
+
+    @property
+    def has_scm_version(self) -> bool:
+        is_hatch = self.table("tool", "hatch", "version").get("source") == "vcs"
+        return is_hatch or "setuptools_scm" in self.table("tool") or "use_scm_version" in self.setup
 
     def _version_sources(self, packages: Sequence[PurePosixPath]) -> Iterator[VersionSource]:
         relative = self.sources.config_path
         if self.setup.get("version"):
             yield from (VersionSource(name, _SETUP_VERSION) for name in ("setup.py", "setup.cfg"))
         for name in _VERSION_FILES:
-            yield from (VersionSource(relative(package / name)) for package in packages)
+            folders = (*packages, self.sources.folder)
+            yield from (VersionSource(relative(folder / name)) for folder in folders)
+        for path in self.sources.paths:
+            if path.name in _VERSION_FILES[:2] and self.sources.may_ship(path):
+                yield VersionSource(relative(path))
         for name in ("VERSION", "VERSION.txt", "version.txt"):
             yield from map(VersionSource, (name, relative(name)))
         if "version" in self.table("tool", "poetry"):
@@ -154,15 +177,11 @@ class ProjectFiles:
         yield VersionSource(relative("CMakeLists.txt"), _CMAKE_VERSION)
 
     def listed_pythons(self, classifiers: Sequence[str]) -> list[str]:
-        """The Pythons of cibuildwheel, else the classifiers, else rules_python's toolchains."""
-        builds = as_list(self.table("tool", "cibuildwheel").get("build", ()))
-        globs = [build.partition("-")[0] for build in builds if re.match(r"cp3\d", build)]
-        tags = {python: f"cp{python.replace('.', '')}" for python in PYTHONS}
-        built = [one for one in PYTHONS if any(fnmatchcase(tags[one], glob) for glob in globs)]
+        """The Pythons of the classifiers, or else of rules_python's toolchains."""
         texts = [*classifiers, *map(self.read, ("pyproject.toml", "setup.py", "setup.cfg"))]
         registrations = r"python\.toolchain|python_register_toolchains"
-        toolchains = self.bazel_arguments(registrations, "python_version")
-        return built or _CLASSIFIER.findall("\n".join(texts)) or list(map(_major_minor, toolchains))
+        toolchains = map(_major_minor, self.bazel_arguments(registrations, "python_version"))
+        return list(dict.fromkeys(_CLASSIFIER.findall("\n".join(texts)) or toolchains))
 
     def allowed_pythons(self, target_requires: str) -> list[str]:
         """The supported Pythons within `requires-python`, or all of them if none is."""

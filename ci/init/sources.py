@@ -66,6 +66,9 @@ class Sources:
         except ConfigError:
             return ""
 
+    def has_bytes(self, path: PurePosixPath, content: bytes) -> bool:
+        return (file := self.workspace / path).is_file() and file.read_bytes() == content
+
     def config_path(self, path: PurePosixPath | str) -> str:
         """The path relative to pyproject.toml's folder, as the config writes it."""
         return Path(os.path.relpath(self.workspace / path, self.root)).as_posix()

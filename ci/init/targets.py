@@ -52,6 +52,8 @@ class Targets:
 
     rules: dict[str, Rule] = field(default_factory=dict)
     is_queried: bool = False
+    error: str = ""
+    """Bazel's first one, if it loaded only a part of the targets."""
     broken_packages: set[str] = field(default_factory=set)
     """The workspace's packages that Bazel could not load."""
     missing_labels: set[str] = field(default_factory=set)

@@ -24,13 +24,16 @@ _TEST_GROUPS = ("test", "tests", "testing")
 
 def try_table(detected: Detection, requires: Sequence[str]) -> dict[str, list[str]]:
     settings = detected.settings
-    packed = _packed_tests(detected) if detected.uses_setup_py else []
-    table = _from_cibuildwheel(settings) or _from_tests_folder(detected)
+    packed = _packed_tests(detected) if detected.uses_command else []
+    table = _from_cibuildwheel(detected) or _from_tests_folder(detected)
     runnable = [name for name in packed if is_test_file(PurePosixPath(f"{name.split('.')[-1]}.py"))]
     if not table and runnable:
         table = {"command": [*_PYTEST, "--pyargs", *runnable]}
     if table:
         table["requires"] = list(requires)
+        table["extras"] = [
+            one for word in _words(detected, "test-extras") for one in word.split(",")
+        ]
     if "pytest" in table.get("command", ()):
         if "sources" in table:
             table["sources"] += _pytest_config_files(settings)
@@ -40,12 +43,14 @@ def try_table(detected: Detection, requires: Sequence[str]) -> dict[str, list[st
     return {key: value for key, value in table.items() if value}
 
 
-def find_requirements(settings: ProjectFiles, *, with_versions: bool) -> list[str]:
+def find_requirements(detected: Detection, *, with_versions: bool) -> list[str]:
     """The packages that the project's tests need."""
-    lines = as_list(settings.table("tool", "cibuildwheel").get("test-requires", ()))
+    settings = detected.settings
+    lines = _words(detected, "test-requires")
+    named = (*_TEST_GROUPS, *_words(detected, "test-groups"))
     extras = settings.table("project", "optional-dependencies")
     for groups in (settings.table("dependency-groups"), extras):
-        lines += [line for name in _TEST_GROUPS for line in as_list(groups.get(name, ()))]
+        lines += [line for name in named for line in as_list(groups.get(name, ()))]
     lines += as_list(settings.setup.get("tests_require") or ())
     for path in settings.sources.paths:
         if path.parent == settings.sources.folder and _REQUIREMENTS_FILE.fullmatch(path.name):
@@ -71,15 +76,23 @@ def _pytest_config_files(settings: ProjectFiles) -> list[str]:
     return [name for name in _PYTEST_FILES if (settings.sources.root / name).is_file()] + shared
 
 
-def _from_cibuildwheel(settings: ProjectFiles) -> dict[str, list[str]]:
+def _words(detected: Detection, key: str) -> list[str]:
+    values = detected.cibuildwheel.values(key) if detected.cibuildwheel else []
+    return [word.strip("'\"") for value in values for word in value.split()]
+
+
+def _from_cibuildwheel(detected: Detection) -> dict[str, list[str]]:
     """Reuse cibuildwheel's `test-command`, unless it needs a shell."""
-    root = settings.sources.root
-    command = settings.table("tool", "cibuildwheel").get("test-command")
-    if not isinstance(command, str) or re.search(r"[&|;<>$*`\\]|^cd |^\w+=", command):
+    root, theirs = detected.sources.root, detected.cibuildwheel
+    command = next(iter(theirs.values("test-command")), None) if theirs else None
+    if not isinstance(command, str) or re.search(r"[&|;<>$*`\\\n]|^cd |^\w+=", command):
         return {}
     with suppress(ValueError):
         words = [re.sub(r"\{(project|package)\}/", "", word) for word in shlex.split(command)]
         paths = [word for word in words[1:] if re.match(r"\w", word) and (root / word).exists()]
+        # Not a script's whole folder, where sources could hide the wheel's modules.
+        beside = (PurePosixPath(one).parent / "testdata" for one in list(paths))
+        paths += [str(one) for one in beside if (root / one).is_dir()]
         if words and not any("{" in word or word.startswith("--junit") for word in words):
             return {"command": words, "sources": paths}
     return {}
@@ -89,7 +102,7 @@ def _from_tests_folder(detected: Detection) -> dict[str, list[str]]:
     """Run pytest on a `tests` folder, if one of its tests imports a module of the wheel."""
     sources = detected.sources
     modules = {PurePosixPath(path).parts[0].partition(".")[0] for path in detected.layout.files}
-    if detected.uses_setup_py or detected.wheel_target:
+    if detected.uses_command or detected.wheel_target:
         modules |= {package.name for package in sources.packages}
     for path in filter(is_test_file, sources.paths):
         relative = path.relative_to(sources.folder)

@@ -2,15 +2,26 @@
 
 import json
 import re
+import textwrap
+from collections.abc import Mapping
 from importlib import resources
+from typing import Any
 
+import yaml
+
+from wheelyard.ci.init import other_wheels
 from wheelyard.core.errors import UsageError
 
 _PLACEHOLDER = "OWNER/wheelyard@COMMIT"
 
 
-def callers(project_folder: str, source: str | None) -> dict[str, str]:
-    """Map each caller workflow's path to its text. `source` is wheelyard's `OWNER/REPO@REF`."""
+def callers(
+    project_folder: str, source: str | None, other_jobs: Mapping[str, Any]
+) -> dict[str, str]:
+    """Map each caller workflow's path to its text. `source` is wheelyard's `OWNER/REPO@REF`.
+
+    The release waits for `other_jobs`, and includes their wheels.
+    """
     parts = re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", source or _PLACEHOLDER, re.ASCII)
     if parts is None:
         raise UsageError(f"{source!r} is not OWNER/REPO@REF", f"Write it like {_PLACEHOLDER}.")
@@ -20,6 +31,9 @@ def callers(project_folder: str, source: str | None) -> dict[str, str]:
         "REPOSITORY": parts[1],
         "REF": parts[2],
         "PROJECT": json.dumps(project_folder, ensure_ascii=False),  # Also a string in YAML.
+        "JOBS": textwrap.indent(_dump(other_jobs), "  ") + "\n" if other_jobs else "",
+        "NEEDS": f"    needs: [{', '.join(other_jobs)}]\n" if other_jobs else "",
+        "INCLUDE": f"      include: {other_wheels.ARTIFACT}*\n" if other_jobs else "",
     }
     templates = (resources.files(__package__) / "templates").iterdir()
     return {
@@ -28,3 +42,8 @@ def callers(project_folder: str, source: str | None) -> dict[str, str]:
         )
         for template in sorted(templates, key=lambda template: template.name)
     }
+
+
+def _dump(jobs: Mapping[str, Any]) -> str:
+    plain = json.loads(json.dumps(jobs, default=str))  # Shared parts would become YAML anchors.
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=1000)

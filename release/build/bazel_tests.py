@@ -1,5 +1,6 @@
 """Run the Bazel tests on each platform, and count their cases."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,14 +8,17 @@ from dataclasses import replace
 from packaging.version import Version
 
 from wheelyard.bazel import failed_tests, failures
-from wheelyard.core import secrets
+from wheelyard.bazel.events import TestRun
+from wheelyard.core import console, secrets
 from wheelyard.core.config import KEY
 from wheelyard.core.config_tables import ALL_TESTS
 from wheelyard.core.errors import BuildError, ConfigError
+from wheelyard.core.platforms import host_arch
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.job import Job
 from wheelyard.release.testing import junit
+from wheelyard.toolchains.cxx import exec_hook
 
 NONE_LISTED = Check("tests", Status.NOT_RUN, "the config lists no Bazel tests")
 SKIPPED = Check("tests", Status.NOT_RUN, "built without --test")
@@ -47,6 +51,14 @@ def _run(builder: Builder, wheel_job: Job, version: Version | None, report: juni
             raise ConfigError(f"{KEY}.tests", problem, "Correct it, or set it to [].")
         tally, failed = junit.Tally(), []
         for number, one in enumerate(runs):
+            if (
+                build.platform.arch != host_arch()
+                and one.passed
+                and (reason := _why_not_emulated(one))
+            ):
+                console.warn(f"{one.label} is not run on {where}: {reason}")
+                tally += report.add_not_run(f"{where} {one.label}", reason)
+                continue
             if not one.passed:
                 kept = logs / f"failed-test-{number}.log"
                 log = secrets.copy_redacted(one.log, kept) if one.log and one.log.exists() else None
@@ -61,3 +73,14 @@ def _run(builder: Builder, wheel_job: Job, version: Version | None, report: juni
     return Check(
         "tests", Status.PASSED if tally.passed else Status.NOT_RUN, step.outcome, tally.not_run
     )
+
+
+def _why_not_emulated(run: TestRun) -> str:
+    """A test that expects a failure would pass if its program could not even start."""
+    warnings, log = (
+        one.read_text(encoding="utf-8", errors="replace") if one and one.exists() else ""
+        for one in (run.warnings, run.log)
+    )
+    if found := re.search(f"{exec_hook.NOT_EMULATED}(.*)", warnings):
+        return f"it starts {found[1]}, a static program that cannot start emulated ones"
+    return "a program could not start under qemu" if "Exec format error" in log else ""

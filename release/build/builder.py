@@ -4,11 +4,13 @@ import functools
 import os
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
 
 from wheelyard.bazel import failures, output, workdir
+from wheelyard.bazel.events import Events
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.bazel.invocation import Invocation
 from wheelyard.bazel.runner import Runner
@@ -22,6 +24,7 @@ from wheelyard.release.build import contents
 from wheelyard.release.job import Job
 from wheelyard.release.toolchain.interface import Toolchain
 from wheelyard.release.wheel.pack import Member
+from wheelyard.toolchains.cxx import for_commands
 from wheelyard.toolchains.python import venv
 
 _HOST_PYTHON_VARIABLES = ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV")
@@ -88,16 +91,21 @@ class Builder:
         installed = files.digest(sorted(path.name for path in site.glob("*.dist-info")))
         return [f"--test_env=PYTHONPATH={site}", f"--test_env=WHEELYARD_PACKAGES={installed}"]
 
-    def run_command(self, job: Invocation, step: console.Step) -> list[Path]:
-        """Run the config's `command`, and return the files that it left in `{out}`."""
+    def run_command(self, job: Invocation, step: console.Step) -> tuple[list[Path], list[Events]]:
+        """Run the config's `command`. Return what it left in `{out}`, and its Bazel's events."""
         config, out = self.distribution.config, self._folder(job.build, "out")
         shutil.rmtree(out)
         out.mkdir()
+        self.bazel.find_rule_sets(job, step)
+        compilers = self._folder(job.build, "compilers")
+        variables = self.toolchain.write_compiler(compilers, job.build.platform)
+        job = replace(job, env=variables | dict(job.env))
         with self.tracer.command():
             self._run("command", Command(config.command, config.requires), job, step)
         self.tracer.add_command(config.command)
-        self.bazel.trace_shim(job, self._folder(job.build, "bin"))
-        return sorted(path for path in out.rglob("*") if path.is_file())
+        self.tracer.add_inputs(Inputs(for_commands.take_inputs(compilers)))
+        events = self.bazel.trace_shim(job, self._folder(job.build, "bin"))
+        return sorted(path for path in out.rglob("*") if path.is_file()), events
 
     def _run(self, key: str, command: Command, job: Invocation, step: console.Step) -> None:
         python, shims = self._python(job.build, command.requires), self._folder(job.build, "bin")
@@ -105,11 +113,13 @@ class Builder:
         self.bazel.write_shim(job, shims, step, packages)
         value_of = self._values(job.build, job.version, command.requires)
         words = [placeholders.fill(word, value_of) for word in command.command]
-        env = {
-            name: value for name, value in os.environ.items() if name not in _HOST_PYTHON_VARIABLES
-        }
+        folders, unwanted = [shims, python.parent], [*_HOST_PYTHON_VARIABLES]
+        if key == "command" and not self.distribution.config.uses_project_compiler:
+            folders.append(self._folder(job.build, "compilers"))
+            unwanted += for_commands.HOST_VARIABLES
+        env = {name: value for name, value in os.environ.items() if name not in unwanted}
         env |= job.env
-        env["PATH"] = os.pathsep.join([str(shims), str(python.parent), env.get("PATH", os.defpath)])
+        env["PATH"] = os.pathsep.join([*map(str, folders), env.get("PATH", os.defpath)])
         job.logs.mkdir(parents=True, exist_ok=True)
         log = job.logs / f"{key}.log"
         log.unlink(missing_ok=True)

@@ -34,7 +34,7 @@ def _from_files(builder: Builder, job: Job, version: Version) -> Contents:
     distribution, config = job.distribution, job.distribution.config
     members = builder.source_members()
     bin_folders: tuple[Path, ...] = ()
-    events, flags = None, tuple[str, ...]()
+    events, flags = list[Events](), tuple[str, ...]()
     if distribution.labels or config.before_build or config.stubgen:
         with job.step("Build") as step:
             bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
@@ -42,8 +42,8 @@ def _from_files(builder: Builder, job: Job, version: Version) -> Contents:
                 members = builder.list_sources()
             if labels := distribution.labels:
                 flags = _checked_flags(builder, job, bazel_job)
-                events = builder.bazel.build(bazel_job, list(labels.values()), step)
-                built = _members_of(distribution, events)
+                events = [builder.bazel.build(bazel_job, list(labels.values()), step)]
+                built = _members_of(distribution, events[0])
                 members, bin_folders = [*members, *built], _bin_folders([m.source for m in built])
             stubgen_job = replace(bazel_job, logs=job.logs / "stubgen")
             for label in map(distribution.project.absolute, config.stubgen):
@@ -72,33 +72,35 @@ def _checked_flags(builder: Builder, job: Job, bazel_job: Invocation) -> tuple[s
     return flags
 
 
-def _with_targets(job: Job, found: Contents, events: Events | None) -> Contents:
+def _with_targets(job: Job, found: Contents, commands: Sequence[Events]) -> Contents:
     """Add what Bazel says of the targets in the wheel's binaries."""
-    if events is None:
-        return found
-    cpu_flags.require_no_native(job, repositories.listed(events, "copt"))
     workspace, adopts = job.distribution.project.workspace, job.distribution.config.adopts
-    linked = repositories.linked_in(events, workspace, with_data=adopts)
-    return replace(found, repositories=linked, runfiles=repositories.listed(events, "runfile"))
+    linked, runfiles = list[repositories.Repository](), dict[str, str]()
+    for events in commands:
+        cpu_flags.require_no_native(job, repositories.listed(events, "copt"))
+        linked += repositories.linked_in(events, workspace, with_data=adopts)
+        runfiles |= repositories.listed(events, "runfile")
+    return replace(found, repositories=list(dict.fromkeys(linked)), runfiles=runfiles)
 
 
 def _adopt(builder: Builder, job: Job, version: Version | None) -> Contents:
     distribution = job.distribution
-    events: Events | None
     with job.step("Build") as step:
         bazel_job = builder.prepare(job.plan.build, version, job.logs, step)
         _checked_flags(builder, job, bazel_job)
         if distribution.config.target:
             label = distribution.project.absolute(distribution.config.target)
-            events = builder.bazel.build(bazel_job, [label], step)
-            outputs = [one.path for one in events.outputs_of(label)]
+            events = [builder.bazel.build(bazel_job, [label], step)]
+            outputs = [one.path for one in events[0].outputs_of(label)]
             bin_folders = _bin_folders(outputs)
         else:
-            outputs = builder.run_command(bazel_job, step)
+            outputs, events = builder.run_command(bazel_job, step)
             bin_folders = bin_folders_of_command(distribution, job.plan.build.platform)
             _remove_bazel_links(distribution)
-            targets = list(map(distribution.project.absolute, distribution.config.check.targets))
-            events = builder.bazel.list_linked(bazel_job, targets, step) if targets else None
+            if targets := list(
+                map(distribution.project.absolute, distribution.config.check.targets)
+            ):
+                events = [builder.bazel.list_linked(bazel_job, targets, step)]
         wheel = adoption.find_wheel(outputs, distribution)
         folder = workdir.scratch(distribution.project) / "adopted"
         shutil.rmtree(folder, ignore_errors=True)
@@ -107,7 +109,7 @@ def _adopt(builder: Builder, job: Job, version: Version | None) -> Contents:
         if distribution.config.command:
             builder.tracer.add_packed(_files_of(dist_info, members), bin_folders)
         adoption.suggest_abi(wheel, members, job.plan)
-    found = Contents(dist_info, members, bin_folders, wheel, None, bazel_flags=flags)
+    found = Contents(dist_info, members, bin_folders, wheel, bazel_flags=flags)
     return _with_targets(job, found, events)
 
 

@@ -31,9 +31,10 @@ class Archive(NamedTuple):
     def in_dist_info(self, name: str) -> bytes:
         """The file's content, or nothing if there is none."""
         folder = zip_reader.find_in_dist_info(self.zip, "METADATA").filename.partition("/")[0]
-        if (path := f"{folder}/{name}") not in self.names:
-            return b""
-        return zip_reader.read_text_file(self.zip, self.zip.getinfo(path))
+        return self.read(path) if (path := f"{folder}/{name}") in self.names else b""
+
+    def read(self, name: str) -> bytes:
+        return zip_reader.read_text_file(self.zip, self.zip.getinfo(name))
 
 
 @contextmanager

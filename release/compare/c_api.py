@@ -46,7 +46,10 @@ def compare_headers(
         return {name: path for name, path in found.items() if not _PRIVATE_PATH.search(name)}
 
     before, after, available = map(by_include_path, (old, new, installed))
-    yield from (Change.of(Kind.HEADER_REMOVED, before[one]) for one in before.keys() - available)
+    for path in (before[one] for one in before.keys() - available):
+        change = Change.of(Kind.HEADER_REMOVED, path)
+        is_for_users = old.libraries or re.search(r"(^|/)(include|headers)/", path)
+        yield change if is_for_users else change.in_doubt("it is in no include folder")
     yield from (Change.of(Kind.HEADER_ADDED, after[one]) for one in after.keys() - before)
 
 

@@ -39,6 +39,9 @@ class Kind(StrEnum):
     CPU_RAISED = "cpu-raised"
     CUDA_RAISED = "cuda-raised"
     UNREADABLE = "unreadable"
+    FILE_LOST = "file-lost"
+    LICENSE_LOST = "license-lost"
+    METADATA_LOST = "metadata-lost"
     MODULE_ADDED = "module-added"
     NAME_ADDED = "name-added"
     PARAMETER_ADDED = "parameter-added"
@@ -55,7 +58,7 @@ class Kind(StrEnum):
 
     @property
     def is_break(self) -> bool:
-        return not self.endswith("-added")
+        return not self.endswith(("-added", "-lost"))
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -72,6 +75,13 @@ class Change(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, kind: Kind, subject: str, detail: str = "") -> "Change":
         return cls(kind.value, subject, detail, breaks=kind.is_break)
+
+    def in_doubt(self, reason: str) -> "Change":
+        """The same change, which is listed but does not count as a break."""
+        if not self.breaks:
+            return self
+        detail = "; ".join(filter(None, [self.detail, reason]))
+        return msgspec.structs.replace(self, detail=detail, breaks=False)
 
     @property
     def name(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import griffe
 
+from wheelyard.release.compare import attrs_fields
 from wheelyard.release.compare.namespace import RECORDED, Namespace
 from wheelyard.release.compare.source import INCIDENTAL
 
@@ -87,7 +88,11 @@ class Hierarchy:
     @property
     def constructor(self) -> griffe.Function | None:
         """None if something that cannot be read may supply it."""
-        for one in self.own:
+        for number, one in enumerate(self.own):
+            if "__init__" not in one.members and (
+                made := attrs_fields.constructor(self.own[number:])
+            ):
+                return None if self.unknown else made
             for name in ("__init__", "__new__"):
                 if name in one.members:
                     found = one.members[name]

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 
 from wheelyard.core.errors import CheckError
 from wheelyard.release.compare.archive import Archive, open_wheel
+from wheelyard.release.compare.losses import Inventory
 from wheelyard.release.elf import reader
 from wheelyard.release.wheel import entry_points, zip_reader
 
@@ -72,6 +73,7 @@ class Contents:
     has_gpu_code: bool
     cuda_major: str | None
     """Of the CUDA runtime that its binaries link to."""
+    inventory: Inventory
 
     def with_required(self, others: Sequence["Contents"]) -> "Contents":
         """Add what the wheel's siblings install with it, as code may move between them."""
@@ -114,6 +116,7 @@ def read(
             set(_required(fields.get("requires_dist", []))),
             any(binary.has_gpu_code for binary in binaries.values()),
             cuda[1] if cuda else None,
+            Inventory.of(archive, list(paths.values())),
         )
 
 

@@ -36,6 +36,8 @@ class Input:
     ptx: str | None = None
     cpu: str | None = None
     variant: str = ""
+    is_from_index: bool = False
+    """Then it is read only if a new wheel replaces it, as a release may have a hundred."""
 
     @classmethod
     def of(cls, wheel: DistFile) -> "Input":

@@ -63,6 +63,15 @@ class Namespace(griffe.ModulesCollection):
             self._expand_wildcards(self._loaded[name])
         return self._loaded[name]
 
+    def may_attach(self, owner: str, name: str) -> bool:
+        """Whether any module may set this attribute on a class so named, after its definition."""
+        direct = re.compile(rf"\b{owner}\.{name} *=|setattr\(\s*(\w+\.)*{owner}\b".encode())
+        quoted = re.compile(rf"""["']{name}["']""".encode())
+        texts = (one for one in self._modules.sources.values() if owner.encode() in one)
+        return any(
+            direct.search(one) or (b"setattr(" in one and quoted.search(one)) for one in texts
+        )
+
     def add_dataclass_constructors(self, module: griffe.Module) -> None:
         if module.path not in self._with_dataclasses:
             self._with_dataclasses.add(module.path)
@@ -111,7 +120,7 @@ class Namespace(griffe.ModulesCollection):
     def exports(self, source: Source, seen: frozenset[str] = frozenset()) -> set[str] | None:
         """`__all__`, or None if there is none or it cannot be worked out."""
         module, names = source.module, set()
-        if module.exports is None or source.has_computed_exports or module.path in seen:
+        if module.exports is None or source.computed_exports or module.path in seen:
             return None
         for entry in module.exports:
             if isinstance(entry, str):
@@ -130,7 +139,7 @@ class Namespace(griffe.ModulesCollection):
     def public_names(self, source: Source) -> set[str]:
         names = self.exports(source)
         if names is None:
-            names = {one for one in source.module.exports or () if isinstance(one, str)}
+            names = source.listed_exports
             members = source.module.members.items()
             names |= {name for name, member in members if self._is_public(source, member)}
         names |= source.supplied
@@ -174,7 +183,7 @@ class Namespace(griffe.ModulesCollection):
         if content is not None:
             path = key.replace(".", "/") + (".pyi" if is_stub else ".py")
             try:
-                source = sources.parse(name, path, content, self)
+                source = sources.parse(name, path, content, self, self.names)
             except sources.PARSE_ERRORS as error:
                 self.unreadable[name] = path, _describe(error)
                 source.is_open = True
@@ -199,7 +208,7 @@ class Namespace(griffe.ModulesCollection):
             if names is None:
                 source.is_open |= origin.is_open
                 names = set(_wildcard_names(origin))
-                if origin.has_computed_exports:  # It may list its submodules.
+                if origin.computed_exports:  # It may list its submodules.
                     paths = (one.rpartition(".") for one in self.names)
                     names |= {last for above, _, last in paths if above == star.target_path}
             for name in names:
@@ -214,7 +223,7 @@ def _is_set_per_instance(member: griffe.Object) -> bool:
 
 
 def _wildcard_names(source: Source) -> Iterator[str]:
-    yield from (one for one in source.module.exports or () if isinstance(one, str))
+    yield from source.listed_exports
     for name, member in source.module.members.items():
         if member.runtime and name.isidentifier() and not name.startswith("_"):
             yield name
@@ -224,7 +233,7 @@ def _apply_recorded(source: Source, recorded: Sequence[str]) -> None:
     """The import test decides which names exist. A stub adds their signatures."""
     module = source.module
     module.exports = [name for name in recorded if "." not in name]
-    source.is_open, source.has_computed_exports, source.is_recorded = False, False, True
+    source.is_open, source.computed_exports, source.is_recorded = False, frozenset(), True
     names, scopes = set(recorded), {name.rpartition(".")[0] for name in recorded}
     for name, member in module.members.items():
         member.runtime = name in names

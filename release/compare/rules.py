@@ -32,7 +32,9 @@ def judge(
 ) -> Comparison:
     found = list(dict.fromkeys(findings))
     not_run = tuple(one for one in found if isinstance(one, NotRun))
-    named = {(one.distribution, one.name): one for one in found[::-1] if isinstance(one, Change)}
+    # Of those with one name, the first break stays.
+    listed = sorted((one for one in found[::-1] if isinstance(one, Change)), key=lambda c: c.breaks)
+    named = {(one.distribution, one.name): one for one in listed}
     changes, used = [], set()
     for change in sorted(named.values(), key=_place):
         entries = {entry for entry in allow if change.breaks and _accepts(entry, change)}
@@ -45,8 +47,8 @@ def judge(
     return Comparison(status, detail, str(old), str(new), tuple(changes), not_run, stale)
 
 
-def _place(change: Change) -> tuple[int, str, str]:
-    return _ORDER[change.kind], change.distribution, change.subject
+def _place(change: Change) -> tuple[bool, int, str, str]:
+    return not change.breaks, _ORDER[change.kind], change.distribution, change.subject
 
 
 def _accepts(entry: str, change: Change) -> bool:

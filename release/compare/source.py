@@ -1,8 +1,10 @@
 """Parse one module with griffe, without running it, and add the bindings that griffe misses."""
 
 import ast
+import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import decode_source
@@ -10,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import griffe
+
+from wheelyard.release.compare.exports import Exports
 
 PARSE_ERRORS = (
     *(SyntaxError, ValueError, RecursionError, MemoryError),
@@ -20,6 +24,7 @@ INCIDENTAL = "incidental"
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SCOPES = (*_FUNCTIONS, ast.ClassDef, ast.Lambda)
+_IMPORT_ERROR = re.compile(r"ImportError|ModuleNotFoundError|^(Exception)?$")
 _WRITES_GLOBALS = ("globals()[", "globals().update", "globals())", "locals()[", "locals().update")
 
 
@@ -33,11 +38,20 @@ class Source:
     """Imported as `name as name`."""
     supplied: frozenset[str] = frozenset()
     """The names that its `__getattr__` lists."""
-    has_computed_exports: bool = False
+    computed_exports: frozenset[str] = frozenset()
+    """The text of each part of `__all__` that cannot be worked out."""
     is_recorded: bool = False
     """Its names come from the import test."""
     is_open: bool = False
     """It may have any name: it is compiled, imports `*` from an unknown module, or forwards."""
+
+    @property
+    def is_stub(self) -> bool:
+        return str(self.module.filepath).endswith(".pyi")
+
+    @property
+    def listed_exports(self) -> set[str]:
+        return {one for one in self.module.exports or () if isinstance(one, str)}
 
     @property
     def is_dynamic(self) -> bool:
@@ -68,15 +82,23 @@ def empty(name: str, collection: griffe.ModulesCollection) -> griffe.Module:
     )
 
 
-def parse(name: str, path: str, content: bytes, collection: griffe.ModulesCollection) -> Source:
+def parse(
+    name: str,
+    path: str,
+    content: bytes,
+    collection: griffe.ModulesCollection,
+    modules: Container[str],
+) -> Source:
+    """`modules` has the names of the wheel's modules."""
     blank = empty(name, collection)
     source = Source(blank, decode_source(content))
+    package = name.split(".")[: None if Path(path).stem == "__init__" else -1]
     with warnings.catch_warnings(action="ignore"):  # Such as for an invalid escape sequence.
         source.module = griffe.visit(
             blank.name,
             Path(path),
             source.text,
-            extensions=griffe.Extensions(_Bindings(source)),
+            extensions=griffe.Extensions(_Bindings(source, package, modules)),
             parent=blank.parent if isinstance(blank.parent, griffe.Module) else None,
             modules_collection=collection,
         )
@@ -86,12 +108,19 @@ def parse(name: str, path: str, content: bytes, collection: griffe.ModulesCollec
 class _Bindings(griffe.Extension):
     """Rewrites statements into those that griffe knows, and completes the members afterwards."""
 
-    def __init__(self, source: Source) -> None:
-        self._source, self._has_exports = source, "__all__" in source.text
+    def __init__(self, source: Source, package: list[str], modules: Container[str]) -> None:
+        self._source, self._package, self._modules = source, package, modules
 
     def on_module_node(self, *, node: Any, **_: Any) -> None:
         self._source.supplied, self._source.is_open = _read_getattr(node)
+        exports = Exports(_statements(node) if "__all__" in self._source.text else ())
+        self._source.computed_exports = frozenset(exports.computed)
         node.body = self._rewrite(node.body)
+        if exports.is_stated:
+            stated = ast.Assign([ast.Name("__all__", ast.Store())], ast.List(exports.listed))
+            node.body.append(
+                _located(stated, node.body[-1] if node.body else ast.parse("0").body[0])
+            )
 
     def on_class_node(self, *, node: Any, **_: Any) -> None:
         node.body = self._rewrite(node.body)
@@ -126,13 +155,13 @@ class _Bindings(griffe.Extension):
                 for target in _targets(node):
                     yield _located(ast.Assign([target], ast.Constant(...)), node)
                 return
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name("__all__"), "append" | "extend"), [one])):
-                exports = ast.Name("__all__", ast.Store())
-                node = _located(ast.AugAssign(exports, ast.Add(), one), node)
+            case ast.Assign([ast.Name("__all__")]) | ast.AugAssign(ast.Name("__all__")):
+                return  # One statement at the end stands for them all.
+            case ast.Try(body, handlers) if any(map(self._imports_what_exists, body)):
+                for handler in (one for one in handlers if _IMPORT_ERROR.search(_text(one.type))):
+                    handler.body = [_located(_only_binding(handler), node)]
             case ast.ImportFrom(names=names) | ast.Import(names=names):
                 self._source.reexports.update(one.name for one in names if one.name == one.asname)
-        if self._has_exports:
-            self._source.has_computed_exports |= _computes_exports(node)
         if isinstance(node, _FUNCTIONS):
             _simplify(node)
         elif not isinstance(node, ast.ClassDef):
@@ -142,51 +171,73 @@ class _Bindings(griffe.Extension):
                         setattr(block, part, self._rewrite(getattr(block, part)))
         yield node
 
+    def _imports_what_exists(self, node: ast.stmt) -> bool:
+        """A pure wheel lacks the extension, so there its fallback is what users get."""
+        if not isinstance(node, ast.ImportFrom):
+            return isinstance(node, ast.Import)
+        start = self._package[: len(self._package) + 1 - node.level] if node.level else []
+        parts = [*start, *(node.module or node.names[0].name).split(".")]
+        return parts[0] not in self._modules or ".".join(parts) in self._modules
+
+
+def _text(node: ast.expr | None) -> str:
+    return ast.unparse(node) if node else ""
+
+
+def _only_binding(fallback: ast.ExceptHandler) -> ast.stmt:
+    """A loop over nothing, whose variables are the names that a fallback may bind."""
+    names: list[str] = []
+    for node in _statements(fallback):
+        names += [one.id for one in _targets(node) if isinstance(one, ast.Name)]
+        names += [node.name] if isinstance(node, (*_FUNCTIONS, ast.ClassDef)) else []
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            names += [one.asname or one.name.partition(".")[0] for one in node.names]
+    variables: list[ast.expr] = [ast.Name(one) for one in names if one.isidentifier()]
+    return ast.For(ast.Tuple(variables), ast.Tuple([]), [ast.Pass()], [])
+
 
 def _located(new: ast.stmt, old: ast.stmt) -> ast.stmt:
     return ast.fix_missing_locations(ast.copy_location(new, old))
 
 
 def _simplify(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-    """Drop annotations and assigned values. They are not compared, and take most of the time."""
-    function.returns, given = None, function.args
+    """Drop annotations and assigned values. They are not compared, and take most of the time.
+
+    What it may return becomes a tuple of names.
+    """
+    returned = [] if function.name.startswith("_") else list(_returned(function))
+    function.returns, given = ast.Tuple(returned) if returned else None, function.args
     for one in (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg):
         if one:
             one.annotation = None
     targets = (one for inner in _statements(function, _FUNCTIONS) for one in _targets(inner))
-    function.body = [
+    is_documented = ast.get_docstring(function, clean=False) is not None
+    docstring: list[ast.stmt] = [_located(ast.Expr(ast.Constant("-")), function)] * is_documented
+    function.body = docstring + [
         ast.copy_location(ast.Assign([one], ast.Constant(...)), one)
         for one in targets
         if isinstance(one, ast.Attribute)
-    ] or [ast.Pass()]
+    ]
+    function.body = function.body or [ast.Pass()]
 
 
-def _computes_exports(node: ast.AST) -> bool:
-    match node:
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name("__all__")))):
-            return True
-        case ast.FunctionDef():
-            return any(map(_computes_exports, _statements(node)))
-        case (
-            ast.Assign(targets=[ast.Name("__all__")], value=value)
-            | ast.AnnAssign(target=ast.Name("__all__"), value=value)
-            | ast.AugAssign(target=ast.Name("__all__"), value=value)
-        ):
-            return not _is_static_list(value)
-    return False
-
-
-def _is_static_list(node: ast.expr | None) -> bool:
-    match node:
-        case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
-            return all(map(_is_static_list, parts))
-        case ast.BinOp(left, ast.Add(), right):
-            return _is_static_list(left) and _is_static_list(right)
-        case ast.Starred(value):
-            return _is_static_list(value)
-        case ast.Constant(value=str()) | ast.Attribute(attr="__all__"):
-            return True
-    return False
+def _returned(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[ast.expr]:
+    waiting: list[ast.expr | None] = [function.returns]
+    for node in () if function.returns else _statements(function):
+        match node:
+            case ast.Return(ast.Call(called)):
+                waiting.append(called)
+    for one in waiting:
+        match one:
+            case ast.Name() | ast.Attribute(ast.Name() | ast.Attribute(ast.Name())):
+                yield one
+            case ast.Subscript(left, right) | ast.BinOp(left, _, right):
+                waiting += [left, right]
+            case ast.Tuple(parts):
+                waiting += parts
+            case ast.Constant(str() as text):
+                with suppress(SyntaxError):
+                    waiting.append(ast.parse(text, mode="eval").body)
 
 
 def _statements(node: ast.AST, enter: tuple[type, ...] = ()) -> Iterator[ast.AST]:

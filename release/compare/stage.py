@@ -1,5 +1,7 @@
 """Compare two releases: pair their wheels, read them, and judge the differences."""
 
+import re
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,29 +10,52 @@ from msgspec.structs import replace
 from wheelyard.core import threads
 from wheelyard.core.config_tables import Api
 from wheelyard.core.errors import CheckError, PublishError, UsageError
-from wheelyard.release.compare import c_api, contents, python_api, rules, support
+from wheelyard.release.compare import c_api, contents, losses, python_api, rules, support
 from wheelyard.release.compare.changes import Change, Comparison, Findings, Kind, NotRun
 from wheelyard.release.compare.contents import Contents, Modules
 from wheelyard.release.compare.inputs import Input
 from wheelyard.release.dist import files as dist_files
 
+# It needs a version, so that a mistyped folder is never looked up as a stranger's package.
+_REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]* *([<>]|[=~!]=)[\w .*,+<>=~!]+")
+
 
 def compare_paths(old: Path, new: Path, settings: Api) -> Comparison:
-    sides = []
-    for path in (old, new):
-        wheels = dist_files.with_variants(dist_files.find(path, wheels_only=True))
-        if len(versions := sorted({wheel.release for wheel in wheels})) > 1:
-            problem = f"{path} holds several versions: {', '.join(map(str, versions))}"
-            raise UsageError(problem, "Name a wheel, or a folder that holds one release.")
-        sides.append([Input.of(wheel) for wheel in wheels])
-    return compare(sides[0], sides[1], settings)
+    """`old` may also be a requirement. This also lists what was lost, besides the API."""
+    wheels = _wheels_at(new)
+    with tempfile.TemporaryDirectory(prefix="wheelyard-compare-") as folder:
+        if old.exists() or not _REQUIREMENT.fullmatch(str(old)):
+            earlier = _wheels_at(old)
+        else:
+            from wheelyard.release.compare import from_index  # The backend lacks `requests`.
+
+            earlier = from_index.wheels_of(str(old), Path(folder))
+        return _judge(_Releases(settings.exclude, with_losses=True), earlier, wheels, settings)
 
 
 def compare(
     old: Sequence[Input], new: Sequence[Input], settings: Api, unbuilt: Sequence[Input] = ()
 ) -> Comparison:
     """`unbuilt` is the rest of the new release's matrix. Only its tags are used."""
-    findings = list(_Releases(settings.exclude).compare_variants(old, new, unbuilt))
+    return _judge(_Releases(settings.exclude), old, new, settings, unbuilt)
+
+
+def _wheels_at(path: Path) -> list[Input]:
+    wheels = dist_files.with_variants(dist_files.find(path, wheels_only=True))
+    if len(versions := sorted({wheel.release for wheel in wheels})) > 1:
+        problem = f"{path} holds several versions: {', '.join(map(str, versions))}"
+        raise UsageError(problem, "Name a wheel, or a folder that holds one release.")
+    return list(map(Input.of, wheels))
+
+
+def _judge(
+    releases: "_Releases",
+    old: Sequence[Input],
+    new: Sequence[Input],
+    settings: Api,
+    unbuilt: Sequence[Input] = (),
+) -> Comparison:
+    findings = list(releases.compare_variants(old, new, unbuilt))
     result = rules.judge(old[0].version, new[0].version, findings, settings.allow)
     # An entry may be for a wheel that is not here.
     return replace(result, stale=()) if unbuilt else result
@@ -54,8 +79,9 @@ def pairs(old: Sequence[Input], new: Sequence[Input]) -> list[tuple[Input, Input
 class _Releases:
     """Reads each wheel once, and compares each set of Python sources once."""
 
-    def __init__(self, exclude: Sequence[str]) -> None:
-        self._exclude = exclude
+    def __init__(self, exclude: Sequence[str], *, with_losses: bool = False) -> None:
+        self._exclude, self._with_losses = exclude, with_losses
+        self._reported: list[Change] = []
         self._old: Sequence[Input] = ()
         self._new: Sequence[Input] = ()
         self._read: dict[Input, Contents | Change] = {}
@@ -81,7 +107,8 @@ class _Releases:
                         found = replace(found, distribution=f"{found.distribution}+{label}")
                     yield found
         for wheel in (*new, *(() if unbuilt else old)):  # Unpaired ones too.
-            self._contents(wheel)
+            if not wheel.is_from_index:
+                self._contents(wheel)
         for wheel, read in self._read.items():
             if isinstance(read, Change):
                 yield replace(read, distribution=wheel.project)
@@ -110,7 +137,11 @@ class _Releases:
         for pair in pairs(old, built):
             first, second = threads.parallel_map(self._contents, pair, 2)
             if first and second:
-                yield from self._compare_pair(*pair, first, second)
+                yield from (found := list(self._compare_pair(*pair, first, second)))
+                self._reported += [one for one in found if isinstance(one, Change)]
+                if self._with_losses:
+                    lost = losses.compare(first.inventory, second.inventory, self._reported)
+                    yield from (o for o in lost if not rules.is_excluded(o.subject, self._exclude))
 
     def _compare_pair(self, old: Input, new: Input, before: Contents, after: Contents) -> Findings:
         was = before.with_required(self._required(old, before, self._old))

@@ -1,7 +1,7 @@
 """Compare where a distribution can be used: Pythons, platforms, GPUs, extras and scripts."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from packaging.version import Version
 
@@ -13,6 +13,10 @@ from wheelyard.release.dist.record import ptx_of
 
 _Floors = dict[str, dict[str, Version]]
 """By platform and Python, the oldest system that has a wheel."""
+
+_FOR_DEVELOPERS = re.compile(
+    r"\b(bench(marks?)?|build|ci|cov(erage)?|dev(el|elop)?|docs?|lint|mypy|test(s|ing)?|typing)\b"
+)
 
 
 def compare_targets(old: Sequence[Input], new: Sequence[Input]) -> Findings:
@@ -36,7 +40,9 @@ def compare_targets(old: Sequence[Input], new: Sequence[Input]) -> Findings:
 
 
 def compare_metadata(old: Contents, new: Contents, installed: Contents) -> Findings:
-    yield from _differences(old.extras, new.extras, Kind.EXTRA_REMOVED, Kind.EXTRA_ADDED)
+    for change in _differences(old.extras, new.extras, Kind.EXTRA_REMOVED, Kind.EXTRA_ADDED):
+        is_internal = _FOR_DEVELOPERS.search(change.subject)
+        yield change.in_doubt("it is for the project's developers") if is_internal else change
     scripts = new.scripts | (old.scripts & installed.scripts)
     yield from _differences(old.scripts, scripts, Kind.SCRIPT_REMOVED, Kind.SCRIPT_ADDED)
 
@@ -77,7 +83,7 @@ def _floors(wheels: Iterable[Input]) -> _Floors:
     return found
 
 
-def _differences(old: set[str], new: set[str], removed: Kind, added: Kind) -> Findings:
+def _differences(old: set[str], new: set[str], removed: Kind, added: Kind) -> Iterator[Change]:
     yield from (Change.of(removed, one) for one in old - new)
     yield from (Change.of(added, one) for one in new - old)
 

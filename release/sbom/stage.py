@@ -34,17 +34,14 @@ def run(job: Job, contents: Contents) -> Contents:
     hashed: dict[str, Mapping[str, str]] = {
         name: {one.path: files.sha256_of(one.source)} for name, one in bundled.items()
     }
-    components, gap = list[Component](), ""
-    if job.distribution.config.abi != "pure":
-        components += map(_of_repository, contents.repositories or ())
-        if contents.repositories is None:
-            gap = "Bazel's modules are unknown, because check.targets does not name what is built"
+    is_pure = job.distribution.config.abi == "pure"
+    components = [] if is_pure else list(map(_of_repository, contents.repositories))
     components += map(_of_package, job.packages)
     components += job.toolchain.describe(job.plan.build.platform, binaries, hashed)
     components += [
         Component(name=name, role="bundled", members=one) for name, one in hashed.items()
     ]
-    document = sbom.render(canonicalize_name(info.name), str(info.version), components, gap)
+    document = sbom.render(canonicalize_name(info.name), str(info.version), components)
     texts = {name: path for one in components for name, path in one.license_texts.items()}
     added = dict(sorted(texts.items())) | {sbom.PATH: document}
     return replace(contents, dist_info=replace(info, files={**info.files, **added}))

@@ -53,6 +53,13 @@ class Report:
         )
         return tally
 
+    def add_not_run(self, name: str, reason: str) -> Tally:
+        suite = SubElement(self._root, "testsuite", name=name, tests="1", failures="0", skipped="1")
+        SubElement(
+            SubElement(suite, "testcase", name=name, classname=name), "skipped", message=reason
+        )
+        return Tally(not_run=1)
+
     def write(self, path: Path) -> None:
         for element in self._root.iter():  # A test may have printed its environment.
             element.text = element.text and secrets.redact(element.text)

@@ -71,6 +71,10 @@ class Toolchain(ABC):
         """Of everything that is locked for a build."""
         return None
 
+    def write_compiler(self, folder: Path, platform: Platform) -> dict[str, str]:  # pylint: disable=unused-argument
+        """Put the compiler into a folder on a command's PATH, and return `CC` and the like."""
+        return {}
+
     def cuobjdump(self) -> Path | None:
         return None
 

@@ -17,8 +17,10 @@ from wheelyard.release.toolchain import sbom_components
 from wheelyard.release.toolchain.interface import Toolchain
 from wheelyard.release.wheel.sbom import Component
 from wheelyard.toolchains.cuda import root as cuda_root
+from wheelyard.toolchains.cxx import for_commands
 from wheelyard.toolchains.cxx.runtime import Linker
 from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.package.bazel_package import PACKAGE
 from wheelyard.toolchains.python import requirements, venv
 from wheelyard.toolchains.python.packages import Installed
 
@@ -87,6 +89,12 @@ class LockedToolchain(Toolchain):
 
     def digest(self, build: Build) -> str:
         return self.bazel.toolchain_digest(build)
+
+    def write_compiler(self, folder: Path, platform: Platform) -> dict[str, str]:
+        if self.distribution.config.uses_project_compiler:
+            return {}
+        package, root = self.bazel.settings().package_path / PACKAGE, self.distribution.project.root
+        return for_commands.write(folder, package, self.tools, platform, root)
 
     def cuobjdump(self) -> Path | None:
         config = self.distribution.config

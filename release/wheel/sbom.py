@@ -50,8 +50,8 @@ def purl(kind: str, name: str, version: str, **qualifiers: str) -> str:
     )
 
 
-def render(name: str, version: str, components: Sequence[Component], gap: str = "") -> bytes:
-    """`gap` says why components may be missing. There is no timestamp, so that the bytes repeat."""
+def render(name: str, version: str, components: Sequence[Component]) -> bytes:
+    """There is no timestamp, so that the bytes repeat."""
     own = purl("pypi", name, version)
     listed = [_component(one) for one in sorted(components, key=lambda one: (one.name, one.role))]
     for number, entry in enumerate(listed):
@@ -61,7 +61,6 @@ def render(name: str, version: str, components: Sequence[Component], gap: str = 
         "metadata": {
             "tools": {"components": [{"type": "application", "name": "wheelyard"}]},
             "component": subject,
-            **({"properties": _properties({"incomplete": gap})} if gap else {}),
         },
         "components": listed,
         "dependencies": [
@@ -70,7 +69,6 @@ def render(name: str, version: str, components: Sequence[Component], gap: str = 
                 "dependsOn": [one["bom-ref"] for one in listed if one["scope"] == "required"],
             }
         ],
-        **({"compositions": [{"aggregate": "incomplete", "assemblies": [own]}]} if gap else {}),
     }
     serial = uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(body)).urn
     head = {"bomFormat": "CycloneDX", "specVersion": "1.6", "serialNumber": serial, "version": 1}

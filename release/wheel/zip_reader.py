@@ -5,6 +5,7 @@ import os
 import struct
 import zipfile
 import zlib
+from pathlib import Path
 
 from wheelyard.core import tables
 from wheelyard.core.errors import CheckError
@@ -94,3 +95,8 @@ def _require_readable(info: zipfile.ZipInfo) -> None:
         raise CheckError(f"{info.filename} {problem}", "Pack it again with `wheel pack`.")
     if info.header_offset < 0:
         raise CheckError(f"{info.filename} would start before the archive does")
+
+
+def names_in(wheel: Path) -> list[str]:
+    with zipfile.ZipFile(wheel) as archive:
+        return [info.filename for info in list_files(archive)]

@@ -22,4 +22,9 @@ def breaks(result):
 
 
 def names(result):
-    return [change.name for change in result.changes]
+    return [change.name for change in result.changes if not change.kind.endswith("-lost")]
+
+
+def classes(names):
+    """Source that declares each of these names."""
+    return "".join(f"class {name}: ...\n" for name in names.split())

@@ -229,7 +229,10 @@ class Runner:
         found = list(self.artifacts.glob(given.get("name") or given["pattern"]))
         target = Path(given["path"])
         for artifact in found:  # The action makes subfolders only if there are several artifacts.
-            shutil.copytree(artifact, target / artifact.name if len(found) > 1 else target)
+            is_apart = len(found) > 1 and not given.get("merge-multiple")
+            shutil.copytree(
+                artifact, target / artifact.name if is_apart else target, dirs_exist_ok=True
+            )
 
 
 def _log_in(job, _given):

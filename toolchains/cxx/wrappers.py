@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wheelyard.core.platforms import Arch
-from wheelyard.toolchains.cxx import cpu_marker
+from wheelyard.toolchains.cxx import cpu_marker, exec_hook
 from wheelyard.toolchains.cxx.runtime import SHARED_VARIABLES
 
 # It does three things:
@@ -129,7 +129,12 @@ def clang(arch: Arch, clang_folder: Path, gcc_folder: Path, runtime: str) -> dic
 
 def runner(arch: Arch, libraries: Sequence[str], emulator: Mapping[str, str]) -> str:
     """Return the script for --run_under. It runs an ELF file for another `arch` under qemu."""
-    emulate = _EMULATE.format(arch=arch, **emulator) if emulator else ""
+    emulate = ""
+    if emulator:
+        qemu = f"{emulator['qemu']}/bin/qemu-execve-{arch}"
+        paths = (f'"$package/{one}"' for one in (emulator["hook"], qemu, emulator["sysroot"]))
+        emulate = f'package=$(cd "$package" && pwd)\n{exec_hook.exports(*paths)}'
+        emulate += _EMULATE.format(arch=arch, **emulator)
     return _RUNNER.format(libraries=export_library_path(libraries), emulate=emulate)
 
 

@@ -1,6 +1,8 @@
 """Find the CUDA toolkit that is installed on this machine, for a native build."""
 
+import itertools
 import os
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -14,14 +16,15 @@ _RUNTIME = "libcudart_static.a"
 
 
 class Toolkit(NamedTuple):
-    """A toolkit's root, and its folder of libraries."""
+    """A toolkit's root, and its folders of headers and libraries."""
 
     root: Path
+    headers: Path
     libraries: Path
 
     @property
     def version(self) -> str:
-        header = (self.root / "include/cuda_runtime_api.h").read_bytes()
+        header = (self.headers / "cuda_runtime_api.h").read_bytes()
         found = re.search(rb"#define CUDART_VERSION +(\d+)", header)
         return f"{int(found[1]) // 1000}.{int(found[1]) % 1000 // 10}" if found else ""
 
@@ -36,11 +39,13 @@ def find() -> Toolkit:
     else:
         nvcc = shutil.which("nvcc")
         roots = [*([Path(nvcc).resolve().parents[1]] if nvcc else []), Path(_USUAL_ROOT)]
+    targets = f"targets/{'x86_64' if platform.machine() == 'x86_64' else '[as]*'}-linux"
     for root in roots:
-        for libraries in (root / "lib64", root / "lib"):
-            needed = (root / "bin/nvcc", root / "include/cuda_runtime.h", libraries / _RUNTIME)
+        # A conda prefix has only links to some of these files at its top.
+        for base, name in itertools.product((root, *sorted(root.glob(targets))), ("lib64", "lib")):
+            needed = (root / "bin/nvcc", base / "include/cuda_runtime.h", base / name / _RUNTIME)
             if all(path.exists() for path in needed):
-                return Toolkit(root, libraries)
+                return Toolkit(root, base / "include", base / name)
     raise ToolchainError(
         f"the project has CUDA kernels, and no CUDA toolkit is in {' or '.join(map(str, roots))}",
         "Set CUDA_HOME to a toolkit, or use a Python that the project locks its own toolkit for. "

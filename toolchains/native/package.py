@@ -105,7 +105,7 @@ def _add_python(
 
 def _add_cuda(package: Package, cuda: Cuda, platform: str, toolkit: Toolkit) -> None:
     package.scripts["cuda/bin/nvcc"] = _forwarding_script(toolkit.root / "bin/nvcc")
-    package.links[_CUDA_HEADERS] = str(toolkit.root / "include")
+    package.links[_CUDA_HEADERS] = str(toolkit.headers)
     for name in ("libcudart_static.a", "libcudadevrt.a"):
         package.links[f"cuda/{name}"] = str(toolkit.libraries / name)
     package.call(

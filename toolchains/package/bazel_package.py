@@ -13,6 +13,7 @@ from wheelyard.core.matrix import Build, first_of_each_platform
 from wheelyard.core.platforms import Platform
 from wheelyard.toolchains.component import Component
 from wheelyard.toolchains.cxx import wrappers
+from wheelyard.toolchains.cxx.flags import Flags
 from wheelyard.toolchains.locked_tools import LockedTools
 from wheelyard.toolchains.package import cuda_targets, package_targets, python_toolchain
 from wheelyard.toolchains.package import texts as package_files
@@ -100,6 +101,8 @@ def _add_compiler(package: BuildFile, compiler: list[Component], platform: Platf
     else:
         scripts |= wrappers.gcc(arch, gcc, debug_info=debug_info)
     package.scripts |= {f"{name}_wrappers/{file}": text for file, text in scripts.items()}
+    is_static = platform is None or package.config.cxx_runtime == "static"
+    flags = Flags(PACKAGE, f"{name}_wrappers", runtime, is_static, bool(clang))
     package.call(
         "cc_platform",
         name=name,
@@ -111,7 +114,9 @@ def _add_compiler(package: BuildFile, compiler: list[Component], platform: Platf
         clang="".join(clang),
         sysroot=sysroot,
         runtime=runtime,
-        cxx_runtime=package.config.cxx_runtime if platform else "static",
+        flags={
+            kind: getattr(flags, kind) for kind in ("compile", "reproducible", "link", "libraries")
+        },
         debug_info=int(debug_info),  # JSON's `true` is not Starlark.
     )
 

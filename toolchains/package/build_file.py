@@ -8,7 +8,7 @@ from wheelyard.core.platforms import Platform
 from wheelyard.toolchains.component import Component
 from wheelyard.toolchains.locked_tools import LockedTools
 
-_EMULATOR_FILES = ("{qemu}/bin/qemu-*", "{qemu}/lib/*.so*", "{sysroot}/lib*/*")
+_EMULATOR_FILES = ("{qemu}/bin/qemu-*", "{qemu}/lib/*.so*", "{sysroot}/lib*/*", "{hook}/*/*.so")
 
 
 class Package:
@@ -45,9 +45,9 @@ class BuildFile(Package):
         return list(map(self.link, self.components.shared_libraries(platform)))
 
     def link_emulator(self, platform: Platform) -> dict[str, str]:
-        """Return the symlink names of `qemu` and `sysroot`, or nothing for a native platform."""
+        """The symlink names of `qemu`, `sysroot` and `hook`. A native platform has none."""
         links = map(self.link, self.components.to_emulate(platform))
-        return dict(zip(("qemu", "sysroot"), links, strict=False))
+        return dict(zip(("qemu", "sysroot", "hook"), links, strict=False))
 
     def files_to_run(self, platform: Platform) -> list[str]:
         """Globs of every binary's runfiles. NVIDIA's libraries come with their own targets."""

@@ -21,6 +21,9 @@ class Target(StrEnum):
     IS_PYTHON_3_12 = "rules_python//python/config_settings:is_python_3.12"
     IS_PYTHON_3_13 = "rules_python//python/config_settings:is_python_3.13"
     NANOBIND_LIMITED_API = "nanobind_bazel//:py-limited-api"
+    NANOBIND_CP313 = "nanobind_bazel//:cp313"
+    NANOBIND_CP314 = "nanobind_bazel//:cp314"
+    NANOBIND_CP315 = "nanobind_bazel//:cp315"
     CUDA_ARCHS = "rules_cuda//cuda:archs"
 
     @property

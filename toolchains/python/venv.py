@@ -10,6 +10,7 @@ from wheelyard.core import process
 from wheelyard.core.errors import ToolchainError
 from wheelyard.core.matrix import Build
 from wheelyard.core.platforms import Arch
+from wheelyard.toolchains.cxx import exec_hook
 from wheelyard.toolchains.locked_tools import LockedTools
 from wheelyard.toolchains.package.python_toolchain import DATA_OF_PYTHON
 
@@ -29,7 +30,7 @@ def create(
 
     `for_building`, it can import extensions that are not repaired yet.
     """
-    prebuilt, prefix, runner = map(tools.folder, tools.components.to_run(build))
+    prebuilt, prefix, runner, *hooks = map(tools.folder, tools.components.to_run(build))
     sysroot = sysroot or prebuilt
     python, binary = folder / "bin/python", folder / "bin/python-binary"
     site_packages = site_packages_of(python, build)
@@ -53,7 +54,8 @@ def create(
         folders += [
             tools.folder(one) / "lib" for one in tools.components.shared_libraries(build.platform)
         ]
-    _write_launcher(python, command, prefix, folders)
+    words = (shlex.quote(str(one)) for one in (*hooks, command[0], sysroot))
+    _write_launcher(python, command, prefix, folders, exec_hook.exports(*words) if hooks else "")
     for alias in ("python3", f"python{build.python}"):
         python.with_name(alias).symlink_to(python.name)
     # Child Pythons must go through the launcher too, and other children need the host's glibc.
@@ -90,7 +92,7 @@ def trace(program: Path, build: Build, tools: LockedTools, sysroot: Path) -> str
 
 
 def _emulator(build: Build, tools: LockedTools, sysroot: Path) -> list[str]:
-    *_, runner = map(tools.folder, tools.components.to_run(build))
+    runner = tools.folder(tools.components.runner(build.platform.arch))
     command = [str(runner / f"bin/qemu-execve-{build.platform.arch}"), "-L", str(sysroot)]
     # Without `cpu`, it has no extension of the architecture, so code that needs one crashes.
     oldest = (
@@ -101,13 +103,16 @@ def _emulator(build: Build, tools: LockedTools, sysroot: Path) -> list[str]:
     return [*command, "-cpu", oldest] if oldest else command
 
 
-def _write_launcher(python: Path, command: list[str], prefix: Path, folders: list[Path]) -> None:
+def _write_launcher(
+    python: Path, command: list[str], prefix: Path, folders: list[Path], hook: str
+) -> None:
     libraries = shlex.quote(":".join(map(str, folders)))
     launcher = "#!/bin/sh\n"
     for name, inner in DATA_OF_PYTHON.items():
         launcher += f'[ "${{{name}+set}}" ] || export {name}={shlex.quote(str(prefix / inner))}\n'
     # pyvenv.cfg is UTF-8, and Bazel starts programs in a Latin-1 locale.
-    launcher += f'LD_LIBRARY_PATH={libraries} exec {shlex.join(command)} -X utf8 "$@"\n'
+    launcher += f"export LD_LIBRARY_PATH={libraries}\n{hook}"
+    launcher += f'exec {shlex.join(command)} -X utf8 "$@"\n'
     python.write_text(launcher, encoding="utf-8")
     python.chmod(0o755)
 

@@ -29,7 +29,6 @@ _DOWNLOAD_FLAGS = (
     r"--remote_download_regex=.*\.so(\.[0-9.]+)?$",
     "--experimental_remote_cache_eviction_retries=3",  # A cache may evict outputs.
 )
-_DOWNLOAD_ALL_FLAGS = ("--remote_download_outputs=all",)  # Bazel 6 cannot select by name.
 _LOADING_FLAGS = ("--override_repository=", "--repo_env=")
 _COMPILER_FLAGS = (
     "--incompatible_enable_cc_toolchain_resolution",
@@ -89,8 +88,7 @@ class BazelrcInputs:
         compiler = [*_COMPILER_FLAGS, *(_CLANG_FLAGS if self.config.clang_version else ())]
         if self.config.uses_project_compiler:
             compiler = list(_PROJECT_COMPILER_FLAGS)
-        downloads = _DOWNLOAD_ALL_FLAGS if self.launcher.is_before(7) else _DOWNLOAD_FLAGS
-        return [*package, *compiler, *downloads, *self.remote.required(os.environ)]
+        return [*package, *compiler, *_DOWNLOAD_FLAGS, *self.remote.required(os.environ)]
 
     def platform_flags(self, build: Build) -> list[str]:
         rule_flags = self.rule_flags.platform_flags(build) if self.rule_flags else []

@@ -36,6 +36,7 @@ class TestRun:
     report: Path | None
     exit_code: int | None = None
     """Bazel 7 does not report it."""
+    warnings: Path | None = None
 
     @property
     def passed(self) -> bool:
@@ -181,7 +182,8 @@ def _test_run(label: str, result: _Event, decode: Callable[[str], str]) -> TestR
     }
     status = result.get("status", "NO_STATUS")
     exit_code = result.get("executionInfo", {}).get("exitCode")
-    return TestRun(label, status, outputs.get("test.log"), outputs.get("test.xml"), exit_code)
+    log, report, warnings = (outputs.get(f"test.{one}") for one in ("log", "xml", "warnings"))
+    return TestRun(label, status, log, report, exit_code, warnings)
 
 
 def _local_path(file: _Event, decode: Callable[[str], str]) -> Path | None:

@@ -66,8 +66,8 @@ _ADVICE = {
         "or leave the target out of `tests`."
     ),
     r"Exec format error|cannot execute binary file": (
-        "A script started a program of the target's architecture. Make it a tool of the rule, "
-        f"or leave the test out of {KEY}.per-platform.PLATFORM.tests."
+        "A program of the target's architecture was started outside qemu. In a build, make it a "
+        f"tool of the rule. Leave such a test out of {KEY}.per-platform.PLATFORM.tests."
     ),
     r"ModuleNotFoundError": (
         "Bazel's Python has no packages. Add the module to deps, or for a test its package to "

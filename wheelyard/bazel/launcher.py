@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelyard.core import files
+from wheelyard.core.errors import ToolchainError
 from wheelyard.toolchains import bazel_version
 from wheelyard.toolchains.component import Component
 from wheelyard.toolchains.locked_tools import LockedTools
@@ -55,6 +56,7 @@ def as_utf8(text: str) -> str:
 
 def choose(workspace: Path, tools: LockedTools) -> Launcher:
     version = bazel_version.requested(workspace)
+    require_supported(version)
     env = cache_variables()
     needs = []
     if on_path := shutil.which("bazelisk"):
@@ -69,6 +71,12 @@ def choose(workspace: Path, tools: LockedTools) -> Launcher:
     elif version:
         env[bazel_version.VARIABLE] = version
     return Launcher(bazelisk, version, env, needs, locked)
+
+
+def require_supported(version: str) -> None:
+    if (found := _MAJOR_MINOR.match(version)) and int(found[1]) < 7:
+        advice = f"Put {bazel_version.DEFAULT} or later into .bazelversion."
+        raise ToolchainError(f"Bazel {version} is unsupported, as it cannot cross-compile", advice)
 
 
 def cache_variables() -> dict[str, str]:

@@ -15,6 +15,8 @@ _SECONDS_BETWEEN_PROGRESS = 30
 
 _PROGRESS = re.compile(
     r"\[[\d,]+ / [\d,]+\]|(Loading|Analyzing|Computing main repo mapping):|Starting local Bazel"
+    r"|Extracting Bazel installation|\.\.\. still trying to connect"
+    r"|([\d/]+ [\d:]+ )?Downloading[ :]"
     r"| +(currently loading|Fetching |no actions running)"
 )
 _ERROR = re.compile(r"ERROR|FATAL")

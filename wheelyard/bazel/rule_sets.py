@@ -97,13 +97,22 @@ def python_version_flags(config: DistributionConfig, found: RuleSets, build: Bui
     values = {
         Target.PYTHON_VERSION: build.python_version,
         Target.PYTHON_FREE_THREADED: "yes" if build.is_free_threaded else "no",
-        Target.NANOBIND_LIMITED_API: build.python_tag if config.is_abi3(build) else "unset",
+        Target.NANOBIND_LIMITED_API: _limited_api(found, build)
+        if config.is_abi3(build)
+        else "unset",
     }
     # Releases of rules_python that predate free threading reject unknown Python versions.
     is_known = any(target.endswith(f":is_python_{build.python_version}") for target in found)
     if not (is_known or Target.PYTHON_FREE_THREADED in found):
         del values[Target.PYTHON_VERSION]
     return [f"--{found[key]}={text}" for key, text in values.items() if key in found]
+
+
+def _limited_api(found: RuleSets, build: Build) -> str:
+    """The newest that nanobind_bazel offers for this Python. An older limited API works too."""
+    offered = (one.rpartition(":")[2] for one in found if one.startswith("nanobind_bazel//:cp3"))
+    fitting = (tag for tag in ("cp312", *offered) if tag <= build.python_tag)
+    return max(fitting, default=build.python_tag)
 
 
 def cuda_flags(cuda: Cuda, found: RuleSets, toolkit: Path) -> list[str]:

@@ -196,17 +196,20 @@ class Runner(ABC):
     ) -> None:
         """Write `bazel` and `bazelisk` scripts in `folder` that add the job's flags."""
         self.find_rule_sets(job, step)
-        words = [*inputs.FLAGS, *shim.event_flags(folder), *_version_flags(job), *job.flags]
+        words = [*inputs.FLAGS, repositories.ASPECT, f"--output_groups=+{repositories.GROUP}"]
+        words += [*shim.event_flags(folder), *_version_flags(job), *job.flags]
         text = bazelrc.render_for_shim(
             self._write_bazelrc(job), job.build, [*words, *self._arguments]
         )
         shim.write(folder, self.launcher, text, packages)
 
-    def trace_shim(self, job: Invocation, folder: Path) -> None:
-        """Report what the Bazel commands of a project's own program have read."""
-        for events in list(shim.take_events(folder, self.launcher)):
-            if events.command in ("build", "run", "test"):
-                self._trace_inputs(events, self._trace_flags(events.command, job, events.arguments))
+    def trace_shim(self, job: Invocation, folder: Path) -> list[Events]:
+        """Report what the Bazel commands of a project's own program have read, and return them."""
+        taken = shim.take_events(folder, self.launcher)
+        found = [events for events in taken if events.command in ("build", "run", "test")]
+        for events in found:
+            self._trace_inputs(events, self._trace_flags(events.command, job, events.arguments))
+        return found
 
     def shaping_flags(self, job: Invocation) -> tuple[str, ...]:
         """The flags of `build` that can change its outputs, without secrets or our own paths."""

@@ -13,6 +13,7 @@ _EVENTS = "events"
 _PYTHONPATH_FOR_RUN = 'for word; do [ "$word" = run ] && export PYTHONPATH={}; done\n'
 _SCRIPT = """#!/bin/sh
 [ "$1" = --version ] && exec {bazelisk} --version
+case $1 in clean | shutdown) exit 0 ;; esac # wheelyard still needs the outputs.
 [ -e {events} ] && mv {events} {events}.$$
 {packages}exec {bazelisk} {startup} "$@"
 """

@@ -238,6 +238,9 @@ class Config(_BuildKeys, frozen=True, kw_only=True):
     Example: `{ cpu = { cuda = false }, cu130 = { cuda.version = "13.0" } }`"""
     default_variant: str = ""
     """The label of the variant that goes to `simple/` and to PyPI. Example: `"cu130"`"""
+    unanswered: tuple[str, ...] = ()
+    """What [`init`](../guides/adopting.md) could not decide. Until it is empty, no wheel is
+    built."""
     version: VersionSource | None = None
     tag_prefix: str | None = None
     """The text before the version in tags. Example: `"tiny-v"`"""

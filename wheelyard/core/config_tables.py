@@ -255,4 +255,4 @@ class Checks(tables.Table, frozen=True):
     analyse: tuple[str, ...] = ALL_TESTS
     """Targets for [`check`](checks.md#repository-checks)."""
     targets: tuple[str, ...] = ()
-    """The targets that `command` builds, also for the [SBOM](sbom.md)."""
+    """The targets that `command` builds. They narrow the [SBOM](sbom.md) too."""

@@ -78,7 +78,8 @@ def native_platform(
         oldest = Version(env.get("MACOSX_DEPLOYMENT_TARGET") or macos)
     except InvalidVersion as error:
         raise UsageError(f"MACOSX_DEPLOYMENT_TARGET: {error}", "Write it like 12.0.") from error
-    oldest = max(oldest, Version("11" if processor == "arm64" else "10"))
+    oldest = max(oldest, Version("11.0" if processor == "arm64" else "10.0"))
     # From macOS 11 on, a tag names only the major version.
     major, minor = oldest.major, oldest.minor if oldest.major == 10 else 0
-    return NativePlatform(libc, arch, f"macosx_{major}_{minor}_{processor}", f"{major}.{minor}")
+    exact = str(oldest) if env.get("MACOSX_DEPLOYMENT_TARGET") else f"{major}.{minor}"
+    return NativePlatform(libc, arch, f"macosx_{major}_{minor}_{processor}", exact)

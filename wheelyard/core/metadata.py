@@ -28,6 +28,16 @@ _ASSIGNED_VERSION = (
 _ANY_ASSIGNMENT = rf"^(?:{_ASSIGNMENT}|[^#\n]{{0,80}}\b(?:__version__|VERSION)[ \t]*\+?=(?!=)).*"
 
 
+class _Metadata(StandardMetadata):
+    """Allows `license-files` beside a licence that is no SPDX expression, as setuptools does."""
+
+    def validate(self, *, warn: bool = True) -> None:
+        listed = self.license_files
+        self.license_files = listed if isinstance(self.license, str | None) else None
+        super().validate(warn=warn)
+        self.license_files = listed
+
+
 def identity(
     root: Path, pyproject: dict[str, Any], config: Config
 ) -> tuple[str | None, Version | None]:
@@ -67,9 +77,7 @@ def read(
     static = _fill_dynamic_fields(root, table, config) | changes
     _check_text_files(root, static)
     try:
-        metadata = StandardMetadata.from_pyproject(
-            {"project": static}, root, allow_extra_keys=False
-        )
+        metadata = _Metadata.from_pyproject({"project": static}, root, allow_extra_keys=False)
     except ConfigurationError as error:
         raise ConfigError(error.key or "project", str(error)) from error
     _check_against(metadata, config, extras)

@@ -77,6 +77,10 @@ def parse(table: object) -> Config:
 
 def require_wheel(config: Config) -> None:
     """Require `files`, `target` or `command`. Only the tasks that build a wheel call this."""
+    listed = "".join(f"\n- {question}" for question in config.unanswered)
+    _require(
+        not listed, "unanswered", f"has open questions:{listed}", "Settle each, and remove it."
+    )
     for full_name, own in config.distributions.items():
         name = full_name.partition("+")[0]
         _require(

@@ -20,7 +20,7 @@ def compare(
     exclude: Sequence[str] | None = None,
     format: str = "text",
 ) -> None:
-    """List the API changes between two wheels, or two folders of wheels.
+    """List the API changes between two releases, and the files and metadata that were lost.
 
     Example: wheelyard compare releases/1.0 dist --allow python-removed:3.10
     """

@@ -96,6 +96,7 @@ def build(
     nightly: bool = False,
     test: bool = False,
     as_version: str | None = None,
+    list: bool = False,
 ) -> None:
     """Build, repair, audit and test wheels.
 
@@ -112,7 +113,10 @@ def build(
     folder = expand_user(out).absolute() if out else None
     request = Request(project, only or (), remainder_of(context), nightly, out_option=folder)
     chosen = version.choose(project, nightly=nightly, as_version=as_version)
-    report.wheels(pipeline.build(request, chosen, with_tests=test), format)
+    if list:
+        report.files(pipeline.list_files(request, chosen), format)
+    else:
+        report.wheels(pipeline.build(request, chosen, with_tests=test), format)
 
 
 @task("test", remainder="Bazel")

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from wheelyard.release.publish.publisher import Outcome
     from wheelyard.release.publish.pypi.index import Uploaded
 
-_GROUPS = {"unreadable": "Not readable", "removed": "Removed", "added": "Added"}
+_GROUPS = {"unreadable": "Not readable", "removed": "Removed", "lost": "Lost", "added": "Added"}
+_NO_BREAK = "Changed, but not counted as a break"
 _NOT_RUN_SHOWN = 10
 
 
@@ -37,6 +38,15 @@ def wheels(found: Sequence[DistFile], form: str) -> None:
         wheel.show_warnings()
 
 
+def files(by_wheel: Mapping[str, Sequence[str]], form: str) -> None:
+    lines = (
+        line
+        for wheel, names in by_wheel.items()
+        for line in (wheel, *(f"  {one}" for one in names))
+    )
+    print_result(by_wheel, lines, form)
+
+
 def published(result: "Published", form: str) -> None:
     assert result.outcome
     if form == "json":
@@ -55,9 +65,11 @@ def published(result: "Published", form: str) -> None:
 
 
 def comparison(result: "Comparison", form: str) -> None:
-    groups: dict[str, list[str]] = {"Not readable": [], "Removed": [], "Changed": [], "Added": []}
+    headings = ("Not readable", "Removed", "Changed", _NO_BREAK, "Lost", "Added")
+    groups: dict[str, list[str]] = {heading: [] for heading in headings}
     for change, line in zip(result.changes, result.describe(result.changes), strict=True):
-        groups[_GROUPS.get(change.kind.rpartition("-")[2], "Changed")].append(line)
+        heading = _GROUPS.get(change.kind.rpartition("-")[2], "Changed")
+        groups[heading if change.breaks or heading in ("Lost", "Added") else _NO_BREAK].append(line)
     groups["Not run"] = result.describe_not_run(_NOT_RUN_SHOWN)
     lines = []
     for heading, items in groups.items():

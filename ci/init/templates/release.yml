@@ -4,12 +4,12 @@ on:
     tags: ["v[0-9]*"]
 permissions: {}
 jobs:
-  release:
-    uses: __REPOSITORY__/.github/workflows/release.yml@__REF__
+__JOBS__  release:
+__NEEDS__    uses: __REPOSITORY__/.github/workflows/release.yml@__REF__
     permissions: { contents: read, id-token: write }
     with:
       project: __PROJECT__
-      identity-provider: ${{ vars.WHEELYARD_IDENTITY_PROVIDER }}
+__INCLUDE__      identity-provider: ${{ vars.WHEELYARD_IDENTITY_PROVIDER }}
 
   # PyPI does not accept a reusable workflow as a trusted publisher, so this job is here.
   # Register this file and the environment on PyPI, then set the variable WHEELYARD_PYPI to true.
@@ -25,7 +25,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: wheels-*
+          pattern: "{wheels,include}-*"
           path: dist
           merge-multiple: true
       - name: Leave out the build records, and the variants that have a label

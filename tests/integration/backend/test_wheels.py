@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -100,6 +101,7 @@ def test_another_python_gets_a_wheel_for_this_machine_with_its_cuda(write, tmp_p
     store = LockedTools(project.find(root).distributions[0])
     store.install(store.components.to_compile_cuda(host_arch()))
     monkeypatch.setenv("CUDA_HOME", str(cuda_root.of(store, host_arch())))
+    monkeypatch.setenv("CC", Path(shutil.which("gcc")).resolve().name)  # Such as gcc-12.
     projects.add_rules(root, 'cuda_library(name = "kernel", srcs = ["kernel.cu"])\n')
     projects.edit(
         root / "BUILD.bazel", "load(", 'load("//wheelyard:cuda.bzl", "cuda_library")\nload('

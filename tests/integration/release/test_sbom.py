@@ -131,11 +131,24 @@ extern "C" int threads() { return std::stoi(std::to_string(omp_get_max_threads()
     assert "RUNTIME LIBRARY EXCEPTION" in texts["gcc/RUNTIME.LIBRARY.EXCEPTION"]
 
 
-def test_a_command_hides_its_modules_unless_the_config_names_its_targets(workspace):
+def test_a_commands_modules_are_listed_with_no_more_config(workspace):
     root = projects.copy_sample("by_command", workspace)
     projects.update_config(root, pythons=["3.12"], platforms=[projects.X86_64], **{"try": {}})
+    files = {
+        "MODULE.bazel": 'bazel_dep(name = "gear")\n'
+        'local_path_override(module_name = "gear", path = "gear")',
+        "gear/MODULE.bazel": 'module(name = "gear", version = "2.0")',
+        "gear/BUILD": 'cc_library(name="gear", hdrs=["g.h"], visibility=["//visibility:public"])',
+        "gear/g.h": "",
+        "gear/LICENSE": "Free",
+    }
+    projects.write_files(root, files)
+    projects.edit(
+        root / "BUILD.bazel",
+        '"//wheelyard:python_headers"',
+        '"//wheelyard:python_headers", "@gear"',
+    )
     cli.run("build", cwd=root)
-    assert sboms.read(next(root.glob("dist/*.whl")))["compositions"][0]["aggregate"] == "incomplete"
-    projects.update_config(root, check={"targets": ["//:all"]})
-    cli.run("build", cwd=root)
-    assert "compositions" not in sboms.read(next(root.glob("dist/*.whl")))
+    (wheel,) = root.glob("dist/*.whl")
+    assert sboms.read(wheel)["components"]["gear"]["version"] == "2.0"
+    assert sboms.licenses(wheel)["gear/LICENSE"] == "Free"

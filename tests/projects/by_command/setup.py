@@ -11,6 +11,7 @@ class BuildWithBazel(build_ext):
         self.mkpath(self.build_temp)
         subprocess.run(["bazel", "build", "//:_turn.so", f"--symlink_prefix={links}"], check=True)
         shutil.copyfile(f"{links}bin/_turn.so", self.get_ext_fullpath(ext.name))
+        subprocess.run(["bazel", "clean", "--expunge"], check=True)
 
 
 setup(

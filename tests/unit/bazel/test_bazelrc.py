@@ -23,8 +23,7 @@ def settings_for(folder, version="7.7.1", flags=()):
 @pytest.mark.parametrize(
     ("version", "known"),
     [
-        ("6.5.0", 0),
-        ("acme/6.x", 0),
+        ("acme/7.0.0", 1),
         ("7.0.2", 1),
         ("7.4.1", 2),
         ("7.x", 2),

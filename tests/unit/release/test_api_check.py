@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support import cli, projects
-from support.comparing import breaks
+from support.comparing import breaks, classes
 from support.gcs_server import Fault
 from support.projects import BUILD
 from support.publishing import assert_consistent, copy_stored_format, publish, read_all, remove
@@ -50,7 +50,7 @@ class Releases:
 @pytest.fixture
 def releases(tmp_path):
     releases = Releases(tmp_path)
-    publish(releases.storage, make_wheel(tmp_path / "first", files={"m.py": "a = b = 1"}))
+    publish(releases.storage, make_wheel(tmp_path / "first", files={"m.py": classes("a b")}))
     return releases
 
 
@@ -62,17 +62,17 @@ def test_a_first_release_is_not_run(tmp_path):
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_a_refusal_comes_before_anything_is_published(tmp_path, destination, dry_run):
     releases = Releases(tmp_path, destination)
-    releases.release("1.0", "a = b = 1")
+    releases.release("1.0", classes("a b"))
     before = read_all(releases.storage)
     with pytest.raises(CheckError, match=r"would have to be 2.0:\n  name-removed:m.b$"):
-        releases.release("1.1", "a = 1", dry_run=dry_run)
+        releases.release("1.1", classes("a"), dry_run=dry_run)
     assert read_all(releases.storage) == before
-    assert releases.release("2.0", "a = 1", dry_run=dry_run).api.status == "passed"
+    assert releases.release("2.0", classes("a"), dry_run=dry_run).api.status == "passed"
 
 
 @pytest.mark.parametrize(("api", "status"), [({}, "failed"), ({"on-break": "ignore"}, "not run")])
 def test_by_default_a_break_only_warns(releases, capsys, api, status):
-    result = releases.release("1.1", "a = 1", api=api)
+    result = releases.release("1.1", classes("a"), api=api)
     assert (result.outcome.result, result.api.status) == ("published", status)
     assert ("name-removed:m.b" in capsys.readouterr().err) == (status == "failed")
 
@@ -85,27 +85,29 @@ def test_allow_accepts_a_break_and_a_stale_entry_is_reported(releases, capsys):
 
 def test_the_baseline_is_the_newest_live_final_version_below(releases, tmp_path):
     for version in ("1.1", "1.2rc1", "2.0", "1.2+cu12", "1.2+cu13", "1.3+cu12"):
-        publish(releases.storage, make_wheel(tmp_path / version, version, files={"m.py": "a = 1"}))
+        publish(
+            releases.storage, make_wheel(tmp_path / version, version, files={"m.py": classes("a")})
+        )
     yank.yank(releases.storage, "1.1", "", dry_run=False)
     for version, expected in (("1.2+cu14", "1.0"), ("1.3+cu13", "1.2+cu13"), ("2.1", "2.0")):
-        assert releases.release(version, "a = b = 1", dry_run=True).api.old == expected
+        assert releases.release(version, classes("a b"), dry_run=True).api.old == expected
 
 
 def test_a_prerelease_elsewhere_is_judged_against_the_final_versions(releases, tmp_path):
     with pytest.raises(CheckError, match=r"name-removed:m\.b"):
-        releases.release("1.1rc1", "a = 1", to=str(tmp_path / "staging"))
-    assert releases.release("2.0rc1", "a = 1", to=str(tmp_path / "staging")).api.old == "1.0"
+        releases.release("1.1rc1", classes("a"), to=str(tmp_path / "staging"))
+    assert releases.release("2.0rc1", classes("a"), to=str(tmp_path / "staging")).api.old == "1.0"
 
 
 def test_a_nightly_is_compared_but_never_refused(releases):
-    result = releases.release("1.1", "a = 1", nightly=True)
+    result = releases.release("1.1", classes("a"), nightly=True)
     assert (result.outcome.result, breaks(result.api)) == ("published", ["name-removed:m.b"])
 
 
 def test_a_rerun_succeeds_although_its_baseline_has_changed(releases, tmp_path):
-    releases.release("1.2", "a = b = 1")
-    publish(releases.storage, make_wheel(tmp_path / "1.1", "1.1", files={"m.py": "c = 1"}))
-    result = releases.release("1.2", "a = b = 1")
+    releases.release("1.2", classes("a b"))
+    publish(releases.storage, make_wheel(tmp_path / "1.1", "1.1", files={"m.py": classes("c")}))
+    result = releases.release("1.2", classes("a b"))
     assert (result.outcome.result, result.api.status) == ("already published", "failed")
     assert_consistent(releases.storage, "1.2")
 
@@ -113,7 +115,7 @@ def test_a_rerun_succeeds_although_its_baseline_has_changed(releases, tmp_path):
 def test_a_missing_wheel_of_the_baseline_is_not_compatible(releases):
     remove(releases.storage, "1.0/tiny-1.0-py3-none-any.whl")
     with pytest.raises(CheckError, match=r"unreadable:tiny-1.0-py3-none-any.whl \(it is missing"):
-        releases.release("1.1", "a = b = 1")
+        releases.release("1.1", classes("a b"))
 
 
 def test_compiled_names_are_stored_for_the_next_release(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 import tomli_w
 
 from support import cli, projects
+from support.comparing import classes
 from support.projects import BUILD, REQUIREMENT
 from support.publishing import publish, read_all
 from support.wheels import make_wheel, with_record
@@ -125,7 +126,7 @@ def test_an_sdist_that_others_cannot_build_stays_here(tmp_path, refusal, require
 @every_way
 def test_an_api_break_stays_here(tmp_path, refusal):
     projects.configure(tmp_path, api={"on-break": "refuse"})
-    old = make_wheel(tmp_path / "old", files={"m.py": "a = 1"})
+    old = make_wheel(tmp_path / "old", files={"m.py": classes("a")})
     publish(open_destination("releases", tmp_path), old)
     assert "name-removed:m.a" in refusal(built(tmp_path, "1.1", files={"m.py": ""}))
 
@@ -142,7 +143,7 @@ def publish_dist(folder, to="to", *more, partial=False, **options):
 
 
 def test_the_record_keeps_the_api_rule_outside_the_project(tmp_path):
-    publish(open_destination("to", tmp_path), make_wheel(tmp_path, files={"m.py": "a = 1"}))
+    publish(open_destination("to", tmp_path), make_wheel(tmp_path, files={"m.py": classes("a")}))
     built(tmp_path, "1.1", files={"m.py": ""}, api=Api(on_break="refuse"))
     with pytest.raises(CheckError, match=r"name-removed:m\.a"):
         publish_dist(tmp_path)

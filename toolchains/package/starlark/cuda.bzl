@@ -33,11 +33,20 @@ def _split_host_flags(flags):
         if flag.startswith("-std="):
             standard = [flag.replace("gnu++", "c++")]
         elif flag.startswith(("-D", "-U")) and len(flag) > 2:
-            if "redacted" not in flag:  # Skips _FIXED_TIME of platforms.bzl.
+            if "redacted" not in flag:  # Skips the flags that fix __DATE__.
                 for_nvcc.append(flag)
         elif not flag.startswith(_NOT_FOR_NVCC):
             for_nvcc.append("-Xcompiler=" + flag.replace(",", "\\,"))
     return standard + for_nvcc
+
+def _cxx_driver(compiler):
+    """Such as g++-12 for gcc-12. Any other compiler, such as cc or a wrapper, is used as it is."""
+    folder, slash, name = compiler.rpartition("/")
+    for c, cxx in [("gcc", "g++"), ("clang", "clang++")]:
+        before, found, after = name.rpartition(c)
+        if found and (not after or after.startswith("-") and after[1:].replace(".", "").isdigit()):
+            return folder + slash + before + cxx + after
+    return compiler
 
 def _nvcc_args(ctx, output, cc_toolchain, features):
     cuda = ctx.toolchains[_CUDA]
@@ -50,10 +59,9 @@ def _nvcc_args(ctx, output, cc_toolchain, features):
     action = {"action_name": "c++-compile", "feature_configuration": features}
     host_flags = cc.common.get_memory_inefficient_command_line(variables = variables, **action)
     compiler = cc.common.get_tool_for_action(**action)
-    host_compiler = compiler.removesuffix("gcc") + "g++" if compiler.endswith("gcc") else compiler + "++"
 
     args = ctx.actions.args()
-    args.add("-ccbin", host_compiler)
+    args.add("-ccbin", _cxx_driver(compiler))
     args.add_all(cuda.flags)
     args.add_all(_split_host_flags(host_flags))
     seed = "object{}".format(hash(output.short_path))

@@ -17,23 +17,12 @@ _LLVM_TOOLS = {name: "llvm-" + name for name in ["dwp", "nm", "objcopy", "objdum
 _PROGRAMS = ["/**/bin/*", "/lib/*.so*", "/libexec/gcc/*/*/*"]
 _HEADERS = "/**/include*/**"
 
-# Without these GCC reports headers by their absolute paths, which differ between machines.
-_RELATIVE_PATHS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
-
-# Exported, these would mix with the copies in other extensions and corrupt their heaps.
-_HIDDEN_ARCHIVES = ["stdc++", "stdc++_nonshared", "stdc++exp", "stdc++fs", "gcc", "gcc_eh"]
-
-_FIXED_TIME = ["-Wno-builtin-macro-redefined"] + [
-    "-D__{}__=\"redacted\"".format(name)
-    for name in ["DATE", "TIME", "TIMESTAMP"]
-]
-
 def glibc_constraints(versions):
     native.constraint_setting(name = "glibc")
     for version in versions:
         native.constraint_value(name = "glibc_" + version, constraint_setting = ":glibc")
 
-def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runtime, cxx_runtime, debug_info):
+def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runtime, flags, debug_info):
     """Declare a platform and its toolchain, or with no `glibc` only the toolchain for build tools."""
     constraints = ["@@platforms//os:linux", "@@platforms//cpu:" + constraint]
     if glibc:
@@ -43,35 +32,23 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runti
 
     root = native.package_name() + "/"
     wrappers = name + "_wrappers"
-    link_flags = [
-        "-Wl,-z,relro,-z,now",
-        "-Wl,--build-id=sha1",
-        "-Wl,--exclude-libs," + ":".join(["lib{}.a".format(archive) for archive in _HIDDEN_ARCHIVES]),
-    ]
-    if cxx_runtime == "static":
-        link_flags.append("-static-libgcc")
-    else:
-        link_flags.append("-L{}{}/link".format(root, runtime))
-    link_flags.append("-L{}{}/lib".format(root, runtime))
     if clang:
         tools = {key: "{}/bin/{}".format(clang, tool) for key, tool in _LLVM_TOOLS.items()}
         tools |= {"ar": wrappers + "/ar", "cpp": wrappers + "/clang", "gcc": wrappers + "/clang"}
     else:
         tools = {key: "{}/bin/{}-{}".format(gcc, triple, tool) for key, tool in _GCC_TOOLS.items()}
-        link_flags.append("-B{}{}/".format(root, wrappers))
         tools["gcc"] = wrappers + "/gcc"
-    driver_flags = [] if clang else _RELATIVE_PATHS
     settings = dict(
         abi_libc_version = "glibc",
         abi_version = "gcc",
         builtin_sysroot = root + sysroot,
-        compile_flags = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer"] + ([] if clang else ["-isystem" + root + "include"]),
+        compile_flags = flags["compile"],
         compiler = "clang" if clang else "gcc",
         cpu = cpu,
         dbg_compile_flags = ["-g"],
         host_system_name = "local",
-        link_flags = driver_flags + link_flags,
-        link_libs = ["-l:libstdc++.a" if cxx_runtime == "static" else "-lstdc++", "-lm", "-pthread"],
+        link_flags = flags["link"],
+        link_libs = flags["libraries"],
         opt_compile_flags = [
             "-g" if debug_info else "-g0",
             "-O2",
@@ -86,7 +63,7 @@ def cc_platform(name, constraint, cpu, triple, glibc, gcc, clang, sysroot, runti
         target_system_name = triple,
         tool_paths = tools,
         toolchain_identifier = name,
-        unfiltered_compile_flags = driver_flags + _FIXED_TIME,
+        unfiltered_compile_flags = flags["reproducible"],
     )
     config = name + "_config"
     cc_toolchain_config(name = config, **settings)

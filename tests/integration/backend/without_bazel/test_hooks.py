@@ -134,3 +134,8 @@ def test_a_native_tag_names_this_machine(system, processor, env, tag):
 def test_a_system_that_would_get_a_wrong_tag_is_refused(system, env, cause):
     with pytest.raises(UsageError, match=cause):
         machine.native_platform(system, "arm64", "14.5", env)
+
+
+def test_a_deployment_target_is_compiled_for_exactly():
+    found = machine.native_platform("darwin", "arm64", "14.5", {"MACOSX_DEPLOYMENT_TARGET": "13.3"})
+    assert (found.oldest_macos, found.tag) == ("13.3", "macosx_13_0_arm64")

@@ -92,3 +92,15 @@ def test_a_subfolders_nightly_is_tested_published_apart_and_then_pruned(bucket, 
     assert (version[:9], state) == ("1.0.dev20", "live")
     assert [checks["tests"] for checks in checks_by_file(nightlies, version).values()] == ["passed"]
     assert published(bucket) == {}
+
+
+def test_the_callers_own_wheels_join_the_release_and_none_may_be_missing(bucket, tmp_path):
+    root = projects.write_pure(tmp_path / "repository", publish={"to": bucket})
+    cli.commit_all(root)
+    runner, inputs = Runner(root, tmp_path / "runners"), {"include": "include-*"}
+    first = runner.call(RELEASE, inputs)
+    assert (runner.results["Publish"], published(bucket)) == ("failure", {})
+    for number, tag in enumerate(("macosx_11_0_arm64", "win_amd64")):
+        make_wheel(runner.artifacts / f"include-{number}", tag=f"cp312-cp312-{tag}", hashed=True)
+    runner.call(RELEASE, inputs, only=["publish"], earlier=first)
+    assert len(checks_by_file(bucket, "1.0")) == 3, runner.log

@@ -1,10 +1,10 @@
 import tomllib
+import zipfile
 
 import pytest
 
 from support import cli
 from support.projects import (
-    AARCH64,
     BUILD,
     EXAMPLE,
     X86_64,
@@ -18,6 +18,13 @@ from wheelyard.core import project
 from wheelyard.release.build import contents
 
 OWN_TASK = 'from invoke import task\n\n@task\ndef lint(c):\n    print("my own lint")'
+
+FAILING_EXTENSION = {
+    "MODULE.bazel": 'use_repo(use_extension("//e:e.bzl", "e"), "r")',
+    "e/BUILD": "",
+    "e/e.bzl": 'def _f(_): fail("no network")\ne = module_extension(_f)',
+    "BUILD.bazel": 'load("@r//:r.bzl", "r")',
+}
 
 
 def without_config(root):
@@ -39,6 +46,9 @@ def test_the_generated_config_builds_a_wheel(workspace):
     built = cli.run_json("build", f"--only={BUILD}", cwd=workspace, program="invoke")
     (record,) = built["wheels"]
     assert cli.checks_of(record)["import"]["detail"] == "tiny, tiny._ext on glibc 2.17"
+    ((name, files),) = cli.run_json("build", "--list", f"--only={BUILD}", cwd=workspace).items()
+    with zipfile.ZipFile(workspace / "dist" / name) as wheel:
+        assert files == wheel.namelist()
 
 
 def test_the_examples_own_config_is_detected(tmp_path):
@@ -180,20 +190,30 @@ sh_test(name = "script", srcs = ["t.sh"], data = [":program"])
     files = {"m.bzl": macro, "BUILD.bazel": build, "WORKSPACE": gone, "bad/BUILD": "unknown()"}
     (write_tiny(workspace, files) / "pyproject.toml").unlink()
     output = cli.run("init", cwd=workspace).stdout
-    config = project.find(workspace).distributions[0].config
+    config = project.find(workspace).config
     assert config.files == {"tiny": "tiny", "tiny/_ext.so": "//:éext"}
-    assert {str(one): config.tests_on(one) for one in config.target_platforms} == {
-        X86_64: ("//:all", "-//:lost"),
-        AARCH64: ("//:all", "-//:lost", "-//:script"),
-    }
-    assert "Bazel cannot load @gone//:gone: //:lost" in output
-    assert "Bazel cannot load //bad." in output
+    assert (config.tests, config.per_platform) == (("//...",), {})
+    assert '# tests = ["//:all", "-//:lost"]' in (workspace / "pyproject.toml").read_text()
+    assert "Bazel cannot load //bad, @gone//:gone: E" in output
+    assert "Bazel cannot load //bad" in cli.error_of("release", cwd=workspace, status=2)
 
 
-def test_build_files_are_parsed_if_the_bazel_query_fails(workspace):
-    (write_tiny(workspace, {"MODULE.bazel": "broken("}) / "pyproject.toml").unlink()
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"MODULE.bazel": "broken("}, "cannot query Bazel: ERROR"),
+        (FAILING_EXTENSION, "Error in fail: no network"),
+        ({".bazelversion": "6.5.0"}, "Bazel 6.5.0 is unsupported"),
+    ],
+)
+def test_nothing_is_written_if_bazel_cannot_answer(workspace, files, cause):
+    without_config(write_tiny(workspace, files))
     write_files(workspace, {".bazelrc": "common --registry=file:///nowhere"})
-    done = cli.run("init", cwd=workspace)
-    assert "cannot query Bazel: ERROR" in done.stderr
-    assert "macros may hide targets" in done.stdout
-    assert project.find(workspace).config.files == {"tiny": "tiny", "tiny/_ext.so": "//:ext"}
+    assert cause in cli.error_of("init", cwd=workspace)
+    assert not (workspace / "pyproject.toml").exists()
+
+
+@pytest.mark.slow
+def test_clean_needs_no_lock_file(tmp_path):
+    (write_tiny(tmp_path, {".bazelversion": "8.x"}) / "wheelyard.lock").unlink()
+    assert "Stop Bazel" in cli.run("clean", cwd=tmp_path).stderr

@@ -39,7 +39,7 @@ def test_a_checkout_of_several_distributions_is_compared_with_its_own_version(tm
 
 def test_the_presubmit_shows_a_break_and_does_not_miss_the_unbuilt_wheels(bucket, tmp_path):
     for python in ("cp312", "cp313"):
-        files = {"tiny/__init__.py": "VALUE = GONE = 1\n"}
+        files = {"tiny/__init__.py": "VALUE = 1\nclass GONE: ...\n"}
         make_wheel(tmp_path / "old", tag=f"{python}-{python}-{X86_64}", files=files)
     make_wheel(tmp_path / "old", tag=f"cp312-cp312-{AARCH64}", files=files)
     publish(

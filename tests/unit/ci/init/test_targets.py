@@ -36,5 +36,5 @@ def test_a_wheel_target_with_an_external_dependency_is_not_assumed_pure(tmp_path
     write_files(tmp_path, {"MODULE.bazel": ""})
     sources, targets = Sources(tmp_path, tmp_path), Targets(is_queried=True)
     targets.add([Rule("//:wheel", "py_wheel", {"deps": deps})])
-    draft = compose.draft_config(Detection(sources, ProjectFiles(sources, {}), targets))
+    draft = compose.draft_config(Detection(sources, ProjectFiles(sources, {}), targets, None))
     assert tomllib.loads(draft.text)["tool"]["wheelyard"].get("abi") == abi

@@ -6,7 +6,7 @@ from wheelyard.core.errors import UsageError
 
 
 def job_of(folder, source):
-    text = workflows.callers(folder, source)[".github/workflows/wheelyard-release.yml"]
+    text = workflows.callers(folder, source, {})[".github/workflows/wheelyard-release.yml"]
     return yaml.safe_load(text)["jobs"]["release"]
 
 
@@ -25,4 +25,4 @@ def test_the_source_is_filled_in_or_left_as_a_placeholder():
 )
 def test_values_that_would_inject_workflow_syntax_are_refused(folder, source):
     with pytest.raises(UsageError):
-        workflows.callers(folder, source)
+        workflows.callers(folder, source, {})

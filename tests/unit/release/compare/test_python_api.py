@@ -17,23 +17,30 @@ def __getattr__(name):
 """
 STUB = "def f(): ...\nclass A:\n def m(self): ..."
 PROPERTY = "class A:\n @property\n def x(self): ...\n"
+ALL_OF_DIR = "__all__ = [n for n in dir()]\n"
+ATTRS = "from attrs import define, field\n@define\nclass A:\n"
+ENUM = "import enum\nclass E(enum.IntEnum):\n"
+EXPORTER = "__all__ = []\ndef _export(f): __all__.append(f.__name__)\n"
+FALLBACK = "try: from ._c import f\nexcept ImportError:\n"
+SUBCLASS = "import torch\nclass A(torch.nn.Module):\n"
 
 BREAKS = [
     ({INIT: "", "pkg/a/__init__.py": "x = 1", "pkg/a/b.py": ""}, "", "module-removed:pkg.a"),
+    ({INIT: "class AnError: ...", "pkg/a.py": ""}, "class AnError: ...", "module-removed:pkg.a"),
     ({"space/a.py": "", "space/b.py": ""}, {"space/a.py": ""}, "module-removed:space.b"),
     ({INIT: "", EXTENSION: "code"}, "", "module-removed:pkg.ext"),
     ("def f(): ...", "", "name-removed:pkg.f"),
-    ("a, b = 1, 2", "a = 1", "name-removed:pkg.b"),
-    ("a = 1", "a = 1\ndel a", "name-removed:pkg.a"),
+    ("__all__ = ['b']\na, b = 1, 2", "a = 1", "name-removed:pkg.b"),
+    ("def a(): ...", "def a(): ...\ndel a", "name-removed:pkg.a"),
     ("__all__ = ['f']\ndef f(): ...", "__all__ = ['f']", "name-removed:pkg.f"),
     ("__all__ = []\n__all__.append('f')\nf = 1", "__all__ = []", "name-removed:pkg.f"),
-    ("__all__ = [n for n in dir()]\nf = 1", "__all__ = [n for n in dir()]", "name-removed:pkg.f"),
-    ("__all__ = []\ndef _export(f): __all__.append(f)\ng = 1", "", "name-removed:pkg.g"),
+    (f"{ALL_OF_DIR}def f(): ...", ALL_OF_DIR, "name-removed:pkg.f"),
+    ("__all__ = []\ndef _export(f): __all__.append(f)\nclass g: ...", "", "name-removed:pkg.g"),
     ({"m.pyi": "__all__: list[str]\nf: int"}, {"m.pyi": "__all__: list[str]"}, "name-removed:m.f"),
     (DEPRECATED, "", "name-removed:pkg.OLD"),
     ("from os import sep as sep", "", "name-removed:pkg.sep"),
-    ("f = 1", "import typing\nif typing.TYPE_CHECKING: f = 1", "name-removed:pkg.f"),
-    ("f = 1", "def __getattr__(name): raise AttributeError(name)", "name-removed:pkg.f"),
+    ("class f: ...", "import typing\nif typing.TYPE_CHECKING: f = 1", "name-removed:pkg.f"),
+    ("class f: ...", "def __getattr__(name): raise AttributeError(name)", "name-removed:pkg.f"),
     (
         "__all__ = ['a', 'b']\na = b = 1",
         "__all__ = ['a']\na = b = 1",
@@ -65,7 +72,7 @@ BREAKS = [
         "parameter-removed:pkg.run(a)",
     ),
     ("class A:\n def __len__(self): ...", "class A: ...", "name-removed:pkg.A.__len__"),
-    ("class A:\n def __init__(self): self.x = 1", "class A: ...", "name-removed:pkg.A.x"),
+    (ENUM + " A = 1\n B = 2", ENUM + " A = 1", "name-removed:pkg.E.B"),
     (
         "class A:\n def m(self): ...\nclass B(A): ...",
         "class A: ...\nclass B(A): ...",
@@ -102,12 +109,111 @@ BREAKS = [
         "parameter-removed:ext.f(c)",
     ),
     ({"m.py": "", "m.pyi": "class T: ..."}, {"m.py": "", "m.pyi": ""}, "name-removed:m.T"),
-    ({"m.py": "f = 1", "m.pyi": "f: int"}, {"m.py": "", "m.pyi": "f: int"}, "name-removed:m.f"),
+    (
+        {"m.py": "class f: ...", "m.pyi": "f: int"},
+        {"m.py": "", "m.pyi": "f: int"},
+        "name-removed:m.f",
+    ),
     ({EXTENSION: "code", "pkg/ext.pyi": "a: int"}, {EXTENSION: "code"}, "stub-removed:pkg.ext"),
-    ({"tiny-1.0.data/platlib/m.py": "f = 1"}, {"m.py": ""}, "name-removed:m.f"),
+    ({"tiny-1.0.data/platlib/m.py": "class f: ..."}, {"m.py": ""}, "name-removed:m.f"),
+    ("def f(a, *rest): ...", "def f(a, new=0, *rest): ...", "parameter-moved:pkg.f(*args)"),
+    ("def f(a, b, c): ...", "def f(b, c): ...", "parameter-removed:pkg.f(a)"),
+    ("def f(a=1, b=1): ...", "def f(n=1, a=1, b=1): ...", "parameter-moved:pkg.f(a)"),
+    ("def f(a): ...", "def f(b): ...", "parameter-removed:pkg.f(a)"),
+    (ATTRS + " a: int = 1", ATTRS + " n: int = 1\n a: int = 1", "parameter-moved:pkg.A(a)"),
+    (
+        "import attr\n@attr.s\nclass A:\n _a = attr.ib()",
+        "import attr\n@attr.s\nclass A:\n _a = attr.ib()\n b = attr.ib(repr=False)",
+        "parameter-required:pkg.A(b)",
+    ),
+    *(
+        (
+            f"__all__ = ['f']\n{f}\nclass R:\n def m(s): ...",
+            f"__all__ = ['f']\n{f}\nclass R: ...",
+            "name-removed:pkg.R.m",
+        )
+        for f in ("def f() -> 'list[R] | None': ...", "def f(): return R()")
+    ),
+    *(
+        (
+            f"{form.format('a', 'b')}\na = b = 1",
+            f"{form.format('a', 'a')}\na = b = 1",
+            "name-unexported:pkg.b",
+        )
+        for form in (
+            "_N = ['{}', '{}']\n__all__ = sorted(_N)",
+            "_N = dict()\n__all__ = ['{}', '{}'] + [n for n in _N if n]",
+            "_N = {{'{}': 1, '{}': 1}}\n__all__ = [*_N.keys()]",
+            "__all__ = '{} {}'.split()",
+        )
+    ),
+    (
+        EXPORTER + "@_export\ndef f(): ...",
+        EXPORTER + "def f(): ...",
+        "name-unexported:pkg.f",
+    ),
+    (
+        {INIT: "from .a import f", "pkg/a.py": "__all__ = ['f']\ndef f(): ..."},
+        {INIT: "", "pkg/a.py": ""},
+        "name-removed:pkg.f",
+    ),
+    (
+        "class A:\n def m(s): ...\nclass B(A): ...\nclass C(B): ...",
+        "class A:\n def m(s): ...\nclass B: ...\nclass C(B): ...",
+        "base-removed:pkg.B(A)",
+    ),
+    (
+        "class A:\n def __init__(s): ...\nclass B(A): ...",
+        "class A:\n def __init__(s, a): ...\nclass B(A): ...",
+        "parameter-required:pkg.A(a)",
+    ),
+    (
+        {INIT: "from . import io\ndef f(): ...", "pkg/io.py": "def g(): ..."},
+        {INIT: "from . import io\ndef f(): ...", "pkg/io.py": ""},
+        "name-removed:pkg.io.g",
+    ),
+    (
+        "try: from ._c import f\nexcept ImportError:\n def f(a): ...",
+        "try: from ._c import f\nexcept ImportError:\n def f(): ...",
+        "parameter-removed:pkg.f(a)",
+    ),
+]
+
+LISTED = [
+    ("def f(a,b,c,d,e,g,h=1): ...", "def f(a,b,c,d,e,g,n=1,h=1): ...", "parameter-moved:pkg.f(h)"),
+    ({INIT: "", "pkg/a.h": ""}, "", "header-removed:pkg/a.h"),
+    (
+        "class A:\n 'Doc'\n def m(self, a): ...",
+        "class A:\n 'Doc'\n def m(self, b): ...",
+        "parameter-removed:pkg.A.m(a)",
+    ),
+    ("LIMIT = 1", "", "name-removed:pkg.LIMIT"),
+    ("class A:\n LIMIT = 1", "class A: ...", "name-removed:pkg.A.LIMIT"),
+    ("class A:\n def __init__(self): self.x = 1", "class A: ...", "name-removed:pkg.A.x"),
+    ({INIT: "def f(): ...", "pkg/a.py": "def g(): ..."}, "def f(): ...", "module-removed:pkg.a"),
+    ({INIT: "", "pkg/test_util.py": "def g(): ..."}, "", "module-removed:pkg.test_util"),
+    (
+        {INIT: "from .a import f", "pkg/a.py": "def f(): ...\ndef g(a): ..."},
+        {INIT: "from .a import f", "pkg/a.py": "def f(): ...\ndef g(): ..."},
+        "parameter-removed:pkg.a.g(a)",
+    ),
+    (SUBCLASS + " def forward(self): ...", SUBCLASS + " ...", "name-removed:pkg.A.forward"),
+    ("def f(*args): ...", "def f(arg=None, /): ...", "parameter-removed:pkg.f(*args)"),
+    ("def f(a=1): ...", "def f(a=None): ...", "default-changed:pkg.f(a)"),
+    ("def f(a=1): ...", "AUTO = Marker()\ndef f(a=AUTO): ...", "default-changed:pkg.f(a)"),
 ]
 
 COMPATIBLE = [
+    (
+        {INIT: FALLBACK + " def f(a, b): ...\n def helper(): ...", "pkg/_c.abi3.so": "code"},
+        {INIT: FALLBACK + " def f(x): ...", "pkg/_c.abi3.so": "code"},
+    ),
+    ("def f(_key): ...", "def f(key): ..."),
+    ("def f(a=1): ...", "from other import MISSING\ndef f(a=MISSING): ..."),
+    ("class A:\n def m(self): ...", "class A: ...\nfor n in ['m']: setattr(A, n, len)"),
+    ("class A:\n def m(self): ...", "class A: ...\nA.m = len"),
+    (ATTRS + " a: int", ATTRS + " n: int = field(kw_only=True, default=1)\n a: int"),
+    ("__all__ = ['a']\na = 1", ALL_OF_DIR + "a = 1"),
     ("def _f(): ...\nclass A:\n def _m(self): ...", "class A: ..."),
     ({INIT: "", "pkg/_a.py": "f = 1", "pkg/tests/test_a.py": "def test(:"}, ""),
     ("__all__ = ['a']\na = b = 1", "__all__ = ['a']\na = 1"),
@@ -175,6 +281,13 @@ def test_a_compatible_change_is_no_break(tmp_path, old, new):
     assert (breaks(result), result.status) == ([], "passed")
 
 
+@pytest.mark.parametrize(("old", "new", "expected"), LISTED, ids=range(len(LISTED)))
+def test_what_is_no_certain_break_of_the_declared_api_is_only_listed(tmp_path, old, new, expected):
+    result = compare_files(tmp_path, old, new)
+    assert (breaks(result), result.status) == ([], "passed")
+    assert [one for one in names(result) if "-added:" not in one] == [expected]
+
+
 def test_additions_are_listed_and_break_nothing(tmp_path):
     new = {INIT: "def f(a, b=1): ...\nclass A:\n x = 1\ng = _h = 1", "pkg/sub/more.py": "y = 1"}
     result = compare_files(tmp_path, "def f(a): ...\nclass A: ...", new)
@@ -240,7 +353,7 @@ def compare_compiled(folder, old, new, files=None):
 @pytest.mark.parametrize("stub", [{}, {"pkg/ext.pyi": STUB}, {"pkg/ext/__init__.pyi": STUB}])
 def test_a_compiled_module_is_compared_by_its_recorded_names(tmp_path, stub):
     result = compare_compiled(tmp_path, ("A", "A.k", "A.m", "f"), ("A", "A.k"), stub)
-    removed = ["pkg.A.m", "pkg.ext.f", "pkg.f"]
+    removed = ["pkg.A.m", "pkg.f"]
     assert (names(result), result.not_run) == ([f"name-removed:{one}" for one in removed], ())
 
 

@@ -8,7 +8,7 @@ import pytest
 from packaging.version import Version
 
 from support import cli
-from support.comparing import breaks, compare_files, compare_folders, names
+from support.comparing import breaks, classes, compare_files, compare_folders, names
 from support.projects import REPOSITORY
 from support.wheels import make_wheel, with_record
 from wheelyard.release.compare import c_api, contents, rules
@@ -98,8 +98,11 @@ def test_gpus_are_not_run_without_a_record(tmp_path):
 
 
 def test_each_platforms_wheel_is_compared_with_its_own(tmp_path):
-    for side, version, on_arm in (("old", "1.0", "neon = sve = 1"), ("new", "1.1", "neon = 1")):
-        make_wheel(tmp_path / side, version, tag=CP312, files={"m.py": "avx = 1"})
+    for side, version, on_arm in (
+        ("old", "1.0", classes("neon sve")),
+        ("new", "1.1", classes("neon")),
+    ):
+        make_wheel(tmp_path / side, version, tag=CP312, files={"m.py": classes("avx")})
         make_wheel(tmp_path / side, version, tag=f"cp312-cp312-{ARM}", files={"m.py": on_arm})
     assert names(compare_folders(tmp_path)) == ["name-removed:m.sve"]
 
@@ -108,16 +111,16 @@ def test_each_platforms_wheel_is_compared_with_its_own(tmp_path):
     ("requirement", "lost"), [("core", []), ("core; extra == 'a'", ["module-removed:m"])]
 )
 def test_a_module_may_move_to_a_required_sibling(tmp_path, requirement, lost):
-    make_wheel(tmp_path / "old", files={"m.py": "f = 1"})
+    make_wheel(tmp_path / "old", files={"m.py": classes("f")})
     make_wheel(tmp_path / "old", name="plugin")
     make_wheel(tmp_path / "new", "1.1", fields=f"Requires-Dist: {requirement}\n")
-    make_wheel(tmp_path / "new", "1.1", name="core", files={"m.py": "f = 1"})
+    make_wheel(tmp_path / "new", "1.1", name="core", files={"m.py": classes("f")})
     others = ["distribution-removed:plugin", "distribution-added:core"]
     assert names(compare_folders(tmp_path)) == [*lost, *others]
 
 
 def test_a_renamed_distribution_is_still_compared(tmp_path):
-    make_wheel(tmp_path / "old", name="tiny_cu12", files={"m.py": "f = 1"})
+    make_wheel(tmp_path / "old", name="tiny_cu12", files={"m.py": classes("f")})
     make_wheel(tmp_path / "new", "1.1", name="tiny_cu13", files={"m.py": ""})
     found = breaks(compare_folders(tmp_path))
     assert {"name-removed:m.f", "distribution-removed:tiny-cu12"} < set(found)
@@ -138,7 +141,7 @@ def test_a_break_needs_a_major_version_or_below_1_a_minor_one(old, new, status):
 
 @pytest.mark.parametrize("entry", ["name-removed:pkg.f", "name-removed", "*:pkg.*"])
 def test_an_allowed_break_is_still_listed_and_a_stale_entry_is_named(tmp_path, entry):
-    result = compare_files(tmp_path, "f = 1", "g = 1", allow=(entry, "name-added:pkg.g"))
+    result = compare_files(tmp_path, classes("f"), classes("g"), allow=(entry, "name-added:pkg.g"))
     assert (result.status, result.stale) == ("passed", ("name-added:pkg.g",))
     assert [change.accepted for change in result.changes] == [True, False]
 
@@ -198,12 +201,12 @@ def test_the_manual_has_a_row_for_each_break_and_names_each_addition():
 
 
 def test_the_command_needs_no_config_and_its_status_follows_the_versions(tmp_path):
-    files = {"m.py": "f = 1", "a\n::error::\x1b[2J.h": ""}
+    files = {"m.py": classes("f"), "include/a\n::error::\x1b[2J.h": ""}
     old = make_wheel(tmp_path / "é 1", files=files).path
-    make_wheel(tmp_path / "minor", "1.1", files={"m.py": "g = 1"})
-    make_wheel(tmp_path / "major", "2.0", files={"m.py": "g = 1"})
+    make_wheel(tmp_path / "minor", "1.1", files={"m.py": classes("g")})
+    make_wheel(tmp_path / "major", "2.0", files={"m.py": classes("g")})
     assert cli.run("compare", old, "minor", cwd=tmp_path, status=1).stdout.splitlines() == [
-        *("Removed:", "  name-removed:m.f", "  header-removed:a ::error::.h"),
+        *("Removed:", "  name-removed:m.f", "  header-removed:include/a ::error::.h"),
         *("Added:", "  name-added:m.g"),
         "API failed: 2 breaks since 1.0, so 1.1 would have to be 2.0",
     ]
