@@ -32,7 +32,7 @@ def main() -> int:
         root = Path(scratch)
         (root / ".git").mkdir()  # By this, actionlint finds the root.
         shutil.copytree(Path(__file__).parents[1] / ".github", root / ".github")
-        for name, text in workflows.callers("some/project", _SOURCE).items():
+        for name, text in workflows.callers("some/project", _SOURCE, {}).items():
             (root / name).write_text(text, encoding="utf-8")
         zizmor = Path(sysconfig.get_path("scripts"), "zizmor")
         options = ["--offline", "--strict-collection", "--quiet"]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -107,6 +108,26 @@ def editable(root: Path, scratch: Path, cache: Path) -> list[Row]:
     return [*rows, ("Edit a C++ file, and import", figure, "1 s more", ours - peer < 1)]
 
 
+def large_editable(scratch: Path) -> Row:
+    """2,500 modules in the package, and 2,500 headers that a glob gives to the extension."""
+    names = [f"{number // 50}/{number % 50}" for number in range(2500)]
+    files = {f"tiny/p{name.replace('/', '/m')}.py": "" for name in names}
+    files |= {f"headers/{name}.h": "" for name in names}
+    root = projects.write_tiny(scratch / "large", files, pythons=[backend.PYTHON])
+    projects.edit(root / "BUILD.bazel", '["ext.c"]', '["ext.c"] + glob(["headers/**"])')
+    cli.run("toolchains.lock", cwd=root)
+    installed, in_place = (
+        backend.install(
+            backend.call(hook, root, root.with_name(f"large-{hook}")), scratch / hook / "large"
+        )
+        for hook in ("build_wheel", "build_editable")
+    )
+    ours, peer, figure = compare(
+        41, *(partial(run, one, "-c", "import tiny", cwd=scratch) for one in (in_place, installed))
+    )
+    return "The same with 5,000 source files", figure, "50 ms more", ours - peer < 0.05
+
+
 def main() -> None:
     with caches.scratch_cache() as cache, tempfile.TemporaryDirectory() as name:
         os.environ["WHEELYARD_CACHE"] = str(cache)
@@ -117,6 +138,7 @@ def main() -> None:
         cli.commit_all(root)
         rows = [repeated_install(root, scratch, cache), isolated_install(root, scratch)]
         rows += editable(root, scratch, cache)
+        rows.insert(-1, large_editable(scratch))
     report(rows)
 
 

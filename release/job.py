@@ -72,6 +72,7 @@ class Contents:
     """The members that repair added."""
     bundled_from: Sequence[Path] = ()
     bazel_flags: tuple[str, ...] = ()
+    keeps_symbols: bool = False
     runfiles: Mapping[str, str] = field(default_factory=dict)
     """The `data` files of its binaries and their dependencies, and the target that has each."""
     sources: Sequence[Path] = ()

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
+from wheelyard.core import instruments
 from wheelyard.core import project as projects
 from wheelyard.core.config_tables import Publish
 from wheelyard.core.project import Policy
+from wheelyard.release import coverage
 from wheelyard.release.audit import stage as audit
 from wheelyard.release.build import bazel_tests, collect, packing, version_check
 from wheelyard.release.build.builder import Builder
@@ -52,6 +54,15 @@ class Published:
     uploaded: "Uploaded | None"
     api: Comparison | None
     dist_files: Sequence[DistFile] = ()
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The Bazel tests of each platform, any instrumented wheels, and what their tests reached."""
+
+    tests: Mapping[str, Check]
+    wheels: Sequence[DistFile]
+    covered: coverage.Coverage | None
 
 
 def release(request: Request, target: Target) -> Published:
@@ -141,9 +152,21 @@ def list_files(request: Request, version: Version | None) -> dict[str, list[str]
         return {wheel.path.name: zip_reader.names_in(wheel.path) for wheel in wheels}
 
 
-def test(request: Request, version: Version | None) -> dict[str, Check]:
+def test(request: Request, version: Version | None, targets: Sequence[str]) -> Tested:
     with open_run(request, Strictness.TESTS) as run:
-        return bazel_tests.run_all(run.builders, version, run.report)
+        tests = bazel_tests.run_all(run.builders, version, run.report, targets)
+        return Tested(tests, (), _coverage(request, run))
+
+
+def build_instrumented(request: Request, version: Version | None, *, with_tests: bool) -> Tested:
+    """Its wheels are for the wheel test alone. They would fail the audit, and so any `publish`."""
+    with open_run(request, Strictness.WHEELS) as run:
+        tests = bazel_tests.run_all(run.builders, version, run.report) if with_tests else {}
+        built = [(job, _make_wheel(one, job, version)) for one in run.builders for job in one.jobs]
+        wheels = [packing.describe(job, wheel, tests) for job, wheel in built]
+        pairs = zip(run.jobs, wheels, strict=True)
+        tested = [wheel_test.run(job, wheel, wheels, run.report) for job, wheel in pairs]
+        return Tested(tests, output.move(tested, request.out), _coverage(request, run))
 
 
 def for_installer(toolchain: Toolchain, version: Version | None) -> Path:
@@ -166,6 +189,11 @@ def choose_version(preflight: Preflight) -> Version | None:
             for builder, wheel in run.with_sdists(packed):
                 packed.append(sdist.pack(builder, wheel, run.ledger))
     return preflight.repeated_or_next(version, packed)
+
+
+def _coverage(request: Request, run: Run) -> coverage.Coverage | None:
+    is_wanted = request.instrument == instruments.COVERAGE
+    return coverage.report(run.project, run.builders) if is_wanted else None
 
 
 def _make_wheel(builder: Builder, job: Job, version: Version | None) -> DistFile:

@@ -11,11 +11,13 @@ from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.bazel.invocation import Invocation
 from wheelyard.bazel.locked import Bazel
-from wheelyard.core import console, installed
+from wheelyard.core import console, installed, instruments
 from wheelyard.core.checkout import Checkout
-from wheelyard.core.errors import BuildError, CheckError
+from wheelyard.core.errors import BuildError, CheckError, UsageError
 from wheelyard.core.matrix import Build, first_of_each_platform, select
+from wheelyard.core.platforms import host_arch
 from wheelyard.core.project import Project
+from wheelyard.release import coverage
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.dist import output
 from wheelyard.release.dist.files import DistFile
@@ -39,14 +41,25 @@ class Request:
     included: Sequence[Path] = ()
     """Folders of files that other jobs made. They do not make the checkout dirty."""
     out_option: Path | None = None
+    instrument: str = ""
+    """A sanitizer, or "coverage"."""
 
     @property
     def out(self) -> Path:
+        if self.instrument:  # Not among the wheels that can be published.
+            return self.out_option or self.project.artifacts / self.instrument / "wheels"
         return self.out_option or self.project.root / "dist"
 
     @property
     def builds(self) -> list[Build]:
-        return select(self.project.config.matrix, self.only)
+        selected = select(self.project.config.matrix, self.only)
+        if not self.instrument:
+            return selected
+        if not (native := [one for one in selected if one.platform.arch == host_arch()]):
+            problem = f"none of the selected builds is for {host_arch()}"
+            raise UsageError(problem, "Sanitizers and coverage do not run under qemu.")
+        # Builds share the paths of their objects, which coverage reads at the end.
+        return native[:1] if self.instrument == instruments.COVERAGE else native
 
     @cached_property
     def checkout(self) -> Checkout | None:
@@ -102,7 +115,9 @@ def open_run(request: Request, strictness: Strictness) -> Iterator[Run]:
         builds = first_of_each_platform(builds)
     with workdir.locked(project), junit.collecting(project) as report:
         ledger = request.ledger(strictness)
-        toolchains = locked.for_builds(project, builds, request.bazel_arguments)
+        if request.instrument == instruments.COVERAGE:
+            coverage.forget(project)
+        toolchains = locked.for_builds(project, builds, request.bazel_arguments, request.instrument)
         builders = [Builder(toolchain, ledger) for toolchain in toolchains]
         for builder in builders:  # Find a wrong path in the config before the long steps.
             builder.source_members()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from wheelyard.core import files, nvidia
+from wheelyard.core import files, instruments, nvidia
 from wheelyard.core.config import DistributionConfig
 from wheelyard.core.config_tables import Cuda, Glibc
 from wheelyard.core.frameworks import Entry
@@ -60,7 +60,9 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
 
     def cxx_runtime(self, platform: Platform) -> Component:
         """The libraries that the compiler adds to a link: libstdc++, OpenMP and so on."""
-        platform, mode = platform.prebuilt, self.config.cxx_runtime
+        platform, mode = platform.prebuilt, str(self.config.cxx_runtime)
+        if self.config.instrument in instruments.SANITIZERS:
+            mode = "sanitized"
         if mode == "system" and platform.glibc < SYSTEM_LIBSTDCXX_FROM:
             mode = "static"  # Only build tools can have such a platform.
         made_from = [self.gcc(platform.arch), self._prebuilt_sysroot(platform)]
@@ -146,6 +148,10 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
         )
         return Component("cuda", cuda.version, self.host, specs)
 
+    def cuda_sanitizer(self, cuda: Cuda) -> Component:
+        specs = (f"cuda-version {cuda.version}.*", "cuda-sanitizer-api")
+        return Component("cuda-sanitizer", cuda.version, self.host, specs)
+
     def cudart(self, cuda: Cuda, arch: Arch) -> Component:
         """The component that provides the CUDA runtime for `arch`."""
         if arch == self.host:
@@ -215,7 +221,8 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
         platform = self.host_platform
         is_built = bool(self.config.glibc_of(platform).source)
         sysroot = self._prebuilt_sysroot(platform) if is_built else self.sysroot(platform)
-        return [self.gcc(self.host), sysroot, self.cxx_runtime(platform), *self._clang()]
+        plain = replace(self, config=msgspec.structs.replace(self.config, instrument=""))
+        return [self.gcc(self.host), sysroot, plain.cxx_runtime(platform), *self._clang()]
 
     def compiler(self, platform: Platform) -> list[Component]:
         if self.config.uses_project_compiler:
@@ -261,12 +268,19 @@ class Components:  # pylint: disable=too-many-public-methods  # One for each kin
     def to_run(self, build: Build) -> list[Component]:
         sysroot = self._prebuilt_sysroot(build.platform.prebuilt)
         runner, hook = self.runner(build.platform.arch), self.exec_hook(build.platform)
-        return [sysroot, self.python(build), runner, *hook]
+        sanitizers = self.shared_libraries(build.platform)[:1] if self.config.instrument else []
+        return [sysroot, self.python(build), runner, *hook, *sanitizers]
 
     def tools_build(self, build: Build) -> Build:
         """The build's Python for the host, on which its build tools run."""
         is_native = build.platform.arch == self.host
         return build if is_native else replace(build, platform=self.host_platform)
+
+
+def optional_components(project: Project, host: Arch) -> list[Component]:
+    """Those that locking adds if it can, and that only a rare task needs."""
+    configs = (one.config for one in project.distributions)
+    return [Components(one, host).cuda_sanitizer(one.cuda) for one in configs if one.cuda]
 
 
 def all_components(project: Project, host: Arch) -> list[Component]:

@@ -141,6 +141,7 @@ RECIPES = {
     "glibc-tools": Recipe(_conda(), 3),
     "python": Recipe(_conda(prefixes.mark_bytecode_unchecked, unused=_PYTHON), 3),
     "cuda": Recipe(_conda(prefixes.link_cuda_runtime, _for_bazel, unused=_CUDA), 4),
+    "cuda-sanitizer": Recipe(_conda()),
     "cudart": Recipe(_wheels({".": "nvidia/*/lib/*.a"}), 3, _lock_cudart),
     "cuda-libraries": Recipe(
         _wheels({"include": "nvidia/*/include/*", "lib": "nvidia/*/lib/*.so*"}),

@@ -39,6 +39,10 @@ on:
         description: Let a public repository's artifacts hold symbols that are not published with the wheels.
         type: boolean
         default: false
+      sanitizers:
+        description: A JSON list of sanitizers to test with, such as ["address", "undefined"].
+        type: string
+        default: "[]"
       keep:
         description: Keep this many of the newest nightlies.
         type: number
@@ -69,6 +73,35 @@ jobs:
       gpu-builds: ${{ inputs.gpu-builds }}
       cache: ${{ inputs.cache }}
       public-symbols: ${{ inputs.public-symbols }}
+
+  # A finding fails the run, but holds no nightly back.
+  sanitize:
+    name: Sanitize ${{ matrix.sanitizer }}
+    if: inputs.sanitizers != '[]'
+    runs-on: ${{ inputs.runner }}
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        sanitizer: ${{ fromJSON(inputs.sanitizers) }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          fetch-depth: 0 # To get the tags.
+          lfs: true
+          persist-credentials: false
+          submodules: recursive
+      - uses: $/.github/actions/setup
+        with:
+          project: ${{ inputs.project }}
+          cache: ${{ inputs.cache && matrix.sanitizer || '' }}
+      - name: Test with the sanitizer
+        shell: bash
+        working-directory: ${{ inputs.project }}
+        env:
+          JOB_SANITIZER: ${{ matrix.sanitizer }}
+        run: wheelyard build --test --nightly --sanitize="$JOB_SANITIZER"
 
   prune:
     name: Prune

@@ -1,10 +1,11 @@
-"""Write the GitHub Actions job summary of a release, or of an API comparison."""
+"""Write the GitHub Actions job summary of a release, an API comparison or coverage."""
 
 import textwrap
 
 from wheelyard.ci.github import actions, markdown
 from wheelyard.core import console
 from wheelyard.release.compare.changes import Comparison
+from wheelyard.release.coverage import Coverage
 from wheelyard.release.dist.record import Record, Status
 from wheelyard.release.pipeline import Published
 
@@ -39,6 +40,14 @@ def add_comparison(result: Comparison) -> None:
     _write(lines)
 
 
+def add_coverage(coverage: Coverage) -> None:
+    """The total comes first, and then the files with the most lines that were not reached."""
+    *files, total = coverage.files
+    shown = sorted(files, key=lambda one: one.reached - one.lines)[:_CHANGES_SHOWN]
+    rows = (_cells([_code(one.file), *one.cells[1:]]) for one in (total, *shown))
+    _write(["", "### Coverage", "", "| File | Lines reached | Share |", "|---|--:|--:|", *rows])
+
+
 def _write(lines: list[str]) -> None:
     try:
         actions.add_to_summary("\n".join(lines))
@@ -52,7 +61,10 @@ def _row(record: Record) -> str:
         ", ".join(_code(check.name) for check in record.checks if check.status == status)
         for status in (Status.PASSED, Status.NOT_RUN)
     )
-    cells = (_code(record.wheel), console.size(record.size), *checks)
+    return _cells([_code(record.wheel), console.size(record.size), *checks])
+
+
+def _cells(cells: list[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 

@@ -39,10 +39,6 @@ def add(
             excluded.setdefault(reason, []).append(test.label)
     native = _patterns(detected, tests, unrunnable)
     emulated = _patterns(detected, tests, unrunnable + native_only)
-    unloaded = [
-        *(f"//{one}" for one in sorted(targets.broken_packages)),
-        *sorted(targets.missing_labels),
-    ]
     # An outage must not leave tests out for good.
     write = draft.suggest if targets.error else draft.set
     if native != list(ALL_TESTS):
@@ -51,11 +47,7 @@ def add(
         if arch != host_arch() and emulated != native:
             write(f"per-platform.{platform}.tests", emulated)
     if targets.error:
-        draft.questions.append(
-            f"Bazel cannot load {short_list(unloaded) or 'every target'}: {targets.error} If that "
-            "will pass, remove this config and run init again. If not, check the wheel's files, "
-            "and set `tests`."
-        )
+        draft.questions.append(_question(detected))
     draft.notes += [
         f"Some tests are excluded, because {why}: {short_list(labels)}."
         for why, labels in excluded.items()
@@ -111,6 +103,16 @@ def _uses_pip(closure: Sequence[Rule], settings: ProjectFiles) -> bool:
 def _is_broken(rule: Rule, targets: Targets) -> bool:
     local = (label for label in (rule.label, *rule.inputs) if label.startswith("//"))
     return any(label[2:].partition(":")[0] in targets.broken_packages for label in local)
+
+
+def _question(detected: Detection) -> str:
+    targets = detected.targets
+    packages = (f"//{one}" for one in sorted(targets.broken_packages))
+    unloaded = short_list([*packages, *sorted(targets.missing_labels)]) or "every target"
+    return (
+        f"Bazel cannot load {unloaded}: {targets.error} If that will pass, remove this config and "
+        "run init again. If not, check the wheel's files, and set `tests`."
+    )
 
 
 def _patterns(detected: Detection, tests: Sequence[Rule], excluded: Sequence[Rule]) -> list[str]:

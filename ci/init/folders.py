@@ -22,7 +22,7 @@ def entries(members: Places, sources: Sources) -> dict[PurePosixPath, PurePosixP
     """A folder is one entry if its files come from one, so that a new file is packed too."""
     found: dict[PurePosixPath, PurePosixPath] = {}
     for place, source in sorted(members.items()):
-        if not found.keys().isdisjoint(place.parents):
+        if any(one in found for one in place.parents):
             continue
         for folder in reversed(place.parents[:-1]):
             depth = len(place.relative_to(folder).parts)

@@ -11,7 +11,7 @@ from wheelyard.ci.init.sources import Sources, is_test_file
 from wheelyard.ci.init.targets import Rule, Targets, path_of
 
 
-class Layout:
+class Layout:  # pylint: disable=too-many-instance-attributes  # Most are its results.
     """The contents of a wheel from `files`. Each file goes where the project's imports look for it.
 
     `name` is the distribution name, if the project declares one. With `own`, its sources are

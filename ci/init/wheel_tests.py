@@ -63,12 +63,15 @@ def _packed_tests(detected: Detection) -> list[str]:
     sources, targets = detected.sources, detected.targets
     py_tests = (rule for rule in targets.below(sources.folder) if rule.kind == "py_test")
     py_test_sources = set(targets.source_files(py_tests))
-    return [
-        ".".join(path.relative_to(package.parent).with_suffix("").parts)
+    found = (
+        path.relative_to(package.parent)
         for package in sources.packages
         for path in sources.below(package)
         if is_test_file(path) or path in py_test_sources
-    ]
+    )
+    own = detected.own_build
+    packed = (one for one in found if not own or own.failure or one in own.members)
+    return [".".join(path.with_suffix("").parts) for path in packed]
 
 
 def _pytest_config_files(settings: ProjectFiles) -> list[str]:

@@ -90,7 +90,6 @@ def _loader_problems(
     lookups = loader.load_all(binaries)
     reachable = {lookup.found for lookup in lookups}
     by_name = {one.soname: one for one in binaries} | {one.file_name: one for one in binaries}
-    pythons = pythons_of(wheel.tags)
     own_folders = {folder_of(binary.name) for binary in binaries}
     for lookup in lookups:
         name, library = lookup.binary.name, lookup.library
@@ -103,17 +102,17 @@ def _loader_problems(
         elif provider := by_name.get(library):
             # Whoever loads a plain library can load its libraries first.
             may_be_preloaded = provider in reachable or lookup.root.is_plain_library
-            yield _unreachable_library(lookup, provider, may_be_preloaded, pythons)
+            yield _unreachable_library(lookup, provider, may_be_preloaded, pythons_of(wheel.tags))
         elif package := nvidia.package_of(library):
-            yield from _nvidia_problems(lookup, package, requirements, pythons)
+            yield from _nvidia_problems(lookup, package, requirements, pythons_of(wheel.tags))
         elif policies.matches(library, policies.LIBPYTHON):
             cause = f"needs {library}, which many Pythons do not have"
             yield Problem(name, cause, "Do not link an extension to libpython")
         elif dependency := _dependency_in(outside, requirements):
             cause = f"needs {library}, and looks for it in the dependency {dependency}"
             yield Problem(name, cause, f"If it is there, {_DECLARE}", is_warning=True)
-        elif package_name := _loaded_by(library, requirements):
-            cause = f"needs {library}, so it loads only after {package_name} is imported"
+        elif dependency := _loaded_by(library, requirements):
+            cause = f"needs {library}, so it loads only after {dependency} is imported"
             yield Problem(name, cause, f"Add its folder to the RUNPATH, or {_DECLARE}", True)
         else:
             cause = f"needs {library}, which is neither in the wheel nor allowed by {tag}"

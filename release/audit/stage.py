@@ -11,6 +11,7 @@ from wheelyard.release.audit import (
     cpu,
     cuda,
     extensions,
+    instrumented,
     manylinux,
     native,
     python_headers,
@@ -21,6 +22,7 @@ from wheelyard.release.audit.cuda import CudaOptions
 from wheelyard.release.dist.files import DistFile, require_no_failure
 from wheelyard.release.elf import symbols
 from wheelyard.release.job import Job
+from wheelyard.release.wheel import zip_reader
 from wheelyard.release.wheel.unpack import unpack
 
 
@@ -36,6 +38,7 @@ def audit(
     with unpack(wheel.path) as unpacked:
         linked = [binary for binary in unpacked.binaries if binary.is_linked and binary.arch]
         checks = [
+            instrumented.check(zip_reader.names_in(wheel.path), linked) if is_portable else None,
             contents.check(wheel, unpacked, max_bytes),
             manylinux.check(wheel, unpacked) if has_policy else None,
             rpath.check(linked, wheel.tags)

@@ -39,6 +39,8 @@ class Builder:
         self.tracer = tracer or Tracer()
         self.scratch = workdir.external_scratch(self.distribution.project)
         """The folder for Python environments and `bazel` scripts."""
+        self.counters: list[Path] = []
+        """The folders in which tests have left coverage's counters."""
         self._python = functools.cache(self._make_python)
 
     @functools.cached_property
@@ -100,26 +102,38 @@ class Builder:
         compilers = self._folder(job.build, "compilers")
         variables = self.toolchain.write_compiler(compilers, job.build.platform)
         job = replace(job, env=variables | dict(job.env))
-        with self.tracer.command():
-            self._run("command", Command(config.command, config.requires), job, step)
-        self.tracer.add_command(config.command)
-        self.tracer.add_inputs(Inputs(for_commands.take_inputs(compilers)))
-        events = self.bazel.trace_shim(job, self._folder(job.build, "bin"))
+        try:
+            with self.tracer.command():
+                self._run("command", Command(config.command, config.requires), job, step)
+            self.tracer.add_command(config.command)
+            self.tracer.add_inputs(Inputs(for_commands.take_inputs(compilers)))
+            events = self.bazel.trace_shim(job, self._folder(job.build, "bin"))
+        finally:
+            self.tracer.end_command()
         return sorted(path for path in out.rglob("*") if path.is_file()), events
+
+    def command_line(self, command: Command, job: Invocation) -> tuple[list[str], dict[str, str]]:
+        """Its words, and the variables to add."""
+        value_of = self._values(job.build, job.version, command.requires)
+        python = self._python(job.build, command.requires)
+        folders = (
+            self._folder(job.build, "bin"),
+            python.parent,
+            self._folder(job.build, "compilers"),
+        )
+        path = [*map(str, folders), job.env.get("PATH") or os.environ.get("PATH", os.defpath)]
+        words = [placeholders.fill(word, value_of) for word in command.command]
+        return words, {**job.env, "PATH": os.pathsep.join(path)}
 
     def _run(self, key: str, command: Command, job: Invocation, step: console.Step) -> None:
         python, shims = self._python(job.build, command.requires), self._folder(job.build, "bin")
         packages = venv.site_packages_of(python, job.build) if command.requires else None
         self.bazel.write_shim(job, shims, step, packages)
-        value_of = self._values(job.build, job.version, command.requires)
-        words = [placeholders.fill(word, value_of) for word in command.command]
-        folders, unwanted = [shims, python.parent], [*_HOST_PYTHON_VARIABLES]
+        words, variables = self.command_line(command, job)
+        unwanted = [*_HOST_PYTHON_VARIABLES]
         if key == "command" and not self.distribution.config.uses_project_compiler:
-            folders.append(self._folder(job.build, "compilers"))
             unwanted += for_commands.HOST_VARIABLES
-        env = {name: value for name, value in os.environ.items() if name not in unwanted}
-        env |= job.env
-        env["PATH"] = os.pathsep.join([*map(str, folders), env.get("PATH", os.defpath)])
+        env = {name: one for name, one in os.environ.items() if name not in unwanted} | variables
         job.logs.mkdir(parents=True, exist_ok=True)
         log = job.logs / f"{key}.log"
         log.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from packaging.version import Version
 from wheelyard.bazel import repositories, workdir
 from wheelyard.bazel.events import Events
 from wheelyard.bazel.invocation import Invocation
+from wheelyard.core import instruments
 from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Distribution
 from wheelyard.release.build import adoption, contents, cpu_flags, omissions, stubs
@@ -27,7 +28,13 @@ def run(builder: Builder, job: Job, version: Version | None) -> Contents:
     else:
         assert version, "a distribution made of `files` has a [project] table"
         built = _from_files(builder, job, version)
-    return replace(built, dist_info=built.dist_info.requiring(job.requirements))
+    info, config = built.dist_info.requiring(job.requirements), job.distribution.config
+    if config.instrument:
+        info = replace(info, files={**info.files, instruments.MARKER: config.instrument.encode()})
+    keeps_symbols = bool(
+        job.toolchain.bazel_arguments and built.bazel_flags
+    ) and builder.bazel.is_asked_to_debug(builder.bazel_job(job.plan.build, version, job.logs))
+    return replace(built, dist_info=info, keeps_symbols=keeps_symbols)
 
 
 def _from_files(builder: Builder, job: Job, version: Version) -> Contents:

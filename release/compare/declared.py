@@ -56,8 +56,10 @@ class Declarations:
             return False
         if not above:
             return not _INTERNAL.fullmatch(last)
-        if not self.has_module(above):
-            return False
+        return self.has_module(above) and self._has_submodule(above, last)
+
+    def _has_submodule(self, above: str, last: str) -> bool:
+        name = f"{above}.{last}"
         parent, own = self._space.source(above), self._space.source(name)
         is_hidden = (
             last in parent.module.members

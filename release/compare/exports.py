@@ -61,10 +61,8 @@ class Exports:
                 yield ast.Constant(name)
             case ast.Call(ast.Attribute(ast.Constant(str() as text), "split"), []):
                 yield from map(ast.Constant, text.split())
-            case ast.Name("__all__"):
-                pass
-            case ast.Name(name) as entry if name in seen[-1:]:  # It imports another's `__all__`.
-                yield entry
+            case ast.Name(name) as entry if name in ("__all__", *seen[-1:]):
+                yield from [entry] * (name != "__all__")  # It imports another's `__all__`.
             case ast.Name(name) if name in self._values and name not in seen:
                 parts, seen = list(self._values[name]), (*seen, name)
             case ast.List(inner) | ast.Tuple(inner) | ast.Set(inner):

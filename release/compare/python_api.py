@@ -43,8 +43,9 @@ def compare(
         for name in _outermost(removed):
             change = Change.of(Kind.MODULE_REMOVED, name)
             inner = (one for one in removed if f"{one}.".startswith(f"{name}."))
-            is_declared = any(map(walk.declared.has_module, inner))
-            yield change if is_declared else change.in_doubt(UNDECLARED)
+            yield (
+                change if any(map(walk.declared.has_module, inner)) else change.in_doubt(UNDECLARED)
+            )
         yield from walk.run(public - removed)
         for space, names in zip(spaces, (before, after), strict=True):
             for name in sorted(names):
@@ -52,10 +53,14 @@ def compare(
         yield from _unreadable(spaces, exclude)
         yield from _compare_stubs(old, new, public - removed, exclude)
     for side, modules in zip(own, (old, new), strict=True):
-        for key in sorted(side.compiled.keys() - side.sources.keys() - side.stubs.keys()):
-            name = key.removesuffix(".__init__")
-            if modules.compiled[key] is None and name in before & after:
-                yield NotRun(name, _NOT_RECORDED)
+        yield from _not_recorded(side, modules, before & after)
+
+
+def _not_recorded(own: Modules, installed: Modules, compared: set[str]) -> Findings:
+    for key in sorted(own.compiled.keys() - own.sources.keys() - own.stubs.keys()):
+        name = key.removesuffix(".__init__")
+        if installed.compiled[key] is None and name in compared:
+            yield NotRun(name, _NOT_RECORDED)
 
 
 def _outermost(modules: set[str]) -> list[str]:

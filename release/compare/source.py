@@ -165,11 +165,14 @@ class _Bindings(griffe.Extension):
         if isinstance(node, _FUNCTIONS):
             _simplify(node)
         elif not isinstance(node, ast.ClassDef):
-            for block in (node, *getattr(node, "handlers", ())):
-                for part in ("body", "orelse", "finalbody"):
-                    if hasattr(block, part):
-                        setattr(block, part, self._rewrite(getattr(block, part)))
+            self._rewrite_blocks(node)
         yield node
+
+    def _rewrite_blocks(self, node: ast.stmt) -> None:
+        for block in (node, *getattr(node, "handlers", ())):
+            for part in ("body", "orelse", "finalbody"):
+                if hasattr(block, part):
+                    setattr(block, part, self._rewrite(getattr(block, part)))
 
     def _imports_what_exists(self, node: ast.stmt) -> bool:
         """A pure wheel lacks the extension, so there its fallback is what users get."""

@@ -126,7 +126,7 @@ class _Releases:
             yield from _within(name, found)
         if len(before) == len(after) == 1 and before.keys() != after.keys():  # It was renamed.
             renamed = self._compare_distribution(self._old, [*self._new, *unbuilt], self._new)
-            yield from _within(next(iter(after)), renamed)
+            yield from _within(min(after), renamed)
 
     def _compare_distribution(
         self, old: Sequence[Input], planned: Sequence[Input], built: Sequence[Input]

@@ -196,6 +196,9 @@ class Walk:
                 if after.unknown:
                     change = change.in_doubt(f"{min(after.unknown)} may supply it")
                 self._note((Kind.NAME_REMOVED, id(member)), before, change)
+        self._note_additions(pair, before, after)
+
+    def _note_additions(self, pair: _Pair, before: Hierarchy, after: Hierarchy) -> None:
         for name in after.public_names:
             if not (
                 before.has(name) or is_excluded(subject := f"{pair.path}.{name}", self._exclude)

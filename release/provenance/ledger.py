@@ -23,6 +23,7 @@ from wheelyard.release.provenance import copies
 from wheelyard.release.provenance.generated import Generated
 from wheelyard.release.provenance.origin import NO_COMMIT, Origin
 from wheelyard.release.provenance.paths import Resolver, is_in_destination, named_in
+from wheelyard.release.provenance.rewrites import Rewrites
 
 
 class Strictness(IntEnum):
@@ -50,11 +51,12 @@ class Ledger(Tracer):
         self._project, self.checkout, self._outputs = project, checkout, outputs
         self._strictness = strictness
         files.make_output_folder(project.artifacts)
-        self._resolver, self._cache = Resolver(), files.cache_folder()
+        self._resolver = Resolver()
         self._dirty: dict[object, str] = {} if checkout else {None: NO_COMMIT}
         self._read: dict[Path, int] = {}
         """The ctime of each input when it was compared."""
         self._pointers: set[Path] = set()
+        self._rewrites = Rewrites(project.workspace)
         self._bazel_links_inputs = False
         self._started = files.now(project.artifacts)
         written = Generated(project, None)
@@ -152,9 +154,15 @@ class Ledger(Tracer):
             self._compare(path)
             if not was_read:  # It may never be read, and the command may rewrite it.
                 self._read.pop(path, None)
+        for path in self._rewrites.paths:
+            self._require_unchanged(path)
+            self._compare(path)
         self._stop_if_dirty()
-        with self._generated.by_command():
+        with self._generated.by_command(), self._rewrites.by_command():
             yield
+
+    def end_command(self) -> None:
+        self._rewrites.undo()
 
     def add_packed(self, members: Iterable[Path], bin_folders: Sequence[Path]) -> None:
         if self.checkout:
@@ -184,7 +192,7 @@ class Ledger(Tracer):
 
     def _uncommitted(self) -> list[Path]:
         assert self.checkout
-        skipped = (*self._outputs, self._project.artifacts, self._cache)
+        skipped = (*self._outputs, self._project.artifacts, files.cache_folder())
         return copies.uncommitted(self.checkout, self._project.checkout, skipped)
 
     def _add_copied_by_script(self, written: Sequence[Path]) -> None:
@@ -210,7 +218,7 @@ class Ledger(Tracer):
         changed, is_tracked = files.ctime(path), bool(self.checkout and self.checkout.has(path))
         if self._strictness == Strictness.TESTS or self._is_ours(path):
             return
-        if self._generated.explains(path, is_tracked=is_tracked):
+        if self._generated.explains(path, is_tracked=is_tracked) or self._rewrites.explains(path):
             return
         if changed and self._bazel_links_inputs:  # A new hard link changes the ctime.
             changed = path.lstat().st_mtime_ns
@@ -220,12 +228,14 @@ class Ledger(Tracer):
             raise BuildError(
                 f"{self._name(path)} changed while wheelyard ran, "
                 "so the tests and the wheels may not be of the same sources",
-                "Nothing was kept or published. Run the command again.",
+                "Nothing was kept or published. Run the command again. "
+                "If the build itself writes the file, have it write a git-ignored one.",
             )
 
     def _compare(self, path: Path) -> None:
         changed = files.ctime(path)
-        if self._is_ours(path) or (changed is not None and self._read.get(path) == changed):
+        is_compared = changed is not None and self._read.get(path) == changed
+        if is_compared or self._is_ours(path) or self._rewrites.explains(path):
             return
         if changed is not None:
             self._read[path] = changed
@@ -255,9 +265,9 @@ class Ledger(Tracer):
     def _is_ours(self, path: Path) -> bool:
         """The cache has the locked toolchains. The repository may lie in it, or it in that."""
         top = self.checkout.top if self.checkout else self._project.workspace
-        if top.is_relative_to(self._cache) and path.is_relative_to(top):
+        if top.is_relative_to(files.cache_folder()) and path.is_relative_to(top):
             return False
-        return path.is_relative_to(self._cache)
+        return path.is_relative_to(files.cache_folder())
 
     def _note(self, path: Path, difference: Difference) -> None:
         line = self._line(path, difference.value)

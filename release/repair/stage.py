@@ -43,7 +43,7 @@ def run(job: Job, contents: Contents) -> Contents:
         requirements=contents.dist_info.requirements,
         compiler_libraries=CompilerLibraries.of(toolchain.linker(platform), project, name),
         is_native=not toolchain.is_portable,
-        objcopy=toolchain.objcopy(platform),
+        objcopy=None if contents.keeps_symbols else toolchain.objcopy(platform),
         patchelf=toolchain.patchelf,
         scratch=workdir.scratch(project) / "repaired",
         debug_folder=job.logs / "debug",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from wheelyard.core import console, process
+from wheelyard.core import console, instruments, process
 from wheelyard.core.errors import CheckError
 from wheelyard.core.matrix import Build
 from wheelyard.toolchains.locked_tools import LockedTools
@@ -50,6 +50,8 @@ class Environment:
     build: Build
     tools: LockedTools
     sysroot: Path
+    output: Path
+    """Where an instrumented process leaves its findings or counters."""
 
     @property
     def work(self) -> Path:
@@ -57,7 +59,12 @@ class Environment:
 
     @property
     def variables(self) -> dict[str, str]:
-        return venv.variables(self._python, self.folder / "home")
+        output = (
+            {instruments.OUTPUT: str(self.output)}
+            if self.tools.components.config.instrument
+            else {}
+        )
+        return venv.variables(self._python, self.folder / "home") | output
 
     @property
     def library_folders(self) -> list[Path]:

@@ -1,8 +1,9 @@
 """Merge the reports of the Bazel tests and the wheel tests into one JUnit file."""
 
+import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -18,14 +19,19 @@ class Tally:
     passed: int = 0
     failed: int = 0
     not_run: int = 0
+    flaky: int = 0
+    """Test programs that passed only on a retry. Their cases also count as passed."""
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.passed + other.passed, self.failed + other.failed, self.not_run + other.not_run
-        )
+        return Tally(*map(operator.add, astuple(self), astuple(other)))
 
     def __str__(self) -> str:
-        counts = {"passed": self.passed, "failed": self.failed, "not run": self.not_run}
+        counts = {
+            "passed": self.passed,
+            "failed": self.failed,
+            "not run": self.not_run,
+            "flaky": self.flaky,
+        }
         return ", ".join(f"{count} {word}" for word, count in counts.items() if count)
 
 
@@ -35,7 +41,7 @@ class Report:
     def __init__(self) -> None:
         self._root = Element("testsuites")
 
-    def add(self, name: str, report: Path | None, failure: str = "") -> Tally:
+    def add(self, name: str, report: Path | None, failure: str = "", attempts: int = 1) -> Tally:
         """Add a program's report. If the report is empty or hides a failure, add a case."""
         suite = SubElement(self._root, "testsuite", name=name)
         suite.extend(_cases_in(report))
@@ -47,7 +53,10 @@ class Report:
             case.set("classname", f"{name} {case.get('classname', '')}".strip())
             if case.get("status") == "notrun" and case.find("skipped") is None:
                 SubElement(case, "skipped")  # GoogleTest's way to mark a disabled case.
-        tally = _tally(suite)
+        tally = replace(_tally(suite), flaky=int(attempts > 1 and not failure))
+        if tally.flaky:  # As Maven writes it. Bazel does not say which case failed.
+            case = SubElement(suite, "testcase", name=name, classname=name)
+            SubElement(case, "flakyFailure", message=f"it passed only on attempt {attempts}")
         suite.attrib.update(
             tests=str(len(suite)), failures=str(tally.failed), skipped=str(tally.not_run)
         )

@@ -39,7 +39,7 @@ def run(job: Job, wheel: DistFile, release: Sequence[DistFile], report: junit.Re
     return tested
 
 
-def retest(project: Project, path: Path) -> list[DistFile]:
+def retest(project: Project, path: Path, *, sanitizes_cuda: bool = False) -> list[DistFile]:
     """The `try` task: test wheels again, and save the results, failures too, in their records."""
     wheels, tested = dist_files.find(path, wheels_only=True), []
     # A wheel that is named alone may need a sibling from the same folder.
@@ -52,7 +52,9 @@ def retest(project: Project, path: Path) -> list[DistFile]:
     with workdir.locked(project), junit.collecting(project) as report:
         for job, wheel in zip(jobs, wheels, strict=True):
             wheel = _with_origin_of_tests(wheel, job.distribution)
-            tested.append(_test(job, wheel, release, report, reuse=False)[0])
+            tested.append(
+                _test(job, wheel, release, report, reuse=False, sanitizes_cuda=sanitizes_cuda)[0]
+            )
             tested[-1].save_record()
     return tested
 
@@ -80,7 +82,13 @@ def _with_origin_of_tests(wheel: DistFile, distribution: Distribution) -> DistFi
 
 
 def _test(
-    job: Job, wheel: DistFile, release: Sequence[DistFile], report: junit.Report, *, reuse: bool
+    job: Job,
+    wheel: DistFile,
+    release: Sequence[DistFile],
+    report: junit.Report,
+    *,
+    reuse: bool,
+    sanitizes_cuda: bool = False,
 ) -> tuple[DistFile, Build]:
     """Stop at the first build that fails. Also return the last build that was tested."""
     assert isinstance(job.toolchain, LockedToolchain), "only wheels of the matrix are tested"
@@ -94,20 +102,25 @@ def _test(
         name = f"{build} {rest}".rstrip()
         with job.step("Test wheel", rest, subject=build) as step:
             siblings = _siblings(wheel, build, job.distribution.project, release)
-            test = TestOnBuild(job.distribution, tools, build, wheel, siblings, report, versions)
-            result, last = test.run(step, reuse=reuse), build
+            result = TestOnBuild(
+                job.distribution, tools, build, wheel, siblings, report, versions, sanitizes_cuda
+            ).run(step, reuse=reuse)
+            last = build
             results[name], compiled = result.checks, result.compiled_modules | compiled
             packages[name] = result.packages
             step.failed = any(check.status == Status.FAILED for check in results[name])
         if step.failed:
             break
-    imported, *others = _merge_builds(results)
-    warnings = (*imported.warnings, *_untested_pythons(job, wheel))
-    checks = [msgspec.structs.replace(imported, warnings=warnings), *others]
-    tested = DistFile(wheel.path, wheel.record.with_checks(checks))
+    tested = DistFile(wheel.path, wheel.record.with_checks(_checks(job, wheel, results)))
     tested = tested.with_record(compiled_modules=compiled, test_packages=packages)
     tested.show_warnings()
     return tested.plus_seconds(sum(job.step_seconds)), last
+
+
+def _checks(job: Job, wheel: DistFile, results: Mapping[str, Sequence[Check]]) -> list[Check]:
+    imported, *others = _merge_builds(results)
+    warnings = (*imported.warnings, *_untested_pythons(job, wheel))
+    return [msgspec.structs.replace(imported, warnings=warnings), *others]
 
 
 def _untested_pythons(job: Job, wheel: DistFile) -> list[str]:
@@ -191,8 +204,9 @@ def _siblings(
 
 def _merge_builds(results: Mapping[str, Sequence[Check]]) -> Sequence[Check]:
     """One check of each name, with the worst result of any build."""
-    if len(results) == 1:
-        return next(iter(results.values()))
+    *_, last = results.values()
+    if len(results) == 1 or any(len(checks) != len(last) for checks in results.values()):
+        return last  # It has a sanitizer's finding.
     merged = []
     for checks in zip(*results.values(), strict=True):
         status = min((check.status for check in checks), key=WORST_FIRST.index)

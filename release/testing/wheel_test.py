@@ -23,7 +23,7 @@ from wheelyard.core.project import Distribution
 from wheelyard.release.dist.files import DistFile, wheel_metadata
 from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.elf import symbols
-from wheelyard.release.testing import junit
+from wheelyard.release.testing import cuda_sanitizer, findings, junit
 from wheelyard.release.testing.environment import Environment, ProbeResult, describe_exit
 from wheelyard.release.testing.import_test import ImportTest
 from wheelyard.release.wheel import unpack
@@ -35,6 +35,8 @@ _REVISION = 8
 """Part of the key of each cached result. Raise it when the wheel test checks something else."""
 
 LOG, _CASES, _RESULT = "try.log", "cases.xml", "result.json"
+OUTPUT = "instrumented"
+"""The folder of findings and counters, among a build's logs."""
 
 
 class WheelTestResult(msgspec.Struct, frozen=True):
@@ -100,6 +102,7 @@ class TestOnBuild:
     report: junit.Report
     versions: str = ""
     """Of its dependencies: "lowest", "newest", or by default those that it was built against."""
+    sanitizes_cuda: bool = False
 
     @property
     def _log(self) -> Path:
@@ -113,13 +116,22 @@ class TestOnBuild:
     def _artifacts(self) -> Path:
         return self.distribution.logs(self.build)
 
+    @property
+    def _output(self) -> Path:
+        return self._artifacts / OUTPUT
+
     def run(self, step: console.Step, *, reuse: bool) -> WheelTestResult:
         self._artifacts.mkdir(parents=True, exist_ok=True)
         for name in (LOG, _CASES):
             (self._artifacts / name).unlink(missing_ok=True)
+        if self.distribution.config.instrument:
+            shutil.rmtree(self._output, ignore_errors=True)
+            self._output.mkdir()
         with tempfile.TemporaryDirectory(prefix="wheelyard-test-") as name:
             scratch = Path(name).resolve()
             inputs = self._resolve(scratch)
+            if self.distribution.config.instrument or self.sanitizes_cuda:
+                return self._with_finding(self._run_in(scratch, inputs, step))
             cached = files.cache_folder() / "wheel-tests" / self._key(inputs)
             if reuse and inputs.can_be_cached and cached.is_dir():
                 step.outcome = "cached"
@@ -132,6 +144,20 @@ class TestOnBuild:
         elif inputs.can_be_cached:
             files.make_once(cached, lambda folder: self._save_to_cache(result, folder))
         return result
+
+    def _with_finding(self, result: WheelTestResult) -> WheelTestResult:
+        """It replaces the failures that it caused, and counts even if every test passed."""
+        if not (finding := findings.first_in_folder(self._output)):
+            return result
+        self._add_to_report("sanitizer", None, finding)
+        failed = Check("sanitizer", Status.FAILED, f"\n{finding}\nIts report is in {self._output}")
+        others = (
+            Check(one.name, Status.NOT_RUN, "a finding ended it")
+            if one.status == Status.FAILED
+            else one
+            for one in result.checks
+        )
+        return msgspec.structs.replace(result, checks=[*others, failed])
 
     def _resolve(self, scratch: Path) -> _Inputs:
         platform, needed_glibc = self.build.platform, ""
@@ -214,7 +240,9 @@ class TestOnBuild:
     def _run_in(self, scratch: Path, inputs: _Inputs, step: console.Step) -> WheelTestResult:
         def environment_with(pins: Pins) -> Environment:
             sysroot = pins.newer_sysroot(self.tools, self.build) or inputs.sysroot
-            environment = Environment(scratch / sysroot.name, self.build, self.tools, sysroot)
+            environment = Environment(
+                scratch / sysroot.name, self.build, self.tools, sysroot, self._output
+            )
             environment.install(pins, self.wheel.path.name)
             return environment
 
@@ -243,6 +271,14 @@ class TestOnBuild:
         checks = [imported, command]
         if self.distribution.config.cuda:
             checks.append(_gpu_check(probed, command))
+        if self.sanitizes_cuda:
+            is_ready = checks[-1].name == "gpu" and checks[-1].status == Status.PASSED
+            reason = checks[-1].detail if self.distribution.config.cuda else "the wheel has no CUDA"
+            checks.append(
+                cuda_sanitizer.check(environment, self._artifacts, step)
+                if is_ready
+                else Check(cuda_sanitizer.NAME, Status.NOT_RUN, reason)
+            )
         return WheelTestResult(checks, probed.compiled_modules if probed else {}, inputs.packages)
 
     def _run_command(self, environment: Environment, inputs: _Inputs, step: console.Step) -> Check:

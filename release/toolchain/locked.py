@@ -1,6 +1,7 @@
 """The locked toolchains, which build the wheels of the matrix."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -8,10 +9,11 @@ from packaging.version import Version
 
 from wheelyard.bazel.locked import Bazel
 from wheelyard.core import nvidia
+from wheelyard.core.errors import UsageError
 from wheelyard.core.matrix import Build
-from wheelyard.core.plans import needed_for
-from wheelyard.core.platforms import Platform
-from wheelyard.core.project import Project
+from wheelyard.core.plans import Plan, needed_for
+from wheelyard.core.platforms import Platform, host_arch
+from wheelyard.core.project import Distribution, Project
 from wheelyard.release.elf.reader import Binary
 from wheelyard.release.toolchain import sbom_components
 from wheelyard.release.toolchain.interface import Toolchain
@@ -136,11 +138,30 @@ class LockedToolchain(Toolchain):
 
 
 def for_builds(
-    project: Project, builds: Sequence[Build], bazel_arguments: Sequence[str] = ()
+    project: Project,
+    builds: Sequence[Build],
+    bazel_arguments: Sequence[str] = (),
+    instrument: str = "",
 ) -> list[LockedToolchain]:
     """One for each distribution that has a wheel for any of the builds."""
     return [
-        LockedToolchain(distribution, plans, bazel_arguments)
-        for distribution in project.distributions
-        if (plans := needed_for(distribution.config.plans, builds))
+        _instrumented(one, plans, bazel_arguments, instrument)
+        if instrument
+        else LockedToolchain(one, plans, bazel_arguments)
+        for one in project.distributions
+        if (plans := needed_for(one.config.plans, builds))
     ]
+
+
+def _instrumented(
+    distribution: Distribution, plans: Sequence[Plan], arguments: Sequence[str], name: str
+) -> LockedToolchain:
+    if distribution.config.uses_project_compiler:
+        advice = "Pass your compiler's own flags after `--`."
+        raise UsageError('sanitizers and coverage cannot be used with compiler = "project"', advice)
+    native = [
+        replace(plan, builds=tuple(one for one in plan.builds if one.platform.arch == host_arch()))
+        for plan in plans
+    ]
+    own = replace(distribution, config=distribution.config.instrumented(name))
+    return LockedToolchain(own, [replace(one, build=one.builds[0]) for one in native], arguments)

@@ -18,7 +18,7 @@ from wheelyard.toolchains.components import all_components
 from wheelyard.toolchains.locked_tools import LockedTools
 
 _ROOT = platformdirs.user_cache_path("wheelyard-tests")
-_DOWNLOADS = ("toolchains", "verified", "uv", "repodata")
+_DOWNLOADS = ("toolchains", "verified", "uv", "repodata", "for-tests")
 
 
 @contextmanager

@@ -129,10 +129,8 @@ class Runner:
                 rows = _interpolate(
                     job.get("strategy", {}).get("matrix", {"include": [{}]}), contexts
                 )
-                runs = [
-                    self._run_job(workflow, job, contexts | {"matrix": one})
-                    for one in rows["include"]
-                ]
+                listed = rows.get("include") or [{k: one} for k in rows for one in rows[k]]
+                runs = [self._run_job(workflow, job, contexts | {"matrix": one}) for one in listed]
                 done[key] = min(runs, key=lambda run: run["result"] == "success")
         return done
 

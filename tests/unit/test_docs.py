@@ -72,7 +72,7 @@ def test_the_readme_lists_each_page():
 def test_each_task_has_a_row_with_its_flags():
     table = section(TASKS)
     assert [flag for flag in COMMON_FLAGS if f"`{flag}`" not in table] == []
-    rows = dict(re.findall(r"^\| `([a-z.]+)( .*?|)` \|", table, re.MULTILINE))
+    rows = dict(re.findall(r"^\| `([a-z.-]+)( .*?|)` \|", table, re.MULTILINE))
     for context in namespace.to_contexts():
         flags = {flag for flag, argument in context.flags.items() if not argument.positional}
         assert set(re.findall(r"--[\w-]+", rows.pop(context.name))) == flags - COMMON_FLAGS

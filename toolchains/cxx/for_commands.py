@@ -3,9 +3,10 @@
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 
-from wheelyard.core import files
+from wheelyard.core import files, instruments
 from wheelyard.core.platforms import Platform
 from wheelyard.toolchains.cxx.flags import Flags
 from wheelyard.toolchains.locked_tools import LockedTools
@@ -27,6 +28,7 @@ VARIABLES = {
     "CXXFLAGS": _OPTIMIZED,
     "PKG_CONFIG_LIBDIR": "",
 }
+_BUILD_FOLDERS = {"build_lib": "build/lib.wheelyard", "build_temp": "build/temp.wheelyard"}
 _TOOLS = ("ar", "nm", "objcopy", "ranlib", "strip")
 _READ = "read"
 # Each run lists the files that it read. A second -M flag would replace the caller's.
@@ -57,39 +59,52 @@ def write(
 
     `package` is the folder of `//wheelyard`, and `root` that of the project.
     """
-    config, parts = tools.components.config, tools.components.compiler(platform)
-    gcc, sysroot, runtime, *clang = (tools.folder(one).name for one in parts)
-    wrappers, is_static = f"{platform}_wrappers", config.cxx_runtime == "static"
-    flags, cpu = (
-        Flags(str(package), wrappers, runtime, is_static, bool(clang)),
-        config.cpu_of(platform),
-    )
-    compiling = [f"--sysroot={package / sysroot}", *flags.compile, *flags.reproducible]
-    compiling += [f"-ffile-prefix-map={root}=.", f"-ffile-prefix-map={files.cache_folder()}=cache"]
-    compiling += [*(cpu.compiler_flags if cpu else ()), *["-g"] * config.debug_info]
-    linking = [*flags.link, *(cpu.linker_flags if cpu and not clang else ())]
     (folder / _READ).mkdir(exist_ok=True)
-    own = ("clang", "clang++") if clang else ("gcc", "g++")
-    scripts: dict[str, str] = {}
-    for names in zip(own, ("cc", "c++"), ("gcc", "g++"), strict=True):
-        # The C driver links C++ too, as setuptools may use it for that.
-        libraries = ["-Wl,--as-needed", *flags.libraries]
-        text = _SCRIPT.format(
-            read=shlex.quote(str(folder / _READ)),
-            link=shlex.join(linking),
-            libraries=shlex.join(libraries),
-            compiler=shlex.join([str(package / wrappers / names[0]), *compiling]),
-        )
-        scripts |= dict.fromkeys(names, text)
+    scripts = _compilers(folder, package, tools, platform, root)
+    gcc = tools.folder(tools.components.gcc(platform.arch)).name
     for name in _TOOLS:
         program = package / gcc / f"bin/{platform.arch.triple}-{name}"
         scripts[name] = f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n'
     for name, text in scripts.items():
         (folder / name).write_bytes(os.fsencode(text))
         (folder / name).chmod(0o755)
-    # setuptools would reuse an extension in build/ that another compiler made.
-    (folder / "setup.cfg").write_text("[build]\nforce = 1\n", encoding="utf-8")
-    return VARIABLES | {"DIST_EXTRA_CONFIG": str(folder / "setup.cfg")}
+    # setuptools would reuse what another compiler left in build/. With its `force`, it would
+    # replace an extension that setup.py has copied from Bazel with an empty one.
+    for name in _BUILD_FOLDERS.values():
+        shutil.rmtree(root / name, ignore_errors=True)
+    settings = "".join(f"{key} = {name}\n" for key, name in _BUILD_FOLDERS.items())
+    (folder / "setup.cfg").write_text(f"[build]\n{settings}", encoding="utf-8")
+    unoptimized = {"CFLAGS": "-g", "CXXFLAGS": "-g"} if tools.components.config.instrument else {}
+    return VARIABLES | unoptimized | {"DIST_EXTRA_CONFIG": str(folder / "setup.cfg")}
+
+
+def _compilers(
+    folder: Path, package: Path, tools: LockedTools, platform: Platform, root: Path
+) -> dict[str, str]:
+    config, wrappers = tools.components.config, f"{platform}_wrappers"
+    _, sysroot, runtime, *clang = (
+        tools.folder(one).name for one in tools.components.compiler(platform)
+    )
+    flags = Flags(str(package), wrappers, runtime, config.links_runtime_statically, bool(clang))
+    cpu = config.cpu_of(platform)
+    compiling = [f"--sysroot={package / sysroot}", *flags.compile, *flags.reproducible]
+    compiling += [f"-ffile-prefix-map={root}=.", f"-ffile-prefix-map={files.cache_folder()}=cache"]
+    compiling += [*(cpu.compiler_flags if cpu else ()), *["-g"] * config.debug_info]
+    linking = [*flags.link, *(cpu.linker_flags if cpu and not clang else ())]
+    if instrument := instruments.ALL.get(config.instrument):
+        compiling, linking = [*compiling, *instrument.compile], [*linking, *instrument.link]
+    own = ("clang", "clang++") if clang else ("gcc", "g++")
+    return {
+        name: _SCRIPT.format(
+            read=shlex.quote(str(folder / _READ)),
+            link=shlex.join(linking),
+            # The C driver links C++ too, as setuptools may use it for that.
+            libraries=shlex.join(["-Wl,--as-needed", *flags.libraries]),
+            compiler=shlex.join([str(package / wrappers / names[0]), *compiling]),
+        )
+        for names in zip(own, ("cc", "c++"), ("gcc", "g++"), strict=True)
+        for name in names
+    }
 
 
 def take_inputs(folder: Path) -> set[Path]:

@@ -33,30 +33,39 @@ def write(library: Path, output: Path) -> None:
         entries, strings = table.data(), elf.get_section(table["sh_link"]).data()
         tags = elf.get_section_by_name(".dynamic").iter_tags("DT_SONAME")
         soname = next((tag.soname for tag in tags), library.name).encode()
+    output.write_bytes(_library(identity, _own_symbols(entries, strings), strings, soname))
+
+
+def _own_symbols(entries: bytes, strings: bytes) -> bytes:
     symbols = bytearray(_SYMBOL.size)
     for name, info, other, section, value, size in _SYMBOL.iter_unpack(entries):
         if section not in (0, _ABSOLUTE) and info >> 4 and not _OF_LIBSTDCXX.match(strings, name):
             place = _TBSS if info & 15 == _STT_TLS else _BSS
             symbols += _SYMBOL.pack(name, info, other, place, value, size)
+    return bytes(symbols)
+
+
+def _library(identity: bytes, symbols: bytes, strings: bytes, soname: bytes) -> bytes:
     own = len(strings)  # Where the sections' names and the soname follow.
     strings += _NAMES + soname + bytes(8 - (own + len(_NAMES) + len(soname)) % 8)
     dynamic = struct.pack("<4Q", _DT_SONAME, own + len(_NAMES), 0, 0)
     body, sections = b"", [bytes(_SECTION.size)]
     layout = (  # The name, type, flags, content, link, info and size of an entry.
-        (b".dynsym", 11, 2, bytes(symbols), _DYNSTR, 1, _SYMBOL.size),
+        (b".dynsym", 11, 2, symbols, _DYNSTR, 1, _SYMBOL.size),
         (b".dynstr", 3, 2, strings, 0, 0, 0),
         (b".dynamic", 6, 3, dynamic, _DYNSTR, 0, 16),
         (b".bss", 8, 3, b"", 0, 0, 0),
         (b".tbss", 8, 0x403, b"", 0, 0, 0),
     )
     for title, kind, flags, content, link, first, entry in layout:
-        start, named = _HEADER.size + len(body), own + _NAMES.index(title + b"\0")
-        place_and_size = 0, start, len(content)
-        alignment = 8 if content else 64
+        named = own + _NAMES.index(title + b"\0")
+        place_and_size = 0, _HEADER.size + len(body), len(content)
         sections.append(
-            _SECTION.pack(named, kind, flags, *place_and_size, link, first, alignment, entry)
+            _SECTION.pack(
+                named, kind, flags, *place_and_size, link, first, 8 if content else 64, entry
+            )
         )
         body += content
     sizes = _HEADER.size, 56, 0, _SECTION.size, len(sections), _DYNSTR
     header = _HEADER.pack(identity, 1, 0, 0, _HEADER.size + len(body), 0, *sizes)
-    output.write_bytes(b"".join([header, body, *sections]))
+    return b"".join([header, body, *sections])

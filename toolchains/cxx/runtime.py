@@ -16,7 +16,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelyard.core import files, process
+from wheelyard.core import files, instruments, process
 from wheelyard.core.errors import ToolchainError
 from wheelyard.core.platforms import Arch, host_arch
 from wheelyard.toolchains.component import Component
@@ -112,7 +112,9 @@ def install(component: Component, inputs: Sequence[Path], folder: Path) -> None:
     for prefix in openmp:
         for path in (*prefix.glob("lib/libomp.so"), *prefix.glob("include/*.h")):
             shutil.copyfile(path, folder / path.relative_to(prefix))
-    if mode == "static":
+    if mode == "sanitized":
+        _add_sanitizers(linker)
+    if mode in ("sanitized", "static"):
         return
     _link_stub(linker, "libgcc_s.so.1", LIBGCC_CEILINGS, folder / "link/libgcc_s_system.so")
     files.write_tree(folder, {"link/libgcc_s.so": f"INPUT({_LIBGCC})\n"})
@@ -125,6 +127,14 @@ def install(component: Component, inputs: Sequence[Path], folder: Path) -> None:
         scripts = {"link": f"AS_NEEDED(-l:{LIBSTDCXX})", "standalone": "-l:libstdc++.a"}
     for name, script in scripts.items():
         files.write_tree(folder / name, {"libstdc++.so": f"INPUT({script} {_LIBGCC})\n"})
+
+
+def _add_sanitizers(linker: Linker) -> None:
+    """They intercept functions of the plain libstdc++, so the process must have no other."""
+    names = (one.library for one in instruments.SANITIZERS.values())
+    for library in filter(None, map(linker.find, (*names, "libgcc_s.so.1", "libstdc++.so.6"))):
+        shutil.copyfile(library, linker.folder / "lib" / library.name)
+    files.write_tree(linker.folder, {"link/libstdc++.so": "INPUT(AS_NEEDED(-l:libstdc++.so.6))\n"})
 
 
 def link_libstdcxx(linker: Linker, output: Path, symbols: Collection[str] | None = None) -> None:

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from wheelyard.core import instruments
+from wheelyard.core.instruments import Instrument
 from wheelyard.core.platforms import Arch
 from wheelyard.toolchains.cxx import cpu_marker, exec_hook
 from wheelyard.toolchains.cxx.runtime import SHARED_VARIABLES
@@ -74,6 +76,17 @@ exec "$package/{llvm}/bin/{clang}" {mode}--no-default-config -no-canonical-prefi
 """
 
 _GCC = 'exec "${{0%/*/*}}/{program}" {flags}"$@"\n'
+# Bazel keeps only the object, so gcov's notes go into a section of that.
+COVERAGE_SECTION = ".wheelyard.gcno"
+_GCC_WITH_NOTES = f""""${{{{0%/*/*}}}}/{{program}}" {{flags}}"$@" || exit
+for word; do
+  [ "$last" = -o ] && object=$word
+  last=$word
+done
+notes=${{{{object%.o}}}}.gcno
+[ -f "$notes" ] || exit 0
+exec "${{{{0%/*/*}}}}/{{prefix}}objcopy" "--add-section={COVERAGE_SECTION}=$notes" "$object"
+"""
 # Debug information would name the sandbox. Only a script knows its path, and with LTO the link
 # needs the flag too.
 _PREFIX_MAP = '"-fdebug-prefix-map=$PWD=." '
@@ -85,7 +98,18 @@ while [ ! -f "$program" ] && [ $# -gt 0 ]; do # `bazel run` splits its path at s
 done
 package=${{0%/*}}
 [ -f "$package/BUILD.bazel" ] || package=$TEST_SRCDIR/$TEST_WORKSPACE/wheelyard
-{libraries}{emulate}exec "$program" "$@"
+{libraries}{start}exec "$program" "$@"
+"""
+# A report fails the test, also one from a child process whose output the test has captured.
+_INSTRUMENTED = f"""if [ "$TEST_UNDECLARED_OUTPUTS_DIR" ]; then
+  export {instruments.OUTPUT}="$TEST_UNDECLARED_OUTPUTS_DIR"
+fi
+{{exports}}"$program" "$@"
+status=$?
+for report in "${instruments.OUTPUT}/{instruments.FINDINGS}".*; do
+  [ -f "$report" ] && grep -q 'Sanitizer: \\|runtime error: ' "$report" && cat "$report" && status=1
+done
+exit $status
 """
 _EMULATE = """[ "$(head -c 4 "$program" | tail -c 3)" = ELF ] &&
   exec "$package/{qemu}/bin/qemu-execve-{arch}" -L "$package/{sysroot}" "$program" "$@"
@@ -103,11 +127,14 @@ def linker(ld: str, runtime: str, libraries: Sequence[str]) -> dict[str, str]:
     }
 
 
-def gcc(arch: Arch, gcc_link: str, *, debug_info: bool) -> dict[str, str]:
+def gcc(arch: Arch, gcc_link: str, *, debug_info: bool, coverage: bool) -> dict[str, str]:
     """Return `gcc` and `g++`. nvcc runs the latter."""
     prefix, flags = f"{gcc_link}/bin/{arch.triple}-", _PREFIX_MAP if debug_info else ""
-    script = "#!/bin/sh\n" + _NATIVE + _GCC
-    return {name: script.format(program=prefix + name, flags=flags) for name in ("gcc", "g++")}
+    script = "#!/bin/sh\n" + _NATIVE + (_GCC_WITH_NOTES if coverage else _GCC)
+    return {
+        name: script.format(program=prefix + name, prefix=prefix, flags=flags)
+        for name in ("gcc", "g++")
+    }
 
 
 def clang(arch: Arch, clang_folder: Path, gcc_folder: Path, runtime: str) -> dict[str, str]:
@@ -127,7 +154,9 @@ def clang(arch: Arch, clang_folder: Path, gcc_folder: Path, runtime: str) -> dic
     }
 
 
-def runner(arch: Arch, libraries: Sequence[str], emulator: Mapping[str, str]) -> str:
+def runner(
+    arch: Arch, libraries: Sequence[str], emulator: Mapping[str, str], instrument: Instrument | None
+) -> str:
     """Return the script for --run_under. It runs an ELF file for another `arch` under qemu."""
     emulate = ""
     if emulator:
@@ -135,7 +164,9 @@ def runner(arch: Arch, libraries: Sequence[str], emulator: Mapping[str, str]) ->
         paths = (f'"$package/{one}"' for one in (emulator["hook"], qemu, emulator["sysroot"]))
         emulate = f'package=$(cd "$package" && pwd)\n{exec_hook.exports(*paths)}'
         emulate += _EMULATE.format(arch=arch, **emulator)
-    return _RUNNER.format(libraries=export_library_path(libraries), emulate=emulate)
+    if instrument:
+        emulate = _INSTRUMENTED.format(exports=instrument.exports(for_python=False))
+    return _RUNNER.format(libraries=export_library_path(libraries), start=emulate)
 
 
 def export_library_path(libraries: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from wheelyard.core.platforms import host_arch
 from wheelyard.core.project import Project, is_in_workspace
 from wheelyard.toolchains import bazel_version
 from wheelyard.toolchains.component import Component
-from wheelyard.toolchains.components import Components, all_components
+from wheelyard.toolchains.components import Components, all_components, optional_components
 from wheelyard.toolchains.cuda import limits
 from wheelyard.toolchains.lock import lockfile
 from wheelyard.toolchains.lock.lockfile import Pin, Pins
@@ -35,6 +35,8 @@ def lock(project: Project, *, upgrade: bool) -> list[str]:
         limits.check(distribution.config, components.host, can_lock)
     after: Pins = {}
     wanted = all_components(project, components.host)
+    optional = optional_components(project, components.host)
+    wanted += (one for one in optional if one.name in before or conda.is_available(one))
     wanted += _requested_bazels(project, components, before)
     for component in (one for one in wanted if one.specs):
         if component.name in before and not upgrade:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from wheelyard.core import files
+from wheelyard.core import files, instruments
 from wheelyard.core.matrix import Build, first_of_each_platform
 from wheelyard.core.platforms import Platform
 from wheelyard.toolchains.component import Component
@@ -95,13 +95,14 @@ def _add_compiler(package: BuildFile, compiler: list[Component], platform: Platf
     libraries = package.link_libraries(platform) if platform else [runtime]
     scripts = wrappers.linker(ld, runtime, libraries)
     debug_info = platform is not None and package.config.debug_info
+    has_coverage = platform is not None and package.config.instrument == instruments.COVERAGE
     if clang:
         gcc_folder, *_, clang_folder = map(package.tools.folder, compiler)
         scripts |= wrappers.clang(arch, clang_folder, gcc_folder, runtime)
     else:
-        scripts |= wrappers.gcc(arch, gcc, debug_info=debug_info)
+        scripts |= wrappers.gcc(arch, gcc, debug_info=debug_info, coverage=has_coverage)
     package.scripts |= {f"{name}_wrappers/{file}": text for file, text in scripts.items()}
-    is_static = platform is None or package.config.cxx_runtime == "static"
+    is_static = platform is None or package.config.links_runtime_statically
     flags = Flags(PACKAGE, f"{name}_wrappers", runtime, is_static, bool(clang))
     package.call(
         "cc_platform",
@@ -131,7 +132,9 @@ def _add_runner(package: BuildFile, build: Build) -> None:
         libraries.append(f"{platform}_zlib")
         globs.append(f"{platform}_zlib/{_ZLIB}")
     if emulator or libraries:
-        package.scripts[f"{name}.sh"] = wrappers.runner(platform.arch, libraries, emulator)
+        package.scripts[f"{name}.sh"] = wrappers.runner(
+            platform.arch, libraries, emulator, instruments.ALL.get(package.config.instrument)
+        )
         package.call("runner", name=name, files=globs)
 
 
@@ -162,7 +165,10 @@ def _add_interpreters(package: BuildFile, builds: Sequence[Build]) -> None:
             package.links[f"{build}/{inner}"] = f"{prefix.name}/{inner}"
         emulator = package.link_emulator(build.platform)
         path = package.link_libraries(build.platform) if build in builds else []
-        package.scripts[f"{build}/bin/python3"] = python_toolchain.launcher(build, path, emulator)
+        instrument = instruments.ALL.get(package.config.instrument) if path else None
+        exports = instrument.exports(for_python=True) if instrument else ""
+        launcher = python_toolchain.launcher(build, path, emulator, exports)
+        package.scripts[f"{build}/bin/python3"] = launcher
 
 
 def _add_python_toolchains(package: BuildFile, builds: Sequence[Build]) -> None:

@@ -41,13 +41,13 @@ _ALIASES = {
 }
 
 
-def launcher(build: Build, libraries: Sequence[str], emulator: dict[str, str]) -> str:
+def launcher(build: Build, libraries: Sequence[str], emulator: dict[str, str], exports: str) -> str:
     """The script that starts Python. The arguments are symlink names in the package."""
     start = _UNDER_QEMU.format(arch=build.platform.arch, **emulator) if emulator else '-a "$0"'
     data = (
         f'export {name}="${{{name}-$installed/{inner}}}"' for name, inner in DATA_OF_PYTHON.items()
     )
-    path = wrappers.export_library_path(libraries)
+    path = wrappers.export_library_path(libraries) + exports
     return _LAUNCHER.format(data="\n".join(data), libraries=path, start=start, python=build.python)
 
 

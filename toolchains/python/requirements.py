@@ -54,7 +54,7 @@ def resolve(
     wanted: Sequence[str],
     what: str,
     constraints: Sequence[str] = (),
-    *options: str,
+    options: Sequence[str] = (),
 ) -> Pins:
     """The indexes of `build-against` come first."""
     if not wanted:
@@ -116,7 +116,7 @@ def lowest(tools: LockedTools, build: Build, wanted: Sequence[str]) -> Sequence[
     """Pin each requirement that has a lower bound to the oldest wheel that it allows."""
     bounded = [line for line in wanted if re.match(r"[^;@]*(>|~=|==)", line)]
     options = "--resolution=lowest-direct", "--no-deps"
-    return resolve(tools, build, bounded, "the lowest dependencies", (), *options).lines
+    return resolve(tools, build, bounded, "the lowest dependencies", options=options).lines
 
 
 def install(python: Path, pins: Pins, failure: str) -> None:

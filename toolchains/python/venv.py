@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from wheelyard.core import process
+from wheelyard.core import instruments, process
 from wheelyard.core.errors import ToolchainError
 from wheelyard.core.matrix import Build
 from wheelyard.core.platforms import Arch
@@ -30,7 +30,7 @@ def create(
 
     `for_building`, it can import extensions that are not repaired yet.
     """
-    prebuilt, prefix, runner, *hooks = map(tools.folder, tools.components.to_run(build))
+    prebuilt, prefix, runner, *_ = map(tools.folder, tools.components.to_run(build))
     sysroot = sysroot or prebuilt
     python, binary = folder / "bin/python", folder / "bin/python-binary"
     site_packages = site_packages_of(python, build)
@@ -54,14 +54,19 @@ def create(
         folders += [
             tools.folder(one) / "lib" for one in tools.components.shared_libraries(build.platform)
         ]
-    words = (shlex.quote(str(one)) for one in (*hooks, command[0], sysroot))
-    _write_launcher(python, command, prefix, folders, exec_hook.exports(*words) if hooks else "")
+    exports, for_children = "", "os.environ.pop('LD_LIBRARY_PATH', None)"
+    for hook in map(tools.folder, tools.components.exec_hook(build.platform)):
+        exports = exec_hook.exports(*(shlex.quote(str(one)) for one in (hook, command[0], sysroot)))
+    if instrument := instruments.ALL.get(tools.components.config.instrument):
+        exports = instrument.exports(for_python=True)
+        for_children = "os.environ.pop('LD_PRELOAD', None); "
+        for_children += f"os.environ['LD_LIBRARY_PATH'] = {str(_runtime(build, tools))!a}"
+    _write_launcher(python, command, prefix, folders, exports)
     for alias in ("python3", f"python{build.python}"):
         python.with_name(alias).symlink_to(python.name)
     # Child Pythons must go through the launcher too, and other children need the host's glibc.
     (site_packages / "_wheelyard.pth").write_text(
-        f"import os, sys; sys.executable = {str(python)!a}; "
-        "os.environ.pop('LD_LIBRARY_PATH', None)\n",
+        f"import os, sys; sys.executable = {str(python)!a}; {for_children}\n",
         encoding="utf-8",
     )
     return python
@@ -69,7 +74,12 @@ def create(
 
 def library_folders(build: Build, tools: LockedTools, sysroot: Path) -> list[Path]:
     prefix = tools.folder(tools.components.python(build))
-    return [sysroot / "lib64", sysroot / "usr/lib64", prefix / "lib"]
+    sanitizers = [_runtime(build, tools)] if tools.components.config.instrument else []
+    return [sysroot / "lib64", sysroot / "usr/lib64", prefix / "lib", *sanitizers]
+
+
+def _runtime(build: Build, tools: LockedTools) -> Path:
+    return tools.folder(tools.components.cxx_runtime(build.platform)) / "lib"
 
 
 def trace(program: Path, build: Build, tools: LockedTools, sysroot: Path) -> str:
@@ -104,14 +114,14 @@ def _emulator(build: Build, tools: LockedTools, sysroot: Path) -> list[str]:
 
 
 def _write_launcher(
-    python: Path, command: list[str], prefix: Path, folders: list[Path], hook: str
+    python: Path, command: list[str], prefix: Path, folders: list[Path], exports: str
 ) -> None:
     libraries = shlex.quote(":".join(map(str, folders)))
     launcher = "#!/bin/sh\n"
     for name, inner in DATA_OF_PYTHON.items():
         launcher += f'[ "${{{name}+set}}" ] || export {name}={shlex.quote(str(prefix / inner))}\n'
     # pyvenv.cfg is UTF-8, and Bazel starts programs in a Latin-1 locale.
-    launcher += f"export LD_LIBRARY_PATH={libraries}\n{hook}"
+    launcher += f"export LD_LIBRARY_PATH={libraries}\n{exports}"
     launcher += f'exec {shlex.join(command)} -X utf8 "$@"\n'
     python.write_text(launcher, encoding="utf-8")
     python.chmod(0o755)

@@ -10,8 +10,9 @@ from pathlib import Path
 from packaging.version import Version
 
 from wheelyard.backend import editable_layout
+from wheelyard.backend.importer import config as config_files
 from wheelyard.backend.importer import snapshots
-from wheelyard.backend.importer.recipe import LIBRARIES, PACKAGE, Recipe, place_of
+from wheelyard.backend.importer.recipe import LIBRARIES, PACKAGE, Recipe, Script, place_of
 from wheelyard.backend.settings import ConfigSettings
 from wheelyard.bazel import workdir
 from wheelyard.bazel.workspace_files import MODULE_LOCK
@@ -26,6 +27,7 @@ from wheelyard.release.job import Contents, Job
 from wheelyard.release.toolchain.interface import Toolchain
 from wheelyard.release.wheel import install_paths, pack
 from wheelyard.release.wheel.pack import Member
+from wheelyard.toolchains import bazel_version
 
 _LAUNCHER = "#!python\nimport {module}\n{module}.run({state!a}, {path!a})\n"
 
@@ -91,17 +93,14 @@ def _recipe(
     distribution, project = job.distribution, job.distribution.project
     outputs = editable_layout.outputs(job, contents)
     labels = list(dict.fromkeys(label for label, _ in outputs))
-    command, env = list[str](), dict[str, str]()
+    command, env, bazelrcs = list[str](), dict[str, str](), list[str]()
     if labels:
         bazel_job = builder.bazel_job(job.plan.build, version, job.logs)
         command = builder.bazel.build_command(bazel_job)
+        named = builder.bazel.bazelrc_files(bazel_job)
+        bazelrcs = [str(path) for path in named if project.artifacts not in path.parents]
         env = {**builder.bazel.launcher.variables, **bazel_job.env}
-        rule = resources.files(__package__).joinpath("editable.bzl").read_text(encoding="utf-8")
-        targets = json.dumps(labels, ensure_ascii=False)  # Also a list in Starlark.
-        call = f"manifest(name = 'manifest', testonly = True, targets = {targets})\n"
-        texts = {"editable.bzl": rule, "BUILD": f"load(':editable.bzl', 'manifest')\n{call}"}
-        files.write_tree(project.artifacts / "packages" / PACKAGE, texts)
-    configs = (project.root / "pyproject.toml", project.lock_path)
+        _write_manifest_rule(labels, project.artifacts / "packages" / PACKAGE)
     return {
         "name": contents.dist_info.name,
         "workspace": str(project.workspace),
@@ -113,7 +112,52 @@ def _recipe(
         "sources": editable_layout.sources(distribution, contents),
         "outputs": [(labels.index(label), output) for label, output in outputs],
         "library_links": editable_layout.library_links(job),
-        "config_files": {str(path): snapshots.checksum(path) for path in configs},
+        "bazelrcs": bazelrcs,
+        "before_build": _before_build(builder, job, version),
+        "version": str(project.version),
+        "config_files": _config_files(job, contents),
+    }
+
+
+def _write_manifest_rule(labels: list[str], folder: Path) -> None:
+    rule = resources.files(__package__).joinpath("editable.bzl").read_text(encoding="utf-8")
+    targets = json.dumps(labels, ensure_ascii=False)  # Also a list in Starlark.
+    call = f"manifest(name = 'manifest', testonly = True, targets = {targets})\n"
+    texts = {"editable.bzl": rule, "BUILD": f"load(':editable.bzl', 'manifest')\n{call}"}
+    files.write_tree(folder, texts)
+
+
+def _before_build(builder: Builder, job: Job, version: Version | None) -> Script | None:
+    if not (command := job.distribution.config.before_build):
+        return None
+    invocation = builder.bazel_job(job.plan.build, version, job.logs)
+    words, variables = builder.command_line(command, invocation)
+    return {"command": words, "folder": str(job.distribution.project.root), "env": variables}
+
+
+def _config_files(job: Job, contents: Contents) -> dict[str, list[int | None]]:
+    project, config = job.distribution.project, job.distribution.config
+    shared = project.config
+    names = [
+        source.file for source in (shared.version, shared.dependencies) if source and source.file
+    ]
+    names += [name for glibc in config.glibc.values() for name in glibc.series]
+    paths = [project.lock_path, *(project.root / name for name in ("pyproject.toml", *names))]
+    paths += [
+        project.workspace / ".bazelversion",
+        *bazel_version.files_that_choose(project.workspace),
+    ]
+    # An installer copies scripts and data.
+    copied = (one for one in contents.members if not install_paths.in_site_packages([one.path]))
+    paths += [one.source for one in copied if one.source.is_relative_to(project.workspace)]
+    of_version = project.root / shared.version.file if shared.version else None
+    return {
+        str(path): [
+            *config_files.checksums(path, str(project.version) * (path == of_version)),
+            int(path == of_version),
+        ]
+        for path in paths
+        if project.artifacts not in path.parents
     }
 
 

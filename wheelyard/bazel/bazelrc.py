@@ -10,6 +10,7 @@ from pathlib import Path
 from wheelyard.bazel import disk_cache, rule_sets
 from wheelyard.bazel.launcher import Launcher
 from wheelyard.bazel.remote import Remote
+from wheelyard.core import instruments
 from wheelyard.core.config import DistributionConfig
 from wheelyard.core.matrix import Build, first_of_each_platform
 from wheelyard.core.platforms import Platform, host_arch
@@ -28,6 +29,11 @@ _DOWNLOAD_FLAGS = (
     "--remote_download_toplevel",
     r"--remote_download_regex=.*\.so(\.[0-9.]+)?$",
     "--experimental_remote_cache_eviction_retries=3",  # A cache may evict outputs.
+)
+_INSTRUMENT_FLAGS = (
+    "--strip=never",
+    "--nozip_undeclared_test_outputs",
+    "--remote_download_outputs=all",  # Coverage reads the objects.
 )
 _LOADING_FLAGS = ("--override_repository=", "--repo_env=")
 _COMPILER_FLAGS = (
@@ -96,6 +102,11 @@ class BazelrcInputs:
             rule_flags += [f"--copt={flag}" for flag in cpu.compiler_flags]
             if self.config.compiler == "gcc":
                 rule_flags += [f"--linkopt={flag}" for flag in cpu.linker_flags]
+        if instrument := instruments.ALL.get(self.config.instrument):
+            # Its outputs lie apart, so that switching back recompiles nothing.
+            rule_flags += [f"--platform_suffix={self.config.instrument}", *_INSTRUMENT_FLAGS]
+            rule_flags += [f"--copt={flag}" for flag in instrument.compile]
+            rule_flags += [f"--linkopt={flag}" for flag in instrument.link]
         if self.config.uses_project_compiler:
             return [f"--//{PACKAGE}:platform={build.platform}", *rule_flags]
         arch = f"--cpu={build.platform.arch.spelled.bazel_cpu}"  # Many select()s still read it.
@@ -124,7 +135,7 @@ def render(workspace: Path, settings: BazelrcInputs, build_defaults: Sequence[st
         config = config_for_loading(build)
         text += _lines(f"common:{config}", [f"--config={PACKAGE}", *loading])
         text += _lines(f"build:{build}", [f"--config={config}", *building])
-        if build.platform.arch != host_arch():
+        if build.platform.arch != host_arch() or settings.config.instrument:
             text += _runner_lines(f":{build}", build.platform, settings)
     return text
 

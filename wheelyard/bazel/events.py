@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -37,6 +37,7 @@ class TestRun:
     exit_code: int | None = None
     """Bazel 7 does not report it."""
     warnings: Path | None = None
+    attempts: int = 1
 
     @property
     def passed(self) -> bool:
@@ -101,7 +102,9 @@ class Events:
                     _test_run(label, event["testResult"], decode),
                 )
                 attempts[shard] = max(attempts.get(shard, attempt), attempt, key=lambda a: a[0])
-        events.tests = [run for _, (_, run) in sorted(attempts.items())]
+        events.tests = [
+            replace(run, attempts=max(n, 1)) for _, (n, run) in sorted(attempts.items())
+        ]
         return events
 
     def outputs_of(self, label: str) -> list[Output]:
@@ -134,6 +137,13 @@ class Events:
     def aspect_outputs(self, group: str) -> list[Path]:
         found = (file for completed in self._aspects for file in self._files(completed, group))
         return list(filter(None, map(self._path, found)))
+
+    def named_aspect_outputs(self, group: str) -> dict[str, Path]:
+        """By their paths in the execution root."""
+        found = (file for completed in self._aspects for file in self._files(completed, group))
+        named = {"/".join([*file.get("pathPrefix", ()), file["name"]]): file for file in found}
+        paths = {self._decode(name): self._path(file) for name, file in named.items()}
+        return {name: path for name, path in paths.items() if path}
 
     def repositories_of_outputs(self) -> set[str]:
         """The external repositories that the targets' own files are from."""

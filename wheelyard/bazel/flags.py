@@ -20,6 +20,8 @@ _SHORT = {
     "-s": "subcommands",
     "-t": "cache_test_results",
 }
+_PATTERN = re.compile(r"-?(//|@|:)|(?!-)[\w./+-]*(:[\w./+-]+|\.\.\.)$")
+_TAKES_LABEL = re.compile(r"(platforms?|toolchains|run_under|malloc|aspects|test_arg|filter)$")
 _ENV_FLAGS = ("action_env", "host_action_env", "repo_env", "test_env", "run_env")
 
 # The flags that cannot change an output, or which tests run. Any other might.
@@ -99,12 +101,16 @@ class Bazelrcs:
     """The lines of a bazelrc, of those that it imports, and of those that Bazel always reads."""
 
     def __init__(self, main: Path, workspace: Path) -> None:
-        self.files: list[Path] = []
+        self.named: list[Path] = []
         self._workspace = workspace
         self._lines: list[_Line] = []
         from_env = map(Path, filter(None, os.environ.get("BAZELRC", "").split(",")))
         for path in (_SYSTEM_BAZELRC, *from_env, main):
             self._read(workspace / path)
+
+    @property
+    def files(self) -> list[Path]:
+        return list(filter(Path.is_file, self.named))
 
     def flags(self, command: str, given: Sequence[Flag]) -> list[Flag]:
         """The flags of the files and then the `given` ones, with each `--config` expanded."""
@@ -130,9 +136,11 @@ class Bazelrcs:
                 yield from self._expand(traced, commands, (*within, flag.value))
 
     def _read(self, path: Path) -> None:
-        if path in self.files or not path.is_file():
+        if path in self.named:
             return
-        self.files.append(path)
+        self.named.append(path)
+        if not path.is_file():
+            return
         for line in re.sub(r"\\\r?\n", "", os.fsdecode(path.read_bytes())).splitlines():
             first, *words = _split(line) or [""]
             command, _, config = first.partition(":")
@@ -154,6 +162,19 @@ def parse(words: Sequence[str], source: Path | None) -> list[Flag]:
         else:
             texts[-1] += f"={word}"
     return [Flag(text, (source,)) for text in texts]
+
+
+def split_targets(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return the flags, and the target patterns. A flag's value may be a word of its own."""
+    flags, targets, last = list[str](), list[str](), "="
+    for word in (one for one in words if one != "--"):
+        is_label = bool(_PATTERN.match(word))
+        may_be_value = last.startswith("-") and "=" not in last and not _PATTERN.match(last)
+        is_value = may_be_value and (not is_label or bool(_TAKES_LABEL.search(last)))
+        is_flag = is_value or (word.startswith("-") and not is_label)
+        (flags if is_flag else targets).append(word)
+        last = "=" if is_value else word
+    return flags, targets
 
 
 def hide_secrets(flags: Sequence[Flag], shared: Collection[Path]) -> None:

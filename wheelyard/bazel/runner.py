@@ -1,5 +1,6 @@
 """Run Bazel's commands, and turn their failures into errors."""
 
+import json
 import os
 import tempfile
 from abc import ABC, abstractmethod
@@ -21,7 +22,7 @@ from wheelyard.bazel import (
 )
 from wheelyard.bazel.events import Events
 from wheelyard.bazel.invocation import Invocation
-from wheelyard.bazel.launcher import Launcher
+from wheelyard.bazel.launcher import Launcher, as_utf8
 from wheelyard.bazel.remote import Remote
 from wheelyard.bazel.tracer import Tracer
 from wheelyard.core import console, files, process, secrets
@@ -35,7 +36,7 @@ _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
 _PARTIAL_ANSWER = 3  # Of a query under --keep_going.
 
 
-class Runner(ABC):
+class Runner(ABC):  # pylint: disable=too-many-public-methods  # One for each use of Bazel.
     """Bazel in a project's workspace. A subclass supplies the toolchains, through the bazelrc."""
 
     def __init__(
@@ -130,6 +131,38 @@ class Runner(ABC):
         self._run(["cquery", *options], job, expression.split(" "), step)
         return job.stdout.read_text(encoding="utf-8", errors="replace")
 
+    def build_aspect(
+        self, job: Invocation, name: str, group: str, patterns: Sequence[str], step: console.Step
+    ) -> Events:
+        """Build only an aspect's files, also for tests. A target that fails gets a warning."""
+        self.find_rule_sets(job, step)
+        words = ["build", f"--aspects=//{bazel_package.PACKAGE}:{name}.bzl%{name}", "--keep_going"]
+        words += [f"--output_groups={group}", *_version_flags(job), f"--config={job.build}"]
+        status, events = self._launch(words, job, patterns, step)
+        excerpt = output.excerpt(job.log) if status else ""
+        if excerpt and (self._install_missing(excerpt) or self.give_up_stand_ins(excerpt)):
+            return self.build_aspect(job, name, group, patterns, step)
+        if status and not events.kinds:
+            raise BuildError(f"bazel build failed:\n{excerpt}", f"The whole log is {job.log}")
+        if status:
+            console.warn(f"some targets are left out:\n{excerpt}")
+        return events
+
+    def compile_actions(
+        self, job: Invocation, patterns: Sequence[str], step: console.Step
+    ) -> list[list[str]]:
+        """The command line of each C, C++ and CUDA compile, from `aquery`."""
+        terms = (f'- "{one[1:]}"' if one[0] == "-" else f'+ "{one}"' for one in patterns)
+        expression = f'mnemonic("CppCompile|CudaCompile", deps(set() {" ".join(terms)}))'
+        words = ["aquery", "--output=jsonproto", "--noinclude_artifacts", "--keep_going"]
+        words += ["--features=-compiler_param_file", *_version_flags(job), f"--config={job.build}"]
+        self.run_plain(
+            [*words, *job.flags, *self._arguments, "--", *expression.split(" ")], job, step
+        )
+        found = json.loads(job.stdout.read_text(encoding="utf-8", errors="replace") or "{}")
+        lines = (list(map(as_utf8, action["arguments"])) for action in found.get("actions", ()))
+        return [arguments for arguments in lines if {"-c", "-o"} <= set(arguments)]
+
     def run_plain(self, words: Sequence[str], job: Invocation, step: console.Step) -> int:
         """Run a command that builds nothing, such as `query`, with its output in `job.stdout`."""
         status = self._execute(words, job, step, capture=True)
@@ -219,6 +252,15 @@ class Runner(ABC):
             for flag in self._flags("build", job)
             if not (flag.is_neutral or (flag.sources[0] == own and cache in flag.text))
         )
+
+    def is_asked_to_debug(self, job: Invocation) -> bool:
+        """Whether the command line chooses `-c dbg`, also through a `--config`."""
+        modes = [flag for flag in self._flags("build", job) if flag.name == "compilation_mode"]
+        return modes[-1].value == "dbg" and None in modes[-1].sources
+
+    def bazelrc_files(self, job: Invocation) -> list[Path]:
+        """With those that are imported if they exist."""
+        return flags.Bazelrcs(self._write_bazelrc(job), self._workspace).named
 
     def give_up_stand_ins(self, errors: str) -> bool:
         """Stop using the stand-ins if they caused `errors`. Return whether to try again."""

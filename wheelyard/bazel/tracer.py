@@ -35,5 +35,8 @@ class Tracer:
         """The project's `command` runs in this block, and may read any file."""
         return nullcontext()
 
+    def end_command(self) -> None:
+        """The `command` has ended, and its inputs are reported, or it has failed."""
+
     def add_packed(self, members: Iterable[Path], bin_folders: Sequence[Path]) -> None:
         """Called with the files of the wheel that the `command` made."""

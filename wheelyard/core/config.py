@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from wheelyard.core import cpus, frameworks, matrix, placeholders, variants
+from wheelyard.core import cpus, frameworks, instruments, matrix, placeholders, variants
 from wheelyard.core.config_tables import (
     ALL_TESTS,
     Api,
@@ -174,9 +174,27 @@ class DistributionConfig(_BuildKeys, frozen=True, kw_only=True):
 
     debug_info: bool = False
     """Whether to compile with -g, for `publish.symbols`."""
+    instrument: str = ""
+    """The sanitizer, or "coverage", that the command line asks for."""
     variant: str = ""
     is_default: bool = True
     """Whether its wheels' version goes without the variant's label."""
+
+    def instrumented(self, name: str) -> "DistributionConfig":
+        """Only GCC has a locked runtime for coverage."""
+        compiler = "gcc" if name == instruments.COVERAGE else self.compiler
+        libraries = {one.library: "" for one in instruments.SANITIZERS.values()}
+        return msgspec.structs.replace(
+            self,
+            instrument=name,
+            compiler=compiler,
+            strip=False,
+            external_libraries=self.external_libraries | libraries,
+        )
+
+    @property
+    def links_runtime_statically(self) -> bool:
+        return self.cxx_runtime == "static" and self.instrument not in instruments.SANITIZERS
 
     @property
     def against(self) -> list[frameworks.Entry]:

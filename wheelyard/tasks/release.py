@@ -17,7 +17,7 @@ from wheelyard.tasks.declare import (
     start_of,
     task,
 )
-from wheelyard.tasks.printing import print_json, print_result
+from wheelyard.tasks.printing import print_json, print_lines, print_result
 
 
 @task("release", remainder="Bazel")
@@ -97,6 +97,8 @@ def build(
     test: bool = False,
     as_version: str | None = None,
     list: bool = False,
+    sanitize: str | None = None,
+    coverage: bool = False,
 ) -> None:
     """Build, repair, audit and test wheels.
 
@@ -111,29 +113,77 @@ def build(
     from wheelyard.tasks import report
 
     folder = expand_user(out).absolute() if out else None
-    request = Request(project, only or (), remainder_of(context), nightly, out_option=folder)
+    request = Request(
+        project,
+        only or (),
+        remainder_of(context),
+        nightly,
+        (),
+        folder,
+        _instrument(sanitize, coverage),
+    )
     chosen = version.choose(project, nightly=nightly, as_version=as_version)
     if list:
         report.files(pipeline.list_files(request, chosen), format)
+    elif request.instrument:
+        tested = pipeline.build_instrumented(request, chosen, with_tests=test or coverage)
+        report.tests(tested, format)
     else:
         report.wheels(pipeline.build(request, chosen, with_tests=test), format)
 
 
 @task("test", remainder="Bazel")
-def run_tests(context: Context, only: Sequence[str] | None = None, format: str = "text") -> None:
-    """Run the Bazel tests on each platform.
+def run_tests(
+    context: Context,
+    only: Sequence[str] | None = None,
+    format: str = "text",
+    sanitize: str | None = None,
+    coverage: bool = False,
+) -> None:
+    """Run the Bazel tests on each platform. Target patterns after -- replace the config's.
 
     Example: wheelyard test --only '*x86_64' -- --test_output=errors
     """
     project = project_of(context)
 
+    from wheelyard.bazel import flags
     from wheelyard.core import version
     from wheelyard.release import pipeline
     from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
-    request = Request(project, only or (), remainder_of(context))
-    report.tests(pipeline.test(request, version.choose(project)), format)
+    arguments, targets = flags.split_targets(remainder_of(context))
+    request = Request(project, only or (), arguments, instrument=_instrument(sanitize, coverage))
+    patterns = ["-" * one.startswith("-") + project.absolute(one.lstrip("-")) for one in targets]
+    report.tests(pipeline.test(request, version.choose(project), patterns), format)
+
+
+def _instrument(sanitize: str | None, coverage: bool) -> str:
+    from wheelyard.core import instruments
+
+    if sanitize is not None and coverage:
+        raise UsageError("--sanitize and --coverage cannot go together", "Run one after the other.")
+    if sanitize is not None and sanitize.lower() not in instruments.SANITIZERS:
+        advice = f"Choose from: {', '.join(instruments.SANITIZERS)}. `try` has cuda."
+        raise UsageError(f"--sanitize cannot be {sanitize!r}", advice)
+    return instruments.COVERAGE if coverage else (sanitize or "").lower()
+
+
+@task("compile-commands", remainder="Bazel")
+def compile_commands(context: Context, only: Sequence[str] | None = None) -> None:
+    """Write compile_commands.json, for clangd and clang-tidy. Words after -- go to Bazel.
+
+    Example: wheelyard compile-commands --only 'cp313-*'
+    """
+    project = project_of(context)
+
+    from wheelyard.bazel import flags
+    from wheelyard.release.editors import compile_commands as database
+    from wheelyard.release.run import Request
+
+    arguments, targets = flags.split_targets(remainder_of(context))
+    path, count = database.write(Request(project, only or (), arguments), targets)
+    print_lines([f"Wrote the commands of {count} files to {path}"])
 
 
 @task("clean")
@@ -176,18 +226,21 @@ def audit(
 
 
 @task("try")
-def try_(context: Context, path: str, format: str = "text") -> None:
+def try_(context: Context, path: str, format: str = "text", sanitize: str | None = None) -> None:
     """Test built wheels again here, such as on a GPU runner.
 
     Example: wheelyard try dist
     """
+    if sanitize is not None and sanitize.lower() != "cuda":
+        advice = "`try` has only cuda. The others need a new build: use `build --sanitize`."
+        raise UsageError(f"--sanitize cannot be {sanitize!r}", advice)
     project = project_with_wheel(context)
 
     from wheelyard.release.dist.files import require_no_failure
     from wheelyard.release.testing import stage
     from wheelyard.tasks import report
 
-    wheels = stage.retest(project, Path(path))
+    wheels = stage.retest(project, Path(path), sanitizes_cuda=bool(sanitize))
     report.wheels(wheels, format)
     require_no_failure(wheels, f"The logs are in {project.artifacts}")
 

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from wheelyard.ci.actions import summary
 from wheelyard.core import console
 from wheelyard.release.dist.files import DistFile
 from wheelyard.release.dist.record import Check, Record, Status
@@ -12,7 +13,7 @@ from wheelyard.tasks.printing import LOG_WIDTH, print_json, print_lines, print_r
 if TYPE_CHECKING:
     from wheelyard.ci.checks.main import Results
     from wheelyard.release.compare.changes import Comparison
-    from wheelyard.release.pipeline import Published
+    from wheelyard.release.pipeline import Published, Tested
     from wheelyard.release.publish.publisher import Outcome
     from wheelyard.release.publish.pypi.index import Uploaded
 
@@ -21,12 +22,25 @@ _NO_BREAK = "Changed, but not counted as a break"
 _NOT_RUN_SHOWN = 10
 
 
-def tests(results: Mapping[str, Check], form: str) -> None:
+def tests(result: "Tested", form: str) -> None:
+    """`build` has wheels, and `test` has none."""
+    if result.covered:
+        summary.add_coverage(result.covered)
     if form == "json":
-        print_json(results)
+        records = {"wheels": [one.record for one in result.wheels], "release": None}
+        print_json(records if result.wheels else result.tests)
+        return
+    if result.wheels:
+        wheels(result.wheels, form)
+        print_lines(
+            [f"These wheels cannot be published. They are in {result.wheels[0].path.parent}"]
+        )
     else:
-        rows = [(subject, check.status, check.detail) for subject, check in results.items()]
+        rows = [(subject, check.status, check.detail) for subject, check in result.tests.items()]
         print_table(("platform", "Bazel tests", "cases"), rows)
+    if covered := result.covered:
+        print_table(("file", "lines reached", "share"), (one.cells for one in covered.files))
+        print_lines([f"Wrote {covered.lcov} and {covered.html}"])
 
 
 def wheels(found: Sequence[DistFile], form: str) -> None:

@@ -45,6 +45,8 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     dirty: tuple[str, ...] = ()
     api: Api | None = None
     """The config's `api` if it refuses breaks, so that a promotion does so wherever it runs."""
+    # The catalog has these too, but the two formats have their own versions.
+    # pylint: disable=duplicate-code
     ptx: str | None = None
     cpu: str | None = None
     variant: str = ""

@@ -1,5 +1,7 @@
 """`pip install -e .`, in an environment that has no wheelyard."""
 
+import os
+import random
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -111,3 +113,91 @@ def test_an_edited_kernel_shows(write, install):
     if shutil.which("gdb"):
         commands = ["set breakpoint pending on", "break scale", "run"]
         assert "kScale + 1" in gdb.run(commands, [python, "-c", ANSWER], cwd=python.parent)
+
+
+SCATTERED = {
+    "MODULE.bazel": """bazel_dep(name = "near")
+local_path_override(module_name = "near", path = "../near")
+use_repo_rule("//:rule.bzl", "values")(name = "values")
+""",
+    "rule.bzl": """def _impl(ctx):
+    ctx.file("BUILD")
+    ctx.file("read.bzl", "READ = " + ctx.read(Label("//:val" + "ue.txt")))
+values = repository_rule(_impl)
+""",
+    "BUILD.bazel": """load("@near//:defs.bzl", "NEAR")
+load("@values//:read.bzl", "READ")
+genrule(name = "sum", srcs = glob(["parts/**"], allow_empty = True), outs = ["sum.h"],
+        cmd = "echo '#define SUM 0' $$(cat /dev/null $(SRCS)) > $@")
+cc_binary(
+    name = "ext", srcs = ["ext.c", "sum.h"], linkshared = True,
+    deps = ["//wheelyard:python_headers"],
+    copts = ["-include", "sum.h", "-DANSWER=SUM+FLAG+CHOSEN+%d" % (NEAR + READ)] +
+            select({"//settings:on": ["-DCHOSEN=1000"], "//conditions:default": ["-DCHOSEN=0"]}),
+)
+""",
+    ".bazelrc": "build --define=mode=1\nimport %workspace%/more/flags.rc\n",
+    "parts/empty/.keep": "",
+    "tiny/.assets/a.txt": "asset",
+    "tiny/bazel-notes.txt": "notes",
+}
+EDITS = {
+    "value.txt": "{}",
+    "../near/defs.bzl": "NEAR = {}",
+    "more/flags.rc": "build --copt=-DFLAG={}",
+    "settings/BUILD": 'config_setting(name="on", define_values={{"mode": str({} % 2)}})',
+    "parts/empty/first.one": "+{}",
+    "parts/new/deep/first.two": "+{}",
+}
+
+
+def test_after_random_edits_it_serves_what_a_fresh_build_gives(write, install, tmp_path):
+    root = write(contents={"tiny": "tiny", "tiny/_ext.so": "//:ext"})
+    projects.write_files(
+        root, SCATTERED | {"../near/MODULE.bazel": 'module(name = "near")', "../near/BUILD": ""}
+    )
+    values = dict.fromkeys(list(EDITS)[:4], 1)
+    projects.write_files(root, {name: EDITS[name].format(1) for name in values})
+    python, seeded = install(root), random.Random(27)
+    for name in seeded.sample([*EDITS] * 2, len(EDITS) * 2):
+        before = (root / name).stat() if name in values else None
+        values[name] = (values.get(name, 0) + seeded.choice([1, 3])) % 10
+        projects.write_files(root, {name: EDITS[name].format(values[name])})
+        if before:
+            os.utime(root / name, ns=(before.st_atime_ns, before.st_mtime_ns))
+        added = sum(value for key, value in values.items() if key != "settings/BUILD")
+        expected = added + 1000 * (values["settings/BUILD"] % 2)
+        assert backend.output_of(python, ANSWER) == str(expected), name
+    assert backend.output_of(python, COUNTED) == f"{expected} 0"
+    fresh = backend.install(backend.call("build_wheel", root, tmp_path / "fresh"), tmp_path / "b")
+    listed = "import tiny, pathlib as p; top = p.Path(tiny.__path__[0]); "
+    listed += "print(tiny.answer, sorted(str(one.relative_to(top)) for one in top.rglob('*.txt')))"
+    assert backend.output_of(python, listed) == backend.output_of(fresh, listed)
+
+
+def test_a_changed_config_or_version_asks_for_a_new_install(write, install):
+    metadata = {"version": None, "dynamic": ["version"]}
+    root = write(metadata=metadata, version={"file": "tiny/__init__.py"})
+    start = "from tiny._ext import answer\n__version__ = '1.0'\n"
+    projects.write_files(root, {"tiny/__init__.py": start})
+    python, config = install(root), (root / "pyproject.toml").read_text()
+    projects.write_files(
+        root, {"tiny/__init__.py": start + "more = 1", "pyproject.toml": config + "[tool.ruff]"}
+    )
+    assert backend.output_of(python, COUNTED) == "11 0"
+    projects.edit(root / "tiny/__init__.py", "'1.0'", "'1.0.1'")
+    assert "__init__.py has changed. Install tiny again" in backend.python(python, ANSWER).stderr
+    projects.update_config(root, exclude=["*.txt"])
+    assert "pyproject.toml has changed. Install tiny again" in backend.python(python, ANSWER).stderr
+
+
+def test_before_build_runs_again_and_a_genrule_may_import_the_package(write, install):
+    script = "open('count/start.h', 'w').write('#define START ' + open('start.txt').read())"
+    root = write(**{"before-build": {"command": ["python", "-c", script]}})
+    projects.write_files(root, {"start.txt": "20"})
+    python = install(root)
+    rule = f'genrule(name = "made", outs = ["made.h"], cmd = "{python} -c \'import tiny\' > $@")'
+    projects.add_rules(root, rule.replace("cmd =", "local = True, cmd ="))
+    projects.edit(root / "BUILD.bazel", '"ext.c", ', '"ext.c", "made.h", ')
+    projects.write_files(root, {"start.txt": "30"})
+    assert [backend.output_of(python, COUNTED) for _ in "ab"] == ["31 2", "31 0"]

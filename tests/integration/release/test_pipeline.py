@@ -155,6 +155,9 @@ def test_wheels_wait_in_dist_until_a_gpu_has_tested_them(workspace, tmp_path):
 
     assert gpu_check(100) == "not run"  # CUDA_ERROR_NO_DEVICE
     assert gpu_check(0, {"CUDA_FAIL": "1"}, status=1) == "not run"
+    sanitize = "try", "dist", "--sanitize=cuda"
+    (record,) = cli.run_json(*sanitize, cwd=workspace, env=no_gpu)["wheels"]
+    assert cli.checks_of(record)["cuda-sanitizer"]["status"] == "not run"
     assert gpu_check(0) == "passed"
     cli.run("try", "dist", cwd=workspace, env=no_gpu)  # A later run elsewhere keeps the pass.
     cli.run(*words, cwd=tmp_path)

@@ -140,6 +140,24 @@ def test_a_commands_bazel_and_its_wheel_are_traced(workspace):
     assert named(record_of(workspace)) == ["a.local.h", "dial/token.local.py"]
 
 
+def test_a_command_may_write_its_pythons_path_into_the_workspace_and_nothing_else(workspace):
+    projects.copy_sample("by_command", workspace)
+    module = (workspace / "MODULE.bazel").read_text() + "# HEADERS\n"
+    rewrite = """import pathlib, sysconfig
+module, headers = pathlib.Path("MODULE.bazel"), sysconfig.get_path("include")
+module.write_text(module.read_text("utf-8").replace("HEADERS", headers), "utf-8")
+"""
+    write_files(workspace, {"MODULE.bazel": module})
+    projects.edit(workspace / "setup.py", "import shutil\n", f"import shutil\n{rewrite}")
+    projects.update_config(workspace, pythons=["3.12"])
+    cli.commit_all(workspace)
+    assert record_of(workspace)["dirty"] == []
+    assert (workspace / "MODULE.bazel").read_text() == module
+    projects.edit(workspace / "setup.py", '"HEADERS", headers', '"HEADERS", "other"')
+    assert "MODULE.bazel changed while" in cli.error_of("build", cwd=workspace)
+    assert "# other" in (workspace / "MODULE.bazel").read_text()
+
+
 def test_no_log_has_the_value_of_a_variable(workspace):
     test = (
         '#include <stdio.h>\n#include <stdlib.h>\nint main(void) { puts(getenv("B")); return 1; }'

@@ -12,6 +12,7 @@ class BuildWithBazel(build_ext):
         subprocess.run(["bazel", "build", "//:_turn.so", f"--symlink_prefix={links}"], check=True)
         shutil.copyfile(f"{links}bin/_turn.so", self.get_ext_fullpath(ext.name))
         subprocess.run(["bazel", "clean", "--expunge"], check=True)
+        super().build_extension(ext)  # As many projects do. It finds the file up to date.
 
 
 setup(

@@ -44,3 +44,16 @@ SHAPING = """--copt=-march=x86-64-v3 --compilation_mode=dbg --define=a=b --//:re
 @pytest.mark.parametrize(("texts", "is_neutral"), [(NEUTRAL, True), (SHAPING, False)])
 def test_only_known_flags_are_neutral(texts, is_neutral):
     assert [one for one in flags.parse(texts.split(), None) if one.is_neutral != is_neutral] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "targets"),
+    [
+        ("//a:b --test_output=errors", "//a:b"),
+        ("-c dbg --config release :b core/... -//a:slow", ":b core/... -//a:slow"),
+        ("--keep_going //a --platforms //p:x --test_filter a:b -k @r//:t", "//a @r//:t"),
+        ("--//a:flag=1 -- a:b", "a:b"),
+    ],
+)
+def test_target_patterns_are_told_from_flags_and_their_values(words, targets):
+    assert flags.split_targets(words.split())[1] == targets.split()

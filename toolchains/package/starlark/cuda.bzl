@@ -9,7 +9,7 @@ _SOURCES = "wheelyard_sources"  # An editable install defines it, for gdb.
 _HEADERS = [".cuh", ".h", ".hh", ".hpp", ".inc", ".inl"]
 
 # nvcc's generated code would trip the warnings, and LTO would lose the sections of its GPU code.
-_NOT_FOR_NVCC = ("-W", "-pedantic", "-flto", "-ffat-lto")
+_NOT_FOR_NVCC = ("-W", "-pedantic", "-flto", "-ffat-lto", "--coverage")
 
 _RdcInfo = provider("The objects with relocatable device code below a target.", fields = ["objects"])
 

@@ -6,20 +6,16 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from .recipe import PACKAGE, Recipe
+from .recipe import PACKAGE, REBUILDING, Recipe
 
 _QUIET = ("--noshow_progress", "--ui_event_filters=-info,-debug", "--color=no", "--curses=no")
 _MANIFEST = "wheelyard_manifest.tsv"
-_BUILD_FILES = ("BUILD", "BUILD.bazel")
-_WORKSPACE_FILES = (".bazelrc", "MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel", "WORKSPACE.bzlmod")
-_OWN_STARLARK = re.compile(r"""["'](?:@{0,2}//([^:"'\n]*))?:?([^:@"'\n]+\.(?:bzl|bazel))["']""")
 _FAILED_COMMAND = re.compile(
     r": \S+ failed: error executing .*?\(from (?:\S+ rule )?target (\S+)\).*"
 )
@@ -36,33 +32,45 @@ class Manifest:
     """Each output's target, its name relative to that target's package, and its file."""
     libraries: list[Path] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
-    build_files: set[str] = field(default_factory=set)
+    packages: set[str] = field(default_factory=set)
+    roots: set[str] = field(default_factory=set)
+    """The workspace and its local repositories."""
+    output_base: Path | None = None
+
+
+def run_before_build(recipe: Recipe) -> None:
+    if script := recipe["before_build"]:
+        _run(script["command"], script["folder"], script["env"], recipe["name"])
 
 
 def build(recipe: Recipe) -> Manifest:
-    name = recipe["name"]
     if sys.stderr and sys.stderr.isatty():
-        print(f"Rebuilding {name}", file=sys.stderr, flush=True)
+        print(f"Rebuilding {recipe['name']}", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         events = Path(scratch, "events.json")
         words = [f"--build_event_json_file={events}", "--nobuild_event_json_file_path_conversion"]
-        try:
-            done = subprocess.run(
-                [*recipe["command"], *_QUIET, *words, "--", f"//{PACKAGE}:manifest"],
-                cwd=recipe["workspace"],
-                env=os.environ | recipe["env"],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=False,
-            )
-        except OSError as error:
-            problem = f"cannot start Bazel to rebuild {name}: {error}. Install {name} again."
-            raise ImportError(problem, name=name) from None
-        if done.returncode != 0:
-            lines = done.stderr.decode(errors="replace").splitlines()
-            shown = (_FAILED_COMMAND.sub(r" in \1", one) for one in lines if not _NOISE.match(one))
-            raise ImportError("\n".join([f"cannot rebuild {name}:", *shown]), name=name)
+        command = [*recipe["command"], *_QUIET, *words, "--", f"//{PACKAGE}:manifest"]
+        _run(command, recipe["workspace"], recipe["env"], recipe["name"])
         return _read(_find_manifest(events, recipe), recipe)
+
+
+def _run(command: list[str], folder: str, env: dict[str, str], name: str) -> None:
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=os.environ | env | {REBUILDING: "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+        )
+    except OSError as error:
+        problem = f"cannot start the rebuild of {name}: {error}. Install {name} again."
+        raise ImportError(problem, name=name) from None
+    if done.returncode != 0:
+        lines = done.stderr.decode(errors="replace").splitlines()
+        shown = (_FAILED_COMMAND.sub(r" in \1", one) for one in lines if not _NOISE.match(one))
+        raise ImportError("\n".join([f"cannot rebuild {name}:", *shown]), name=name)
 
 
 def _find_manifest(events: Path, recipe: Recipe) -> Path:
@@ -93,9 +101,11 @@ def _read(path: Path, recipe: Recipe) -> Manifest:
             return os.path.normpath(f"{workspace}/{name}")
         parts = name.split("/")
         top = resolve("/".join(parts[:3]))
-        return None if top.startswith(fetched) else "/".join([top, *parts[3:]])
+        return None if f"{top}/".startswith(fetched) else "/".join([top, *parts[3:]])
 
-    manifest, starlark = Manifest(), [f"{workspace}/{name}" for name in _WORKSPACE_FILES]
+    manifest = Manifest(roots={workspace}, output_base=output_base)
+    for repository in (one for one in output_base.glob("external/*") if one.is_dir()):
+        manifest.roots.update(filter(None, [editable_path(f"external/{repository.name}")]))
     for line in os.fsdecode(path.read_bytes()).splitlines():
         kind, name, *rest = line.split("\t")
         if kind == "output":
@@ -107,21 +117,5 @@ def _read(path: Path, recipe: Recipe) -> Manifest:
         elif kind == "source":
             manifest.sources += filter(None, [editable_path(name)])
         else:
-            starlark += filter(
-                None, (editable_path(f"{name or '.'}/{one}") for one in _BUILD_FILES)
-            )
-    manifest.build_files = set(_with_loaded_files(starlark, workspace))
+            manifest.packages.update(filter(None, [editable_path(name or ".")]))
     return manifest
-
-
-def _with_loaded_files(pending: list[str], workspace: str) -> Iterator[str]:
-    """Follow load() statements, which an aspect cannot see."""
-    seen = set(pending)
-    while pending:
-        yield (path := pending.pop())
-        with suppress(OSError):
-            for found in _OWN_STARLARK.finditer(Path(path).read_text("utf-8", errors="replace")):
-                folder = Path(path).parent if found[1] is None else Path(workspace, found[1])
-                if (loaded := str(folder / found[2])) not in seen:
-                    seen.add(loaded)
-                    pending.append(loaded)

@@ -21,7 +21,7 @@ def fill(
 
     def copy(original: Path, target: Path) -> None:
         status = original.stat()
-        key = f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+        key = f"{status.st_ino} {status.st_size} {status.st_ctime_ns}"  # A tool can set the mtime.
         target.parent.mkdir(parents=True, exist_ok=True)
         # A library under two names must be one file, or the process would load it twice.
         if same := copies.get(key) or earlier.get(key):

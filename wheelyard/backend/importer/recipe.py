@@ -9,6 +9,16 @@ LIBRARIES = ".wheelyard-libs"
 """Beside each binary, and in its RUNPATH. It leads to the shared libraries."""
 SITE_PACKAGES = "site-packages"
 """A link in `LIBRARIES`, for the libraries of other packages."""
+REBUILDING = "WHEELYARD_REBUILDING"
+"""It is set for the programs that a rebuild starts."""
+
+
+class Script(TypedDict):
+    """`before-build`."""
+
+    command: list[str]
+    folder: str
+    env: dict[str, str]
 
 
 class Output(TypedDict):
@@ -37,8 +47,11 @@ class Recipe(TypedDict):
     outputs: list[tuple[int, Output]]
     """With the number of each one's target in the manifest."""
     library_links: dict[str, str]
-    config_files: dict[str, int | None]
-    """The checksums of the files that only a new install reads."""
+    bazelrcs: list[str]
+    before_build: Script | None
+    version: str
+    config_files: dict[str, list[int | None]]
+    """The files that only a new install reads, with their checksums, and 1 for `version.file`."""
 
 
 def place_of(member: str) -> str:

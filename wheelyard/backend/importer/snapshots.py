@@ -7,17 +7,16 @@ so a running process keeps its libraries. Source files are symlinks, so an edit 
 import fcntl
 import json
 import os
-import sys
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import watch
-from .recipe import LIBRARIES, SITE_PACKAGES, Recipe
+from . import config, watch
+from .recipe import LIBRARIES, REBUILDING, SITE_PACKAGES, Recipe
 
 CURRENT = "current"
 VARIABLE = "WHEELYARD_REBUILD"
+_LOCK = ".importer.lock"
 _RECIPE, _RECORD, _IN_USE = "recipe.json", ".wheelyard-record.json", ".wheelyard-in-use"
 
 
@@ -45,14 +44,15 @@ def open_current(state_folder: str) -> Snapshot:
     state = Path(state_folder)
     if not (state / CURRENT).is_dir():
         raise ImportError(f"the editable install's files in {state} are gone. Install it again.")
-    with (state / ".importer.lock").open("ab") as lock:
+    recipe: Recipe = json.loads((state / _RECIPE).read_bytes())
+    if _may_rebuild(recipe) and (path := config.changed(recipe)):
+        problem = f"{path} has changed. Install {recipe['name']} again, or set {VARIABLE}=0."
+        raise ImportError(problem, name=recipe["name"])
+    if REBUILDING in os.environ or "/execroot/" in os.getcwd():  # noqa: PTH109
+        return _open_inside_bazel(state, recipe)
+    with (state / _LOCK).open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        recipe: Recipe = json.loads((state / _RECIPE).read_bytes())
-        for path, known in recipe["config_files"].items():
-            if checksum(Path(path)) != known:
-                advice = f"Install {recipe['name']} again to use it"
-                print(f"warning: {path} has changed. {advice}.", file=sys.stderr)
-        if _may_rebuild(recipe) and watch.has_changed(_record(state / CURRENT)["watched"]):
+        if _is_stale(state, recipe):
             _rebuild(state, recipe)
         snapshot = Snapshot((state / CURRENT).resolve(), recipe)
         snapshot.link_sources()
@@ -60,20 +60,33 @@ def open_current(state_folder: str) -> Snapshot:
         return snapshot
 
 
+def _open_inside_bazel(state: Path, recipe: Recipe) -> Snapshot:
+    """Bazel is waiting for this process, which therefore can wait for no rebuild."""
+    with (state / _LOCK).open("rb") as lock, suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        if _is_stale(state, recipe):
+            problem = (
+                "is out of date, and cannot be rebuilt from inside Bazel. Import it outside first"
+            )
+            raise ImportError(f"{recipe['name']} {problem}.", name=recipe["name"])
+    return Snapshot((state / CURRENT).resolve(), recipe)
+
+
+def _is_stale(state: Path, recipe: Recipe) -> bool:
+    return _may_rebuild(recipe) and watch.has_changed(_record(state / CURRENT)["watched"])
+
+
 def install(state: Path, recipe: Recipe) -> Path:
     """Make the first snapshot, for the build backend."""
-    with (state / ".importer.lock").open("ab") as lock:
+    with (state / _LOCK).open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         _rebuild(state, recipe)
-        (state / _RECIPE).write_text(json.dumps(recipe), encoding="utf-8")
+        (partial := state / ".recipe").write_text(json.dumps(recipe), encoding="utf-8")
+        partial.replace(state / _RECIPE)
         snapshot = Snapshot((state / CURRENT).resolve(), recipe)
         snapshot.link_sources()
         os.close(snapshot.lock)
         return snapshot.site
-
-
-def checksum(path: Path) -> int | None:
-    return zlib.crc32(path.read_bytes()) if path.is_file() else None
 
 
 def _may_rebuild(recipe: Recipe) -> bool:
@@ -92,18 +105,19 @@ def _rebuild(state: Path, recipe: Recipe) -> None:
     import shutil
     import tempfile
 
-    from . import bazel, contents
+    from . import bazel, contents, inputs
 
     (state / "snapshots").mkdir(exist_ok=True)
+    bazel.run_before_build(recipe)
     (state / ".started").touch()  # Its time is from the same clock as the sources'.
     manifest = bazel.build(recipe) if recipe["command"] else bazel.Manifest()
     site = Path(tempfile.mkdtemp(prefix="", dir=state / "snapshots"))
     (site / _IN_USE).touch()
     earlier = _record(state / CURRENT)["copies"] if (state / CURRENT).is_dir() else {}
-    inputs = [*manifest.sources, *manifest.build_files]
+    started = (state / ".started").stat().st_mtime_ns
     record = {
         "copies": contents.fill(site, recipe, manifest, earlier),
-        "watched": watch.describe(inputs, (state / ".started").stat().st_mtime_ns),
+        "watched": watch.describe(*inputs.find(recipe, manifest), started),
     }
     (site / _RECORD).write_text(json.dumps(record), encoding="utf-8")
     _point(state / CURRENT, site)
@@ -123,7 +137,7 @@ def _point(link: Path, target: Path) -> None:
 
 def _link_folder(source: str, target: str) -> None:
     # Every import pays for this walk, and pathlib would take several times as long.
-    # ruff: noqa: PTH103, PTH108, PTH115, PTH211
+    # ruff: noqa: PTH103, PTH108, PTH110, PTH115, PTH211
     os.makedirs(target, exist_ok=True)
     present = {entry.name: entry for entry in os.scandir(target)}
     wanted = {entry.name: entry for entry in os.scandir(source)} if Path(source).is_dir() else {}
@@ -134,10 +148,11 @@ def _link_folder(source: str, target: str) -> None:
             if not os.path.lexists(entry.path):
                 del present[name]
     for name, entry in wanted.items():
-        if name == "__pycache__" or name.startswith("bazel-"):
-            continue
         if entry.is_dir():
-            if not name.startswith("."):
+            is_of_bazel = name.startswith("bazel-") and entry.is_symlink()
+            if not (
+                is_of_bazel or watch.is_litter(name) or os.path.exists(f"{entry.path}/pyvenv.cfg")
+            ):
                 _link_folder(entry.path, f"{target}/{name}")
         elif name not in present and not _is_stale_extension(name, present):
             with suppress(FileExistsError):
@@ -150,7 +165,7 @@ def _remove_links(source: str, entry: os.DirEntry[str]) -> None:
         with suppress(FileNotFoundError):
             if os.readlink(entry.path) == source:
                 os.unlink(entry.path)
-    elif entry.is_dir() and entry.name != "__pycache__" and not entry.name.startswith("."):
+    elif entry.is_dir() and entry.name not in ("__pycache__", ".data", LIBRARIES):
         _link_folder(source, entry.path)
         # The folder of a deleted package would still import, as a namespace package.
         if {one.name for one in os.scandir(entry.path)} <= {"__pycache__"}:

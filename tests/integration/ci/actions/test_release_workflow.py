@@ -82,9 +82,9 @@ def test_a_subfolders_nightly_is_tested_published_apart_and_then_pruned(bucket, 
     cli.commit_all(root)
     old = make_wheel(tmp_path / "old", "1.0.dev1")
     pipeline.publish(old.path, Target(nightlies), partial=False)
-    runner = Runner(root, tmp_path / "runners")
-    runner.call(NIGHTLY, IDENTITY | {"project": folder, "keep": 1, "keep-days": 0})
-    jobs = ["Plan", f"Build {X86_64}", "Publish", "Prune"]
+    runner, sanitizers = Runner(root, tmp_path / "runners"), {"sanitizers": '["undefined"]'}
+    runner.call(NIGHTLY, IDENTITY | {"project": folder, "keep": 1, "keep-days": 0} | sanitizers)
+    jobs = ["Plan", f"Build {X86_64}", "Publish", "Prune", "Sanitize undefined"]
     assert runner.results == dict.fromkeys(jobs, "success"), runner.log
     states = published(nightlies)
     assert states.pop("1.0.dev1") == "pruned"

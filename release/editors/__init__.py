@@ -1,0 +1,1 @@
+"""What editors and static analysers need."""
