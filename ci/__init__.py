@@ -1,1 +1,1 @@
-"""CI tasks around a release: init, checks, lint, rollback issues and bots."""
+"""CI tasks around a release: init, checks, lint, bisect, notes, issues and bots."""

@@ -1,4 +1,4 @@
-"""Turn the tests' gcov counters into an LCOV file and an HTML report, which gcovr writes."""
+"""Turn the tests' gcov counters into an LCOV file, and into gcovr's HTML report."""
 
 import json
 import shutil
@@ -73,9 +73,9 @@ def report(project: Project, builders: Sequence[Builder]) -> Coverage:
             project.artifacts / "coverage/html/index.html",
         )
         html.parent.mkdir(parents=True, exist_ok=True)
+        lcov.write_text("".join(_lcov(lines)), encoding="utf-8")
         _cobertura(lines, project.workspace).write(merged := html.parents[1] / "cobertura.xml")
         outputs = [
-            f"--lcov={lcov}",
             f"--html-details={html}",
             f"--html-title={project.name or ''} coverage",
         ]
@@ -110,7 +110,7 @@ def _count(builder: Builder, lines: Lines, step: console.Step) -> None:
             ]
             output = process.output_of(command, BuildError, "gcov failed", cwd=Path(scratch))
             for found in (one for line in output.splitlines() for one in json.loads(line)["files"]):
-                if name := _in_workspace(found["file"], project):
+                if name := _in_workspace(found["file"], project, base):
                     for line in found["lines"]:
                         lines[name][line["line_number"]] += line["count"]
 
@@ -133,14 +133,25 @@ def _pairs(folders: Sequence[Path], output_base: Path, scratch: Path) -> Iterato
         yield f"{number}.gcda"
 
 
-def _in_workspace(name: str, project: Project) -> str | None:
+def _in_workspace(name: str, project: Project, output_base: Path) -> str | None:
     """Bazel's sources are relative to the workspace, and a command's to the project."""
     name = name.removeprefix("/proc/self/cwd/")
-    if name.startswith(("bazel-out/", "external/", "wheelyard/")):
+    roots = [project.workspace, project.root]
+    if "/_virtual_includes/" in name:  # A link to a header with `strip_include_prefix`.
+        roots = list(output_base.glob("execroot/*"))
+    elif name.startswith(("bazel-out/", "external/", "wheelyard/")):
         return None
-    paths = ((root / name).resolve() for root in (project.workspace, project.root))
+    paths = ((root / name).resolve() for root in roots)
     inside = (one for one in paths if one.is_file() and one.is_relative_to(project.workspace))
     return next((one.relative_to(project.workspace).as_posix() for one in inside), None)
+
+
+def _lcov(lines: Lines) -> Iterator[str]:
+    """gcovr's own has no valid checksums for a report that it has merged."""
+    for name, counts in sorted(lines.items()):
+        yield f"SF:{name}\n"
+        yield from (f"DA:{number},{hits}\n" for number, hits in sorted(counts.items()))
+        yield f"LF:{len(counts)}\nLH:{sum(map(bool, counts.values()))}\nend_of_record\n"
 
 
 def _cobertura(lines: Lines, workspace: Path) -> ElementTree:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wheelyard.bazel.repositories import Repository
 from wheelyard.core import console
+from wheelyard.core.errors import WheelyardError
 from wheelyard.core.plans import Plan
 from wheelyard.core.project import Distribution
 from wheelyard.release.toolchain.interface import Toolchain
@@ -52,7 +53,11 @@ class Job:
         """Show a step such as "Audit cp312-manylinux_2_17_x86_64", and count its time."""
         started, title = time.monotonic(), self.distribution.title(subject or self.plan.build)
         with console.step(f"{verb} {title} {rest}".rstrip()) as step:
-            yield step
+            try:
+                yield step
+            except WheelyardError as error:
+                error.build = error.build or str(self.plan.build)
+                raise
         self.step_seconds.append(time.monotonic() - started)
 
 

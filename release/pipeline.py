@@ -145,6 +145,12 @@ def build(request: Request, version: Version | None, *, with_tests: bool) -> lis
         return _check_and_keep(run, _make_wheels(run, version, tests), request.out)
 
 
+def rebuild(request: Request, version: Version) -> list[DistFile]:
+    """The bytes of a release, without its tests and checks."""
+    with open_run(request, Strictness.WHEELS) as run:
+        return output.move(run.stamp(_pack_all(run, version)), request.out)
+
+
 def list_files(request: Request, version: Version | None) -> dict[str, list[str]]:
     """By wheel, for the first build of each distribution."""
     with open_run(request, Strictness.WHEELS) as run:
@@ -185,9 +191,7 @@ def choose_version(preflight: Preflight) -> Version | None:
     packed = []
     if preflight.needs_files_to_compare(version):
         with open_run(preflight.request, Strictness.WHEELS) as run:
-            packed = _make_wheels(run, version, tests={})
-            for builder, wheel in run.with_sdists(packed):
-                packed.append(sdist.pack(builder, wheel, run.ledger))
+            packed = _pack_all(run, version)
     return preflight.repeated_or_next(version, packed)
 
 
@@ -213,6 +217,11 @@ def _make_wheels(run: Run, version: Version | None, tests: Mapping[str, Check]) 
             wheels.append(symbols.run(job, wheel))
             gate.require_same_release(wheels[0], wheels[-1], run.project)
     return wheels
+
+
+def _pack_all(run: Run, version: Version) -> list[DistFile]:
+    wheels = _make_wheels(run, version, tests={})
+    return [*wheels, *(sdist.pack(*pair, run.ledger) for pair in run.with_sdists(wheels))]
 
 
 def _check_and_keep(run: Run, wheels: Sequence[DistFile], out: Path) -> list[DistFile]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from wheelyard.release.dist.files import DistFile
 from wheelyard.release.gate import rules as gate
 from wheelyard.release.gate.target import Destination, Target
 from wheelyard.release.provenance.origin import Origin, bare
-from wheelyard.release.publish.catalog import manifest
+from wheelyard.release.publish.catalog import catalog_files, lookup
 from wheelyard.release.publish.catalog.model import Catalog, Release
 from wheelyard.release.publish.publisher import differences, require_not_withdrawn
 from wheelyard.release.publish.pypi import rules as pypi_rules
@@ -67,12 +68,18 @@ class Preflight:
         return symbols_to.location if symbols_to else None
 
     @property
+    def previous_commit(self) -> str | None:
+        """That of the last version that was published here from another commit."""
+        commits = (one.commit for one in reversed(self.catalog.releases) if one.is_published)
+        return next((bare(one) for one in commits if one and one != self.origin.commit), None)
+
+    @property
     def makes_post_releases(self) -> bool:
         return self.request.project.config.publish.makes_post_releases and not self.request.nightly
 
     def newest_version(self) -> Version | None:
         """Check the project's version. With post-releases, return the newest one of its series."""
-        stated = versions.choose(self.request.project, nightly=self.request.nightly)
+        stated = self._stated_version()
         if stated is None:
             return None
         self.check_version(stated)
@@ -98,7 +105,7 @@ class Preflight:
                 published, {one.path.name: one.record.sha256 for one in packed}
             )
         else:
-            is_same = self.origin.commit == _commit_of(published, storage)
+            is_same = self.origin.commit == lookup.commit_of(storage, published)
         if not is_same:
             return versions.next_post_release(version)
         require_not_withdrawn(published, storage)
@@ -107,7 +114,7 @@ class Preflight:
     def check_built(self, wheel: DistFile) -> None:
         """Check the version that other jobs built with."""
         version = wheel.release
-        stated = versions.choose(self.request.project, nightly=self.request.nightly) or version
+        stated = self._stated_version() or version
         is_post_release = versions.newest_of_series(stated, [version]) == version
         if version != stated and not (self.makes_post_releases and is_post_release):
             raise CheckError(
@@ -115,6 +122,17 @@ class Preflight:
                 "Build with the version that `wheelyard preflight` gives, and the same --nightly.",
             )
         self.check_version(stated)
+
+    def _stated_version(self) -> Version | None:
+        project, released = self.request.project, list[Version]()
+        if self.request.nightly:
+            # A release may have no tag. The nightly's credentials need not reach it, though.
+            with suppress(PublishError):
+                storage = open_destination(project.config.publish.to, project.root)
+                released += (
+                    Version(one.version) for one in catalog_files.read(storage)[0].releases
+                )
+        return versions.choose(project, nightly=self.request.nightly, released=released)
 
     def check_version(self, version: Version) -> None:
         request, storage = self.request, self.destination.storage
@@ -149,19 +167,13 @@ def require_agreeing_tag(project: Project, version: Version) -> None:
 
 def _require_same_commit(commit: str | None, published: Release, storage: Storage) -> None:
     """A dirty tree at the same commit passes here. Publishing compares its wheels' hashes."""
-    theirs, ours = bare(_commit_of(published, storage)), bare(commit)
+    theirs, ours = bare(lookup.commit_of(storage, published)), bare(commit)
     if theirs and ours and theirs != ours:
         raise PublishError(
             f"{published.version} is published in {storage.location} from the commit "
             f"{theirs[:12]}, and this is {ours[:12]}",
             f"Raise the version. To finish that release, run `git checkout {theirs[:12]}` first.",
         )
-
-
-def _commit_of(published: Release, storage: Storage) -> str:
-    """In an older catalog, only the version's manifest has the commit."""
-    described = published if published.commit else manifest.read(storage, published.version)
-    return (described.commit if described else None) or ""
 
 
 def _open_destination(request: Request, to: str | None, dry_run: bool) -> Storage:

@@ -43,6 +43,10 @@ on:
         description: A JSON list of sanitizers to test with, such as ["address", "undefined"].
         type: string
         default: "[]"
+      report-failures:
+        description: "Bisect a failure, and keep an issue for it. The caller must grant `issues: write` and `pull-requests: write`."
+        type: boolean
+        default: false
       keep:
         description: Keep this many of the newest nightlies.
         type: number
@@ -51,8 +55,6 @@ on:
         description: Also keep the nightlies that were published within this many days.
         type: number
         default: 30
-
-permissions: {}
 
 jobs:
   release:
@@ -73,11 +75,13 @@ jobs:
       gpu-builds: ${{ inputs.gpu-builds }}
       cache: ${{ inputs.cache }}
       public-symbols: ${{ inputs.public-symbols }}
+      bisect: ${{ inputs.report-failures }}
 
   # A finding fails the run, but holds no nightly back.
   sanitize:
     name: Sanitize ${{ matrix.sanitizer }}
-    if: inputs.sanitizers != '[]'
+    needs: release
+    if: ${{ !cancelled() && needs.release.result == 'success' && inputs.sanitizers != '[]' }}
     runs-on: ${{ inputs.runner }}
     permissions:
       contents: read
@@ -101,7 +105,15 @@ jobs:
         working-directory: ${{ inputs.project }}
         env:
           JOB_SANITIZER: ${{ matrix.sanitizer }}
+          WHEELYARD_FAILURE_FILE: ${{ runner.temp }}/failure/error.json
         run: wheelyard build --test --nightly --sanitize="$JOB_SANITIZER"
+      - if: failure() && inputs.report-failures
+        uses: $/.github/actions/bisect
+        with:
+          project: ${{ inputs.project }}
+          name: sanitize-${{ matrix.sanitizer }}
+          good: ${{ needs.release.outputs.previous }}
+          flag: --sanitize=${{ matrix.sanitizer }}
 
   prune:
     name: Prune
@@ -133,3 +145,25 @@ jobs:
           DAYS: ${{ inputs.keep-days }}
           KEEP: ${{ inputs.keep }}
         run: wheelyard releases.prune --at="$AT" --keep="$KEEP" --older-than="$DAYS" --yes
+
+  # It has the caller's permissions, and checks out nothing. Naming any here would fail every caller that lacks them.
+  report: # zizmor: ignore[excessive-permissions]
+    name: Report
+    needs: [release, sanitize, prune]
+    if: ${{ !cancelled() && inputs.report-failures }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: $/.github/actions/setup
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: failure-*
+          path: ${{ runner.temp }}/failures
+      - name: Update the issue
+        shell: bash
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          JOB_PASSED: >-
+            ${{ needs.release.result == 'success' && needs.prune.result == 'success'
+            && (needs.sanitize.result == 'success' || inputs.sanitizers == '[]') && '--passed' || '' }}
+        run: wheelyard github.failure --reports="$RUNNER_TEMP/failures" ${JOB_PASSED:+"$JOB_PASSED"}

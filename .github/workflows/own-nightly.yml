@@ -8,8 +8,9 @@ jobs:
   nightly:
     if: vars.WHEELYARD_IDENTITY_PROVIDER != '' # Skipped until the bucket is set up.
     uses: $/.github/workflows/nightly.yml
-    permissions: { contents: read, id-token: write }
+    permissions: { contents: read, id-token: write, issues: write, pull-requests: write }
     with:
       project: examples/runtime
+      report-failures: true
       identity-provider: ${{ vars.WHEELYARD_IDENTITY_PROVIDER }}
       to: ${{ vars.EXAMPLE_NIGHTLY_TO }}

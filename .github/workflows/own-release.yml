@@ -6,8 +6,10 @@ permissions: {}
 jobs:
   release:
     uses: $/.github/workflows/release.yml
-    permissions: { contents: read, id-token: write }
+    permissions: { attestations: write, contents: write, id-token: write, pull-requests: read }
     with:
       project: examples/runtime
       identity-provider: ${{ vars.WHEELYARD_IDENTITY_PROVIDER }}
+      github-release: true
+      attest: ${{ !github.event.repository.private }} # A private one needs GitHub Enterprise Cloud.
       to: ${{ vars.EXAMPLE_RELEASE_TO }}

@@ -47,12 +47,29 @@ on:
         description: Let a public repository's artifacts hold symbols that are not published with the wheels.
         type: boolean
         default: false
+      bisect:
+        description: When a build fails, look for its culprit since the last version at the destination.
+        type: boolean
+        default: false
+      github-release:
+        description: "Make the GitHub Release. The caller must grant `contents: write`."
+        type: boolean
+        default: false
+      github-files:
+        description: Attach the wheels and sdists to the GitHub Release.
+        type: boolean
+        default: false
+      attest:
+        description: "Attest the provenance of the published files. The caller must grant `attestations: write`."
+        type: boolean
+        default: false
     outputs:
+      previous:
+        description: The commit of the last version that was published there before.
+        value: ${{ jobs.plan.outputs.previous }}
       destination:
         description: Where the release was published.
         value: ${{ jobs.plan.outputs.destination }}
-
-permissions: {}
 
 defaults:
   run:
@@ -75,6 +92,7 @@ jobs:
     outputs:
       version: ${{ steps.preflight.outputs.version }}
       destination: ${{ steps.preflight.outputs.destination }}
+      previous: ${{ steps.preflight.outputs.previous }}
       symbols: ${{ steps.preflight.outputs.symbols }}
       groups: ${{ steps.matrix.outputs.groups }}
       gpu-groups: ${{ steps.gpu-matrix.outputs.groups }}
@@ -129,6 +147,7 @@ jobs:
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
+          fetch-depth: ${{ inputs.bisect && '0' || '1' }}
           lfs: true
           persist-credentials: false
           submodules: recursive
@@ -141,6 +160,7 @@ jobs:
         env:
           JOB_ONLY: ${{ matrix.only }}
           JOB_VERSION: ${{ needs.plan.outputs.version }}
+          WHEELYARD_FAILURE_FILE: ${{ runner.temp }}/failure/error.json
         run: >-
           wheelyard build --test --only="$JOB_ONLY" --out="$RUNNER_TEMP/wheels"
           ${JOB_VERSION:+"--as-version=$JOB_VERSION"}
@@ -174,6 +194,13 @@ jobs:
             ${{ !github.event.repository.private && !inputs.public-symbols && '!**/*.debug' || '' }}
           overwrite: true
           retention-days: 14
+      - if: failure() && inputs.bisect
+        uses: $/.github/actions/bisect
+        with:
+          project: ${{ inputs.project }}
+          name: build-${{ matrix.name }}
+          good: ${{ needs.plan.outputs.previous }}
+          flag: --only=${{ matrix.only }}
 
   gpu:
     name: Try ${{ matrix.name }} on a GPU
@@ -199,6 +226,8 @@ jobs:
           path: ${{ runner.temp }}/wheels
       - name: Test the wheels
         working-directory: ${{ inputs.project }}
+        env:
+          WHEELYARD_FAILURE_FILE: ${{ runner.temp }}/failure/error.json
         run: wheelyard try "$RUNNER_TEMP/wheels"
       - name: Upload the wheels with their updated records
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7
@@ -217,6 +246,10 @@ jobs:
           path: ${{ inputs.project }}/wheelyard-artifacts
           overwrite: true
           retention-days: 14
+      - if: failure() && inputs.bisect
+        uses: $/.github/actions/bisect
+        with:
+          name: gpu-${{ matrix.name }}
 
   publish:
     name: Publish
@@ -230,6 +263,9 @@ jobs:
     permissions:
       contents: read
       id-token: write # To publish.
+    outputs:
+      version: ${{ steps.publish.outputs.version }}
+      checksums: ${{ steps.publish.outputs.checksums }}
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
@@ -259,9 +295,50 @@ jobs:
           workload_identity_provider: ${{ inputs.identity-provider }}
           service_account: ${{ inputs.service-account }}
       - name: Publish
+        id: publish
         working-directory: source/${{ inputs.project }}
         env:
           JOB_INCLUDE: ${{ inputs.include }}
         run: >-
           wheelyard release --built="$RUNNER_TEMP/wheels" ${JOB_INCLUDE:+"--include=$RUNNER_TEMP/included"}
           ${JOB_NIGHTLY:+"$JOB_NIGHTLY"} ${JOB_TO:+"--to=$JOB_TO"}
+
+  # It has the caller's permissions. Naming any here would fail every caller that lacks them.
+  announce: # zizmor: ignore[excessive-permissions]
+    name: Announce
+    needs: [plan, publish]
+    if: ${{ !cancelled() && needs.publish.result == 'success' && (inputs.github-release || inputs.attest) }}
+    runs-on: ${{ inputs.publish-runner }}
+    timeout-minutes: 60
+    steps:
+      - name: List the published files
+        if: inputs.attest
+        env:
+          JOB_CHECKSUMS: ${{ needs.publish.outputs.checksums }}
+        run: printf '%s\n' "$JOB_CHECKSUMS" > "$RUNNER_TEMP/SHA256SUMS"
+      - if: inputs.attest
+        uses: actions/attest-build-provenance@a2bbfa25375fe432b6a289bc6b6cd05ecd0c4c32 # v4.1.0
+        with:
+          subject-checksums: ${{ runner.temp }}/SHA256SUMS
+      - if: inputs.github-release
+        uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          path: source
+          fetch-depth: 0
+          persist-credentials: false
+      - if: inputs.github-release
+        uses: $/.github/actions/setup
+      - if: inputs.github-release && inputs.identity-provider != ''
+        uses: google-github-actions/auth@7c6bc770dae815cd3e89ee6cdf493a5fab2cc093 # v3.0.0
+        with:
+          workload_identity_provider: ${{ inputs.identity-provider }}
+          service_account: ${{ inputs.service-account }}
+      - name: Make the GitHub Release
+        if: inputs.github-release
+        working-directory: source/${{ inputs.project }}
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          JOB_AT: ${{ needs.plan.outputs.destination }}
+          JOB_FILES: ${{ inputs.github-files && '--files' || '' }}
+          JOB_VERSION: ${{ needs.publish.outputs.version }}
+        run: wheelyard github.release "$JOB_VERSION" --at="$JOB_AT" ${JOB_FILES:+"$JOB_FILES"}

@@ -2,9 +2,14 @@
 
 import os
 import uuid
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
+
+if TYPE_CHECKING:
+    from wheelyard.release.pipeline import Published
 
 
 def write(**values: object) -> None:
@@ -18,3 +23,11 @@ def write(**values: object) -> None:
             is_text = value is None or isinstance(value, str)
             text = (value or "") if is_text else msgspec.json.encode(value).decode()
             file.write(f"{name}<<{delimiter}\n{text}\n{delimiter}\n")
+
+
+def describe(published: "Published") -> None:
+    """For the jobs that announce a release, and attest its files."""
+    assert published.outcome
+    lines = (f"{one.record.sha256}  {one.path.name}" for one in published.dist_files)
+    with suppress(OSError):  # A container may have the variable, and not its folder.
+        write(version=published.outcome.version, checksums="\n".join(lines))

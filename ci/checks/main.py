@@ -14,6 +14,7 @@ from wheelyard.core.errors import CheckError
 from wheelyard.core.matrix import first_of_each_platform, select
 from wheelyard.core.platforms import Platform
 from wheelyard.core.project import Project
+from wheelyard.core.symptoms import Symptom
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.toolchain import locked
@@ -29,13 +30,14 @@ class Results(msgspec.Struct):
     warnings: list[str]
 
     def require_pass(self) -> None:
-        if failures := [
-            f"{subject} failed the {check.name} check: {check.detail}"
-            for subject, checks in self.checks.items()
-            for check in checks
-            if check.status == Status.FAILED
-        ]:
-            raise CheckError("\n".join(failures))
+        listed = ((subject, one) for subject, checks in self.checks.items() for one in checks)
+        if failed := [(subject, one) for subject, one in listed if one.status == Status.FAILED]:
+            lines = (
+                f"{subject} failed the {one.name} check: {one.detail}" for subject, one in failed
+            )
+            error = CheckError("\n".join(lines))
+            error.symptoms = [Symptom.of(one.name, one.detail) for _, one in failed]
+            raise error
 
 
 def run(project: Project, only: Sequence[str], bazel_arguments: Sequence[str]) -> Results:

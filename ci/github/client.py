@@ -9,7 +9,8 @@ import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
@@ -37,6 +38,7 @@ class Permission(StrEnum):
     """A token permission, spelled as in a workflow's `permissions`."""
 
     READ_CONTENTS = "contents: read"
+    WRITE_CONTENTS = "contents: write"
     ISSUES = "issues: write"
     PULL_REQUESTS = "pull-requests: write"
 
@@ -129,17 +131,19 @@ class Client:
         self, path: str, permission: Permission, exists: Callable[[], object], **fields: object
     ) -> object:
         """Send a POST, and return its reply. With none, resend it unless `exists` finds it."""
-        for attempt in range(1, _CREATE_ATTEMPTS + 1):
-            try:
-                return self._send("POST", path, permission, fields)[1]
-            except _NoResponse:
-                for delay in _RETRY_DELAYS[:2]:  # GitHub may store it after its gateway gave up.
-                    time.sleep(delay)
-                    if exists():
-                        return None
-                if attempt == _CREATE_ATTEMPTS:
-                    raise
-        return None
+        return _create(lambda: self._send("POST", path, permission, fields), exists)
+
+    def upload(self, url: str, file: Path, exists: Callable[[], object]) -> None:
+        """Add a file to a release. `url` is on GitHub's host for uploads."""
+        headers = {"Content-Type": "application/octet-stream"}
+
+        def request() -> _Response:
+            with file.open("rb") as stream:
+                sized = headers | {"Content-Length": str(file.stat().st_size)}
+                send = self._requester.requestMemoryBlobAndCheck
+                return send("POST", url, {"name": file.name}, sized, stream)
+
+        _create(lambda: self._call(request, "POST", url, Permission.WRITE_CONTENTS), exists)
 
     def _require_visible(self) -> None:
         """Rule out that a 404 only means that the token cannot see the repository."""
@@ -160,17 +164,23 @@ class Client:
         return self._send(verb, path, permission, fields)
 
     def _send(self, verb: str, path: str, permission: Permission, fields: _Fields) -> _Response:
-        from github import GithubException
-
         url = path if path.startswith("/") else f"/repos/{self.repo}/{path}".rstrip("/")
         query, body = (fields, None) if verb == "GET" else (None, fields or None)
+        request = partial(self._requester.requestJsonAndCheck, verb, url, query, input=body)
+        return self._call(request, verb, url, permission)
+
+    def _call(
+        self, request: Callable[[], _Response], verb: str, url: str, permission: Permission
+    ) -> _Response:
+        from github import GithubException
+
         if verb != "GET":
             self._writes += 1
             if self._writes > _UNTHROTTLED_WRITES:
                 time.sleep(1)  # GitHub allows 80 creations a minute.
         while True:
             try:
-                return self._requester.requestJsonAndCheck(verb, url, query, input=body)
+                return request()
             except GithubException as error:
                 if (seconds := _rate_limit_seconds(error)) is None:
                     raise _translate_error(error, verb, url, permission) from error
@@ -188,6 +198,20 @@ class Client:
             )
         console.note(f"waiting {seconds:.0f} s for GitHub's rate limit")
         time.sleep(seconds)
+
+
+def _create(send: Callable[[], _Response], exists: Callable[[], object]) -> object:
+    for attempt in range(1, _CREATE_ATTEMPTS + 1):
+        try:
+            return send()[1]
+        except _NoResponse:
+            for delay in _RETRY_DELAYS[:2]:  # GitHub may store it after its gateway gave up.
+                time.sleep(delay)
+                if exists():
+                    return None
+            if attempt == _CREATE_ATTEMPTS:
+                raise
+    return None
 
 
 def _convert(reply: object, model: type[_Model], path: str) -> _Model:

@@ -8,22 +8,28 @@ _ZWSP = "\N{ZERO WIDTH SPACE}"
 _ACTIVE = re.compile(r"@|#(?=\d)|\bgh(?=-\d)|/(?:issues|pull)(?=/\d)|<(?=!--)", re.IGNORECASE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _NO_MARKUP = re.compile(r"(?:[A-Za-z0-9 .,+>=-]|(?<=[a-z0-9])_(?=[a-z0-9]))*")
+_MARKUP = re.compile(r"[\\`*_\[\]<>~|&$]|:(?=\S)|(?<=www)\.|^[#+-]|(?<=\d)[.)](?= )", re.IGNORECASE)
 _MAX_CELL_LENGTH = 120
 _MAX_ITEMS = 1000
 
 
-def line(text: str, limit: int) -> str:
+def line(raw: str, limit: int) -> str:
     """Escape text for an issue title, which is one line and has no Markdown."""
-    return _escape(" ".join(text.split()), limit)
+    return _escape(" ".join(raw.split()), limit)
 
 
-def code(text: str, limit: int = 300) -> str:
-    inner = line(text, limit).replace("`", "'")
+def code(raw: str, limit: int = 300) -> str:
+    inner = line(raw, limit).replace("`", "'")
     return f"`{inner or ' '}`"
 
 
-def block(text: str, limit: int) -> str:
-    inner = _escape(text.strip(), limit).replace("```", f"`{_ZWSP}`{_ZWSP}`{_ZWSP}")
+def text(raw: str, limit: int = 300) -> str:
+    """One line of prose. An escaped colon or dot keeps an address from becoming a link."""
+    return _MARKUP.sub(r"\\\g<0>", line(raw, limit))
+
+
+def block(raw: str, limit: int) -> str:
+    inner = _escape(raw.strip(), limit).replace("```", f"`{_ZWSP}`{_ZWSP}`{_ZWSP}")
     return f"```text\n{inner}\n```"
 
 
@@ -39,12 +45,12 @@ def summary_list(title: str, items: Sequence[str]) -> str:
     return "\n".join([f"### {title}", "", *(f"- {item}" for item in items)])
 
 
-def _cell(text: str) -> str:
-    plain = line(text, _MAX_CELL_LENGTH)
+def _cell(raw: str) -> str:
+    plain = line(raw, _MAX_CELL_LENGTH)
     # A bar ends a cell even inside code.
-    return plain if _NO_MARKUP.fullmatch(plain) else code(text, _MAX_CELL_LENGTH).replace("|", "¦")
+    return plain if _NO_MARKUP.fullmatch(plain) else code(raw, _MAX_CELL_LENGTH).replace("|", "¦")
 
 
-def _escape(text: str, limit: int) -> str:
-    escaped = _ACTIVE.sub(lambda match: match[0] + _ZWSP, _UNPRINTABLE.sub("", text[: limit + 1]))
+def _escape(raw: str, limit: int) -> str:
+    escaped = _ACTIVE.sub(lambda match: match[0] + _ZWSP, _UNPRINTABLE.sub("", raw[: limit + 1]))
     return escaped if len(escaped) <= limit else escaped[: limit - 1] + "…"

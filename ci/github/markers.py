@@ -59,6 +59,10 @@ class Comments:
         for copy in sorted(copies(), key=lambda post: post.id)[1:]:
             self._client.update("DELETE", f"issues/comments/{copy.id}", self._permission)
 
+    def add_once(self, marker: Marker, text: str) -> None:
+        if marker not in self.markers(type(marker)):
+            self.add(marker, text)
+
     def _posts(self) -> list[Post]:
         posts = self._client.items(self._path, Post, self._permission)
         return [post for post in posts if post.is_trusted or post.user in self._trusted]

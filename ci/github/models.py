@@ -210,3 +210,27 @@ class Comparison(Struct, frozen=True):
 
     status: str
     commits: tuple[ApiCommit, ...] = ()
+
+
+class GitHubRelease(Struct, frozen=True):
+    """A release on GitHub. A draft's tag need not exist yet."""
+
+    id: int
+    tag_name: str
+    draft: bool
+    prerelease: bool
+    html_url: str
+    upload_url: str
+    name: str | None = None
+    body: str | None = None
+    immutable: bool = False
+
+
+class Asset(Struct, frozen=True):
+    """A file of a release."""
+
+    id: int
+    name: str
+    state: str
+    size: int
+    digest: str | None = None

@@ -102,9 +102,9 @@ def parse(message: str, repo: str, patterns: CompiledPatterns = ()) -> ParsedMes
     elif title.kind == Kind.ROLLBACK and _custom_targets(patterns, title.reverted_title):
         title, custom = replace(title, kind=Kind.RELAND), []
     squash = squashes.parse(subject, body, is_rollback=title.kind != Kind.NONE)
-    statements = prose.find_statements(squash.body)
+    statements = _statements(title, subject, squash.body)
     stated = [*custom, *statements.get(Kind.ROLLBACK, ())]
-    may_be_reland = title.kind == Kind.RELAND or title.hints_at_reland
+    may_be_reland = Kind.RELAND in (title.kind, *statements) or title.hints_at_reland
     if not (stated or title.reverted or may_be_reland):
         stated = prose.implied_targets(squash.body)
     quoted = [target for revert in squash.reverts for target in revert.reverted]
@@ -112,12 +112,22 @@ def parse(message: str, repo: str, patterns: CompiledPatterns = ()) -> ParsedMes
     if kind == Kind.NONE:
         return ParsedMessage(Kind.RELAND if squash.is_reland else Kind.NONE)
     if not stated and not title.reverted and title.kind == Kind.ROLLBACK:
-        stated = _trailer_targets(subject, body)
+        stated = _trailer_targets(subject, body) or prose.targets_on_own_lines(squash.body)
     own_targets = _target_filter(text, repo)
     reverted = own_targets([*title.reverted, *quoted, *stated])
     relanded = own_targets([*title.relanded, *statements.get(Kind.RELAND, ())])
     certain = own_targets(stated if title.numbers_are_quoted else [*stated, *title.reverted])
     return ParsedMessage(kind, reverted, relanded, tuple(set(reverted.prs) - set(certain.prs)))
+
+
+def _statements(title: Title, subject: str, body: str) -> prose.Statements:
+    found, text = prose.find_statements(body), f"{subject}\n\n{body}"
+    if title.kind == Kind.ROLLBACK or title.relanded or any(found.values()):
+        return found
+    is_reland = Kind.RELAND in (title.kind, *found)
+    retried = prose.retried_targets(text) if is_reland or _MENTIONS_ROLLBACK.search(text) else []
+    retried = retried or (prose.targets_on_own_lines(body) if is_reland else [])
+    return {Kind.RELAND: retried} if retried else found
 
 
 def _split_subject(text: str) -> tuple[str, str]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from wheelyard.ci.github import actions
 from wheelyard.ci.github.client import Client
+from wheelyard.ci.github.issues import MarkedIssues, require_label
 from wheelyard.ci.rollback import results, selection
 from wheelyard.ci.rollback.classifier import CompiledPatterns, compile_patterns
 from wheelyard.ci.rollback.clone import Clone
 from wheelyard.ci.rollback.github_history import GitHubPulls
 from wheelyard.ci.rollback.history import Change, Commit
-from wheelyard.ci.rollback.issues import RollbackIssues
 from wheelyard.ci.rollback.references import Kind
 from wheelyard.ci.rollback.resolver import Resolver
 from wheelyard.ci.rollback.results import Action, RollbackResult
@@ -37,8 +37,7 @@ class RollbackOptions:
 
 def run(options: RollbackOptions) -> list[RollbackResult]:
     """Run the task. A commit that fails gives a failed result, and the rest go on."""
-    if "," in options.label or len(options.label) > 50:
-        raise UsageError("--label cannot hold a comma, or more than 50 characters")
+    require_label(options.label)
     # A workflow's input is one value with one pattern per line.
     lines = (line for value in options.patterns for line in value.splitlines() if line.strip())
     patterns = compile_patterns(lines)
@@ -125,7 +124,7 @@ def _update_issues(
         yield from unresolved
     else:
         changes = {number: changes[number] for number in changes if number in only}
-    issues = RollbackIssues(client, options.label)
+    issues = MarkedIssues(client, options.label)
     for number, pull_changes in changes.items():
         try:
             pull = pulls.pull(number)

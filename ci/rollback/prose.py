@@ -3,6 +3,7 @@
 Each pattern is bounded, and looks at a bounded window, so the time is linear in the text.
 """
 
+import itertools
 import re
 
 from wheelyard.ci.rollback import references
@@ -28,6 +29,7 @@ Statements = dict[Kind, list[Reference]]
 
 _WINDOW = 240
 _MAX_LEAD_LENGTH = 70
+_MAX_CANDIDATES = 200
 
 
 def regex(text: str) -> re.Pattern[str]:
@@ -118,6 +120,24 @@ _PASSIVE_LIST = regex(
     r"""(?m:^)the\ following\ (?:commits|changes|prs)\ are\ (?:being\ )?(?:reverted|rolled\ back)
         [^.:]{0,100}:\n{1,2}[ \t]{0,8}(?:[-*•]\ )?"""
 )
+_RETRY = regex(
+    r"""\b(?: (?:another|second|third|2nd|3rd|new|fresh|fixed|corrected)
+              \ (?:take|go|shot|stab|try|attempt|version)\ (?:at|of|on|for)
+            | (?:take|attempt|try)\ \#?(?:two|[2-9])\ (?:at|of|on|for)
+            | re-?(?:open|tr[yi]|merg|creat|add|enabl|stor|viv|surrect|peat)(?:e?s|e|ing)?(?:\ of)?
+            | bring(?:s|ing)?\ back | (?:same\ as|identical\ to|copy\ of) )\b"""
+)
+# A line with a reference alone, or after a word such as "Culprit:".
+_OWN_LINE = regex(
+    r"""(?m:^)[ \t]{0,8}(?:[-*•]\ )?
+        (?:(?:(?:original|previous|offending|reverted|rolled[\ -]back)\ )?
+           (?:prs?|pull\ requests?|commits?|changes?|cl|culprit|target|original|reverted)
+           :\s{1,4})?"""
+)
+_OTHER_LIST = regex(
+    r"\b(?:fix\w*|clos\w+|resolv\w+|see|related|refs?|issues?|bugs?|broke\w*|break\w*"
+    r"|follow\w*.up)\b[^\n]{0,30}:\s*\Z"
+)
 _GIT_REVERT = re.compile(r"This\s(?=reverts\scommit\s[0-9a-f]{7})")
 
 
@@ -146,6 +166,27 @@ def implied_targets(text: str) -> list[Reference]:
             between = references.find_all(paragraph[subject.end() : pronoun.start()])
             if all(one.repo for one in between):  # Otherwise "it" is ambiguous.
                 return [references.from_match(subject)]
+    return []
+
+
+def retried_targets(text: str) -> list[Reference]:
+    """Find those of "another take at #12", which is a reland if the text mentions a rollback."""
+    for words in itertools.islice(_RETRY.finditer(text), _MAX_CANDIDATES):
+        gap = _DIRECT_GAP.match(text, words.end(), words.end() + _WINDOW)
+        if gap and not is_hypothetical(text, words.start()):
+            return references.parse_list(text, gap.end())[0]
+    return []
+
+
+def targets_on_own_lines(body: str) -> list[Reference]:
+    """For a title that names none. A list under "Fixes:" or "See also:" is of something else."""
+    for lead in itertools.islice(_OWN_LINE.finditer(body), _MAX_CANDIDATES):
+        found, end = references.parse_list(body, lead.end())
+        is_alone = body[end : end + 2].strip(" .")[:1] in ("", "\n", ":", "(", "-", '"')
+        if found and is_alone:
+            before = body[max(lead.start() - _WINDOW, 0) : lead.start()]
+            is_wrapped = bool(re.search(r"[\w,]\n\Z", before)) and not lead[0].strip()
+            return [] if is_wrapped or _OTHER_LIST.search(before) else found
     return []
 
 

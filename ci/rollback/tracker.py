@@ -5,22 +5,21 @@ All state is on GitHub, and each step can be repeated, so a run finishes what an
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from wheelyard.ci.github import markdown, markers
+from wheelyard.ci.github import assignees, markdown, markers
 from wheelyard.ci.github.client import Client, Permission, RequestRejected
-from wheelyard.ci.github.models import Issue, Pull, Review, User
+from wheelyard.ci.github.issues import MarkedIssues
+from wheelyard.ci.github.models import Issue, Pull, User
 from wheelyard.ci.rollback.history import Change, Commit, History
-from wheelyard.ci.rollback.issues import EventMarker, LinkMarker, RollbackIssues
+from wheelyard.ci.rollback.issues import CulpritMarker, EventMarker, LinkMarker, about
 from wheelyard.ci.rollback.references import Kind
 from wheelyard.ci.rollback.results import Action, RollbackResult
 from wheelyard.core import console
-from wheelyard.core.errors import AccessError
 
-MAX_ASSIGNEES = 10
 _MAX_QUOTED_COMMITS = 5
 _MAX_MESSAGE_LENGTH = 5000
 _HASH_LENGTH = 16
-_UNDECIDED_REVIEWS = ("COMMENTED", "PENDING")
 _STATE_AFTER = {
     Kind.ROLLBACK: {"state": "open", "state_reason": "reopened"},
     Kind.RELAND: {"state": "closed", "state_reason": "completed"},
@@ -31,7 +30,7 @@ class Tracker:
     """Updates the issue of one pull request. In a dry run it only reads."""
 
     def __init__(
-        self, client: Client, issues: RollbackIssues, history: History, pull: Pull, dry_run: bool
+        self, client: Client, issues: MarkedIssues, history: History, pull: Pull, dry_run: bool
     ) -> None:
         self._client = client
         self._issues = issues
@@ -45,7 +44,7 @@ class Tracker:
     def apply(self, changes: Sequence[Change]) -> Iterator[RollbackResult]:
         """Record each change that is new. `changes` must be oldest first."""
         links = self._comments_on_pull().markers(LinkMarker)
-        if issues := self._issues.find(self._pull.number, links):
+        if issues := self._issues.find(about(self._pull.number), [one.issue for one in links]):
             self._resume(issues)
         # A merge and the commits in it say the same thing, and count as one event.
         for (kind, is_recorded), group in itertools.groupby(changes, self._group_key):
@@ -88,20 +87,18 @@ class Tracker:
         return event.kind == Kind.ROLLBACK and precedes(last.commits[-1], event.commits[-1])
 
     def _file(self, event: EventMarker, commits: list[Commit]) -> str:
-        assignees, others = self._choose_assignees()
+        logins, others = assignees.choose(self._client, self._pull)
         title = f"PR #{event.pr} was rolled back: {markdown.line(self._pull.title, 200)}"
         if self._dry_run:
             self._events, self._is_open = [event], True
         else:
-            issues = self._issues.file(event, title, _issue_body(self._pull, commits, others))
-            self._resume(issues, assignees)
-            if not issues[0].has_label(self._issues.label):
-                problem = f"GitHub dropped the label of #{issues[0].number}, and its assignees"
-                advice = f"Use an account with push access, and `{Permission.ISSUES}`."
-                raise AccessError(problem, advice)
-        return f"{title} (for {', '.join([*assignees, *others]) or 'no one'})"
+            body = _issue_body(self._pull, commits, others)
+            issues = self._issues.file(about(event.pr), event, title, body)
+            self._resume(issues, logins)
+            self._issues.require_label_on(issues[0])
+        return f"{title} (for {', '.join([*logins, *others]) or 'no one'})"
 
-    def _resume(self, issues: list[Issue], assignees: list[str] | None = None) -> None:
+    def _resume(self, issues: list[Issue], chosen: list[str] | None = None) -> None:
         """Load the oldest issue's state, and finish filing it if an earlier run did not."""
         issue = self._issue = issues[0]
         self._is_open = issue.state == "open"
@@ -114,7 +111,17 @@ class Tracker:
         on_pull = self._comments_on_pull(issue.user)
         if link in on_pull.markers(LinkMarker):
             return
-        if not issue.assignees and (logins := assignees or self._choose_assignees()[0]):
+        for failure in on_pull.markers(CulpritMarker):
+            on_failure = markers.Comments(
+                self._client, failure.issue, Permission.ISSUES, issue.user
+            )
+            with suppress(RequestRejected):  # It is locked or deleted.
+                on_failure.add_once(
+                    link, f"#{self._pull.number} was rolled back. #{issue.number} tracks that."
+                )
+        if not issue.assignees and (
+            logins := chosen or assignees.choose(self._client, self._pull)[0]
+        ):
             path = f"issues/{issue.number}/assignees"
             self._client.update("POST", path, Permission.ISSUES, assignees=logins)
         text = f"This pull request was rolled back. #{issue.number} tracks what comes next."
@@ -131,25 +138,10 @@ class Tracker:
     def _comments_on_pull(self, trusted: User | None = None) -> markers.Comments:
         return markers.Comments(self._client, self._pull.number, Permission.PULL_REQUESTS, trusted)
 
-    def _choose_assignees(self) -> tuple[list[str], list[str]]:
-        """Split the author and approvers into those to assign and those to mention only."""
-        path = f"pulls/{self._pull.number}/reviews"
-        reviews = self._client.items(path, Review, Permission.PULL_REQUESTS)
-        verdicts = {one.user: one.state for one in reviews if one.state not in _UNDECIDED_REVIEWS}
-        users = [self._pull.user, *(user for user in verdicts if verdicts[user] == "APPROVED")]
-        logins = list(dict.fromkeys(user.login for user in users if user and user.is_person))
-        assignees = list(itertools.islice(filter(self._is_assignable, logins), MAX_ASSIGNEES))
-        return assignees, [login for login in logins if login not in assignees]
-
-    def _is_assignable(self, login: str) -> bool:
-        return self._client.exists(f"assignees/{login}", Permission.ISSUES)
-
 
 def _issue_body(pull: Pull, commits: Sequence[Commit], unassigned: Sequence[str]) -> str:
     parts = [f"#{pull.number} ({markdown.code(pull.title)}) was rolled back.", _quote(commits)]
-    if unassigned:
-        mentions = ", ".join(f"@{login}" for login in unassigned)
-        parts.append(f"Also for {mentions}, who could not be assigned.")
+    parts += assignees.mention(unassigned)
     parts.append("A reland closes this issue. If the change is not coming back, close it by hand.")
     return "\n\n".join(parts)
 

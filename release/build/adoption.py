@@ -16,7 +16,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from wheelyard.core import console
+from wheelyard.core import console, nightlies
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import BuildError, CheckError
 from wheelyard.core.plans import Plan
@@ -31,10 +31,10 @@ _REWRITTEN_FILES = ("METADATA", "WHEEL", *record_file.RECORD_AND_SIGNATURES)
 
 def find_wheel(outputs: Sequence[Path], distribution: Distribution) -> Path:
     """The distribution's wheel, among the files that its target or command made."""
-    source = distribution.config.target or "the command"
+    source, rename = distribution.config.target or "the command", distribution.project.renamed
     wheels = [path for path in outputs if path.suffix.lower() == ".whl"]
     named = {path: _identity(path)[0] for path in wheels or filter(zipfile.is_zipfile, outputs)}
-    fitting = [path for path, name in named.items() if distribution.may_be(name)]
+    fitting = [path for path, name in named.items() if distribution.may_be(rename(name))]
     if len(fitting) == 1:
         return fitting[0]
     if not named:
@@ -65,7 +65,7 @@ def unpack(
         )
     metadata = _set_version(wheel_metadata(wheel), own_version, final, distribution)
     kept: dict[str, bytes | Path] = {"METADATA": metadata}
-    dist_info, members = DistInfo(name, final, kept), []
+    dist_info, members = DistInfo(distribution.project.renamed(name), final, kept), []
     with _reading(wheel), zipfile.ZipFile(wheel) as archive:
         for place, path in _extract(archive, folder):
             top, _, inner = place.partition("/")
@@ -113,18 +113,21 @@ def _identity(wheel: Path) -> tuple[str, Version]:
 
 
 def _set_version(metadata: bytes, old: Version, new: Version, distribution: Distribution) -> bytes:
-    """Rewrite METADATA's version, and its pins of sibling distributions."""
-    if old == new:
+    """Rewrite METADATA's version and name, and its pins of sibling distributions."""
+    project = distribution.project
+    if old == new and not project.is_nightly:
         return metadata
 
     def pinned(field: re.Match[bytes]) -> bytes:
-        wanted = Requirement(field[2].decode())
+        wanted = nightlies.renamed_requirement(Requirement(field[2].decode()), project.renamed)
         return (
             field[1] + str(pin_sibling(wanted, distribution.siblings, {f"=={old}": new})).encode()
         )
 
     head, *body = re.split(rb"(\r?\n\r?\n)", metadata, maxsplit=1)
     head = re.sub(rb"(?im)^Version:[^\r\n]*", f"Version: {new}".encode(), head)
+    if project.is_nightly:
+        head = re.sub(rb"(?im)^Name:[^\r\n]*", f"Name: {distribution.name}".encode(), head)
     return b"".join([re.sub(rb"(?im)^(Requires-Dist:\s*)([^\r\n]*)", pinned, head), *body])
 
 

@@ -16,6 +16,7 @@ from wheelyard.core.config import KEY
 from wheelyard.core.config_tables import ALL_TESTS
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
 from wheelyard.core.platforms import host_arch
+from wheelyard.core.symptoms import Symptom
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.job import Job
@@ -88,7 +89,7 @@ def _report(
     runs: Sequence[TestRun], job: Invocation, where: str, report: junit.Report
 ) -> junit.Tally:
     """Raise if a test failed."""
-    tally, failed = junit.Tally(), []
+    tally, failed, symptoms = junit.Tally(), [], list[Symptom]()
     is_emulated = job.build.platform.arch != host_arch()
     for number, one in enumerate(runs):
         name = f"{where} {one.label}"
@@ -100,11 +101,22 @@ def _report(
             kept = job.logs / f"failed-test-{number}.log"
             log = secrets.copy_redacted(one.log, kept) if one.log and one.log.exists() else None
             failed.append(_describe(one, where, log))
+            symptoms += _symptoms(one, failed[-1])
         tally += report.add(name, one.report, "" if one.passed else str(failed[-1]), one.attempts)
     if failed:
         summary = failed_tests.summarise(failed)
-        raise BuildError(summary, f"{failures.advice(summary)}Bazel's log is {job.log}")
+        error = BuildError(summary, f"{failures.advice(summary)}Bazel's log is {job.log}")
+        error.symptoms = symptoms
+        raise error
     return tally
+
+
+def _symptoms(run: TestRun, failure: failed_tests.Failure) -> list[Symptom]:
+    if cases := junit.failed_cases(run.report):
+        return [Symptom(run.label, case) for case in cases]
+    # A sanitizer's report starts with its kind. Other output ends with what went wrong.
+    said = Symptom.of("", failure.output, from_end=not failure.is_finding).detail
+    return [Symptom(run.label, f"{failure.status} {failure.exit_code} {said}")]
 
 
 def _patterns(configured: Sequence[str], given: Sequence[str]) -> Sequence[str]:
@@ -117,7 +129,7 @@ def _patterns(configured: Sequence[str], given: Sequence[str]) -> Sequence[str]:
 def _describe(run: TestRun, where: str, log: Path | None) -> failed_tests.Failure:
     failure = failed_tests.describe(run, where, log)
     finding = findings.first_in(log.read_text(encoding="utf-8", errors="replace")) if log else ""
-    return replace(failure, output=finding or failure.output)
+    return replace(failure, output=finding, is_finding=True) if finding else failure
 
 
 def _why_not_emulated(run: TestRun) -> str:

@@ -7,7 +7,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelyard.core import metadata
+from wheelyard.core import metadata, nightlies
 from wheelyard.core.errors import ConfigError
 from wheelyard.core.project import Distribution
 from wheelyard.release.job import Job
@@ -27,7 +27,9 @@ def dist_info(distribution: Distribution, version: Version | None) -> DistInfo |
             read = metadata.read(project.root, project.read_pyproject(), project.config, {})
         except ConfigError:
             return None
-        distribution = replace(distribution, metadata=read)
+        distribution = replace(
+            distribution, metadata=nightlies.renamed_metadata(read, project.renamed)
+        )
     return pack.make_dist_info(distribution, version)
 
 

@@ -1,5 +1,6 @@
 """Distribution files, the wheels and sdists of a release: names, metadata and integrity."""
 
+from wheelyard.core.symptoms import Symptom
 import gzip
 import io
 import tarfile
@@ -145,13 +146,15 @@ def find(path: Path, *, wheels_only: bool = False) -> list[DistFile]:
 
 
 def require_no_failure(wheels: Iterable[DistFile], advice: str = "") -> None:
-    failures = [
-        f"{wheel.path.name} failed the {check.name} check: {check.detail}"
-        for wheel in wheels
-        for check in wheel.record.failures
-    ]
-    if failures:
-        raise CheckError("\n".join(failures), advice)
+    failed = [(wheel, check) for wheel in wheels for check in wheel.record.failures]
+    if not failed:
+        return
+    lines = (f"{wheel.path.name} failed the {one.name} check: {one.detail}" for wheel, one in failed)
+    error, record = CheckError("\n".join(lines), advice), failed[0][0].record
+    error.symptoms = [Symptom.of(check.name, check.detail) for _, check in failed]
+    error.build = record.build or ""
+    error.packages = [line for lines in record.test_packages.values() for line in lines]
+    raise error
 
 
 def checked_metadata(dist_file: DistFile) -> bytes:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from packaging.version import Version
 
-from wheelyard.core import console
-from wheelyard.core import version as versions
+from wheelyard.core import console, nightlies
 from wheelyard.core.config import KEY
 from wheelyard.core.config_tables import Api
 from wheelyard.core.errors import CheckError, PublishError
@@ -31,7 +30,7 @@ def run(candidate: Candidate, destination: Destination) -> Comparison | None:
         return IGNORED
     storage, refuses = destination.storage, settings.on_break == "refuse"
     catalog = catalog_files.read(storage)[0]  # It may have changed during the build.
-    is_nightly, root = versions.is_nightly(version), destination.policy.root
+    is_nightly, root = nightlies.is_nightly(version), destination.policy.root
     previous = None if is_nightly else baseline.choose(catalog, version)
     if previous is None and root and (refuses or version.is_prerelease):
         try:  # A nightly's destination, or one for staging, may have no final versions.

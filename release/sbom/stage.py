@@ -13,9 +13,10 @@ from identify.vendor.licenses import LICENSES
 from packaging.utils import canonicalize_name
 
 from wheelyard.bazel.repositories import Repository
-from wheelyard.core import files
+from wheelyard.core import console, files
 from wheelyard.release.elf import reader
 from wheelyard.release.job import Contents, Job
+from wheelyard.release.sbom import cpes
 from wheelyard.release.wheel import sbom
 from wheelyard.release.wheel.sbom import Component
 from wheelyard.toolchains.python.packages import Installed
@@ -37,7 +38,9 @@ def run(job: Job, contents: Contents) -> Contents:
     is_pure = job.distribution.config.abi == "pure"
     components = [] if is_pure else list(map(_of_repository, contents.repositories))
     components += map(_of_package, job.packages)
-    components += job.toolchain.describe(job.plan.build.platform, binaries, hashed)
+    components += map(
+        _with_cpes_of_gcc, job.toolchain.describe(job.plan.build.platform, binaries, hashed)
+    )
     components += [
         Component(name=name, role="bundled", members=one) for name, one in hashed.items()
     ]
@@ -62,18 +65,33 @@ def _of_package(package: Installed) -> Component:
 
 def _of_repository(repository: Repository) -> Component:
     name, version, owner = repository.name, repository.version, repository.declared_by
+    if cpes.is_known(name) and not cpes.of(name, version):
+        console.warn(f"the SBOM has no release number for {name}, so scanners will pass over it")
     listed = sorted(repository.folder.iterdir()) if repository.folder.is_dir() else []
     texts = [path for path in listed if _LICENSE_FILE.match(path.name) and path.is_file()]
     return Component(
         name=name,
         role="linked",
         version=version,
-        purl=sbom.purl("bazel", name, version) if repository.is_module else "",
-        declared_by=sbom.purl("bazel", owner.name, owner.version) if owner else "",
+        purl=_purl(repository),
+        cpes=cpes.of(name, version),
+        declared_by=_purl(owner) if owner else "",
         hashes=_digests(repository.integrity),
         license=_identify(texts),
         license_files=texts,
     )
+
+
+def _purl(repository: Repository) -> str:
+    """`pkg:bazel` means the central registry, unless it names another, which may be private."""
+    kind = "bazel" if repository.is_central else "generic"
+    return sbom.purl(kind, repository.name, repository.version)
+
+
+def _with_cpes_of_gcc(component: Component) -> Component:
+    """Only for what the wheel holds. The compiler and glibc stay on the build machine."""
+    is_of_gcc = component.license_folder == "gcc"
+    return replace(component, cpes=cpes.of("gcc", component.version)) if is_of_gcc else component
 
 
 def _digests(integrity: str) -> dict[str, str]:

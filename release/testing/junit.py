@@ -87,6 +87,12 @@ def collecting(project: Project) -> Iterator[Report]:
         report.write(project.artifacts / "junit.xml")
 
 
+def failed_cases(report: Path | None) -> list[str]:
+    """Without the one case that Bazel makes up for a program that writes no report."""
+    failed = (one for one in _cases_in(report) if {"failure", "error"} & {part.tag for part in one})
+    return [f"{one.get('classname')} {one.get('name')}" for one in failed if one.get("classname")]
+
+
 def _cases_in(report: Path | None) -> list[Element]:
     try:
         return list(ElementTree.parse(report).iter("testcase")) if report else []

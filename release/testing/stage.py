@@ -12,36 +12,46 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from wheelyard.bazel import workdir
-from wheelyard.core import console, git
+from wheelyard.core import console, git, symptoms
 from wheelyard.core.checkout import Checkout
 from wheelyard.core.config import KEY
-from wheelyard.core.errors import UsageError
+from wheelyard.core.errors import CheckError, UsageError
 from wheelyard.core.matrix import Build
 from wheelyard.core.plans import Plan
 from wheelyard.core.platforms import PYTHONS
 from wheelyard.core.project import Distribution, Project
+from wheelyard.core.symptoms import Symptom
 from wheelyard.release.dist import files as dist_files
 from wheelyard.release.dist.files import DistFile, require_no_failure
 from wheelyard.release.dist.record import WORST_FIRST, Check, Status
 from wheelyard.release.job import Job
 from wheelyard.release.provenance.origin import Origin, bare
 from wheelyard.release.testing import junit
-from wheelyard.release.testing.wheel_test import LOG, TestOnBuild, source_files
+from wheelyard.release.testing.wheel_test import CASES, LOG, TestOnBuild, source_files
 from wheelyard.release.toolchain.locked import LockedToolchain
 
 
 def run(job: Job, wheel: DistFile, release: Sequence[DistFile], report: junit.Report) -> DistFile:
     """Raise if the wheel fails. An earlier pass with the same inputs is reused."""
-    tested, last_build = _test(job, wheel, release, report, reuse=True)
+    reuse = symptoms.RETEST_VARIABLE not in os.environ
+    tested, last_build = _test(job, wheel, release, report, reuse=reuse)
     if tested.record.failures:
         tested.save_record()
-    require_no_failure([tested], f"The whole log is {job.distribution.logs(last_build) / LOG}")
+    logs = job.distribution.logs(last_build)
+    try:
+        require_no_failure([tested], f"The whole log is {logs / LOG}")
+    except CheckError as error:
+        cases = junit.failed_cases(logs / CASES)
+        error.symptoms = [Symptom("command", one) for one in cases] or error.symptoms
+        raise
     return tested
 
 
 def retest(project: Project, path: Path, *, sanitizes_cuda: bool = False) -> list[DistFile]:
     """The `try` task: test wheels again, and save the results, failures too, in their records."""
     wheels, tested = dist_files.find(path, wheels_only=True), []
+    if wheels[0].project not in project.names:
+        project = project.for_nightly()
     # A wheel that is named alone may need a sibling from the same folder.
     release = (
         wheels

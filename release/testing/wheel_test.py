@@ -34,7 +34,7 @@ from wheelyard.toolchains.python.requirements import Pins
 _REVISION = 8
 """Part of the key of each cached result. Raise it when the wheel test checks something else."""
 
-LOG, _CASES, _RESULT = "try.log", "cases.xml", "result.json"
+LOG, CASES, _RESULT = "try.log", "cases.xml", "result.json"
 OUTPUT = "instrumented"
 """The folder of findings and counters, among a build's logs."""
 
@@ -122,7 +122,7 @@ class TestOnBuild:
 
     def run(self, step: console.Step, *, reuse: bool) -> WheelTestResult:
         self._artifacts.mkdir(parents=True, exist_ok=True)
-        for name in (LOG, _CASES):
+        for name in (LOG, CASES):
             (self._artifacts / name).unlink(missing_ok=True)
         if self.distribution.config.instrument:
             shutil.rmtree(self._output, ignore_errors=True)
@@ -221,19 +221,19 @@ class TestOnBuild:
 
     def _save_to_cache(self, result: WheelTestResult, folder: Path) -> None:
         (folder / _RESULT).write_bytes(msgspec.json.encode(result))
-        for name in (LOG, _CASES):
+        for name in (LOG, CASES):
             if (self._artifacts / name).exists():
                 shutil.copy(self._artifacts / name, folder)
 
     def _load_from_cache(self, cached: Path) -> WheelTestResult:
-        for name in (LOG, _CASES):
+        for name in (LOG, CASES):
             if (cached / name).exists():
                 shutil.copy(cached / name, self._artifacts)
         result = msgspec.json.decode((cached / _RESULT).read_bytes(), type=WheelTestResult)
         if result.checks[0].status == Status.PASSED:
             self._add_to_report("import", None)
         if self._settings.command:
-            self._add_to_report("command", self._artifacts / _CASES)
+            self._add_to_report("command", self._artifacts / CASES)
         checks = [msgspec.structs.replace(check, cached=True) for check in result.checks]
         return WheelTestResult(checks, result.compiled_modules)
 
@@ -285,7 +285,7 @@ class TestOnBuild:
         for name, path in inputs.sources.items():
             (environment.work / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, environment.work / name)
-        command, cases = self._settings.command, self._artifacts / _CASES
+        command, cases = self._settings.command, self._artifacts / CASES
         env = environment.variables | {
             "PYTEST_ADDOPTS": shlex.quote(f"--junit-xml={cases}"),
             "XML_OUTPUT_FILE": str(cases),

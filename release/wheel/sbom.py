@@ -14,7 +14,7 @@ _ALGORITHMS = {"sha256": "SHA-256", "sha384": "SHA-384", "sha512": "SHA-512"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Component:
+class Component:  # pylint: disable=too-many-instance-attributes  # CycloneDX's fields.
     """One piece of software that is in a wheel, or that built it. Unknown fields stay empty."""
 
     name: str
@@ -22,6 +22,7 @@ class Component:
     """How it relates to the wheel: bundled, static, linked, system or compiler."""
     version: str = ""
     purl: str = ""
+    cpes: Sequence[str] = ()
     hashes: Mapping[str, str] = field(default_factory=dict)
     """Hex digests by algorithm, of the package or archive that it came from."""
     license: str = ""
@@ -89,11 +90,14 @@ def _component(component: Component) -> dict[str, Any]:
         "scope": "excluded" if is_tool else "required",
         "hashes": _hashes(component.hashes),
         "licenses": [{"expression": component.license}] if component.license else licenses,
+        "cpe": "".join(component.cpes[:1]),
         "purl": component.purl,
         "pedigree": {"patches": patches} if patches else None,
         "properties": _properties(
             {"role": component.role, "declared-by": component.declared_by} | hashed
-        ),
+        )
+        # CycloneDX has room for one CPE. Syft and Grype read the others from here.
+        + [{"name": "syft:cpe23", "value": one} for one in component.cpes[1:]],
         "components": [
             {"type": "file", "name": path, "hashes": _hashes({"sha256": digest})}
             for path, digest in sorted(component.members.items())

@@ -34,6 +34,12 @@ def run(*words, status=0, **options):
     return done
 
 
+def started(*words, cwd, env):
+    """The running process, whose stderr can be read."""
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    return subprocess.Popen([SCRIPTS / "wheelyard", *words], cwd=cwd, env=os.environ | env, **pipes)
+
+
 def run_json(*words, **options):
     return json.loads(run(words[0], "--format=json", *words[1:], **options).stdout)
 

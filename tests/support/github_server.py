@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from support.fake_repo import REPO
+from support.github_releases import HttpError, Releases
 from support.openapi import Operation
 
 TOKEN = "ghs_secret_for_tests"
@@ -38,10 +39,6 @@ class Fault:
     """Runs outside the server's lock, so that it can wait for another request."""
 
 
-class HttpError(Exception):
-    """An error response: its status and message."""
-
-
 def _user(login):
     return login and {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
 
@@ -55,7 +52,7 @@ def days_ago(days):
     return f"{datetime.now(UTC) - timedelta(days=days):%Y-%m-%dT%H:%M:%SZ}"
 
 
-class GitHubServer(ThreadingHTTPServer):
+class GitHubServer(Releases, ThreadingHTTPServer):
     daemon_threads = True
 
     def __init__(self, repo):
@@ -64,6 +61,7 @@ class GitHubServer(ThreadingHTTPServer):
         self.repo = repo
         self.issues = {}
         self.comments = []
+        self.releases = {}
         self.assignable = {"ada", "grace", "lin"}
         self.teams = {"gpu"}
         self.profiles = {}
@@ -286,9 +284,13 @@ class GitHubServer(ThreadingHTTPServer):
         return 201, self._pulls_get(pull_number)[1]
 
     def _pulls_list(self, state, sort, direction):
+        pulls = [
+            self._pulls_get(one.number)[1] for one in self.repo.pulls.values() if one.state == state
+        ]
+        if (sort, direction) == ("updated", "desc"):
+            return 200, sorted(pulls, key=lambda one: one["updated_at"], reverse=True)
         assert (sort, direction) == ("created", "asc")
-        pulls = self.repo.pulls.values()
-        return 200, [self._pulls_get(pull.number)[1] for pull in pulls if pull.state == state]
+        return 200, pulls
 
     def _pulls_get(self, pull_number):
         if (pull := self.repo.pulls.get(pull_number)) is None:
@@ -391,9 +393,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _handle(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         try:
-            status, headers, reply = self.server.answer(
-                self.command, self.path, self.headers, json.loads(sent or "null")
-            )
+            is_file = self.headers["Content-Type"] == "application/octet-stream"
+            body = sent if is_file else json.loads(sent or "null")
+            status, headers, reply = self.server.answer(self.command, self.path, self.headers, body)
         except Exception as violation:
             self.server.violations.append(violation)
             status, headers, reply = 400, {}, {"message": repr(violation)}

@@ -50,6 +50,7 @@ def evaluate(expression, contexts):
         return _OPERATORS.get(word) or (word if is_python else f"look_up({word!r})")
 
     names = {"look_up": look_up, "fromJSON": json.loads, "cancelled": lambda: False}
+    names["failure"] = lambda: contexts["failed"]
     return eval(f"({_TOKEN.sub(translate, expression)})", names)
 
 
@@ -65,7 +66,8 @@ def _interpolate(value, contexts):
 
 def _should_run(part, contexts, *, succeeded):
     condition = _EXPRESSION.sub(r"\1", part.get("if", "'always'"))
-    return (succeeded or "cancelled()" in condition) and evaluate(condition, contexts)
+    has_status = "cancelled()" in condition or "failure()" in condition
+    return (succeeded or has_status) and evaluate(condition, contexts | {"failed": not succeeded})
 
 
 def _resolve_inputs(declared, given):
@@ -80,6 +82,7 @@ class Job:
     result: str = "success"
     log: str = ""
     has_identity: bool = False
+    attested: str = ""
 
     @property
     def summary(self):
@@ -185,6 +188,7 @@ class Runner:
                     "actions/checkout": self._checkout,
                     "actions/upload-artifact": self._upload,
                     "actions/download-artifact": self._download,
+                    "actions/attest-build-provenance": _attest,
                     "google-github-actions/auth": _log_in,
                 }
                 simulated[step["uses"].partition("@")[0]](job, _interpolate(step["with"], contexts))
@@ -192,17 +196,19 @@ class Runner:
     def _run_own_action(self, job, uses, given):
         action, contexts = load(uses), {"github": self.github, "steps": {}}
         contexts["inputs"] = _interpolate(_resolve_inputs(action["inputs"], {}), contexts) | given
-        steps = action["runs"]["steps"]
+        steps, earlier, job.result = action["runs"]["steps"], job.result, "success"
+        contexts["runner"] = {"temp": job.env["RUNNER_TEMP"]}
         if self.source:
             job.env["GITHUB_ACTION_PATH"] = str(self.source / uses.removeprefix("$/"))
-        else:
+        elif steps[0]["name"] == "Install wheelyard":
             job.env["PATH"] += f"{os.pathsep}{cli.SCRIPTS}"
             (job.folder / "temp/wheelyard").symlink_to(cli.SCRIPTS.parent)
             steps = [step for step in steps if step["name"] != "Install wheelyard"]
         self._run_steps(job, steps, contexts)
+        job.result = min(earlier, job.result)
 
     def _checkout(self, job, given):
-        depth = [] if given.get("fetch-depth") == 0 else ["--depth=1", "--no-tags"]
+        depth = [] if given.get("fetch-depth") in (0, "0") else ["--depth=1", "--no-tags"]
         branch = [f"--branch={given['ref']}"] if "ref" in given else []
         words = (*depth, *branch, self.repository.as_uri(), given.get("path", "."))
         cli.git(job.folder / "workspace", "clone", *words)
@@ -231,6 +237,10 @@ class Runner:
             shutil.copytree(
                 artifact, target / artifact.name if is_apart else target, dirs_exist_ok=True
             )
+
+
+def _attest(job, given):
+    job.attested = Path(given["subject-checksums"]).read_text()
 
 
 def _log_in(job, _given):

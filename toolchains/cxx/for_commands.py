@@ -92,7 +92,7 @@ def _compilers(
     compiling += [*(cpu.compiler_flags if cpu else ()), *["-g"] * config.debug_info]
     linking = [*flags.link, *(cpu.linker_flags if cpu and not clang else ())]
     if instrument := instruments.ALL.get(config.instrument):
-        compiling, linking = [*compiling, *instrument.compile], [*linking, *instrument.link]
+        compiling, linking = [*compiling, *config.instrument_flags], [*linking, *instrument.link]
     own = ("clang", "clang++") if clang else ("gcc", "g++")
     return {
         name: _SCRIPT.format(

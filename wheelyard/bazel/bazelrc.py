@@ -33,7 +33,7 @@ _DOWNLOAD_FLAGS = (
 _INSTRUMENT_FLAGS = (
     "--strip=never",
     "--nozip_undeclared_test_outputs",
-    "--remote_download_outputs=all",  # Coverage reads the objects.
+    r"--remote_download_regex=.*\.(o|gcda)$",  # Coverage reads the objects.
 )
 _LOADING_FLAGS = ("--override_repository=", "--repo_env=")
 _COMPILER_FLAGS = (
@@ -105,7 +105,7 @@ class BazelrcInputs:
         if instrument := instruments.ALL.get(self.config.instrument):
             # Its outputs lie apart, so that switching back recompiles nothing.
             rule_flags += [f"--platform_suffix={self.config.instrument}", *_INSTRUMENT_FLAGS]
-            rule_flags += [f"--copt={flag}" for flag in instrument.compile]
+            rule_flags += [f"--copt={flag}" for flag in self.config.instrument_flags]
             rule_flags += [f"--linkopt={flag}" for flag in instrument.link]
         if self.config.uses_project_compiler:
             return [f"--//{PACKAGE}:platform={build.platform}", *rule_flags]

@@ -29,6 +29,8 @@ class Failure:
     exit_code: int | None
     output: str
     log: Path | None
+    is_finding: bool = False
+    """The output is a sanitizer's report."""
 
     def __str__(self) -> str:
         heading = f"{self.label} {self.status.lower()} on {self.where}{_exit_text(self.exit_code)}"
@@ -38,6 +40,8 @@ class Failure:
     @property
     def cause(self) -> Hashable:
         """Equal for tests that ended in the same way, with the same last lines of output."""
+        if self.is_finding:  # Its places in the source.
+            return self.where, tuple(re.findall(r"\S+\.\w+:\d+", self.output)[:1])
         last = "\n".join(self.output.splitlines()[-3:]).replace(self.label.rpartition(":")[2], "")
         return self.status, self.where, self.exit_code, _INCIDENTAL.sub("", last)
 

@@ -1,6 +1,7 @@
 """Work out the flags of a Bazel command from its bazelrc files, and where each one comes from."""
 
 import os
+import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
@@ -175,6 +176,19 @@ def split_targets(words: Sequence[str]) -> tuple[list[str], list[str]]:
         (flags if is_flag else targets).append(word)
         last = "=" if is_value else word
     return flags, targets
+
+
+def absolute_patterns(patterns: Sequence[str], workspace: Path) -> list[str]:
+    """As for Bazel itself, a relative one starts at the current folder."""
+    here = Path.cwd()
+    package = here.relative_to(workspace).parts if here.is_relative_to(workspace) else ()
+
+    def absolute(pattern: str) -> str:
+        folder, colon, name = pattern.partition(":")
+        path = posixpath.normpath("/".join(["", *package, folder])).lstrip("/")
+        return pattern if pattern.startswith(("//", "@")) else f"//{path}{colon}{name}"
+
+    return ["-" * one.startswith("-") + absolute(one.lstrip("-")) for one in patterns]
 
 
 def hide_secrets(flags: Sequence[Flag], shared: Collection[Path]) -> None:

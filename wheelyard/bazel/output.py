@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from wheelyard.core import console
+from wheelyard.core import console, process
 
 _LINES_SHOWN = 30
 _LINES_OF_CONTEXT = 4
@@ -59,7 +59,10 @@ def replay(log: Path, step: console.Step) -> None:
 def excerpt(log: Path) -> str:
     """Return Bazel's first error, or else the last lines of the log."""
     relevant = (line for line in _without_progress(log) if not _NOISE.match(line))
-    return first_error(log) or "\n".join(deque(relevant, _LINES_SHOWN))
+    last = "\n".join(deque(relevant, _LINES_SHOWN))
+    if "could not download Bazel" in last:  # Only bazelisk's progress line has the version.
+        return process.tail(log).partition("\n")[2]
+    return first_error(log) or last
 
 
 def first_error(log: Path) -> str:

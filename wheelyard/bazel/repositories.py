@@ -12,12 +12,13 @@ from urllib.request import url2pathname
 
 from wheelyard.bazel import workspace_files
 from wheelyard.bazel.events import Events
-from wheelyard.core import console, tables
+from wheelyard.core import console, git, tables
 from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 GROUP = "wheelyard_linked"
 ASPECT = f"--aspects=//{PACKAGE}:linked.bzl%linked"
 _BAZELS_OWN = {"", "bazel_tools"}
+_CENTRAL = re.compile(r"https://bcr\.bazel\.build\b|.*/bazel-central-registry\b")
 _SOURCE_URL = re.compile(r".*/modules/([^/]+)/([^/]+)/source\.json")
 
 
@@ -33,6 +34,8 @@ class Repository:
     """The hash of its source archive, such as `sha256-BASE64`."""
     declared_by: "Repository | None" = None
     """The module whose extension fetched it, and so chose its version."""
+    is_central: bool = False
+    """It is a module of Bazel's central registry."""
 
 
 def listed(events: Events, kind: str) -> dict[str, str]:
@@ -98,11 +101,27 @@ def _hash(given: Mapping[str, object]) -> str:
 
 def _from_registry(module: Repository, workspace: Path, events: Events) -> Repository:
     """Read the module's source.json. `bazel mod` would first evaluate every module extension."""
+    module = replace(module, is_central=_is_central(module, workspace, events))
     for version, path in _source_files(module, workspace, events):
         if path.is_file():
             return replace(module, version=version, integrity=_hash(json.loads(path.read_bytes())))
     console.note(f"the SBOM has no hash for {module.name}, as MODULE.bazel.lock leads to none")
     return module
+
+
+def _is_central(module: Repository, workspace: Path, events: Events) -> bool:
+    """The committed lock file comes first, as Bazel rewrites it for a personal mirror."""
+    if any(given.get("registry") for _, given in _declarations(module, workspace)):
+        return False
+    lock = workspace / workspace_files.MODULE_LOCK
+    committed = (
+        None if git.is_absent(workspace) else git.query(workspace, "show", f"HEAD:./{lock.name}")
+    )
+    served = rf'"([^"\n]+)/modules/{re.escape(module.name)}/[^/"]+/source\.json"'
+    for text in (committed or "", tables.read_text(lock) if lock.is_file() else ""):
+        if registries := re.findall(served, text):
+            return all(map(_CENTRAL.match, registries))
+    return all(map(_CENTRAL.match, events.option_values("registry")))
 
 
 def _source_files(

@@ -193,6 +193,14 @@ class DistributionConfig(_BuildKeys, frozen=True, kw_only=True):
         )
 
     @property
+    def instrument_flags(self) -> tuple[str, ...]:
+        """`assert` is on, unless a framework's headers must match its own build."""
+        if not (instrument := instruments.ALL.get(self.instrument)):
+            return ()
+        keeps_ndebug = any(one.name == "tensorflow" for one in self.against)
+        return instrument.compile if keeps_ndebug else (*instrument.compile, "-UNDEBUG")
+
+    @property
     def links_runtime_statically(self) -> bool:
         return self.cxx_runtime == "static" and self.instrument not in instruments.SANITIZERS
 

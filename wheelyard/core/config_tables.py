@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from wheelyard.core import tables
 
@@ -175,6 +176,9 @@ class Publish(tables.Table, frozen=True):
     """Refuse other files, or make a [post-release](versions.md#post-releases)."""
     nightly_to: str = ""
     """The destination for nightlies, in place of `nightly` under `publish.to`."""
+    nightly_name: str = ""
+    """[Another name](versions.md#nightlies) for nightlies, in which `{name}` is the usual one.
+    Example: `"{name}-nightly"`"""
     prereleases_can_be_latest: bool | None = None
     """Let a pre-release displace a final one. Unset, the destination keeps its rule, at first
     `false`."""
@@ -196,6 +200,9 @@ class Publish(tables.Table, frozen=True):
     @property
     def for_nightlies(self) -> str:
         return self.nightly_to or f"{self.to.rstrip('/')}/nightly"
+
+    def name_of_nightly(self, name: str) -> str:
+        return canonicalize_name((self.nightly_name or "{name}").replace("{name}", name))
 
     @property
     def gpu_globs(self) -> tuple[str, ...]:

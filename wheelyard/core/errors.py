@@ -1,13 +1,21 @@
 """Every failure that wheelyard expects, with its exit status."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from wheelyard.core.symptoms import Symptom
 
 
 class WheelyardError(Exception):
     """An expected failure, shown without a traceback: the problem, then the advice."""
 
     exit_status = 1
+    # `bisect` compares failures by these, and repeats only the build that failed.
+    symptoms: "Sequence[Symptom]" = ()
+    build = ""
+    packages: Sequence[str] = ()
 
     def __init__(self, message: str, advice: str = "") -> None:
         super().__init__(message)

@@ -38,17 +38,19 @@ class Instrument(NamedTuple):
         return text
 
 
-_STACKS = ("-g", "-O1", "-U_FORTIFY_SOURCE")
+# An optimizer deletes a wrong access whose value is unused.
+_UNOPTIMIZED = ("-O0", "-U_FORTIFY_SOURCE")
+_STACKS = ("-g", *_UNOPTIMIZED)
 SANITIZERS = {
     "address": Instrument(
-        ("-fsanitize=address", *_STACKS),
+        ("-fsanitize=address", "-D_GLIBCXX_ASSERTIONS", *_STACKS),
         "libasan.so.8",
         "ASAN_OPTIONS",
         # Bazel links the project's libraries first, and CUDA needs the gap.
         "verify_asan_link_order=0:protect_shadow_gap=0",
     ),
     "undefined": Instrument(
-        ("-fsanitize=undefined", "-fno-sanitize-recover=all", *_STACKS),
+        ("-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all", *_STACKS),
         "libubsan.so.1",
         "UBSAN_OPTIONS",
         "print_stacktrace=1",
@@ -57,6 +59,4 @@ SANITIZERS = {
         ("-fsanitize=thread", *_STACKS), "libtsan.so.2", "TSAN_OPTIONS", "halt_on_error=1"
     ),
 }
-ALL = SANITIZERS | {
-    COVERAGE: Instrument(("--coverage", "-fprofile-update=atomic", "-O0", "-U_FORTIFY_SOURCE"))
-}
+ALL = SANITIZERS | {COVERAGE: Instrument(("--coverage", "-fprofile-update=atomic", *_UNOPTIMIZED))}

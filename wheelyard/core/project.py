@@ -14,7 +14,16 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pyproject_metadata import StandardMetadata
 
-from wheelyard.core import console, files, git, metadata, sdist_marker, tables, validation
+from wheelyard.core import (
+    console,
+    files,
+    git,
+    metadata,
+    nightlies,
+    sdist_marker,
+    tables,
+    validation,
+)
 from wheelyard.core.config import KEY, Config, DistributionConfig, is_label
 from wheelyard.core.config_tables import Api, Publish
 from wheelyard.core.errors import ConfigError, NoProjectError
@@ -38,7 +47,7 @@ class Project:
 
     root: Path
     config: Config
-    name: str | None
+    stated_name: str | None
     """The canonical name. Like the version, it is None where only an adopted wheel states it."""
     version: Version | None
     metadata: Mapping[str, StandardMetadata] = field(default_factory=dict)
@@ -47,11 +56,39 @@ class Project:
     """Set if the sources are an unpacked sdist, which has no git repository."""
     artifacts_folder: Path | None = None
     """The build backend keeps its logs out of the source tree."""
+    is_nightly: bool = False
+    """Its distributions then go by `publish.nightly-name`."""
+
+    @property
+    def name(self) -> str | None:
+        return self.stated_name and self.renamed(self.stated_name)
+
+    def renamed(self, name: str) -> str:
+        """The name of one of its distributions in this build. Any other name stays."""
+        own = {self.stated_name, *map(_name_in, self.config.distributions)}
+        if self.is_nightly and self.config.publish.nightly_name and canonicalize_name(name) in own:
+            return self.config.publish.name_of_nightly(name)
+        return name
+
+    def for_nightly(self, is_nightly: bool = True) -> "Project":
+        if self.is_nightly or not (is_nightly and self.config.publish.nightly_name):
+            return self
+        if not self.names:
+            advice = "Set project.name."
+            raise ConfigError(f"{KEY}.publish.nightly-name", "needs the usual name", advice)
+        nightly, listed = replace(self, is_nightly=True), self.metadata.items()
+        renamed = {key: nightlies.renamed_metadata(one, nightly.renamed) for key, one in listed}
+        return replace(nightly, metadata=renamed)
 
     @cached_property
     def distributions(self) -> list["Distribution"]:
         return [
-            Distribution(self, config, _name_in(key) or self.name, self.metadata.get(key))
+            Distribution(
+                self,
+                config,
+                self.renamed(_name_in(key)) if _name_in(key) else self.name,
+                self.metadata.get(key),
+            )
             for key, config in self.config.distributions.items()
         ]
 
@@ -203,6 +240,9 @@ def policy_of(starts: Iterable[Path], names: Collection[str]) -> Policy | None:
             case _:
                 own = list(names)
         table = pyproject["tool"]["wheelyard"]
+        match table:
+            case {"publish": {"nightly-name": str() as pattern}}:
+                own += [pattern.replace("{name}", name) for name in own]
         if isinstance(table, dict) and any(canonicalize_name(name) in names for name in own):
             publish = tables.convert(table.get("publish", {}), Publish, f"{path}: {KEY}.publish")
             api = tables.convert(table.get("api", {}), Api, f"{path}: {KEY}.api")
@@ -256,7 +296,9 @@ def _load(root: Path, pyproject: dict[str, Any]) -> Project:
             raise metadata.unknown_version("{version}")
         if config.publish.makes_post_releases:
             raise metadata.unknown_version("a post-release")
-    return Project(root, config, name, version, packed, sdist_marker.read(root))
+    marker = sdist_marker.read(root)
+    is_nightly = bool(marker and nightlies.is_nightly(Version(marker.version)))
+    return Project(root, config, name, version, packed, marker).for_nightly(is_nightly)
 
 
 @contextmanager

@@ -355,6 +355,12 @@ def _check_publishing(config: Config) -> None:
     _require(bool(config.publish.to), "publish.to", "is empty", "Name a folder or a gs:// URL.")
     is_size = bool(bytes_in(config.publish.pypi_max_size))
     _require(is_size, "publish.pypi-max-size", "is not a size", 'Write it like "100 MiB".')
+    if pattern := config.publish.nightly_name:
+        key, advice = "publish.nightly-name", 'Write it like "{name}-nightly".'
+        is_name = re.fullmatch(r"(?a)[^\W_]([\w.-]*[^\W_])?", pattern.replace("{name}", "a"))
+        _require(bool(is_name), key, "is not a package's name", advice)
+        is_apart = "{name}" in pattern or len(config.wheels) < 2
+        _require(is_apart, key, "would give several distributions one name", advice)
     if source := config.version:
         advice = "Set either version.file, or version.git-tag = true."
         is_one = not (source.file or source.pattern) if source.git_tag else bool(source.file)

@@ -8,25 +8,36 @@ from datetime import UTC, datetime
 
 from packaging.version import InvalidVersion, Version
 
-from wheelyard.core import git, metadata
+from wheelyard.core import git, metadata, nightlies
 from wheelyard.core.errors import UsageError
 from wheelyard.core.project import Project
 
 
 def choose(
-    project: Project, *, nightly: bool = False, as_version: str | None = None
+    project: Project,
+    *,
+    nightly: bool = False,
+    as_version: str | None = None,
+    released: Iterable[Version] = (),
 ) -> Version | None:
-    """Return the version to build, or None if only an adopted wheel states it."""
+    """Return the version to build, or None if only an adopted wheel states it.
+
+    A nightly sorts above every tag, and above the `released` versions.
+    """
     if as_version is not None:
         return _parse_option(as_version, nightly)
     if project.sdist:
         return Version(project.sdist.version)
     if nightly:
-        return nightly_of(_upcoming(project), _commit_time(project))
+        return nightlies.version_of(_upcoming(project, released), _commit_time(project))
     if not project.config.version_from_tags:
         return project.version
     tagged = tags_at_head(project).values()
-    return max(tagged) if tagged else nightly_of(_after_tags(project), _commit_time(project))
+    return (
+        max(tagged)
+        if tagged
+        else nightlies.version_of(following(all_tags(project).values()), _commit_time(project))
+    )
 
 
 def newest_of_series(version: Version, published: Iterable[Version]) -> Version:
@@ -39,22 +50,20 @@ def next_post_release(version: Version) -> Version:
     return version.__replace__(post=(version.post or 0) + 1)
 
 
-def nightly_of(upcoming: Version, committed: datetime) -> Version:
-    """Use the commit's time, so that all runners agree and two commits on one day differ."""
-    return upcoming.__replace__(dev=int(f"{committed.astimezone(UTC):%Y%m%d%H%M%S}"))
-
-
-def is_nightly(version: Version) -> bool:
-    return len(str(version.dev)) == len("YYYYmmddHHMMSS")
-
-
 def following(tagged: Iterable[Version]) -> Version:
-    """The smallest step past the highest tag, so that its nightlies sort above every tag."""
-    highest = max((one for one in tagged if not one.is_devrelease), default=Version("0.0.0"))
+    """The smallest step past the highest tag, so that its nightlies sort above every tag.
+
+    A tag such as 1.1.0.dev0 announces its release.
+    """
+    known = list(tagged)
+    announced = (one.__replace__(dev=None) for one in known if one.is_devrelease)
+    highest = max((one for one in known if not one.is_devrelease), default=Version("0.0.0"))
     if highest.pre:
-        return highest.__replace__(pre=(highest.pre[0], highest.pre[1] + 1), post=None)
-    *start, last = (*highest.release, 0, 0)[: max(3, len(highest.release))]
-    return highest.__replace__(release=(*start, last + 1), post=None)
+        step = highest.__replace__(pre=(highest.pre[0], highest.pre[1] + 1), post=None)
+    else:
+        *start, last = (*highest.release, 0, 0)[: max(3, len(highest.release))]
+        step = highest.__replace__(release=(*start, last + 1), post=None)
+    return max([step, *announced])
 
 
 def in_tag(tag: str, project: str, prefix: str | None) -> Version | None:
@@ -67,10 +76,15 @@ def in_tag(tag: str, project: str, prefix: str | None) -> Version | None:
 
 
 def tags_at_head(project: Project) -> dict[str, Version]:
-    tags = _tags(project, "--points-at")
+    tags = _tags(project, "--points-at=HEAD")
     # A commit may be both 1.0rc1 and 1.0. A workflow releases the tag that started it.
     pushed = os.environ.get("GITHUB_REF", "").removeprefix("refs/tags/")
     return {pushed: tags[pushed]} if pushed in tags else tags
+
+
+def all_tags(project: Project) -> dict[str, Version]:
+    """Also those of other branches, since a release is often tagged only on its own."""
+    return _tags(project)
 
 
 def _parse_option(typed: str, nightly: bool) -> Version:
@@ -82,27 +96,26 @@ def _parse_option(typed: str, nightly: bool) -> Version:
         raise UsageError(f"--as-version cannot be {typed!r}", "Write it like 1.4.0.") from error
 
 
-def _upcoming(project: Project) -> Version:
+def _upcoming(project: Project, released: Iterable[Version]) -> Version:
     """The release that a nightly leads up to."""
+    known = [*all_tags(project).values(), *released]
     if not project.config.version_from_tags:
         if project.version is None:
             raise metadata.unknown_version("a nightly")
-        return project.version
+        first = project.version.__replace__(dev=0)  # It is below 1.0rc1, as well as 1.0.
+        later = [one for one in known if not one.is_devrelease and one > first]
+        return following(later) if later else project.version
     if git.query(project.root, "rev-parse", "--is-shallow-repository") == "true":
         raise UsageError(
             "a nightly's version follows the highest tag, which a shallow clone may lack",
             "Run `git fetch --unshallow --tags`, or give actions/checkout `fetch-depth: 0`.",
         )
-    return _after_tags(project)
+    return following(known)
 
 
-def _after_tags(project: Project) -> Version:
-    return following(_tags(project, "--merged").values())
-
-
-def _tags(project: Project, relation: str) -> dict[str, Version]:
-    listing = "for-each-ref", "--format=%(refname:lstrip=2)", f"{relation}=HEAD", "refs/tags"
-    name, prefix = project.name or "", project.config.tag_prefix
+def _tags(project: Project, *filters: str) -> dict[str, Version]:
+    listing = "for-each-ref", "--format=%(refname:lstrip=2)", *filters, "refs/tags"
+    name, prefix = project.stated_name or "", project.config.tag_prefix
     tags = git.output(project.root, *listing).split() if git.has_commit(project.root) else []
     return {tag: found for tag in tags if (found := in_tag(tag, name, prefix))}
 

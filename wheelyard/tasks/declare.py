@@ -144,7 +144,15 @@ def _reporting_failures() -> Iterator[None]:
     except (WheelyardError, OSError) as error:
         expected = error if isinstance(error, WheelyardError) else WheelyardError(str(error))
         console.say(f"error: {expected}\n{expected.advice}".rstrip())
+        _save(expected)
         raise Exit(code=expected.exit_status) from error
     except KeyboardInterrupt as interrupt:
         console.say("Interrupted.")
         raise Exit(code=_INTERRUPTED) from interrupt
+
+
+def _save(error: WheelyardError) -> None:
+    from wheelyard.core.symptoms import Failure, Symptom
+
+    symptoms = error.symptoms or [Symptom.of(type(error).__name__, str(error))]
+    Failure(str(error), symptoms, error.build, error.packages).save()

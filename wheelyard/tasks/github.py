@@ -4,6 +4,7 @@
 # pylint: disable=redefined-builtin,too-many-arguments,too-many-positional-arguments
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from invoke.context import Context
 
@@ -69,3 +70,56 @@ def remind(
     outcomes = run(start_of(context), repo, dry_run)
     print_result(outcomes, [*map(str, outcomes)] or ["No pull request is open."], format)
     results.require_no_failure(outcomes)
+
+
+@task("github.failure")
+def failure(
+    _context: Context,
+    passed: bool = False,
+    reports: str | None = None,
+    name: str | None = None,
+    repo: str | None = None,
+    label: str = "failing run",
+    dry_run: bool = False,
+    format: str = "text",
+) -> None:
+    """Keep one issue for this workflow's failing runs, or close it with --passed.
+
+    Example: wheelyard github.failure --reports "$RUNNER_TEMP/failures"
+    """
+    from wheelyard.ci.failure.main import Reporter, Run
+    from wheelyard.ci.failure.reports import Reports
+    from wheelyard.ci.github import actions, issues
+
+    issues.require_label(label)
+    client = actions.require_client(repo)
+    reporter = Reporter(client, Run.from_environment(client.repo, name), label, dry_run)
+    result = (
+        reporter.passed()
+        if passed
+        else reporter.failed(Reports.read(Path(reports) if reports else None))
+    )
+    print_result(result, [str(result)], format)
+
+
+@task("github.release")
+def release(
+    context: Context,
+    version: str,
+    at: str | None = None,
+    repo: str | None = None,
+    files: bool = False,
+    dry_run: bool = False,
+    format: str = "text",
+) -> None:
+    """Make or update the GitHub Release of a published version.
+
+    Example: wheelyard github.release 1.2.0 --files
+    """
+    from wheelyard.ci.github import actions
+    from wheelyard.ci.notes.github_release import Announcer
+    from wheelyard.ci.notes.subject import Subject
+
+    announcer = Announcer(actions.require_client(repo), Subject(start_of(context), version, at))
+    result = announcer.run(with_files=files, dry_run=dry_run)
+    print_result(result, [str(result)], format)

@@ -24,7 +24,7 @@ Usage: wheelyard TASK [FLAGS] [-- ARGUMENTS FOR BAZEL OR PYLINT]
 """
 # Each entry is a task, or a namespace of tasks.
 _GROUPS = {
-    "Set up a project": ("init", "toolchains", "matrix", "schema"),
+    "Set up a project": ("init", "toolchains", "matrix", "schema", "compile-commands"),
     "Build and release": (
         "release",
         "preflight",
@@ -37,7 +37,7 @@ _GROUPS = {
         "clean",
     ),
     "Maintain published releases": ("releases",),
-    "Check the repository": ("check", "lint"),
+    "Check the repository": ("check", "lint", "bisect"),
     "Automate GitHub": ("github",),
 }
 _FLAGS = {

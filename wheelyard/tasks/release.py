@@ -38,9 +38,9 @@ def release(
     """
     if built and context.remainder:
         raise UsageError("--built runs no Bazel, so it takes no arguments after --")
-    project = project_with_wheel(context)
+    project = project_with_wheel(context).for_nightly(nightly)
 
-    from wheelyard.ci.actions import summary
+    from wheelyard.ci.actions import outputs, summary
     from wheelyard.core.files import expand_user
     from wheelyard.release import pipeline
     from wheelyard.release.gate.target import Target
@@ -56,6 +56,7 @@ def release(
         result = pipeline.release(request, target)
     report.published(result, format)
     summary.add(result)
+    outputs.describe(result)
 
 
 @task("preflight")
@@ -70,7 +71,7 @@ def preflight(
 
     Example: wheelyard preflight --nightly --format json
     """
-    project = project_with_wheel(context)
+    project = project_with_wheel(context).for_nightly(nightly)
 
     from wheelyard.ci.actions import outputs
     from wheelyard.release import pipeline
@@ -83,7 +84,7 @@ def preflight(
     version = pipeline.choose_version(checked)
     where = checked.destination.storage.location
     result = {"version": str(version) if version else None, "destination": where}
-    outputs.write(**result, symbols=checked.symbols_location)
+    outputs.write(**result, symbols=checked.symbols_location, previous=checked.previous_commit)
     print_result(result, [f"{version or 'The version of the wheels'} will go to {where}."], format)
 
 
@@ -106,15 +107,18 @@ def build(
     """
     project = project_with_wheel(context)
 
-    from wheelyard.core import version
+    from wheelyard.core import nightlies, version
     from wheelyard.core.files import expand_user
     from wheelyard.release import pipeline
     from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
     folder = expand_user(out).absolute() if out else None
+    chosen = version.choose(project, nightly=nightly, as_version=as_version)
     request = Request(
-        project,
+        project.for_nightly(
+            nightly or bool(as_version and chosen and nightlies.is_nightly(chosen))
+        ),
         only or (),
         remainder_of(context),
         nightly,
@@ -122,7 +126,6 @@ def build(
         folder,
         _instrument(sanitize, coverage),
     )
-    chosen = version.choose(project, nightly=nightly, as_version=as_version)
     if list:
         report.files(pipeline.list_files(request, chosen), format)
     elif request.instrument:
@@ -154,7 +157,7 @@ def run_tests(
 
     arguments, targets = flags.split_targets(remainder_of(context))
     request = Request(project, only or (), arguments, instrument=_instrument(sanitize, coverage))
-    patterns = ["-" * one.startswith("-") + project.absolute(one.lstrip("-")) for one in targets]
+    patterns = flags.absolute_patterns(targets, project.workspace)
     report.tests(pipeline.test(request, version.choose(project), patterns), format)
 
 
@@ -182,7 +185,9 @@ def compile_commands(context: Context, only: Sequence[str] | None = None) -> Non
     from wheelyard.release.run import Request
 
     arguments, targets = flags.split_targets(remainder_of(context))
-    path, count = database.write(Request(project, only or (), arguments), targets)
+    path, count = database.write(
+        Request(project, only or (), arguments), flags.absolute_patterns(targets, project.workspace)
+    )
     print_lines([f"Wrote the commands of {count} files to {path}"])
 
 

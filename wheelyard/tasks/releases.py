@@ -5,6 +5,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from invoke.context import Context
 
 from wheelyard.core import console
 from wheelyard.core.errors import ConfigError, PublishError, UsageError
-from wheelyard.tasks.declare import number_of, project_of, required, start_of, task
+from wheelyard.tasks.declare import number_of, project_of, remainder_of, required, start_of, task
 from wheelyard.tasks.printing import print_json, print_lines, print_result, print_table
 
 if TYPE_CHECKING:
@@ -216,6 +217,40 @@ def upload(
     target = Target(None, dry_run, required("index", index), allow_dirty=allow_dirty)
     storage = _open_storage(context, at)
     report.uploaded(pipeline.upload(storage, version, target, start_of(context)), dry_run, format)
+
+
+@task("releases.notes")
+def notes(context: Context, version: str, at: str | None = None, repo: str | None = None) -> None:
+    """Print a version's release notes as Markdown.
+
+    Example: wheelyard releases.notes 1.2.0
+    """
+    from wheelyard.ci.github import actions
+    from wheelyard.ci.notes import render
+    from wheelyard.ci.notes.subject import Subject
+
+    subject, name = Subject(start_of(context), version, at), actions.repository_name(repo)
+    print_lines([render.notes(subject, name, actions.connect(name) if name else None)])
+
+
+@task("releases.reproduce", remainder="Bazel")
+def reproduce(
+    context: Context,
+    version: str,
+    at: str | None = None,
+    only: Sequence[str] | None = None,
+    format: str = "text",
+) -> None:
+    """Build a published version again from its commit, and compare the hashes.
+
+    Example: wheelyard releases.reproduce 1.2.0 --only 'cp312-*'
+    """
+    from wheelyard.ci.reproduce import main
+
+    project, storage = project_of(context), _open_storage(context, at)
+    result = main.run(project, storage, version, only or (), remainder_of(context))
+    print_result(result, result.lines(), format)
+    result.require_pass()
 
 
 def _open_storage(context: Context, at: str | None) -> "Storage":

@@ -6,10 +6,12 @@ permissions: {}
 jobs:
 __JOBS__  release:
 __NEEDS__    uses: __REPOSITORY__/.github/workflows/release.yml@__REF__
-    permissions: { contents: read, id-token: write }
+    permissions: { attestations: write, contents: write, id-token: write, pull-requests: read }
     with:
       project: __PROJECT__
 __INCLUDE__      identity-provider: ${{ vars.WHEELYARD_IDENTITY_PROVIDER }}
+      github-release: true
+      attest: ${{ !github.event.repository.private }} # A private one needs GitHub Enterprise Cloud.
 
   # PyPI does not accept a reusable workflow as a trusted publisher, so this job is here.
   # Register this file and the environment on PyPI, then set the variable WHEELYARD_PYPI to true.

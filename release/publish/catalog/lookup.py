@@ -5,7 +5,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from wheelyard.core.errors import PublishError, UsageError
-from wheelyard.release.publish.catalog import catalog_files
+from wheelyard.release.publish.catalog import catalog_files, manifest
 from wheelyard.release.publish.catalog.model import Catalog, Release, State
 from wheelyard.release.publish.storage.destination import open_destination
 from wheelyard.release.publish.storage.interface import AccessDenied, ListedObject, Storage
@@ -65,6 +65,12 @@ def require_live(storage: Storage, version: str) -> Release:
         problem = f"{found.version} in {storage.location} is {found.state}"
         raise PublishError(problem, "Run `wheelyard releases.yank --undo` first.")
     return found
+
+
+def commit_of(storage: Storage, release: Release) -> str:
+    """In an older catalog, only the version's manifest has the commit."""
+    described = release if release.commit else manifest.read(storage, release.version)
+    return (described.commit if described else None) or ""
 
 
 def entries_of(storage: Storage, release: Release) -> dict[str, ListedObject]:

@@ -6,9 +6,12 @@ from contextlib import suppress
 from urllib.parse import quote
 
 import msgspec
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from wheelyard.core import files
 from wheelyard.core.config_tables import Api
+from wheelyard.core.nightlies import is_nightly
 from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.dist.files import DistFile, build_names
 from wheelyard.release.dist.record import Check, Record, Status
@@ -52,6 +55,9 @@ class ListedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     variant: str = ""
     built_against: tuple[str, ...] = ()
     indexes: tuple[str, ...] = ()
+    wheelyard: str | None = None
+    test_packages: dict[str, str] = {}
+    """For a nightly, the versions that its wheel test installed, by `package_key`."""
 
     def as_record(self) -> Record:
         """What the gate needs of the build record, which a destination does not keep."""
@@ -112,10 +118,28 @@ def describe(dist_files: Sequence[DistFile], api: Comparison | None = None) -> M
             record.variant,
             record.built_against,
             record.indexes,
+            record.wheelyard,
+            _test_packages_of(record) if is_nightly(dist_files[0].release) else {},
         )
         for record in (dist_file.record for dist_file in dist_files)
     )
     return Manifest(_FORMAT, version, tuple(listed), api if api and api.old else None)
+
+
+def package_key(name: str) -> str:
+    """A test may install a private package, whose name must not be published."""
+    return files.digest(canonicalize_name(name))[:12]
+
+
+def versions_in(pins: Iterable[str]) -> dict[str, str]:
+    """By name. A requirement with a URL has none."""
+    found = (re.match(r"([\w.-]+)==([\w.!+]+)", line) for line in pins)
+    return {one[1]: one[2] for one in found if one}
+
+
+def _test_packages_of(record: Record) -> dict[str, str]:
+    pins = (line for lines in record.test_packages.values() for line in lines)
+    return {package_key(name): version for name, version in versions_in(pins).items()}
 
 
 def empty(version: str) -> Manifest:
@@ -148,5 +172,5 @@ def unlisted(storage: Storage, names: Iterable[str], catalog: Catalog) -> list[M
     return list(filter(None, storage.parallel(lambda one: read(storage, one), sorted(folders))))
 
 
-def checksums(files: Iterable[File | ListedFile]) -> bytes:
-    return "".join(f"{file.sha256}  {file.name}\n" for file in files).encode()
+def checksums(listed: Iterable[File | ListedFile]) -> bytes:
+    return "".join(f"{file.sha256}  {file.name}\n" for file in listed).encode()

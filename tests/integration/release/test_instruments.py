@@ -1,5 +1,6 @@
 """Sanitizers, coverage, flaky tests and debug builds."""
 
+import re
 import zipfile
 from xml.etree import ElementTree
 
@@ -17,7 +18,7 @@ BUGS = """#include <cstdlib>
 int shared;
 extern "C" int run(int kind) {
   try { throw std::runtime_error("caught"); } catch (const std::exception&) {}
-  volatile int* cells = new int[2];
+  int* volatile cells = new int[2];
   volatile int largest = 2147483647;
   if (kind == 1) cells[2] = 1;
   if (kind == 2) largest = largest + kind;
@@ -85,13 +86,22 @@ def test_coverage_has_the_lines_of_the_bazel_tests_and_then_those_of_python(work
 
     write_project(workspace)
     edit(workspace / "bugs.cc", "if (kind == 1) cells[2] = 1;", "if (kind == 1)\n cells[0] = 1;")
-    write_files(workspace, {"kind": "1"})
+    header = (
+        "#include <assert.h>\nstatic inline int one(void) {\n  assert(1 + run(0));\n  return 0;\n}"
+    )
+    write_files(workspace, {"kind": "1", "include/one.h": header})
+    rule = 'cc_library(name = "one", hdrs = ["include/one.h"], strip_include_prefix = "include")\n'
+    add_rules(workspace, rule)
+    edit(workspace / "BUILD.bazel", 'deps = [":bugs"]', 'deps = [":bugs", ":one"]')
+    edit(workspace / "bugs_test.c", "int main(", '#include "one.h"\nint main(')
+    edit(workspace / "bugs_test.c", "return run", "return one() + run")
     env = {"GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
     for _ in ("built", "cached"):
         table = cli.run("test", "--coverage", cwd=workspace, env=env).stdout
         assert missed() == {10}
     assert "bugs.cc" in table
     assert "ext.c " not in table
+    assert re.search(r"include/one.h +\| 3 of 3", table)
     assert "| `bugs.cc` |" in (tmp_path / "summary").read_text()
     assert "bugs.cc" in (workspace / "wheelyard-artifacts/coverage/html/index.html").read_text()
     assert "ext.c " in cli.run("build", "--coverage", cwd=workspace).stdout

@@ -83,7 +83,8 @@ def test_it_lists_the_modules_that_are_linked_and_no_others(workspace, tmp_path)
         components = sboms.read(wheel)["components"]
         assert set(components) == {*hashes, "gcc", "glibc", "libgcc"}
         assert {name: sboms.sha256_of(components[name]) for name in hashes} == hashes
-        assert components["indirect"]["purl"] == "pkg:bazel/indirect@1.2"
+        assert components["indirect"]["purl"] == "pkg:generic/indirect@1.2"
+        assert components["libgcc"]["cpe"].startswith("cpe:2.3:a:gnu:gcc:14.")
         assert (components["archive"]["version"], components["direct"]["version"]) == ("3.4", "1.2")
         assert components["direct"]["licenses"] == [{"expression": "MIT"}]
         assert components["indirect"]["licenses"][0]["license"]["name"].endswith("indirect/COPYING")

@@ -23,6 +23,9 @@ class Operation:
             self.arguments[name] = int(text) if parameters[name]["type"] == "integer" else text
             _validate(self.arguments[name], parameters[name])
         schema = _json_schema(self._described.get("requestBody", {}))
+        if isinstance(body, bytes):
+            assert "application/octet-stream" in self._described["requestBody"]["content"]
+            self.arguments["content"], body = body, None
         assert schema or body is None, f"{self.name} takes no body"
         if schema:
             _validate(body, schema)

@@ -57,3 +57,10 @@ def test_only_known_flags_are_neutral(texts, is_neutral):
 )
 def test_target_patterns_are_told_from_flags_and_their_values(words, targets):
     assert flags.split_targets(words.split())[1] == targets.split()
+
+
+def test_a_relative_pattern_starts_at_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "a").mkdir()
+    monkeypatch.chdir(tmp_path / "a")
+    found = flags.absolute_patterns(["...", ":t", "-b:c", "../d:e", "//f", "@g//:h"], tmp_path)
+    assert found == ["//a/...", "//a:t", "-//a/b:c", "//d:e", "//f", "@g//:h"]

@@ -136,24 +136,24 @@ def test_a_release_of_an_earlier_format_is_a_baseline(tmp_path, number):
 
 
 def test_the_page_and_the_summary_show_changes_as_text(tmp_path, monkeypatch):
-    releases, header = Releases(tmp_path), "<script>`@all.h"
+    releases, header = Releases(tmp_path), "include/<script>`@all.h"
     releases.release("1.0", "", files={header: ""})
     result = releases.release("2.0", "\n".join(f"a{number} = 1" for number in range(30)))
     page = releases.storage.read(layout.PAGE)[0].decode()
     assert "<summary>API: 1 break since 1.0, which 2.0 allows</summary>" in page
-    assert "<code>header-removed:&lt;script&gt;`@all.h</code>" in page
+    assert "<code>header-removed:include/&lt;script&gt;`@all.h</code>" in page
     assert '11 more in <a href="2.0/manifest.json">' in page
     assert len(json.loads(releases.storage.read("2.0/manifest.json")[0])["api"]["changes"]) == 31
 
     for name in (layout.CATALOG, layout.CATALOG_COPY):
         remove(releases.storage, name)
     repair.repair(releases.storage)
-    assert b"header-removed:&lt;script" in releases.storage.read(layout.PAGE)[0]
+    assert b"header-removed:include/&lt;script" in releases.storage.read(layout.PAGE)[0]
 
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
     summary.add(result)
     written = (tmp_path / "summary").read_text(encoding="utf-8")
-    assert "- **Break:** `header-removed:<script>'@\N{ZERO WIDTH SPACE}all.h`\n" in written
+    assert "- **Break:** `header-removed:include/<script>'@\N{ZERO WIDTH SPACE}all.h`\n" in written
 
 
 def test_a_preview_builds_nothing_if_it_cannot_compare(tmp_path, bucket, gcs_server):

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from wheelyard.core.version import following, newest_of_series, next_post_release, nightly_of
+from wheelyard.core.nightlies import version_of as nightly_of
+from wheelyard.core.version import following, newest_of_series, next_post_release
 
 VERSIONS = st.from_regex(r"1\.[01](\.0)?(rc1)?(\.post[0-3])?(\.dev1)?(\+cu)?", fullmatch=True).map(
     Version

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from support import cli, projects
+from support.fake_repo import REPO
+from support.github_server import TOKEN
 from support.projects import AARCH64, X86_64
 from support.runner import Runner
 from support.wheels import make_wheel, pip_install
@@ -104,3 +106,49 @@ def test_the_callers_own_wheels_join_the_release_and_none_may_be_missing(bucket,
         make_wheel(runner.artifacts / f"include-{number}", tag=f"cp312-cp312-{tag}", hashed=True)
     runner.call(RELEASE, inputs, only=["publish"], earlier=first)
     assert len(checks_by_file(bucket, "1.0")) == 3, runner.log
+
+
+def runner_with(github, tmp_path, **variables):
+    env = {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": REPO} | variables
+    return Runner(github.repo.folder, tmp_path / "runners", env, {"token": TOKEN})
+
+
+def test_a_release_is_attested_and_announced(bucket, github, repo, tmp_path):
+    projects.write_pure(repo.folder, publish={"to": bucket})
+    repo.git("tag", "v1.0", repo.commit("Add the project (#7)"))
+    runner = runner_with(github, tmp_path)
+    runner.call(RELEASE, {"attest": True, "github-release": True, "github-files": True})
+    assert runner.results["Announce"] == "success", runner.log
+    sums, wheel = github.release("v1.0")["assets"]
+    assert runner.jobs["Announce"].attested == sums["content"].decode()
+    assert wheel["name"] in runner.jobs["Announce"].attested
+    assert "    pip install " in github.release("v1.0")["body"]
+
+
+def test_a_red_nightly_gets_an_issue_with_its_culprit_until_it_passes(
+    bucket, github, repo, tmp_path
+):
+    def night(number):
+        run = {"GITHUB_RUN_ID": str(number), "GITHUB_SHA": repo.head, "GITHUB_WORKFLOW": "Nightly"}
+        runner = runner_with(github, tmp_path / str(number), GITHUB_REF_NAME="main", **run)
+        (tmp_path / str(number)).mkdir()
+        runner.call(NIGHTLY, {"report-failures": True})
+        assert runner.results["Report"] == "success", runner.log
+
+    def break_import():
+        projects.write_files(repo.folder, {"tiny/__init__.py": "import absent"})
+        repo.commit("Import more")
+
+    projects.write_pure(repo.folder, publish={"to": bucket})
+    repo.commit("Add the project")
+    night(1)
+    culprit = repo.land("Import more", work=break_import)
+    repo.land("Innocent", author="lin")
+    night(2)
+    (issue,) = github.issues.values()
+    assert "No module named 'absent'" in issue["body"]
+    assert f"came from #{culprit.number} " in issue["body"]
+    assert issue["assignees"] == ["ada"]
+    repo.revert(culprit.landed)
+    night(3)
+    assert issue["state"] == "closed"

@@ -12,14 +12,22 @@ from wheelyard.ci.init import workflows
 FOLDER = projects.REPOSITORY / ".github"
 OURS = {path.name: load(f".github/workflows/{path.name}") for path in FOLDER.glob("workflows/*")}
 REUSABLE = {name: one for name, one in OURS.items() if "workflow_call" in triggers(one)}
-GENERATED = {name: yaml.safe_load(text) for name, text in workflows.callers(".", None).items()}
+GENERATED = {name: yaml.safe_load(text) for name, text in workflows.callers(".", None, {}).items()}
 CALLERS = GENERATED | {name: one for name, one in OURS.items() if name not in REUSABLE}
 JOBS = [job for one in (*REUSABLE.values(), *GENERATED.values()) for job in one["jobs"].values()]
 STEPS = [step for job in JOBS for step in job.get("steps", ())]
+OPTIONAL = {
+    "attest": {"attestations": "write"},
+    "github-release": {"contents": "write", "pull-requests": "read"},
+    "report-failures": {"issues": "write", "pull-requests": "write"},
+}
+"""What the inputs need, for the jobs that have their caller's permissions."""
 
 
 def permissions_needed_by(workflow):
-    return {pair for job in workflow["jobs"].values() for pair in job["permissions"].items()}
+    return {
+        pair for job in workflow["jobs"].values() for pair in job.get("permissions", {}).items()
+    }
 
 
 def calls_in(workflow):
@@ -30,8 +38,11 @@ def calls_in(workflow):
 def test_a_caller_grants_just_what_the_called_jobs_need(name):
     workflow = (OURS | GENERATED)[name]
     (job,) = calls_in(workflow)
-    assert workflow["permissions"] == {}
-    assert set(job["permissions"].items()) == permissions_needed_by(load(job["uses"]))
+    needed = dict(permissions_needed_by(load(job["uses"])))
+    for option in OPTIONAL.keys() & job.get("with", {}).keys():
+        needed |= OPTIONAL[option]
+    assert workflow.get("permissions") == (None if name == "nightly.yml" else {})
+    assert job["permissions"] == needed
     assert "secrets" not in job
 
 
@@ -43,7 +54,9 @@ def test_each_reusable_workflow_has_its_caller(callers):
 
 def test_a_nightly_accepts_and_forwards_every_input_of_a_release():
     inputs = triggers(OURS["release.yml"])["workflow_call"]["inputs"]
-    forwarded = {name: f"${{{{ inputs.{name} }}}}" for name in inputs} | {"nightly": True}
+    of_releases = {"attest", "github-files", "github-release", "include"}
+    forwarded = {name: f"${{{{ inputs.{name} }}}}" for name in inputs.keys() - of_releases}
+    forwarded |= {"nightly": True, "bisect": "${{ inputs.report-failures }}"}
     assert OURS["nightly.yml"]["jobs"]["release"]["with"] == forwarded
 
 
@@ -56,8 +69,8 @@ def test_only_a_presubmit_can_be_cancelled():
 def test_a_job_that_runs_the_projects_code_can_only_read():
     jobs = [job for workflow in REUSABLE.values() for job in workflow["jobs"].values()]
     tasks = r"wheelyard (build|test|try|check|lint|release(?!s| --built))"
-    running = [job for job in jobs if re.search(tasks, str(job.get("steps")))]
-    assert len(running) == 5
+    running = [job for job in jobs if re.search(f"{tasks}|actions/bisect", str(job.get("steps")))]
+    assert len(running) == 6
     assert all(job["permissions"] == {"contents": "read"} for job in running)
 
 

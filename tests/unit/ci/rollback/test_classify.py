@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wheelyard.ci.rollback import classify
+from wheelyard.ci.rollback import classifier, classify
 from wheelyard.core.errors import UsageError
 
 LINES = Path(__file__).with_name("examples.jsonl").read_text(encoding="utf-8").splitlines()
@@ -212,3 +212,24 @@ def test_any_text_gives_only_targets_that_it_holds(message):
     kind, targets = classified(message)
     assert kind == "rollback" or not targets
     assert all(str(target) in message for target in targets)
+
+
+@pytest.mark.parametrize(
+    ("message", "kind", "numbers"),
+    [
+        ("Cache handles (#20)\n\nAnother take at #12, which was reverted.", "reland", [12]),
+        ("Cache handles (#20)\n\nReopening #8 after the revert #14", "reland", [8]),
+        (f"Cache handles\n\nThis retries {URL}/pull/8, backed out in #9.", "reland", [8]),
+        ("Bring back #8 (#20)\n\nThe rollback is no longer needed.", "reland", [8]),
+        ("Reland the cache (#20)\n\nOriginal PR: #12\nReverted in: #14", "reland", [12]),
+        ("Revert the cache (#20)\n\nIt leaks.\n\n- #12\n- #13", "rollback", [12, 13]),
+        (f"Roll back the cache\n\nIt leaks.\n\nCulprit: {URL}/pull/12", "rollback", [12]),
+        ("Revert the cache (#20)\n\nFixes:\n- #12", "rollback", []),
+        ("Revert the cache (#20)\n\nThe leak is reported in\n#12", "rollback", []),
+        ("Another take at #12, which was closed (#20)", "none", []),
+        ("Log the rollback\n\nWe could do another take at #12 later.", "none", []),
+    ],
+)
+def test_a_second_try_is_a_reland_and_a_target_may_stand_on_its_own_line(message, kind, numbers):
+    parsed = classifier.parse(message, REPO)
+    assert (parsed.kind, [*parsed.reverted.prs, *parsed.relanded.prs]) == (kind, numbers)

@@ -6,7 +6,8 @@ from support.fake_repo import REPO
 from support.github_server import TOKEN
 from wheelyard.ci.github import markers
 from wheelyard.ci.github.client import Client
-from wheelyard.ci.rollback.issues import EventMarker, LinkMarker, RollbackIssues
+from wheelyard.ci.github.issues import MarkedIssues
+from wheelyard.ci.rollback.issues import EventMarker, LinkMarker, about
 from wheelyard.ci.rollback.references import Kind
 
 EVENT = (
@@ -35,5 +36,5 @@ def test_markers_are_written_in_format_1():
 )
 def test_only_a_trusted_marker_identifies_the_issue(github, body, labels, author, is_found):
     github.add_issue("PR #7 was rolled back: A", body, labels, by=author)
-    issues = RollbackIssues(Client(REPO, TOKEN, github.url), "rollback")
-    assert bool(issues.find(7, [])) == is_found
+    issues = MarkedIssues(Client(REPO, TOKEN, github.url), "rollback")
+    assert bool(issues.find(about(7))) == is_found

@@ -1,0 +1,1 @@
+"""Find the commit at which a task began to fail."""

@@ -1,0 +1,1 @@
+"""Keep one issue for a failing scheduled run."""

@@ -1,0 +1,1 @@
+"""Release notes, and the GitHub Release."""

@@ -1,0 +1,1 @@
+"""Build a published version again, and compare it."""

@@ -1,0 +1,5 @@
+"""`python -m wheelyard`."""
+
+from wheelyard.tasks.program import main
+
+main()
