@@ -172,13 +172,21 @@ def _undone_commits(
 
 def _backported(previous: str, commit: str, repo: str) -> set[int | str]:
     """What the previous release's branch had picked from this one."""
-    words = "log", "-z", "--no-show-signature", "--format=%B", f"{commit}..{previous}", "--"
-    found: set[int | str] = set()
-    for message in git.fields(Path.cwd(), *words) if previous else ():
-        if classifier.parse(message, repo).kind == Kind.NONE:
-            found.update(map(int, re.findall(r"\(#(\d+)\)", subject_of(message))))
-            found.update(_CHERRY_PICK.findall(message))
-    return found
+    words = "log", "-z", "--no-show-signature", "--format=%H%n%B", f"{commit}..{previous}", "--"
+    picks: dict[str, set[int | str]] = {}
+    for entry in reversed(git.fields(Path.cwd(), *words)) if previous else ():
+        sha, _, message = entry.partition("\n")
+        verdict = classifier.classify(message, repo)
+        numbers = set(map(int, re.findall(r"\(#(\d+)\)", subject_of(message))))
+        if verdict.kind == Kind.ROLLBACK:
+            numbers -= set(verdict.prs)
+            picks = {
+                one: names
+                for one, names in picks.items()
+                if names.isdisjoint(verdict.prs) and not one.startswith(tuple(verdict.commits))
+            }
+        picks[sha] = {*numbers, *_CHERRY_PICK.findall(message)}
+    return {name for names in picks.values() for name in names}
 
 
 def _time_of(commit: str) -> datetime:

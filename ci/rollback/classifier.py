@@ -121,7 +121,7 @@ def parse(message: str, repo: str, patterns: CompiledPatterns = ()) -> ParsedMes
 
 
 def _statements(title: Title, subject: str, body: str) -> prose.Statements:
-    found, text = prose.find_statements(body), f"{subject}\n\n{body}"
+    found, text = prose.find_statements(body), f"{origins.NUMBER_SUFFIX.sub('', subject)}\n\n{body}"
     if title.kind == Kind.ROLLBACK or title.relanded or any(found.values()):
         return found
     is_reland = Kind.RELAND in (title.kind, *found)

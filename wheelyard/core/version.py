@@ -63,7 +63,7 @@ def following(tagged: Iterable[Version]) -> Version:
     else:
         *start, last = (*highest.release, 0, 0)[: max(3, len(highest.release))]
         step = highest.__replace__(release=(*start, last + 1), post=None)
-    return max([step, *announced])
+    return max([step, *announced], key=lambda one: one.__replace__(dev=0))
 
 
 def in_tag(tag: str, project: str, prefix: str | None) -> Version | None:

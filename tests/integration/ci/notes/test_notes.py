@@ -72,3 +72,19 @@ def test_each_line_of_releases_has_its_own_previous_release(team, repo):
     assert titles(team.run("releases.notes", "1.0.2", token=False).stdout) == ["Late fix"]
     assert titles(cli.run("releases.notes", "1.0.1", cwd=repo.folder).stdout) == ["Fix"]
     assert "no commit or tag" in cli.error_of("releases.notes", "7", cwd=repo.folder, status=2)
+
+
+def test_a_backported_rollback_has_shipped_and_a_backport_that_was_undone_has_not(team, repo):
+    old = repo.land("Old feature")
+    team.release("1.0")
+    repo.git("branch", "r1.0")
+    repo.squash(rollback := repo.open_revert(old))
+    fix = repo.land("Fix")
+    repo.git("switch", "r1.0")
+    repo.git("cherry-pick", "-x", rollback.landed, fix.landed)
+    repo.git("revert", "--no-edit", "HEAD")
+    team.release("1.0.1")
+    repo.git("switch", "main")
+    repo.land("Feature")
+    team.release("1.1")
+    assert titles(team.run("releases.notes", "1.1", token=False).stdout) == ["Fix", "Feature"]
