@@ -16,7 +16,7 @@ from wheelyard.release.wheel import pack
 from wheelyard.toolchains.python.packages import Installed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     """One wheel to make."""
 
@@ -52,7 +52,7 @@ class Job:
     def step(self, verb: str, rest: str = "", subject: object = None) -> Iterator[console.Step]:
         """Show a step such as "Audit cp312-manylinux_2_17_x86_64", and count its time."""
         started, title = time.monotonic(), self.distribution.title(subject or self.plan.build)
-        with console.step(f"{verb} {title} {rest}".rstrip()) as step:
+        with console.step(f"{verb} {title} {rest}".rstrip(), verb) as step:
             try:
                 yield step
             except WheelyardError as error:

@@ -1,13 +1,16 @@
 """The stages of a release, in order. Each task, and the build backend, runs a slice of them."""
 
-from collections.abc import Mapping, Sequence
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from wheelyard.core import instruments
+from wheelyard.core import background, instruments
 from wheelyard.core import project as projects
 from wheelyard.core.config_tables import Publish
 from wheelyard.core.project import Policy
@@ -77,8 +80,10 @@ def release(request: Request, target: Target) -> Published:
         tests = bazel_tests.run_all(run.builders, version, run.report)
         wheels = _make_wheels(run, version, tests)
         if version is None:  # The config has none, so the project's own wheel supplies it.
-            preflight.check_version(wheels[0].release)
-            gate.require_includable(others, wheels[0].release, project)
+            first = next(wheels)
+            preflight.check_version(first[1].release)
+            gate.require_includable(others, first[1].release, project)
+            wheels = itertools.chain([first], wheels)
         built = _check_and_keep(run, wheels, request.out)
     # A failure inside `open_run` clears dist/. Wheels that still need a GPU test must stay there.
     others = included.with_origin(others, built, project.root)
@@ -208,30 +213,50 @@ def _make_wheel(builder: Builder, job: Job, version: Version | None) -> DistFile
     return packing.run(builder, job, contents)
 
 
-def _make_wheels(run: Run, version: Version | None, tests: Mapping[str, Check]) -> list[DistFile]:
-    wheels = []
-    for builder in run.builders:
-        for job in builder.jobs:
-            wheel = _make_wheel(builder, job, version)
-            wheel = packing.describe(job, wheel, tests)
-            wheels.append(symbols.run(job, wheel))
-            gate.require_same_release(wheels[0], wheels[-1], run.project)
-    return wheels
+def _make_wheels(
+    run: Run, version: Version | None, tests: Mapping[str, Check]
+) -> Iterator[tuple[Job, DistFile]]:
+    """One after another, as the next build overwrites the outputs that repair and pack read."""
+    first, tested = None, [one for one in tests if tests[one] != bazel_tests.NONE_LISTED]
+    for builder, job in run.build_order(after=tested):
+        wheel = _make_wheel(builder, job, version)
+        wheel = packing.describe(job, wheel, tests)
+        wheel = symbols.run(job, wheel)
+        gate.require_same_release(first := first or wheel, wheel, run.project)
+        yield job, wheel
 
 
 def _pack_all(run: Run, version: Version) -> list[DistFile]:
-    wheels = _make_wheels(run, version, tests={})
+    wheels = [wheel for _, wheel in _make_wheels(run, version, tests={})]
     return [*wheels, *(sdist.pack(*pair, run.ledger) for pair in run.with_sdists(wheels))]
 
 
-def _check_and_keep(run: Run, wheels: Sequence[DistFile], out: Path) -> list[DistFile]:
-    wheels = [audit.run(job, wheel) for job, wheel in zip(run.jobs, wheels, strict=True)]
-    wheels = [
-        wheel_test.run(job, wheel, wheels, run.report)
-        for job, wheel in zip(run.jobs, wheels, strict=True)
-    ]
+def _check_and_keep(run: Run, made: Iterable[tuple[Job, DistFile]], out: Path) -> list[DistFile]:
+    wheels = _check(run, made)
     sdists = [_make_sdist(run, *pair, wheels) for pair in run.with_sdists(wheels)]
     return output.move(run.stamp([*wheels, *sdists]), out)
+
+
+def _check(run: Run, made: Iterable[tuple[Job, DistFile]]) -> list[DistFile]:
+    """Audit and test each wheel beside the next build. The results are in the matrix's order."""
+    audited, tested = dict[Job, Future[DistFile]](), dict[Job, Future[DistFile]]()
+
+    def start_test(job: Job, siblings: Sequence[DistFile]) -> None:
+        report = run.report.part()
+        tested[job] = beside.submit(
+            lambda: wheel_test.run(job, audited[job].result(), siblings, report)
+        )
+
+    with background.running(run.wheels_at_once) as beside:
+        for job, wheel in made:
+            audited[job] = beside.submit(functools.partial(audit.run, job, wheel))
+            if run.can_test_between_builds:
+                start_test(job, ())
+        if not run.can_test_between_builds:
+            beside.wait()
+            for job in run.jobs:
+                start_test(job, [audited[one].result() for one in run.jobs])
+    return [tested[job].result() for job in run.jobs]
 
 
 def _make_sdist(

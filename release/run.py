@@ -11,7 +11,7 @@ from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.bazel.invocation import Invocation
 from wheelyard.bazel.locked import Bazel
-from wheelyard.core import console, installed, instruments
+from wheelyard.core import console, cores, installed, instruments
 from wheelyard.core.checkout import Checkout
 from wheelyard.core.errors import BuildError, CheckError, UsageError
 from wheelyard.core.matrix import Build, first_of_each_platform, select
@@ -83,6 +83,24 @@ class Run:
     def jobs(self) -> list[Job]:
         return [job for builder in self.builders for job in builder.jobs]
 
+    def build_order(self, after: Sequence[str]) -> list[tuple[Builder, Job]]:
+        """Bazel still has the analysis of the last platform that it tested, so that goes first."""
+        pairs = [(builder, job) for builder in self.builders for job in builder.jobs]
+        titles = {job: job.distribution.title(job.plan.build.platform) for job in self.jobs}
+        return sorted(pairs, key=lambda pair: titles[pair[1]] not in after[-1:])
+
+    @property
+    def wheels_at_once(self) -> int:
+        configs = [builder.distribution.config for builder in self.builders]
+        return cores.usable() if all(one.wheel_test.parallel for one in configs) else 1
+
+    @property
+    def can_test_between_builds(self) -> bool:
+        """A wheel test needs its siblings, and reads files that a project's script may rewrite."""
+        configs = [one.config for one in self.project.distributions]
+        has_script = any(one.command or one.before_build for one in configs)
+        return len(self.project.names) < 2 and not has_script
+
     def replaces(self, earlier: DistFile) -> bool:
         own = (job for job in self.jobs if job.distribution.may_be(earlier.project))
         return any(earlier.record.build == str(job.plan.build) for job in own)
@@ -97,12 +115,12 @@ class Run:
 
     def with_sdists(self, wheels: Sequence[DistFile]) -> list[tuple[Builder, DistFile]]:
         """The builder and the first wheel of each distribution, if the project has sdists."""
-        wheel_of = {id(job): wheel for job, wheel in zip(self.jobs, wheels, strict=True)}
+        wheel_of = dict(zip(self.jobs, wheels, strict=True))
         builders = self.builders if self.project.config.sdist else ()
         by_name: dict[str | None, Builder] = {}
         for builder in sorted(builders, key=lambda one: not one.distribution.config.is_default):
             by_name.setdefault(builder.distribution.name, builder)
-        return [(builder, wheel_of[id(builder.jobs[0])]) for builder in by_name.values()]
+        return [(builder, wheel_of[builder.jobs[0]]) for builder in by_name.values()]
 
 
 @contextmanager

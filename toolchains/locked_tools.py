@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import itertools
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from wheelyard.toolchains.lock import lockfile
 from wheelyard.toolchains.python.packages import Installed, require_fit
 from wheelyard.toolchains.recipes import RECIPES, Installation
 from wheelyard.toolchains.store import folders, usage
+
+_installing = threading.Lock()  # Wheel tests install from their own threads.
 
 
 class LockedTools:
@@ -73,9 +76,10 @@ class LockedTools:
         return is_listed if component.specs else all(map(self.is_pinned, component.made_from))
 
     def install(self, components: Iterable[Component], purpose: str = "tasks") -> None:
-        self.record_use(purpose)
-        for component in dict.fromkeys(components):
-            self._install(component)
+        with _installing:
+            self.record_use(purpose)
+            for component in dict.fromkeys(components):
+                self._install(component)
 
     def record_use(self, purpose: str = "tasks") -> None:
         """Protect the project's components from clearing, until the next call for `purpose`."""

@@ -1,6 +1,6 @@
 """Supply the compiler's own libraries for bundling: libstdc++, OpenMP and libatomic."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,7 +48,7 @@ class CompilerLibraries:
         if library == cxx_runtime.LIBSTDCXX:
             if not self.has_compiled_siblings:
                 used = {name for one in users for name in reader.needed_from(one.source, library)}
-                cxx_runtime.link_libstdcxx(self.linker, path := copy, used)
+                path = self._libstdcxx_with(used)
             return path, files.digest(files.sha256_of(path), self.project_names)
         digest = files.sha256_of(path)
         if library == "libomp.so":
@@ -56,3 +56,12 @@ class CompilerLibraries:
             copy.write_bytes(path.read_bytes().replace(_OPENMP_REGISTRATION, unique))
             return copy, digest
         return path, digest
+
+    def _libstdcxx_with(self, symbols: Collection[str]) -> Path:
+        """A platform's wheels mostly use the same symbols, so they share one link."""
+        name = cxx_runtime.LIBSTDCXX
+        folder = self.scratch / files.digest(self.linker.folder.name, sorted(symbols))
+        files.make_once(
+            folder, lambda new: cxx_runtime.link_libstdcxx(self.linker, new / name, symbols)
+        )
+        return folder / name

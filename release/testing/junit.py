@@ -41,6 +41,12 @@ class Report:
     def __init__(self) -> None:
         self._root = Element("testsuites")
 
+    def part(self) -> "Report":
+        """For another thread. Its suites take their place now, so that the order is fixed."""
+        part = Report()
+        self._root.append(part._root)  # pylint: disable=protected-access
+        return part
+
     def add(self, name: str, report: Path | None, failure: str = "", attempts: int = 1) -> Tally:
         """Add a program's report. If the report is empty or hides a failure, add a case."""
         suite = SubElement(self._root, "testsuite", name=name)
@@ -70,6 +76,9 @@ class Report:
         return Tally(not_run=1)
 
     def write(self, path: Path) -> None:
+        self._root[:] = [
+            suite for one in self._root for suite in (one if one.tag == "testsuites" else [one])
+        ]
         for element in self._root.iter():  # A test may have printed its environment.
             element.text = element.text and secrets.redact(element.text)
             element.attrib.update({key: secrets.redact(text) for key, text in element.items()})

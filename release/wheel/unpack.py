@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelyard.core import cores, threads
+from wheelyard.core import cores, process, threads
 from wheelyard.core.errors import CheckError
 from wheelyard.release.elf import reader
 from wheelyard.release.wheel import record_file, zip_reader
@@ -102,6 +102,7 @@ def _read_file(archive: zipfile.ZipFile, info: zipfile.ZipInfo, algorithm: str, 
             magic, line = chunk[:8], chunk[2:256].partition(b"\n")[0] * chunk.startswith(b"#!")
             with copy.open("wb") if magic.startswith(reader.MAGIC) else nullcontext() as target:
                 while chunk:
+                    process.raise_if_stopped()
                     digest.update(chunk)
                     size += target.write(chunk) if target else len(chunk)
                     chunk = member.read(_CHUNK_BYTES)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from wheelyard.core import threads
 from wheelyard.core.config_tables import WheelTest
 from wheelyard.core.errors import CheckError
 from wheelyard.core.matrix import Build
@@ -103,13 +104,14 @@ def resolve_for_wheel_test(
     `own` is the wheel, or a folder whose pyproject.toml has its metadata.
     """
 
-    def pins(extras: Sequence[str], requires: Sequence[str]) -> Pins:
-        wanted = [f"{name}[{','.join(extras)}] @ {own.as_uri()}", *requires]
-        return resolve(tools, build, wanted, f"the dependencies of {own.name}", siblings)
+    def pins(lines: Sequence[str]) -> Pins:
+        return resolve(tools, build, lines, f"the dependencies of {own.name}", siblings)
 
-    wheel_pins = pins((), ())
-    has_more = settings.extras or settings.requires
-    return wheel_pins, pins(settings.extras, settings.requires) if has_more else wheel_pins
+    wanted = [[f"{name}[] @ {own.as_uri()}"]]
+    if settings.extras or settings.requires:
+        wanted.append([f"{name}[{','.join(settings.extras)}] @ {own.as_uri()}", *settings.requires])
+    found = threads.parallel_map(pins, wanted, len(wanted))
+    return found[0], found[-1]
 
 
 def lowest(tools: LockedTools, build: Build, wanted: Sequence[str]) -> Sequence[str]:

@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 from wheelyard.core import instruments, process
@@ -91,10 +90,9 @@ def trace(program: Path, build: Build, tools: LockedTools, sysroot: Path) -> str
     if build.platform.arch != tools.components.host:  # qemu's own loader must not see them.
         for_target = ",".join(f"{name}={value}" for name, value in settings.items())
         command, settings = [*_emulator(build, tools, sysroot), "-E", for_target, *command], {}
-    done = subprocess.run(
-        command, env=settings, capture_output=True, encoding="utf-8", errors="replace", check=False
-    )
-    lines = [" ".join(line.split()) for line in (done.stdout + done.stderr).splitlines()]
+    done = process.run(command, env=settings)
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    lines = [" ".join(line.split()) for line in output.splitlines()]
     missing = [line for line in lines if "not found" in line or "undefined symbol" in line]
     if missing or done.returncode == 0:
         return "; ".join(missing[:3]).replace(f" ({program})", "")
@@ -142,7 +140,7 @@ def precompile(folder: Path, build: Build, tools: LockedTools) -> None:
             if python.exists():
                 command = [str(python), "-IB", "-m", "compileall", "-j0", str(folder / "lib")]
                 # A file that does not compile fails when it is imported, as it does for users.
-                subprocess.run(command, capture_output=True, check=False)
+                process.run(command)
                 return
 
 

@@ -62,6 +62,7 @@ def install(component: Component, pins: Sequence[Pin], folder: Path, step: conso
         if (parts := _PACKAGE.fullmatch(pin.file)) is None:
             raise ToolchainError(f"{pin.file} is not a conda package", "Restore wheelyard.lock.")
         unpacked.append(cache / parts[1])
+    step.show(f"downloading {len(pins)} conda package{'s' * (len(pins) > 1)}")
     where = {"cache": str(cache), "folder": str(folder), "subdir": component.subdir}
     if error := _call_rattler(step, pins=list(map(astuple, pins)), **where).get("error"):
         advice = "Check the network and the mirror. If a hash differs, do not trust the download."
@@ -76,7 +77,7 @@ def _call_rattler(step: console.Step, **request: object) -> dict[str, Any]:
     def receive(line: str) -> None:
         message = json.loads(line) if line.startswith('{"') else {}
         answer.update(message)
-        if "downloading" in message:
+        if "downloading" in message and step.is_live:
             step.show(f"downloading {message['downloading']}")
         if "progress" in message:
             step.advance(*message["progress"])

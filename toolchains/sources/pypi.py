@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import sysconfig
 import tempfile
 import tomllib
 from collections import defaultdict
@@ -18,6 +19,8 @@ from wheelyard.toolchains.component import Component
 from wheelyard.toolchains.lock.lockfile import Pin
 
 _PIP_VARIABLES = {"PIP_INDEX_URL": "UV_DEFAULT_INDEX", "PIP_EXTRA_INDEX_URL": "UV_INDEX"}
+
+sysconfig.get_config_vars()  # uv's lookup needs them, and their first use is not thread-safe.
 
 
 def cache_folder() -> Path:

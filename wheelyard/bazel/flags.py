@@ -1,5 +1,6 @@
 """Work out the flags of a Bazel command from its bazelrc files, and where each one comes from."""
 
+import functools
 import os
 import posixpath
 import re
@@ -211,6 +212,7 @@ def shapes_builds(variable: str) -> bool:
     return variable in os.environ and not is_usual
 
 
+@functools.cache  # Each Bazel command reads the same files several times.
 def _split(line: str) -> list[str]:
     for ending in ("", '"', "'"):  # Bazel accepts an unclosed quote.
         with suppress(ValueError):

@@ -1,6 +1,7 @@
 """Run Bazel with the locked toolchains, for the builds of a matrix."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from wheelyard.bazel import bazelrc, failures, launcher, rule_sets
 from wheelyard.bazel.runner import Runner
@@ -26,6 +27,7 @@ class Bazel(Runner):
         super().__init__(distribution, chosen, arguments, may_use_stand_ins=True)
         self._tools = tools
         self._builds = builds
+        self._packages: dict[str, Path] = {}
 
     def needs(self) -> list[Component]:
         """The components that must be installed before Bazel runs."""
@@ -44,7 +46,10 @@ class Bazel(Runner):
         flags = self._dependency_flags(tools.folder(bazel.locked) if bazel.locked else None)
         found, has_own_rules = self._known_rule_sets(), not self._stand_ins.covers_all_rule_sets
         for_host = bool(self._builds) and self._has_host_tools()
-        package_path = bazel_package.write(tools, self._builds, found, with_host_tools=for_host)
+        if (key := files.digest(found, for_host)) not in self._packages:
+            written = bazel_package.write(tools, self._builds, found, with_host_tools=for_host)
+            self._packages[key] = written
+        package_path = self._packages[key]
         rule_flags = rule_sets.Flags(distribution, tools, bazel, found, package_path, has_own_rules)
         return bazelrc.BazelrcInputs(
             package_path,

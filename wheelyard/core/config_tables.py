@@ -147,6 +147,8 @@ class WheelTest(tables.Table, frozen=True):
     skip_libraries: tuple[str, ...] = ()
     """Globs of the libraries and programs not to load, such as a plugin of another program.
     Example: `["libtiny_mpi.so"]`"""
+    parallel: bool = False
+    """Test [as many wheels at once](checks.md#order-and-concurrency) as there are cores."""
 
 
 class VersionSource(tables.Table, frozen=True):

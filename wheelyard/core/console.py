@@ -4,17 +4,21 @@ import itertools
 import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from queue import SimpleQueue
 from typing import Literal
 
+from wheelyard.core import timeline
 from wheelyard.core.secrets import redact
 
 _CONTROL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 _WORKFLOW_COMMANDS = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _section_numbers = itertools.count()
+_this_thread = threading.local()
 
 Verbosity = Literal["quiet", "normal", "verbose"]
 _settings: dict[str, Verbosity] = {"verbosity": "normal"}
@@ -47,6 +51,9 @@ def size(count: int) -> str:
 
 
 def say(text: str) -> None:
+    if held := getattr(_this_thread, "held", None):
+        held.put("say", text)
+        return
     # One write, so that lines from several threads do not mix.
     print(sanitize(text) + "\n", end="", file=sys.stderr, flush=True)
 
@@ -85,8 +92,56 @@ class Step:
     failed: bool = False
 
 
+class HeldOutput:
+    """What a thread would print, kept for the main thread to show in its turn."""
+
+    def __init__(self) -> None:
+        self._events = SimpleQueue[tuple[Literal["say", "start", "line", "end"], str] | None]()
+        self._is_shown = False
+
+    def put(self, kind: Literal["say", "start", "line", "end"], text: str = "") -> None:
+        self._events.put((kind, text))
+
+    def close(self) -> None:
+        self._events.put(None)
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        _this_thread.held = self
+        try:
+            yield
+        finally:
+            _this_thread.held = None
+
+    @contextmanager
+    def display(self, title: str) -> Iterator[Step]:
+        self.put("start", title)
+        try:
+            yield Step(lambda line: self.put("line", line))
+        finally:
+            self.put("end")
+
+    def show(self) -> None:
+        """Return once it is closed. After an interrupt, another call shows the rest."""
+        with ExitStack() as displays:
+            nested: list[tuple[ExitStack, Step]] = []
+            while not self._is_shown and (event := self._events.get()):
+                match event:
+                    case "say", text:
+                        say(text)
+                    case "start", title:
+                        own = displays.enter_context(ExitStack())
+                        nested.append((own, own.enter_context(_display(title))))
+                    case "line", line if nested:
+                        nested[-1][1].show(line)
+                    case "end", _ if nested:
+                        nested.pop()[0].close()
+            self._is_shown = True
+
+
 @contextmanager
-def step(title: str) -> Iterator[Step]:
+def step(title: str, kind: str = "") -> Iterator[Step]:
+    """The summary adds up the time of each `kind`, which defaults to the first word."""
     started = time.monotonic()
     verdict, outcome = "FAILED", ""
     try:
@@ -98,11 +153,14 @@ def step(title: str) -> Iterator[Step]:
         verdict = "stopped"
         raise
     finally:
+        timeline.add(sanitize(title), kind or title.partition(" ")[0], verdict, started)
         if verdict != "ok" or _settings["verbosity"] != "quiet":
             say(f"{verdict:<7} {title}{outcome} ({time.monotonic() - started:.1f} s)")
 
 
 def _display(title: str) -> AbstractContextManager[Step]:
+    if isinstance(held := getattr(_this_thread, "held", None), HeldOutput):
+        return held.display(title)
     if _settings["verbosity"] == "quiet":
         return nullcontext(Step(show=lambda line: None))
     is_terminal = (

@@ -164,9 +164,7 @@ def _run(folder: Path, *arguments: str, stdin: bytes = b"") -> "subprocess.Compl
         raise UsageError("git is not on PATH", "Install git.")
     fixed = {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_ATTR_NOSYSTEM": "1"}
     command, env = ["git", *arguments], os.environ | fixed
-    return subprocess.run(
-        command, cwd=folder, env=env, input=stdin, capture_output=True, check=False
-    )
+    return process.run(command, cwd=folder, env=env, stdin=stdin, can_be_stopped=False)
 
 
 def _failure(folder: Path, done: "subprocess.CompletedProcess[bytes]") -> UsageError:

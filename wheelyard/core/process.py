@@ -4,11 +4,13 @@ import os
 import shlex
 import signal
 import subprocess
+import threading
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from wheelyard.core.errors import WheelyardError
 from wheelyard.core.secrets import redact, redact_argument
@@ -17,6 +19,62 @@ Command = Sequence[str | Path]
 
 _SECONDS_TO_STOP = 30
 _TAIL_LINES = 40
+
+# A child holds every open file until it has started, and Linux cannot run a file that is open for
+# writing. So no thread starts a program while another does.
+_starting = threading.Lock()
+_senders: dict["subprocess.Popen[Any]", Callable[[int], None]] = {}
+"""For each child that `stop_all` stops, the function that sends it a signal."""
+_stopping = threading.Event()
+
+
+class Stopped(KeyboardInterrupt):
+    """Another thread has called `stop_all`."""
+
+
+def stop_all() -> None:
+    """Interrupt every thread's programs, and start no more until `resume`."""
+    with _starting:
+        senders = {} if _stopping.is_set() else _senders.copy()
+        _stopping.set()
+
+    def send(number: int) -> None:
+        for child in senders.keys() & _senders.copy():
+            with suppress(ProcessLookupError):
+                senders[child](number)
+
+    send(signal.SIGINT)
+    killer = threading.Timer(_SECONDS_TO_STOP, lambda: send(signal.SIGKILL))
+    killer.daemon = True
+    killer.start()
+
+
+def resume() -> None:
+    _stopping.clear()
+
+
+def raise_if_stopped() -> None:
+    if _stopping.is_set():
+        raise Stopped
+
+
+def run(
+    command: Command,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    can_be_stopped: bool = True,
+) -> "subprocess.CompletedProcess[bytes]":
+    """Run a short program, and capture its output. One that cleans up must not be stopped."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with _started(command, can_be_stopped, cwd=cwd, env=env, **pipes) as child:
+        try:
+            output = child.communicate(stdin)
+        except BaseException:
+            child.kill()
+            raise
+    return subprocess.CompletedProcess(command, child.returncode, *output)
 
 
 def output_of(
@@ -29,7 +87,7 @@ def output_of(
     stdin: bytes = b"",
 ) -> bytes:
     """The standard output of a short program. If it fails, `failure` says what was not done."""
-    done = subprocess.run(command, cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
+    done = run(command, cwd=cwd, env=env, stdin=stdin)
     if done.returncode != 0:
         raise error(f"{failure}:\n{done.stderr.decode(errors='replace').strip()}")
     return done.stdout
@@ -52,8 +110,9 @@ def run_logged(
         file.write(redact(f"$ {shlex.join(redact_argument(str(word)) for word in command)}\n"))
         # In a session of its own, the program gets one interrupt from us, not a second one from
         # the terminal. Bazel takes repeated interrupts as an order to kill its server.
-        with subprocess.Popen(
+        with _started(
             command,
+            True,
             cwd=cwd,
             env=env,
             stdin=subprocess.DEVNULL,
@@ -78,8 +137,29 @@ def tail(log: Path) -> str:
         return "".join(deque(lines, _TAIL_LINES)).rstrip()
 
 
+@contextmanager
+def _started(
+    command: Command, can_be_stopped: bool, **options: Any
+) -> Iterator["subprocess.Popen[Any]"]:
+    with _starting:
+        if can_be_stopped:
+            raise_if_stopped()
+        child = subprocess.Popen(command, **options)  # pylint: disable=consider-using-with
+        if can_be_stopped:
+            is_leader = options.get("start_new_session")
+            _senders[child] = partial(os.killpg, child.pid) if is_leader else child.send_signal
+    try:
+        with child:
+            yield child
+    finally:
+        _senders.pop(child, None)
+    if can_be_stopped:
+        raise_if_stopped()  # Its status says nothing about the project.
+
+
 def _stop(child: "subprocess.Popen[str]") -> str:
     """Interrupt the program and what it started, and return its remaining output."""
+    _senders.pop(child, None)
     try:
         with suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGINT)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from invoke.context import Context
 
+from wheelyard.core import timeline
 from wheelyard.core.errors import UsageError
 from wheelyard.tasks.declare import (
     number_of,
@@ -18,6 +19,8 @@ from wheelyard.tasks.declare import (
     task,
 )
 from wheelyard.tasks.printing import print_json, print_lines, print_result
+
+_TRACE = "trace.json"
 
 
 @task("release", remainder="Bazel")
@@ -50,11 +53,12 @@ def release(
     included = [expand_user(folder).resolve() for folder in include or ()]
     request = Request(project, (), remainder_of(context), nightly, included)
     target = Target(to, dry_run, index, allow_dirty=allow_dirty)
-    if built:
-        result = pipeline.release_built(request, target, expand_user(built).resolve())
-    else:
-        result = pipeline.release(request, target)
-    report.published(result, format)
+    with timeline.traced(project.artifacts / _TRACE):
+        if built:
+            result = pipeline.release_built(request, target, expand_user(built).resolve())
+        else:
+            result = pipeline.release(request, target)
+    report.published(result, format, timeline.summary())
     summary.add(result)
     outputs.describe(result)
 
@@ -132,7 +136,8 @@ def build(
         tested = pipeline.build_instrumented(request, chosen, with_tests=test or coverage)
         report.tests(tested, format)
     else:
-        report.wheels(pipeline.build(request, chosen, with_tests=test), format)
+        with timeline.traced(project.artifacts / _TRACE):
+            report.wheels(pipeline.build(request, chosen, with_tests=test), format)
 
 
 @task("test", remainder="Bazel")

@@ -61,7 +61,7 @@ def files(by_wheel: Mapping[str, Sequence[str]], form: str) -> None:
     print_result(by_wheel, lines, form)
 
 
-def published(result: "Published", form: str) -> None:
+def published(result: "Published", form: str, *about_time: str) -> None:
     assert result.outcome
     if form == "json":
         records = [one.record for one in result.dist_files]
@@ -75,7 +75,7 @@ def published(result: "Published", form: str) -> None:
         print_lines([f"API {api.status}: {api.detail}", *not_run])
     if result.uploaded:
         uploaded(result.uploaded, result.outcome.is_dry_run, form)
-    print_lines(_describe_outcome(result.outcome, result.dist_files))
+    print_lines([*about_time, *_describe_outcome(result.outcome, result.dist_files)])
 
 
 def comparison(result: "Comparison", form: str) -> None:
