@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from wheelyard.core import background, instruments
 from wheelyard.core import project as projects
+from wheelyard.core.background import Background
 from wheelyard.core.config_tables import Publish
 from wheelyard.core.project import Policy
 from wheelyard.release import coverage
@@ -182,10 +183,7 @@ def build_instrumented(request: Request, version: Version | None, *, with_tests:
 
 def for_installer(toolchain: Toolchain, version: Version | None) -> Path:
     """The build backend's wheel. It lasts while the caller holds the project's lock."""
-    builder = Builder(toolchain)
-    (job,) = builder.jobs
-    toolchain.install(for_wheels=True)
-    return audit.run(job, _make_wheel(builder, job, version)).path
+    return audit.run(*_only_wheel(toolchain, version)).path
 
 
 def choose_version(preflight: Preflight) -> Version | None:
@@ -213,6 +211,13 @@ def _make_wheel(builder: Builder, job: Job, version: Version | None) -> DistFile
     return packing.run(builder, job, contents)
 
 
+def _only_wheel(toolchain: Toolchain, version: Version | None) -> tuple[Job, DistFile]:
+    builder = Builder(toolchain)
+    (job,) = builder.jobs
+    toolchain.install(for_wheels=True)
+    return job, _make_wheel(builder, job, version)
+
+
 def _make_wheels(
     run: Run, version: Version | None, tests: Mapping[str, Check]
 ) -> Iterator[tuple[Job, DistFile]]:
@@ -232,13 +237,8 @@ def _pack_all(run: Run, version: Version) -> list[DistFile]:
 
 
 def _check_and_keep(run: Run, made: Iterable[tuple[Job, DistFile]], out: Path) -> list[DistFile]:
-    wheels = _check(run, made)
-    sdists = [_make_sdist(run, *pair, wheels) for pair in run.with_sdists(wheels)]
-    return output.move(run.stamp([*wheels, *sdists]), out)
-
-
-def _check(run: Run, made: Iterable[tuple[Job, DistFile]]) -> list[DistFile]:
-    """Audit and test each wheel beside the next build. The results are in the matrix's order."""
+    """Audit and test each wheel beside the next build, and beside the sdist's."""
+    packed: dict[Job, DistFile] = {}
     audited, tested = dict[Job, Future[DistFile]](), dict[Job, Future[DistFile]]()
 
     def start_test(job: Job, siblings: Sequence[DistFile]) -> None:
@@ -249,25 +249,34 @@ def _check(run: Run, made: Iterable[tuple[Job, DistFile]]) -> list[DistFile]:
 
     with background.running(run.wheels_at_once) as beside:
         for job, wheel in made:
-            audited[job] = beside.submit(functools.partial(audit.run, job, wheel))
+            packed[job], audited[job] = (
+                wheel,
+                beside.submit(functools.partial(audit.run, job, wheel)),
+            )
             if run.can_test_between_builds:
                 start_test(job, ())
+        wheels = [packed[job] for job in run.jobs]
         if not run.can_test_between_builds:
-            beside.wait()
+            beside.wait()  # A sibling that fails its audit would fail another wheel's test.
             for job in run.jobs:
-                start_test(job, [audited[one].result() for one in run.jobs])
-    return [tested[job].result() for job in run.jobs]
+                start_test(job, wheels)
+        sdists = [_make_sdist(run, *pair, wheels, beside) for pair in run.with_sdists(wheels)]
+    return output.move(run.stamp([*(tested[job].result() for job in run.jobs), *sdists]), out)
 
 
 def _make_sdist(
-    run: Run, builder: Builder, wheel: DistFile, wheels: Sequence[DistFile]
+    run: Run, builder: Builder, wheel: DistFile, wheels: Sequence[DistFile], beside: Background
 ) -> DistFile:
     job, packed = builder.jobs[0], sdist.pack(builder, wheel, run.ledger)
     if sdist.is_proven(packed, wheel):
         return sdist.passed(packed, wheel, cached=True)
     with sdist.unpacked(packed, job, wheel) as distribution:
         toolchain = LockedToolchain(distribution, [job.plan], job.toolchain.bazel_arguments)
-        again, differing = sdist.compare(wheel, for_installer(toolchain, wheel.release))
+        own_job, rebuilt = _only_wheel(toolchain, wheel.release)
+        again, differing = sdist.compare(wheel, rebuilt.path)
+        if again.record.sha256 != wheel.record.sha256:
+            beside.wait()  # A fault of both wheels is not the sdist's.
+            audit.run(own_job, rebuilt)
         if differing:  # A build may stamp the commit or the time. That wheel must pass on its own.
             wheel_test.run(job, again, wheels, junit.Report())
     return sdist.passed(packed, wheel, differing)

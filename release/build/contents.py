@@ -1,5 +1,6 @@
 """Turn the entries of `files`, source paths and Bazel outputs, into wheel members."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
@@ -33,11 +34,12 @@ def from_sources(distribution: Distribution) -> list[Member]:
         source = distribution.project.root / name
         if source.is_dir():
             listed = distribution.project.files_in(source)
-            below = {path.relative_to(source).as_posix(): path for path in listed}
+            start, inside, outside = len(f"{source}/"), _prefix(entry), _prefix(name)
+            below = {str(path)[start:]: path for path in listed}
             found = [
-                Member(_join(entry, inner), path, entry)
+                Member(inside + inner, path, entry)
                 for inner, path in below.items()
-                if not excluded(_join(name, inner)) and not excluded(_join(entry, inner))
+                if not any(excluded(one + inner) for one in {outside, inside})
             ]
             if not found:
                 raise _error(entry, f"every file in {source} is ignored by git or excluded")
@@ -84,12 +86,12 @@ def from_outputs(
 def arrange(members: Iterable[Member]) -> list[Member]:
     """Sort the members, and refuse any that could not all be unpacked."""
     by_path: dict[str, Member] = {}
-    for member in sorted(members):
+    for member in sorted(members, key=lambda one: one.path):
         if not member.path.isprintable() or "\\" in member.path:
             raise _error(member.files_key, f"a wheel cannot hold the name {member.path!r}")
         if member.path.partition("/")[0].endswith(".dist-info"):
             raise _error(member.files_key, "wheelyard writes .dist-info itself")
-        for place in (member.path, *map(str, PurePosixPath(member.path).parents)):
+        for place in itertools.accumulate(member.path.split("/"), "{}/{}".format):
             if other := by_path.get(place):
                 problem = f'{place} is also filled by the entry "{other.files_key}"'
                 raise _error(member.files_key, problem, "Remove or exclude one of the two.")
@@ -136,6 +138,10 @@ def _is_folder(entry: str) -> bool:
 
 def _join(*parts: str) -> str:
     return str(PurePosixPath(*parts))
+
+
+def _prefix(folder: str) -> str:
+    return _join(folder, "_").removesuffix("_")
 
 
 def _error(entry: str, problem: str, advice: str = _ADVICE) -> ConfigError:

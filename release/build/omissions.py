@@ -113,10 +113,10 @@ def _missing_headers(job: Job, contents: Contents) -> Iterator[str]:
     headers = [one for one in contents.members if one.path.endswith((".h", ".hh", ".hpp", ".cuh"))]
     packed, missing = {one.path.rpartition("/")[2] for one in contents.members}, {}
     for header in headers:
-        folders = (job.distribution.project.workspace, header.source.resolve().parent)
-        for name in map(os.fsdecode, _INCLUDE.findall(header.source.read_bytes())):
-            is_own = any((folder / name).is_file() for folder in folders)
-            if is_own and name.rpartition("/")[2] not in packed:
+        included = map(os.fsdecode, _INCLUDE.findall(header.source.read_bytes()))
+        for name in (one for one in included if one.rpartition("/")[2] not in packed):
+            folders = (job.distribution.project.workspace, header.source.resolve().parent)
+            if any((folder / name).is_file() for folder in folders):
                 missing[name] = f"{name} (in {header.path})"
     if missing:
         names = _some(list(missing.values()))

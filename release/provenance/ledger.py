@@ -52,6 +52,9 @@ class Ledger(Tracer):
         self._strictness = strictness
         files.make_output_folder(project.artifacts)
         self._resolver = Resolver()
+        self._cache = f"{files.cache_folder()}/"
+        top = f"{checkout.top if checkout else project.workspace}/"
+        self._top_in_cache = (top,) if top.startswith(self._cache) else ()
         self._dirty: dict[object, str] = {} if checkout else {None: NO_COMMIT}
         self._read: dict[Path, int] = {}
         """The ctime of each input when it was compared."""
@@ -244,7 +247,7 @@ class Ledger(Tracer):
         if not self.checkout.has(path) and self._generated.has(path):
             self._generated.remember(path)
             self._read.pop(path, None)  # The command may also remove it.
-        elif not path.is_relative_to(self.checkout.top):
+        elif not (self.checkout.has(path) or path.is_relative_to(self.checkout.top)):
             if changed is not None and not path.is_symlink():
                 problem = "is outside the repository. Commit a copy, or fetch it by its hash"
                 self._dirty[path] = self._line(path, problem)
@@ -264,10 +267,8 @@ class Ledger(Tracer):
 
     def _is_ours(self, path: Path) -> bool:
         """The cache has the locked toolchains. The repository may lie in it, or it in that."""
-        top = self.checkout.top if self.checkout else self._project.workspace
-        if top.is_relative_to(files.cache_folder()) and path.is_relative_to(top):
-            return False
-        return path.is_relative_to(files.cache_folder())
+        name = f"{path}/"
+        return name.startswith(self._cache) and not name.startswith(self._top_in_cache)
 
     def _note(self, path: Path, difference: Difference) -> None:
         line = self._line(path, difference.value)

@@ -1,5 +1,6 @@
 """Write a reproducible sdist."""
 
+import functools
 import io
 import re
 import shutil
@@ -55,9 +56,10 @@ def entries_of(
     inner = top / project.root.relative_to(workspace)
     listed, entries = sources.list_files(project, needed), dict[str, Content]()
     sources.note_untracked(project, listed)
+    prefix, start = f"{top}/" if top.parts else "", len(f"{workspace}/")
     for path in listed:
         target = sources.link_target(path, workspace)
-        entries[(top / path.relative_to(workspace)).as_posix()] = Link(target) if target else path
+        entries[prefix + str(path)[start:]] = Link(target) if target else path
     marker = sdist_marker.Marker(dist_info.name, str(dist_info.version))
     entries[(inner / sdist_marker.NAME).as_posix()] = marker.encode()
     if inner.parts:
@@ -74,10 +76,11 @@ def entries_of(
 
 def unpack(sdist: Path, folder: Path) -> None:
     """Only for an sdist that `write` made, whose names and links all stay inside it."""
+    make_folder = functools.cache(lambda name: (folder / name).mkdir(parents=True, exist_ok=True))
     with tarfile.open(sdist) as archive:
         for member in archive:
             path = folder / member.name
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(member.name.rpartition("/")[0])
             if member.issym():
                 path.symlink_to(member.linkname)
             elif content := archive.extractfile(member):

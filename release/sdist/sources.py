@@ -24,7 +24,7 @@ def list_files(project: Project, needed: Collection[Path] = ()) -> list[Path]:
         listed |= (new := set(_exported(project, wanted)) - listed)
         links = (path for path in new if path.is_symlink())
         wanted = {Path(os.path.normpath(path.parent / path.readlink())) for path in links}
-    return sorted({*own, *listed})
+    return sorted({*own, *listed}, key=str)
 
 
 def note_untracked(project: Project, listed: Collection[Path]) -> None:
@@ -40,10 +40,11 @@ def note_untracked(project: Project, listed: Collection[Path]) -> None:
 def _exported(project: Project, wanted: Collection[Path]) -> list[Path]:
     workspace = project.workspace
     above = {folder for path in wanted for folder in path.parents}
+    inside = tuple(f"{path}/" for path in wanted)
 
     def is_wanted(path: Path) -> bool:
         """A submodule or a link also counts if it is on the way to a wanted file."""
-        return path in wanted or path in above or any(one in wanted for one in path.parents)
+        return f"{path}/".startswith(inside) or path in above
 
     if git.is_repository(workspace) and git.fields(workspace, "ls-files", "-z"):
         return git.exported_files(workspace, is_wanted)

@@ -64,7 +64,10 @@ def unpacked(sdist: DistFile, job: Job, wheel: DistFile) -> Iterator[Distributio
         (top,) = scratch.iterdir()
         marker = sdist_marker.read(top)
         assert marker
-        with workspace.copy_of(top, marker) as project, workdir.locked(project, wait=True):
+        with (
+            workspace.copy_of(top, marker, move=True) as project,
+            workdir.locked(project, wait=True),
+        ):
             named = (one for one in project.distributions if one.may_be(sdist.project))
             own, *_ = (one for one in named if one.config.variant == wheel.record.variant)
             yield own

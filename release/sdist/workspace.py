@@ -19,12 +19,21 @@ from wheelyard.release.sdist import sources
 
 
 @contextmanager
-def copy_of(unpacked: Path, marker: sdist_marker.Marker) -> Iterator[Project]:
-    """Yield the copy's project. Other builds of this distribution wait."""
+def copy_of(
+    unpacked: Path, marker: sdist_marker.Marker, *, move: bool = False
+) -> Iterator[Project]:
+    """Yield the copy's project. Other builds of this distribution wait.
+
+    With `move`, `unpacked` may be gone afterwards.
+    """
     copy = folder_for(marker.distribution)
     copy.mkdir(parents=True, exist_ok=True)
     with FileLock(copy.with_name(f".{copy.name}.lock")):
-        _mirror(unpacked, copy)
+        if move and not any(copy.iterdir()):
+            copy.rmdir()
+            shutil.move(unpacked, copy)
+        else:
+            _mirror(unpacked, copy)
         yield project.find(copy / marker.project).with_artifacts_in_cache()
 
 

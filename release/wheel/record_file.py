@@ -72,8 +72,10 @@ def verify_hashes(archive: zipfile.ZipFile) -> None:
             continue
         if name not in members:
             raise CheckError(f"it lacks {name}, which its RECORD lists")
+        digest = hashlib.new(row.algorithm)  # `file_digest` clears a large buffer for each file.
         with archive.open(members[name]) as member:
-            digest = hashlib.file_digest(member, row.algorithm)  # type: ignore[call-overload]
+            while chunk := member.read(2**20):
+                digest.update(chunk)
         if not row.matches(digest.digest()):
             raise CheckError(f"{name} does not have the hash that its RECORD lists")
 

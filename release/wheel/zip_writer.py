@@ -25,6 +25,7 @@ _CHUNK_BYTES = 2**20
 _WINDOW_BYTES = 2**15
 
 _MAX_THREADS = 16  # One thread reads and hashes, and it cannot feed more.
+_MIN_THREADED_BYTES = 2**14  # Handing a smaller chunk to a thread costs more than it saves.
 _ZIP64_LIMIT = 2**31 - 2**24  # Some readers take 32 bits as signed, and deflate can add bytes.
 _ZIP64_MARKER, _MAX_SHORT_COUNT = 0xFFFFFFFF, 0xFFFF
 _UTF8, _DEFLATED, _MADE_ON_UNIX = 0x800, 8, 0x300
@@ -73,10 +74,15 @@ def write(
 
 
 def _write_files(target: BinaryIO, entries: Sequence[ZipEntry], threads: int) -> list[_File]:
-    written = []
+    written, offset = [], target.tell()
     chunks = (chunk for entry in entries for chunk in _read_chunks(entry))
     for chunk, compressed in _deflate_all(chunks, threads):
         file = chunk.file
+        if chunk.is_last and not chunk.window:  # A seek would flush the buffer.
+            file.offset, file.compressed_size = offset, len(compressed)
+            offset += target.write(_local_header(file) + compressed)
+            written.append(file)
+            continue
         if not chunk.window:  # The first chunk leaves room for the header.
             file.offset = target.tell()
             target.seek(len(_local_header(file)), io.SEEK_CUR)
@@ -84,7 +90,7 @@ def _write_files(target: BinaryIO, entries: Sequence[ZipEntry], threads: int) ->
         if chunk.is_last:
             target.seek(file.offset)
             target.write(_local_header(file))
-            target.seek(0, io.SEEK_END)
+            offset = target.seek(0, io.SEEK_END)
             written.append(file)
     return written
 
@@ -112,7 +118,11 @@ def _deflate_all(chunks: Iterable[_Chunk], threads: int) -> Iterator[tuple[_Chun
     pending: deque[Future[tuple[_Chunk, bytes]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for chunk in chunks:
-            pending.append(pool.submit(_deflate, chunk))
+            if len(chunk.content) < _MIN_THREADED_BYTES:
+                pending.append(Future())
+                pending[-1].set_result(_deflate(chunk))
+            else:
+                pending.append(pool.submit(_deflate, chunk))
             if len(pending) > threads + 8:
                 yield pending.popleft().result()
         while pending:

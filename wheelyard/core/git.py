@@ -52,7 +52,7 @@ def unignored_files(root: Path, folder: Path) -> list[Path]:
             elif not path.is_symlink():
                 advice = "Run `git submodule update --init`."
                 raise UsageError(f"the submodule {path} is not checked out", advice)
-        elif path.is_symlink() or path.exists():  # git also lists deleted files.
+        elif os.path.lexists(path):  # git also lists deleted files.
             files.append(path)
     return files
 
@@ -79,7 +79,7 @@ def exported_files(folder: Path, is_wanted: Callable[[Path], bool]) -> list[Path
                 advice = "Run `git submodule update --init --recursive`."
                 raise UsageError(f"the submodule {path} is not checked out", advice)
             found += exported_files(path, is_wanted)
-        elif path.is_symlink() or path.exists():  # git also lists deleted files.
+        elif os.path.lexists(path):  # git also lists deleted files.
             found.append(path)
     return found
 
@@ -88,9 +88,9 @@ def export_ignored(folder: Path, paths: Collection[Path]) -> set[Path]:
     """Only .gitattributes files count. An empty git directory leaves out info/attributes."""
     asked = {}
     for path in paths:
-        name = path.relative_to(folder)
-        folders = [*name.parents[:-1], *([name] if path.is_dir() and not path.is_symlink() else [])]
-        asked[path] = [str(name), *(f"{one}/" for one in folders)]
+        name = str(path).removeprefix(f"{folder}/")
+        *above, own = itertools.accumulate(f"{part}/" for part in name.split("/"))
+        asked[path] = [name, *above, *([own] if path.is_dir() and not path.is_symlink() else [])]
     stdin = os.fsencode("".join(f"{name}\0" for name in set(itertools.chain(*asked.values()))))
     top = output(folder, "rev-parse", "--show-toplevel")
     with tempfile.TemporaryDirectory() as empty:
