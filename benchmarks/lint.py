@@ -138,8 +138,8 @@ def measure_speed(project: Project) -> list[Row]:
     rows = []
     for what, rounds, ours, peer, speedup in [
         ("Cold, against `xargs -n1 -P`", 3, cold, xargs, 6),
-        ("Cold, against `pylint -j`", 7, cold, parallel, 1.4),
-        ("Nothing changed, against `pylint -j`", 3, unchanged, parallel, 20),
+        ("Cold, against `pylint -j`", 7, cold, parallel, 2),
+        ("Nothing changed, against `pylint -j`", 3, unchanged, parallel, 50),
         ("One leaf edited, against pylint on it alone", 7, edited, alone, 0.8),
     ]:
         our_time, peer_time, figure = compare(rounds, ours, peer)

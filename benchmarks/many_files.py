@@ -59,7 +59,8 @@ def main() -> None:
         def release() -> float:
             for folder in (scratch / "releases", cache / "wheel-tests", cache / "sdists"):
                 shutil.rmtree(folder, ignore_errors=True)
-            return timed(lambda: cli.run("release", f"--to={scratch}/releases", cwd=root))
+            words = "release", f"--to={scratch}/releases"
+            return timed(lambda: cli.run(*words, cwd=root, program=cli.SCRIPTS / "wheelyard"))
 
         def build() -> float:
             command = [python, "-m", "build", "--no-isolation"]

@@ -1,6 +1,7 @@
 """Time wheelyard on the example against plain Bazel and plain Invoke. Exit with 1 on a miss."""
 
 import argparse
+import itertools
 import os
 import re
 import shutil
@@ -19,6 +20,8 @@ from wheelyard.bazel import bazelrc, launcher
 from wheelyard.core import project
 from wheelyard.core.matrix import select
 from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.python import venv
+from wheelyard.toolchains.sources import pypi
 
 
 class Workspace:
@@ -33,11 +36,12 @@ class Workspace:
             loaded.absolute(loaded.config.target)
         ]
         self.stamp = f"--//wheelyard:version={loaded.version or 0}"
-        self.launcher = launcher.choose(loaded.workspace, LockedTools(loaded.distributions[0]))
+        self.tools = LockedTools(loaded.distributions[0])
+        self.launcher = launcher.choose(loaded.workspace, self.tools)
 
-    def invoke(self, *words: str) -> str:
-        program = "invoke" if (self.root / "tasks.py").exists() else "wheelyard"
-        return cli.run(*words, cwd=self.root, program=program).stderr
+    def invoke(self, *words: str, status: int = 0) -> str:
+        program = "invoke" if (self.root / "tasks.py").exists() else cli.SCRIPTS / "wheelyard"
+        return cli.run(*words, cwd=self.root, program=program, status=status).stderr
 
     def bazel(self, *words: str) -> None:
         """Run Bazel with wheelyard's toolchains, but without its events and profile."""
@@ -62,6 +66,18 @@ class Workspace:
                 self.bazel("test", *flags, "//...")
         self.plain_builds()
 
+    def plain_wheel_tests(self) -> None:
+        """Install each wheel on its glibc, and run pytest. It imports nothing else."""
+        for build in self.matrix:
+            (wheel,) = self.root.glob(f"dist/*-{build.python_tag}-*{build.platform.arch}.whl")
+            with tempfile.TemporaryDirectory() as folder:
+                python = venv.create(Path(folder, "venv"), build, self.tools)
+                install = [pypi.uv_program(), "pip", "install", f"--python={python}", wheel]
+                tests = shutil.copytree(self.root / "tests", Path(folder, "tests"))
+                for command in ([*install, "pytest"], [python, "-m", "pytest", tests]):
+                    env = pypi.uv_environment()
+                    subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
+
     def clear_caches(self) -> None:
         """Stop the server, and delete its outputs, the disk cache and cached wheel tests."""
         self.bazel("clean", "--expunge")
@@ -73,28 +89,28 @@ class Workspace:
         return timed(work)
 
 
-def first_release(workspace: Workspace) -> Row:
-    workspace.invoke("toolchains.install")  # Download now, so that the timed run only installs.
-    for name in ("toolchains", "uv"):
-        shutil.rmtree(workspace.cache / name)
-    ours = timed(lambda: workspace.invoke("release"))
-    plain = workspace.cold(workspace.plain_release)
-    figure = f"{ours:.0f} s against {plain:.0f} s: {ours / plain:.2f}x"
-    return "First release", figure, "240 s", ours <= 240
+def first_release(workspace: Workspace, rounds: int) -> list[Row]:
+    install = timed(lambda: workspace.invoke("toolchains.install"))
+    workspace.invoke("test", "--", "--nobuild", status=1)  # It writes the bazelrc.
+
+    def release() -> float:
+        shutil.rmtree(workspace.root / "releases", ignore_errors=True)
+        return workspace.cold(lambda: workspace.invoke("release"))
+
+    ours, plain, figure = compare(rounds, release, lambda: workspace.cold(workspace.plain_release))
+    return [
+        ("Download and install the toolchains", f"{install:.0f} s", "", True),
+        ("First release", figure, "1.5x", ours <= 1.5 * plain),
+    ]
 
 
 def cold_build(workspace: Workspace, rounds: int) -> Row:
-    def without_wheel_tests() -> float:
-        logs = []
-        seconds = workspace.cold(lambda: logs.append(workspace.invoke("build", workspace.only)))
-        tests = re.findall(r"^ok +Test wheel .* \(([\d.]+) s\)$", logs[0], re.MULTILINE)
-        assert len(tests) == len(workspace.matrix)
-        return seconds - sum(map(float, tests))
-
     ours, plain, figure = compare(
-        rounds, without_wheel_tests, lambda: workspace.cold(workspace.plain_builds)
+        rounds,
+        lambda: workspace.cold(lambda: workspace.invoke("build", workspace.only)),
+        lambda: workspace.cold(workspace.plain_builds),
     )
-    return "Cold `build`, without wheel tests", figure, "1.15x", ours <= 1.15 * plain
+    return "Cold `build`", figure, "1.15x", ours <= 1.15 * plain
 
 
 def unchanged_release(workspace: Workspace, rounds: int) -> Row:
@@ -108,8 +124,24 @@ def unchanged_release(workspace: Workspace, rounds: int) -> Row:
     ours, plain, figure = compare(
         rounds, lambda: timed(release), lambda: timed(workspace.plain_release)
     )
-    allowed = 1.5 * plain + 3
-    return "Release, nothing changed", figure, f"1.5x + 3 s = {allowed:.1f} s", ours <= allowed
+    return "Release, nothing changed", figure, "0.8x; 1.3x at worst", ours <= 1.3 * plain
+
+
+def edited_release(workspace: Workspace, rounds: int) -> Row:
+    source, numbers = workspace.root / "core/ops.cc", itertools.count(1)
+    text = source.read_text()
+
+    def after_edit(*steps: Callable[[], object]) -> float:
+        source.write_text(f"{text}\nint edited = {next(numbers)};\n")
+        return sum(map(timed, steps))
+
+    ours, plain, figure = compare(
+        rounds,
+        lambda: after_edit(lambda: workspace.invoke("release")),
+        lambda: after_edit(workspace.plain_release, workspace.plain_wheel_tests),
+    )
+    source.write_text(text)
+    return "Release after a one-line C++ edit", figure, "1.0x", ours <= plain
 
 
 def second_python(workspace: Workspace) -> Row:
@@ -135,7 +167,7 @@ def listing(workspace: Workspace, rounds: int) -> Row:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="of each cold build")
+    parser.add_argument("--rounds", type=int, default=2, help="of each slow case")
     parser.add_argument(
         "--project", type=Path, help="time only its cold build, of `files` or `target`"
     )
@@ -150,9 +182,10 @@ def main() -> None:
             cli.run("build", workspace.only, "--", "--nobuild", cwd=workspace.root, status=1)
             report([cold_build(workspace, rounds)])
         workspace = Workspace(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
-        rows = [first_release(workspace), unchanged_release(workspace, 2 * rounds + 1)]
-        rows += [
-            cold_build(workspace, rounds),
+        rows = [
+            *first_release(workspace, rounds),
+            unchanged_release(workspace, 4 * rounds + 1),
+            edited_release(workspace, rounds),
             second_python(workspace),
             listing(workspace, 10 * rounds + 1),
         ]
