@@ -21,8 +21,10 @@ from wheelyard.release.toolchain.locked import LockedToolchain
 from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 _GROUP = "wheelyard_generated"
-# Clang includes this header of cuRAND in every .cu file.
-_STUBS = {"stubs/curand_mtgp32_kernel.h": ""}
+_STUBS = {
+    "stubs/curand_mtgp32_kernel.h": "",  # Clang includes this header of cuRAND in every .cu file.
+    "stubs/wheelyard_cuda.h": "#undef __noinline__\n",  # CUDA's macro breaks libstdc++'s headers.
+}
 
 
 def write(request: Request, targets: Sequence[str]) -> tuple[Path, int]:
@@ -80,6 +82,7 @@ def _translator(
             "--no-cuda-version-check",
             "-Wno-unknown-cuda-version",
             f"-idirafter{folder}/stubs",
+            f"-include{folder}/stubs/wheelyard_cuda.h",
         ]
     return Translator(roots, arch.triple, gcc, cuda)
 

@@ -3,10 +3,9 @@
 import zipfile
 
 import pytest
-import tomli_w
 
 from support import cli
-from support.projects import BUILD_SYSTEM, write_files, write_pure
+from support.projects import edit, write_files, write_pure
 from support.wheels import pip_install
 
 FROM_TAGS = {"metadata": {"version": None, "dynamic": ["version"]}, "version": {"git-tag": True}}
@@ -43,8 +42,6 @@ def test_siblings_and_sdists_take_the_other_name_in_a_split_release(tmp_path):
         tmp_path / "p", wheels={"tiny": {}, "front": front}, publish=publish, sdist=True
     )
     write_files(root, {"front/__init__.py": "from tiny import VALUE\n"})
-    with (root / "pyproject.toml").open("a") as file:
-        file.write(tomli_w.dumps({"build-system": BUILD_SYSTEM}))
     cli.commit_all(root)
     version = cli.run_json("preflight", "--nightly", cwd=root)["version"]
     cli.run("build", "--test", f"--as-version={version}", cwd=root)
@@ -71,6 +68,7 @@ def test_an_adopted_wheel_takes_the_other_name(tmp_path):
     write_files(
         root, {"setup.cfg": "[options]\npackages = tiny", ".gitignore": "build\n*.egg-info"}
     )
+    edit(root / "pyproject.toml", "wheelyard.backend", "setuptools.build_meta")
     cli.commit_all(root)
     (record,) = cli.run_json("build", "--nightly", cwd=root)["wheels"]
     with zipfile.ZipFile(root / "dist" / record["wheel"]) as wheel:

@@ -14,7 +14,8 @@ WORKFLOW, ACTION = ".github/workflows/rollback.yml", ".github/actions/rollback"
 def test_the_workflow_has_just_the_permissions_and_inputs_that_exist():
     workflow, released = load(WORKFLOW), {"since", "label", "patterns", "token"}
     (job,) = workflow["jobs"].values()
-    assert {f"{scope}: {level}" for scope, level in job["permissions"].items()} == set(Permission)
+    granted = {f"{scope}: {level}" for scope, level in job["permissions"].items()}
+    assert granted == set(Permission) - {Permission.WRITE_CONTENTS}
     assert set(load(ACTION)["inputs"]) == released
     assert set(triggers(workflow)["workflow_call"]["inputs"]) == released - {"token"}
 

@@ -8,3 +8,8 @@ flag(
     name = "py-limited-api",
     build_setting_default = "cp399",
 )
+
+config_setting(
+    name = "cp313",
+    flag_values = {":py-limited-api": "cp313"},
+)
