@@ -54,12 +54,15 @@ def add(
         if not targets.error
     ]
     # Without a pip hub, a py_test may need Python packages that its BUILD file does not name.
-    has_py_test = any(test.kind == "py_test" and test not in unrunnable for test in tests)
     needed = valid_requirements([*settings.dependencies, *requires])
-    if has_py_test and not settings.pip_hubs and needed:
+    if needed and not settings.pip_hubs and _has_py_test(tests, unrunnable):
         draft.set("py-test-requires", needed)
     elif python in ("3.10", "3.11") and _uses_pip(targets.closure(native_only), settings):
         draft.set("py-test-requires", ["setuptools<81"], _HAS_SETUPTOOLS)
+
+
+def _has_py_test(tests: Sequence[Rule], unrunnable: Sequence[Rule]) -> bool:
+    return any(test.kind == "py_test" and test not in unrunnable for test in tests)
 
 
 def _why_unrunnable(closure: Sequence[Rule], detected: Detection, python: str) -> str:

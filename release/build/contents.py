@@ -1,6 +1,7 @@
 """Turn the entries of `files`, source paths and Bazel outputs, into wheel members."""
 
 import itertools
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
@@ -34,12 +35,13 @@ def from_sources(distribution: Distribution) -> list[Member]:
         source = distribution.project.root / name
         if source.is_dir():
             listed = distribution.project.files_in(source)
-            start, inside, outside = len(f"{source}/"), _prefix(entry), _prefix(name)
+            start, inside = len(f"{source}/"), _prefix(entry)
+            prefixes = {inside, _prefix(name)}
             below = {str(path)[start:]: path for path in listed}
             found = [
                 Member(inside + inner, path, entry)
                 for inner, path in below.items()
-                if not any(excluded(one + inner) for one in {outside, inside})
+                if not any(excluded(one + inner) for one in prefixes)
             ]
             if not found:
                 raise _error(entry, f"every file in {source} is ignored by git or excluded")
@@ -91,7 +93,7 @@ def arrange(members: Iterable[Member]) -> list[Member]:
             raise _error(member.files_key, f"a wheel cannot hold the name {member.path!r}")
         if member.path.partition("/")[0].endswith(".dist-info"):
             raise _error(member.files_key, "wheelyard writes .dist-info itself")
-        for place in itertools.accumulate(member.path.split("/"), "{}/{}".format):
+        for place in itertools.accumulate(member.path.split("/"), posixpath.join):
             if other := by_path.get(place):
                 problem = f'{place} is also filled by the entry "{other.files_key}"'
                 raise _error(member.files_key, problem, "Remove or exclude one of the two.")

@@ -1,6 +1,5 @@
 """Distribution files, the wheels and sdists of a release: names, metadata and integrity."""
 
-from wheelyard.core.symptoms import Symptom
 import gzip
 import io
 import tarfile
@@ -24,6 +23,7 @@ from packaging.version import Version
 from wheelyard.core import console, tables
 from wheelyard.core.errors import CheckError, UsageError
 from wheelyard.core.files import replace_file, sha256_of
+from wheelyard.core.symptoms import Symptom
 from wheelyard.release.dist import record as records
 from wheelyard.release.dist.record import Record
 from wheelyard.release.wheel import record_file, sbom, zip_reader
@@ -108,9 +108,7 @@ def with_variants(found: Sequence[DistFile]) -> list[DistFile]:
     """Among other tools' files, several local versions of one version are its variants."""
     if len({one.version.local for one in found}) < 2 and not any(o.record.variant for o in found):
         return list(found)
-    return [
-        one.with_record(variant=one.record.variant or one.version.local or "") for one in found
-    ]
+    return [one.with_record(variant=one.record.variant or one.version.local or "") for one in found]
 
 
 def build_names(wheel: str) -> list[str]:
@@ -149,7 +147,9 @@ def require_no_failure(wheels: Iterable[DistFile], advice: str = "") -> None:
     failed = [(wheel, check) for wheel in wheels for check in wheel.record.failures]
     if not failed:
         return
-    lines = (f"{wheel.path.name} failed the {one.name} check: {one.detail}" for wheel, one in failed)
+    lines = (
+        f"{wheel.path.name} failed the {one.name} check: {one.detail}" for wheel, one in failed
+    )
     error, record = CheckError("\n".join(lines), advice), failed[0][0].record
     error.symptoms = [Symptom.of(check.name, check.detail) for _, check in failed]
     error.build = record.build or ""

@@ -22,7 +22,7 @@ from wheelyard.core.project import Project
 from wheelyard.release.provenance import copies
 from wheelyard.release.provenance.generated import Generated
 from wheelyard.release.provenance.origin import NO_COMMIT, Origin
-from wheelyard.release.provenance.paths import Resolver, is_in_destination, named_in
+from wheelyard.release.provenance.paths import Resolver, in_cache, is_in_destination, named_in
 from wheelyard.release.provenance.rewrites import Rewrites
 
 
@@ -37,7 +37,7 @@ class Strictness(IntEnum):
     """Also any input that the commit does not have."""
 
 
-class Ledger(Tracer):
+class Ledger(Tracer):  # pylint: disable=too-many-instance-attributes
     """The inputs of one task."""
 
     def __init__(
@@ -52,9 +52,7 @@ class Ledger(Tracer):
         self._strictness = strictness
         files.make_output_folder(project.artifacts)
         self._resolver = Resolver()
-        self._cache = f"{files.cache_folder()}/"
-        top = f"{checkout.top if checkout else project.workspace}/"
-        self._top_in_cache = (top,) if top.startswith(self._cache) else ()
+        self._is_ours = in_cache(checkout.top if checkout else project.workspace)
         self._dirty: dict[object, str] = {} if checkout else {None: NO_COMMIT}
         self._read: dict[Path, int] = {}
         """The ctime of each input when it was compared."""
@@ -264,11 +262,6 @@ class Ledger(Tracer):
             )
             if next(filter(self.checkout.has, candidates), None) in read:
                 self._note(path, Difference.ABSENT)
-
-    def _is_ours(self, path: Path) -> bool:
-        """The cache has the locked toolchains. The repository may lie in it, or it in that."""
-        name = f"{path}/"
-        return name.startswith(self._cache) and not name.startswith(self._top_in_cache)
 
     def _note(self, path: Path, difference: Difference) -> None:
         line = self._line(path, difference.value)

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from wheelyard.core import files
 from wheelyard.core.project import Project
 
 _MAX_LINKS = 40  # As in Linux.
@@ -60,3 +61,15 @@ def named_in(words: Iterable[str], folder: Path, project: Project) -> set[Path]:
 
 def is_in_destination(path: Path) -> bool:
     return any((folder / ".wheelyard/lock").exists() for folder in path.parents)
+
+
+def in_cache(top: Path) -> Callable[[Path], bool]:
+    """The cache has the locked toolchains. The repository at `top` may lie in it, or it in that."""
+    cache = f"{files.cache_folder()}/"
+    sources = (f"{top}/",) if f"{top}/".startswith(cache) else ()
+
+    def has(path: Path) -> bool:
+        name = f"{path}/"  # pathlib is too slow for each input of a large build.
+        return name.startswith(cache) and not name.startswith(sources)
+
+    return has

@@ -50,8 +50,7 @@ def release(
     from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
-    included = [expand_user(folder).resolve() for folder in include or ()]
-    request = Request(project, (), remainder_of(context), nightly, included)
+    request = Request(project, (), remainder_of(context), nightly, _paths(include))
     target = Target(to, dry_run, index, allow_dirty=allow_dirty)
     with timeline.traced(project.artifacts / _TRACE):
         if built:
@@ -117,7 +116,6 @@ def build(
     from wheelyard.release.run import Request
     from wheelyard.tasks import report
 
-    folder = expand_user(out).absolute() if out else None
     chosen = version.choose(project, nightly=nightly, as_version=as_version)
     request = Request(
         project.for_nightly(
@@ -127,7 +125,7 @@ def build(
         remainder_of(context),
         nightly,
         (),
-        folder,
+        expand_user(out).absolute() if out else None,
         _instrument(sanitize, coverage),
     )
     if list:
@@ -330,3 +328,9 @@ def schema(_context: Context) -> None:
     from wheelyard.core.schema import json_schema
 
     print_json(json_schema())
+
+
+def _paths(typed: Sequence[str] | None) -> list[Path]:
+    from wheelyard.core.files import expand_user
+
+    return [expand_user(one).resolve() for one in typed or ()]
