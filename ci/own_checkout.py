@@ -22,8 +22,7 @@ class OwnCheckout:
     def __init__(self, project: Project, purpose: str) -> None:
         self._project = project
         self._source = Path(git.output(project.root, "rev-parse", "--show-toplevel"))
-        key = files.digest(os.fsencode(project.root))[:20]
-        self.folder = files.cache_folder() / "checkouts" / f"{purpose}-{key}"
+        self.folder = _folder_of(project, purpose)
         self._top = self.folder / self._source.name
         self.root = self._top / project.root.relative_to(self._source)
 
@@ -56,6 +55,19 @@ class OwnCheckout:
             with suppress(WheelyardError):  # The last commit may have a broken config.
                 run.clean(projects.find(self.root))
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def remove_all(project: Project) -> None:
+    """Those that stopped tasks have left."""
+    for purpose in ("bisect", "reproduce"):
+        if _folder_of(project, purpose).is_dir():
+            with (checkout := OwnCheckout(project, purpose)).locked():
+                checkout.remove()
+
+
+def _folder_of(project: Project, purpose: str) -> Path:
+    key = files.digest(os.fsencode(project.root))[:20]
+    return files.cache_folder() / "checkouts" / f"{purpose}-{key}"
 
 
 def require_commit(project: Project, name: str) -> str:

@@ -49,10 +49,12 @@ class Job:
         return found | self.distribution.config.external_libraries
 
     @contextmanager
-    def step(self, verb: str, rest: str = "", subject: object = None) -> Iterator[console.Step]:
+    def step(
+        self, verb: str, rest: str = "", subject: object = None, kind: str = ""
+    ) -> Iterator[console.Step]:
         """Show a step such as "Audit cp312-manylinux_2_17_x86_64", and count its time."""
         started, title = time.monotonic(), self.distribution.title(subject or self.plan.build)
-        with console.step(f"{verb} {title} {rest}".rstrip(), verb) as step:
+        with console.step(f"{verb} {title} {rest}".rstrip(), kind or verb) as step:
             try:
                 yield step
             except WheelyardError as error:

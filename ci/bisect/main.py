@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from wheelyard.ci.bisect import search
 from wheelyard.ci.bisect.command import Command
 from wheelyard.ci.bisect.result import Outcome, Result
-from wheelyard.ci.bisect.trials import TimeIsUpError, Trials
+from wheelyard.ci.bisect.trials import TimeIsUp, Trials
 from wheelyard.ci.own_checkout import OwnCheckout, require_commit
 from wheelyard.core import files, git
 from wheelyard.core.errors import PublishError, UsageError
@@ -21,6 +21,8 @@ from wheelyard.release.publish.catalog import catalog_files, manifest
 from wheelyard.release.publish.catalog.model import Release
 from wheelyard.release.publish.storage.destination import open_destination
 from wheelyard.release.publish.storage.interface import AccessDenied, Storage
+
+_LINES_OF_ERROR = 8
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def run(project: Project, options: BisectOptions, words: Sequence[str]) -> Resul
         try:
             outcome, candidates = _search(line, trials)
             checkout.remove()
-        except TimeIsUpError:
+        except TimeIsUp:
             low, high = search.bounds(line, trials.state.verdicts)
             outcome, candidates = Outcome.STOPPED, line[low + 1 : high + 1]
     state = trials.state
@@ -57,7 +59,7 @@ def run(project: Project, options: BisectOptions, words: Sequence[str]) -> Resul
 
 
 def describe(result: Result, root: Path) -> Iterator[str]:
-    yield from [result.error.partition("\n")[0].rstrip(":")] if result.error else []
+    yield from result.error.splitlines()[:_LINES_OF_ERROR]
     yield result.summary
     if result.candidates and result.outcome != Outcome.STOPPED:
         options = "--no-walk=unsorted", "--no-show-signature", "--format=  %h %s (%an)"

@@ -34,6 +34,7 @@ class Result(msgspec.Struct, frozen=True):
     def summary(self) -> str:
         """One sentence, without any text of the project."""
         count, good, bad = len(self.candidates), self.good[:12], self.bad[:12]
+        noun = "commit" if count == 1 else "commits"
         return {
             Outcome.FOUND: f"The culprit is {self.culprit}. Its parent passes.",
             Outcome.RANGE: f"The culprit is one of {count} commits. "
@@ -42,6 +43,6 @@ class Result(msgspec.Struct, frozen=True):
             Outcome.GOOD_FAILS: f"The good commit {good} now fails in the same way, "
             "so the cause is not a later commit.",
             Outcome.PASSES: f"The failure did not recur at {bad}. It may be flaky.",
-            Outcome.STOPPED: f"The time ran out with {count} commits left. "
+            Outcome.STOPPED: f"The time ran out with {count} {noun} left. "
             "Run the same command again to go on.",
         }[self.outcome]

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import suppress
 
@@ -21,8 +22,8 @@ _RUNS_OF_BAZEL_TEST, _RUNS_OF_TASK = 8, 3
 _UNSET = ("GITHUB_OUTPUT", "GITHUB_REF", "GITHUB_STEP_SUMMARY")
 
 
-class TimeIsUpError(Exception):
-    """The time limit has passed."""
+class TimeIsUp(KeyboardInterrupt):
+    """The time limit has passed, which stops the step as Ctrl-C would."""
 
 
 class State(msgspec.Struct):
@@ -53,6 +54,9 @@ class Trials:
         """If the task passes at first and then fails, the state says that it is flaky."""
         for attempt in range(0 if self.state.failure else _RUNS_OF_TASK):
             if failure := self._run(bad, self._command):
+                if failure.symptoms[0].subject == UsageError.__name__:
+                    self._checkout.remove()
+                    raise UsageError(failure.error)
                 self.state.failure, self.state.is_flaky = failure, attempt > 0
                 self._save()
                 break
@@ -106,7 +110,7 @@ class Trials:
 
     def _run(self, commit: str, command: Command) -> Failure | None:
         if time.monotonic() >= self._deadline:
-            raise TimeIsUpError
+            raise TimeIsUp
         report, log = self._checkout.folder / "failure.json", self._checkout.folder / "trial.log"
         report.unlink(missing_ok=True)
         with console.step(f"Run {command.task} at {commit[:12]}") as step:
@@ -122,7 +126,8 @@ class Trials:
             if not report.exists():  # Such as a flag that the task does not have.
                 raise UsageError(f"{command.task} ended with status {status}:\n{process.tail(log)}")
             failure = msgspec.json.decode(report.read_bytes(), type=Failure)
-            step.outcome = failure.error.partition("\n")[0][:100].rstrip(":")
+            subject, detail = failure.symptoms[0]
+            step.outcome = textwrap.shorten(f"fails ({subject}: {detail}", 100) + ")"
             return failure
 
     def _execute(self, command: Command, variables: dict[str, str]) -> int:
@@ -142,7 +147,7 @@ class Trials:
             try:
                 return child.wait(self._deadline - time.monotonic())
             except subprocess.TimeoutExpired as error:
-                raise TimeIsUpError from error
+                raise TimeIsUp from error
             finally:
                 child.send_signal(signal.SIGINT)  # It stops Bazel's command in turn.
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from wheelyard.ci.github.client import Client, Permission
 from wheelyard.ci.github.models import Pull
+from wheelyard.ci.notes import shipped
 from wheelyard.ci.rollback import classifier, origins
 from wheelyard.ci.rollback.clone import Clone
 from wheelyard.ci.rollback.github_history import GitHubPulls
@@ -45,9 +46,21 @@ def between(previous: str, commit: str, repo: str, client: Client | None) -> lis
     entries = _entries(commits, history, repo, on_github)
     if client and on_github:
         entries = _with_details(entries, client, on_github, _time_of(previous))
-    undone = _undone(commits, entries, history, repo)
-    shipped = _backported(previous, commit, repo)
-    return [one for one in entries if {one.number, one.commit}.isdisjoint(undone | shipped)]
+    repo = repo or _named_by_reverts(commits)
+    undone, relands = _undone(commits, entries, history, repo)
+    gone = {one.commit for one in entries if undone & {one.number, one.commit}}
+    staying = {one.commit for one in entries} - gone
+    gone -= shipped.among(gone - relands, staying | (gone & relands), previous, commit)
+    earlier = _backported(previous, commit, repo)
+    return [
+        one for one in entries if one.commit not in gone and not earlier & {one.number, one.commit}
+    ]
+
+
+def _named_by_reverts(commits: Sequence[Commit]) -> str:
+    """GitHub's Revert button writes the repository's own name."""
+    found = (re.search(r"(?m)^Reverts ([\w.-]+/[\w.-]+)#\d+", one.message) for one in commits)
+    return next((one[1] for one in found if one), "")
 
 
 class _Numbers:
@@ -128,12 +141,15 @@ def _with_details(
 
 def _undone(
     commits: Sequence[Commit], entries: Sequence[Entry], history: Clone, repo: str
-) -> set[int | str]:
-    """The changes that ended rolled back, and the rollbacks and relands that tell users nothing."""
+) -> tuple[set[int | str], set[str]]:
+    """The changes that ended rolled back, and the rollbacks and relands that tell users nothing.
+
+    Also return the commits of the relands.
+    """
     events: dict[int, list[tuple[Kind, int | str]]] = defaultdict(list)
     by_commit, listed = {one.commit: one for one in entries}, {one.number for one in entries}
     carriers, pulls = set[int | str](), _Numbers(history, entries)
-    resolver = Resolver(history, pulls, repo, ())
+    resolver, relands = Resolver(history, pulls, repo, ()), set[str]()
     for commit in (one for one in commits if not _PARTIAL.search(one.subject)):
         entry = by_commit.get(commit.sha)
         key = (entry.number or entry.commit) if entry else pulls.pull_number(commit) or commit.sha
@@ -142,13 +158,14 @@ def _undone(
             events[number].append((kind, key))
         if effects and entry:  # A pull request that holds a revert beside other work stays.
             carriers.add(key)
+            relands.update([commit.sha] if Kind.RELAND in effects.values() else [])
     dropped: set[int | str] = set()
     for number, steps in events.items():
         if number in listed:
             dropped.update([number] if steps[-1][0] == Kind.ROLLBACK else [])
         elif steps[0][0] == steps[-1][0]:  # It changes what an earlier release did.
             carriers.discard(steps[-1][1])
-    return dropped | carriers | _undone_commits(commits, by_commit.keys(), entries, repo)
+    return dropped | carriers | _undone_commits(commits, by_commit.keys(), entries, repo), relands
 
 
 def _undone_commits(

@@ -97,10 +97,10 @@ def _not_built(listed: ListedFile, *, is_selected: bool) -> FileResult:
 
 def _compare(storage: Storage, release: Release, listed: ListedFile, again: DistFile) -> FileResult:
     file = release.dist_files[listed.name]
-    if file.sha256 == again.record.sha256:
-        return FileResult(file.name, Status.PASSED, f"the same sha256, {file.sha256[:12]}")
     damaged = PublishError(f"{file.name} is damaged", "Run `wheelyard releases.verify`.")
     with storage.checked_copy(release.path(file), file.sha256, damaged) as published:
+        if file.sha256 == again.record.sha256:
+            return FileResult(file.name, Status.PASSED, f"the same sha256, {file.sha256[:12]}")
         return FileResult(
             file.name,
             Status.FAILED,

@@ -11,12 +11,12 @@ from packaging.version import Version
 from wheelyard.bazel import failed_tests, failures
 from wheelyard.bazel.events import TestRun
 from wheelyard.bazel.invocation import Invocation
-from wheelyard.core import console, secrets
+from wheelyard.core import console, process, secrets
 from wheelyard.core.config import KEY
 from wheelyard.core.config_tables import ALL_TESTS
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
 from wheelyard.core.platforms import host_arch
-from wheelyard.core.symptoms import Symptom
+from wheelyard.core.symptoms import LINES_SEARCHED, Symptom
 from wheelyard.release.build.builder import Builder
 from wheelyard.release.dist.record import Check, Status
 from wheelyard.release.job import Job
@@ -57,7 +57,7 @@ def _run(
         return NONE_LISTED
     where, logs = distribution.title(build.platform), distribution.logs(build.platform)
     shutil.rmtree(logs, ignore_errors=True)
-    with wheel_job.step("Test", subject=build.platform) as step:
+    with wheel_job.step("Test", subject=build.platform, kind="Bazel tests") as step:
         job = builder.prepare(build, version, logs, step)
         job = replace(job, flags=[*builder.py_test_flags(build), *job.flags])
         runs = builder.bazel.test(job, patterns, step).tests
@@ -114,9 +114,11 @@ def _report(
 def _symptoms(run: TestRun, failure: failed_tests.Failure) -> list[Symptom]:
     if cases := junit.failed_cases(run.report):
         return [Symptom(run.label, case) for case in cases]
-    # A sanitizer's report starts with its kind. Other output ends with what went wrong.
-    said = Symptom.of("", failure.output, from_end=not failure.is_finding).detail
-    return [Symptom(run.label, f"{failure.status} {failure.exit_code} {said}")]
+    if failure.is_finding:  # A sanitizer's report starts with its kind.
+        return [Symptom.of(run.label, failure.output)]
+    has_log = run.log and run.log.exists()
+    output = process.tail(run.log, LINES_SEARCHED) if run.log and has_log else failure.output
+    return Symptom.of_test(run.label, f"{failure.status} {failure.exit_code}", output)
 
 
 def _patterns(configured: Sequence[str], given: Sequence[str]) -> Sequence[str]:

@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from wheelyard.bazel import workdir
-from wheelyard.core import console, git, symptoms
+from wheelyard.core import console, git, process, symptoms
 from wheelyard.core.checkout import Checkout
 from wheelyard.core.config import KEY
 from wheelyard.core.errors import CheckError, UsageError
@@ -42,7 +42,11 @@ def run(job: Job, wheel: DistFile, release: Sequence[DistFile], report: junit.Re
         require_no_failure([tested], f"The whole log is {logs / LOG}")
     except CheckError as error:
         cases = junit.failed_cases(logs / CASES)
-        error.symptoms = [Symptom("command", one) for one in cases] or error.symptoms
+        if cases:
+            error.symptoms = [Symptom("command", one) for one in cases]
+        elif (failed := tested.record.failures[0]).name == "command":
+            output = process.tail(logs / LOG, symptoms.LINES_SEARCHED)
+            error.symptoms = Symptom.of_test("command", failed.detail.partition("\n")[0], output)
         raise
     return tested
 

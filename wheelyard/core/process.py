@@ -1,10 +1,14 @@
 """Run programs, and stop them when wheelyard is stopped."""
 
+import io
+import math
 import os
+import select
 import shlex
 import signal
 import subprocess
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +22,7 @@ from wheelyard.core.secrets import redact, redact_argument
 Command = Sequence[str | Path]
 
 _SECONDS_TO_STOP = 30
+_SECONDS_TO_POLL, _SECONDS_TO_DRAIN = 0.2, 5
 _TAIL_LINES = 40
 
 # A child holds every open file until it has started, and Linux cannot run a file that is open for
@@ -118,12 +123,10 @@ def run_logged(
             stdin=subprocess.DEVNULL,
             stdout=results or subprocess.PIPE,
             stderr=subprocess.PIPE if results else subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
             start_new_session=True,
         ) as child:
             try:
-                for line in child.stdout or child.stderr or ():
+                for line in _lines_of(child):
                     file.write(redact(line))
                     show(line.rstrip("\n"))
                 return child.wait()
@@ -132,9 +135,9 @@ def run_logged(
                 raise
 
 
-def tail(log: Path) -> str:
+def tail(log: Path, count: int = _TAIL_LINES) -> str:
     with log.open(encoding="utf-8", errors="replace") as lines:
-        return "".join(deque(lines, _TAIL_LINES)).rstrip()
+        return "".join(deque(lines, count)).rstrip()
 
 
 @contextmanager
@@ -157,14 +160,52 @@ def _started(
         raise_if_stopped()  # Its status says nothing about the project.
 
 
-def _stop(child: "subprocess.Popen[str]") -> str:
+class _Output(io.RawIOBase):
+    """A program's output. A server that it left in another session may keep the pipe open."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]", seconds: float) -> None:
+        pipe = child.stdout or child.stderr
+        assert pipe
+        self._child, self._pipe = child, pipe.fileno()
+        self._deadline = time.monotonic() + seconds
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while time.monotonic() < self._deadline:
+            if has_ended := self._child.poll() is not None and not _has_group(self._child):
+                self._deadline = min(self._deadline, time.monotonic() + _SECONDS_TO_DRAIN)
+            if select.select([self._pipe], [], [], 0 if has_ended else _SECONDS_TO_POLL)[0]:
+                return os.readv(self._pipe, [buffer])
+            if has_ended:
+                break
+        return 0
+
+
+def _lines_of(child: "subprocess.Popen[bytes]", seconds: float = math.inf) -> Iterator[str]:
+    output = io.BufferedReader(_Output(child, seconds))
+    with io.TextIOWrapper(output, encoding="utf-8", errors="replace") as lines:
+        yield from lines
+
+
+def _has_group(child: "subprocess.Popen[bytes]") -> bool:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, 0)
+        return True
+    return False
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> str:
     """Interrupt the program and what it started, and return its remaining output."""
     _senders.pop(child, None)
-    try:
-        with suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGINT)
-        return "".join(filter(None, child.communicate(timeout=_SECONDS_TO_STOP)))
-    except (subprocess.TimeoutExpired, KeyboardInterrupt):
-        with suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
-        return ""
+    said, deadline = "", time.monotonic() + _SECONDS_TO_STOP
+    with suppress(ProcessLookupError, subprocess.TimeoutExpired, KeyboardInterrupt):
+        os.killpg(child.pid, signal.SIGINT)
+        said = "".join(_lines_of(child, _SECONDS_TO_STOP))
+        child.wait(max(deadline - time.monotonic(), 0))
+        if time.monotonic() < deadline:
+            return said
+    with suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGKILL)
+    return said

@@ -14,11 +14,18 @@ FILE_VARIABLE = "WHEELYARD_FAILURE_FILE"
 """Names the file in which a failed task describes its error."""
 RETEST_VARIABLE = "WHEELYARD_RETEST"
 """Set, it turns the cache of wheel tests off."""
+LINES_SEARCHED = 10_000
+"""At the end of a test's log."""
 
 _DIAGNOSTIC = re.compile(r"\b(?:error|Error(?: in \w+)?)\b:.*|undefined reference.*")
 # Folders, line numbers, versions, times and addresses differ between commits with one fault.
 _INCIDENTAL = re.compile(r"\S*/|0x[0-9a-f]+|\d+")
 _LINES = 3
+# As unittest, pytest, GoogleTest and TAP name a test that has failed.
+_FAILED_CASE = re.compile(
+    r"(?m)^(?:(?:FAIL|ERROR): (\w+ \([\w.]+\))|(?:FAILED|ERROR) (\S+::\S+)"
+    r"|\[  FAILED  \] ([\w/]+\.[\w/]+)|not ok \d+ (.+))"
+)
 
 
 class Symptom(NamedTuple):
@@ -35,6 +42,13 @@ class Symptom(NamedTuple):
         ends = lines[-_LINES:] if from_end else lines[:_LINES]
         chosen = [] if from_end else _DIAGNOSTIC.findall(text)[:1]
         return cls(subject, " ".join(_INCIDENTAL.sub("", " ".join(chosen or ends)).split()))
+
+    @classmethod
+    def of_test(cls, subject: str, ending: str, output: str) -> list["Symptom"]:
+        """For a test program that wrote no report: its failed cases, or else its last words."""
+        cases = dict.fromkeys(map("".join, _FAILED_CASE.findall(output)))
+        said = f"{ending} {cls.of('', output, from_end=True).detail}"
+        return [cls(subject, one) for one in cases or [said]]
 
     @property
     def is_of_bazel_test(self) -> bool:

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from wheelyard.core.errors import UsageError
+
 _KINDS_SHOWN, _LEAST_SECONDS = 4, 0.05
 
 
@@ -31,13 +33,17 @@ def add(title: str, kind: str, verdict: str, start: float) -> None:
 
 @contextmanager
 def traced(path: Path) -> Iterator[None]:
-    """Write the Trace Event Format's JSON, also after a failure."""
+    """Write the Trace Event Format's JSON, also after a failed step."""
     from wheelyard.core import files  # Slow to import, and every command imports this module.
 
+    has_run = True
     try:
         yield
+    except UsageError:
+        has_run = False  # Another task may be at work in the project.
+        raise
     finally:
-        if _spans:
+        if has_run and _spans:
             files.make_output_folder(path.parent)
             files.replace_file(path, json.dumps({"traceEvents": list(_events())}).encode())
 

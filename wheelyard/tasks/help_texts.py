@@ -15,7 +15,7 @@ OPTIONS = VERBOSITY_FLAGS | {
     "allow_dirty": "Send it to a bucket or an index, although no commit has all of its inputs.",
     "anonymous": "Read the destination without credentials.",
     "as_version": "The wheels' version, such as the one that `preflight` gives.",
-    "at": "A folder, or gs://bucket/prefix. Default: the project's publish.to.",
+    "at": "A folder, or gs://bucket/prefix. Default: publish.to, or for bisect the nightlies'.",
     "bad": "The commit at which the task fails. Default: HEAD.",
     "base": "The commit or branch that the change started from. Default: the default branch.",
     "built": "Publish the wheels that `build` left in this folder and its subfolders.",

@@ -202,9 +202,11 @@ def clean(context: Context) -> None:
     """
     project = project_of(context)
 
+    from wheelyard.ci import own_checkout
     from wheelyard.release import run
 
     run.clean(project)
+    own_checkout.remove_all(project)
 
 
 @task("audit")

@@ -52,7 +52,8 @@ def require_release(storage: Storage, catalog: Catalog, version: str) -> Release
     release = catalog.find(parse_version(version))
     if release is None:
         newest = ", ".join(one.version for one in catalog.published[:_VERSIONS_SHOWN])
-        raise PublishError(f"{storage.location} has no version {version}", f"It has: {newest}.")
+        advice = f"It has: {newest}." if newest else "Nothing is published there."
+        raise PublishError(f"{storage.location} has no version {version}", advice)
     if not release.is_published:
         advice = "Run `wheelyard releases.repair`." if release.state == State.CLAIMED else ""
         raise PublishError(f"{release.version} in {storage.location} is {release.state}", advice)

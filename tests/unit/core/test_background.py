@@ -1,7 +1,10 @@
 """Stages in threads: one log in order, and one failure that stops them all."""
 
 import json
+import os
+import signal
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -114,3 +117,20 @@ def test_the_trace_has_each_threads_steps_also_after_a_failure(tmp_path):
     assert (slept["args"], failed["args"]) == ({"verdict": "stopped"}, {"verdict": "FAILED"})
     assert slept["tid"] != failed["tid"]
     assert slept["ts"] < failed["ts"] < slept["ts"] + slept["dur"]
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_a_server_in_its_own_session_holds_nothing_up(tmp_path, is_stopped):
+    server = "setsid sh -c 'echo $$ > pid; exec sleep 5000' & until [ -s pid ]; do :; done"
+    rest, lines = "exec sleep 5000" if is_stopped else "(sleep 0.3; echo late) &", []
+
+    def show(line):
+        lines.append(line)
+        if is_stopped:
+            raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        command = ["sh", "-c", f"{server}; echo started; {rest}"]
+        process.run_logged(command, tmp_path / "log", show, cwd=tmp_path, env=os.environ)
+    os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+    assert lines == ["started"] + ["late"] * (not is_stopped)

@@ -7,6 +7,8 @@ import pytest
 from support import cli, projects
 from support.projects import add_rules, write_files, write_pure, write_tiny
 from support.wheels import make_wheel
+from wheelyard.ci.own_checkout import OwnCheckout
+from wheelyard.core import project
 
 pytestmark = pytest.mark.slow
 
@@ -41,6 +43,27 @@ def test_a_bazel_tests_culprit_is_found_past_commits_that_fail_otherwise(tmp_pat
     assert (found["culprit"], found["error"][:18]) == (culprit, "//:ext_test failed")
     assert cli.git(root, "status", "--porcelain") == " M ext_test.c\n?? notes.txt\n"
     assert len(cli.git(root, "worktree", "list").splitlines()) == 1
+
+
+def test_a_command_without_a_report_is_bad_only_where_the_same_test_fails(tmp_path):
+    def tests(a, b):
+        cases = f"  def test_a(self): assert {a}\n  def test_b(self): assert {b}\n"
+        return {"t.py": f"import unittest\nclass T(unittest.TestCase):\n{cases}"}
+
+    command = {"command": ["python", "-m", "unittest", "t"], "sources": ["t.py"]}
+    write_files(root := write_pure(tmp_path / "project", wheel_test=command), tests(1, 1))
+    good = cli.commit_all(root)
+    broken = [commit(root, tests(*one)) for one in ((0, 1), (0, 0), (1, 0))]
+    found = bisect(root, f"--good={good}", "--", "build")
+    assert (found["outcome"], found["candidates"]) == ("range", broken[:2])
+    wrong = cli.error_of("bisect", f"--good={good}", "--", "build", "--only=x", cwd=root, status=2)
+    assert "matches no build" in wrong
+    stopped = bisect(root, f"--good={good}", "--time-limit=0s", "--", "build")
+    assert stopped["outcome"] == "time limit"
+    checkout = OwnCheckout(project.find(root), "bisect").folder
+    assert checkout.is_dir()
+    cli.run("clean", cwd=root)
+    assert not checkout.exists()
 
 
 def test_a_test_that_fails_now_and_then_has_no_culprit(tmp_path):
@@ -110,3 +133,12 @@ def test_a_release_is_reproduced_without_caches_and_a_difference_is_named(tmp_pa
     outside.write_text("now")
     (file,) = cli.run_json("releases.reproduce", "1.0", cwd=root, status=1)["files"]
     assert (file["status"], file["members"], file["inputs"]) == ("failed", ["tiny/x.txt"], [])
+
+
+def test_a_damaged_wheel_is_not_reproduced(tmp_path):
+    cli.commit_all(root := write_pure(tmp_path / "project"))
+    cli.run("release", cwd=root)
+    (wheel,) = root.glob("releases/1.0/*.whl")
+    wheel.unlink()
+    wheel.write_text("junk")
+    assert "is damaged" in cli.error_of("releases.reproduce", "1.0", cwd=root)

@@ -88,3 +88,26 @@ def test_a_backported_rollback_has_shipped_and_a_backport_that_was_undone_has_no
     repo.land("Feature")
     team.release("1.1")
     assert titles(team.run("releases.notes", "1.1", token=False).stdout) == ["Fix", "Feature"]
+
+
+def test_a_change_stays_listed_while_the_release_has_a_part_of_it(team, repo):
+    def two_commits():
+        repo.commit("First half")
+        repo.commit("Second half")
+
+    def revert_and_more():
+        repo.revert(gone.landed)
+        repo.commit("New work")
+
+    team.release("1.0")
+    repo.merge(halves := repo.open_pull("Halves", two_commits))
+    repo.revert(repo.git("rev-parse", f"{halves.landed}^2").strip())
+    gone = repo.land("Gone")
+    repo.squash(repo.open_pull("Replacement", revert_and_more))
+    picked = repo.land("Picked again")
+    repo.revert(picked.landed)
+    repo.git("cherry-pick", picked.landed)
+    repo.squash(repo.open_revert(repo.land("By the button")), title_only=False)
+    team.release("1.1")
+    notes = team.run("releases.notes", "1.1", token=False).stdout
+    assert titles(notes) == ["Halves", "Replacement", "Picked again"]
