@@ -63,7 +63,7 @@ def isolated_install(root: Path, scratch: Path) -> Row:
     config = (root / "pyproject.toml").read_text()
 
     def install(requirement: str) -> float:
-        (root / "pyproject.toml").write_text(config.replace('["wheelyard"]', f'["{requirement}"]'))
+        (root / "pyproject.toml").write_text(config.replace('"wheelyard"', f'"{requirement}"'))
         words = [scratch / "with-wheelyard/bin/pip", "install", "-v", "--no-deps", "."]
         started = time.perf_counter()
         log = subprocess.check_output(words, cwd=root, stderr=subprocess.STDOUT, text=True)

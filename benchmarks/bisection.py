@@ -30,7 +30,7 @@ def write_history(root: Path) -> list[str]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch, caches.scratch_cache(projects.EXAMPLE) as cache:
+    with tempfile.TemporaryDirectory() as scratch, caches.scratch_cache() as cache:
         os.environ["WHEELYARD_CACHE"] = str(cache)
         root = projects.copy_unignored(projects.EXAMPLE, Path(scratch))
         commits = write_history(root)

@@ -36,7 +36,7 @@ def measure(words: list[object], costs: list[tuple[float, float]]) -> float:
     started = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     seconds = time.perf_counter() - started
-    if done.returncode and "breaks since" not in done.stderr:
+    if done.returncode:
         sys.exit(done.stderr)
     cpu_seconds, kibibytes = map(float, done.stdout.split())
     costs.append((cpu_seconds, kibibytes * 1024 / MEGABYTE))
@@ -52,7 +52,7 @@ def rows_for(name: str, versions: tuple[str, str], what: str, most: float) -> li
         wheels = sorted(Path(folder).glob("*.whl"))
         seconds, peer, figure = compare(
             ROUNDS,
-            lambda: measure(["-c", OURS, "compare", *wheels], own),
+            lambda: measure(["-c", OURS, "compare", "--allow=*", *wheels], own),
             lambda: measure([__file__, *wheels], other),
         )
     cpu, peak = ([max(cost[part] for cost in side) for side in (own, other)] for part in (0, 1))

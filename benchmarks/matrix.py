@@ -21,7 +21,7 @@ VARIANTS = {"sm80": {"cuda": {"archs": ["sm_80"]}}, "sm90": {"cuda": {"archs": [
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch, caches.scratch_cache(projects.EXAMPLE) as cache:
+    with tempfile.TemporaryDirectory() as scratch, caches.scratch_cache() as cache:
         os.environ["WHEELYARD_CACHE"] = str(cache)
         root = projects.copy_unignored(projects.EXAMPLE, Path(scratch))
         projects.edit(root / "pyproject.toml", ">=3.11", ">=3.10")

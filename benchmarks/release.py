@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -74,8 +74,10 @@ class Workspace:
                 python = venv.create(Path(folder, "venv"), build, self.tools)
                 install = [pypi.uv_program(), "pip", "install", f"--python={python}", wheel]
                 tests = shutil.copytree(self.root / "tests", Path(folder, "tests"))
-                for command in ([*install, "pytest"], [python, "-m", "pytest", tests]):
-                    env = pypi.uv_environment()
+                for command, env in (
+                    ([*install, "pytest"], pypi.uv_environment()),
+                    ([python, "-m", "pytest", tests], venv.variables(python, Path(folder))),
+                ):
                     subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
 
     def clear_caches(self) -> None:
@@ -165,6 +167,14 @@ def listing(workspace: Workspace, rounds: int) -> Row:
     return "`invoke --list`", figure, "2x", ours <= 2 * plain
 
 
+def rows_of(workspace: Workspace, rounds: int) -> Iterator[Row]:
+    yield from first_release(workspace, rounds)
+    yield unchanged_release(workspace, 2 * rounds + 3)
+    yield edited_release(workspace, rounds + 1)
+    yield second_python(workspace)
+    yield listing(workspace, 10 * rounds + 1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2, help="of each slow case")
@@ -182,14 +192,7 @@ def main() -> None:
             cli.run("build", workspace.only, "--", "--nobuild", cwd=workspace.root, status=1)
             report([cold_build(workspace, rounds)])
         workspace = Workspace(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
-        rows = [
-            *first_release(workspace, rounds),
-            unchanged_release(workspace, 4 * rounds + 1),
-            edited_release(workspace, rounds),
-            second_python(workspace),
-            listing(workspace, 10 * rounds + 1),
-        ]
-    report(rows)
+        report(rows_of(workspace, rounds))
 
 
 if __name__ == "__main__":

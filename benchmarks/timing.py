@@ -3,7 +3,7 @@
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 Row = tuple[str, str, str, bool]
 
@@ -28,8 +28,10 @@ def compare(
     return our_median, peer_median, figure
 
 
-def report(rows: list[Row]) -> None:
+def report(rows: Iterable[Row]) -> None:
     print("| What | Measured | Target | Met |\n|---|---|---|---|")
+    status = 0
     for *cells, met in rows:
-        print("|", " | ".join([*cells, "yes" if met else "NO"]), "|")
-    sys.exit(0 if all(row[-1] for row in rows) else 1)
+        print("|", " | ".join([*cells, "yes" if met else "NO"]), "|", flush=True)
+        status |= not met
+    sys.exit(status)
