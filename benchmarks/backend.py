@@ -1,7 +1,7 @@
 """Time the build backend on the example against plain Bazel. Exit with 1 on a miss."""
 
 import itertools
-import json
+import marshal
 import os
 import re
 import subprocess
@@ -84,7 +84,7 @@ def editable(root: Path, scratch: Path, cache: Path) -> list[Row]:
         backend.install(backend.call(hook, root, scratch / hook), scratch / f"{hook}-venv")
         for hook in ("build_wheel", "build_editable")
     )
-    recipe = json.loads(next(cache.glob("editable/*/recipe.json")).read_text())
+    recipe = marshal.loads(next(cache.glob("editable/*/recipe.marshal")).read_bytes())
     source, numbers = root / "core/ops.cc", itertools.count()
     text = source.read_text()
 

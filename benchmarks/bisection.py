@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from timing import report, timed
+from timing import report, timed, with_edit
 
 from support import caches, cli, projects
 
@@ -20,7 +20,7 @@ def write_history(root: Path) -> list[str]:
     commits, source = [cli.commit_all(root)], root / "core/ops.cc"
     text = source.read_text()
     for number in range(1, COMMITS + 1):
-        source.write_text(f"{text}\nint edited = {number};\n")
+        source.write_text(with_edit(text, number))
         if number == CULPRIT:
             with next(root.glob("core/*_test.cc")).open("a") as test:
                 test.write("#include <cstdlib>\nint broken = (std::exit(1), 0);\n")

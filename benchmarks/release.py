@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from timing import Row, compare, report, timed
+from timing import Row, compare, report, timed, with_edit
 
 from support import caches, cli, projects
 from wheelyard.bazel import bazelrc, launcher
@@ -96,8 +96,8 @@ def first_release(workspace: Workspace, rounds: int) -> list[Row]:
     workspace.invoke("test", "--", "--nobuild", status=1)  # It writes the bazelrc.
 
     def release() -> float:
-        shutil.rmtree(workspace.root / "releases", ignore_errors=True)
-        return workspace.cold(lambda: workspace.invoke("release"))
+        to = f"--to={tempfile.mkdtemp(dir=workspace.cache)}"
+        return workspace.cold(lambda: workspace.invoke("release", to))
 
     ours, plain, figure = compare(rounds, release, lambda: workspace.cold(workspace.plain_release))
     return [
@@ -134,7 +134,8 @@ def edited_release(workspace: Workspace, rounds: int) -> Row:
     text = source.read_text()
 
     def after_edit(*steps: Callable[[], object]) -> float:
-        source.write_text(f"{text}\nint edited = {next(numbers)};\n")
+        source.write_text(with_edit(text, next(numbers)))
+        cli.git(workspace.root, "commit", "--all", "--message=Edit")
         return sum(map(timed, steps))
 
     ours, plain, figure = compare(
@@ -142,7 +143,6 @@ def edited_release(workspace: Workspace, rounds: int) -> Row:
         lambda: after_edit(lambda: workspace.invoke("release")),
         lambda: after_edit(workspace.plain_release, workspace.plain_wheel_tests),
     )
-    source.write_text(text)
     return "Release after a one-line C++ edit", figure, "1.0x", ours <= plain
 
 
@@ -191,7 +191,8 @@ def main() -> None:
             # It writes the bazelrc and fetches the dependencies, and then finds no outputs.
             cli.run("build", workspace.only, "--", "--nobuild", cwd=workspace.root, status=1)
             report([cold_build(workspace, rounds)])
-        workspace = Workspace(projects.copy_unignored(projects.EXAMPLE, Path(scratch)), cache)
+        cli.commit_all(root := projects.copy_unignored(projects.EXAMPLE, Path(scratch)))
+        workspace = Workspace(root, cache)
         report(rows_of(workspace, rounds))
 
 

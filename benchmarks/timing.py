@@ -35,3 +35,9 @@ def report(rows: Iterable[Row]) -> None:
         print("|", " | ".join([*cells, "yes" if met else "NO"]), "|", flush=True)
         status |= not met
     sys.exit(status)
+
+
+def with_edit(source: str, number: int) -> str:
+    """A line of C++ that the linker must keep, or the wheel's bytes would not change."""
+    body = f"static volatile int n; n = n + {number};"
+    return f"{source}\n[[gnu::constructor]] static void edited() {{ {body} }}\n"

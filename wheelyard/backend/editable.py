@@ -11,8 +11,9 @@ from packaging.version import Version
 
 from wheelyard.backend import editable_layout
 from wheelyard.backend.importer import config as config_files
-from wheelyard.backend.importer import snapshots
-from wheelyard.backend.importer.recipe import LIBRARIES, PACKAGE, Recipe, Script, place_of
+from wheelyard.backend.importer.names import LIBRARIES, PACKAGE
+from wheelyard.backend.importer.rebuild import install as install_snapshot
+from wheelyard.backend.importer.recipe import Recipe, Script, place_of
 from wheelyard.backend.settings import ConfigSettings
 from wheelyard.bazel import workdir
 from wheelyard.bazel.workspace_files import MODULE_LOCK
@@ -49,7 +50,7 @@ def build(toolchain: Toolchain, settings: ConfigSettings, folder: Path) -> Path:
         with job.step("Link the files of"):
             recipe = _recipe(builder, job, contents, version, settings.rebuild)
             try:
-                site = snapshots.install(state, recipe)
+                site = install_snapshot(state, recipe)
             except ImportError as error:
                 raise BuildError(str(error)) from error
             editable_layout.write_view(state / "view", site, recipe)

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from wheelyard.backend.importer.recipe import SITE_PACKAGES, Output, Recipe, place_of
-from wheelyard.backend.importer.snapshots import CURRENT
+from wheelyard.backend.importer.names import CURRENT, SITE_PACKAGES
+from wheelyard.backend.importer.recipe import Output, Recipe, place_of
 from wheelyard.core.config import is_label
 from wheelyard.core.project import Distribution
 from wheelyard.release.job import Contents, Job

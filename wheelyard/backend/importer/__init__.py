@@ -33,8 +33,8 @@ class _Finder:
 
         self._snapshot = self._snapshot or snapshots.open_current(self.state)
         if name in self._names:
-            folder = self._snapshot.site.joinpath(*name.split(".")[:-1])
-            return PathFinder.find_spec(name, [str(folder)])
+            folder = "/".join([self._snapshot.site, *name.split(".")[:-1]])
+            return PathFinder.find_spec(name, [folder])
         if PathFinder.find_spec(name, path) is None:  # Its file may be newer than this process.
             self._snapshot.link_sources()
             PathFinder.invalidate_caches()
@@ -58,4 +58,4 @@ def run(state: str, path: str) -> None:
     except ImportError as error:
         sys.exit(str(error))
     os.set_inheritable(snapshot.lock, True)
-    os.execv(snapshot.site / path, sys.argv)
+    os.execv(f"{snapshot.site}/{path}", sys.argv)

@@ -12,7 +12,8 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from .recipe import PACKAGE, REBUILDING, Recipe
+from .names import PACKAGE, REBUILDING
+from .recipe import Recipe
 
 _QUIET = ("--noshow_progress", "--ui_event_filters=-info,-debug", "--color=no", "--curses=no")
 _MANIFEST = "wheelyard_manifest.tsv"

@@ -1,17 +1,23 @@
 """Notice a change to a file that only a new install reads."""
 
+from __future__ import annotations
+
+import os
 import zlib
-from pathlib import Path
 
-from .recipe import Recipe
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .recipe import Recipe
+
+# ruff: noqa: PTH113, PTH119, PTH123  # pathlib is slow to import.
 
 
-def checksums(path: Path, version: str = "") -> list[int | None]:
+def checksums(path: str | os.PathLike[str], version: str = "") -> list[int | None]:
     """Of the whole file, and of the part that matters. A version's file may also hold code."""
-    if not path.is_file():
+    if (content := _read(path)) is None:
         return [None, None]
-    content = part = path.read_bytes()
-    if path.name == "pyproject.toml":
+    part = content
+    if os.path.basename(path) == "pyproject.toml":
         import tomllib
 
         try:
@@ -26,8 +32,14 @@ def checksums(path: Path, version: str = "") -> list[int | None]:
 
 def changed(recipe: Recipe) -> str | None:
     for name, (whole, part, is_version) in recipe["config_files"].items():
-        path = Path(name)
-        is_edited = (zlib.crc32(path.read_bytes()) if path.is_file() else None) != whole
-        if is_edited and checksums(path, recipe["version"] if is_version else "")[1] != part:
+        is_edited = (None if (content := _read(name)) is None else zlib.crc32(content)) != whole
+        if is_edited and checksums(name, recipe["version"] if is_version else "")[1] != part:
             return name
     return None
+
+
+def _read(path: str | os.PathLike[str]) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return file.read()

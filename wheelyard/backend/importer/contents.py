@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from .bazel import Manifest
-from .recipe import LIBRARIES, Output, Recipe, place_of
+from .names import LIBRARIES
+from .recipe import Output, Recipe, place_of
 
 
 def fill(

@@ -1,16 +1,7 @@
-"""`recipe.json`: what the build backend tells the importer."""
+"""What the build backend tells the importer."""
 
 import re
 from typing import Literal, TypedDict
-
-PACKAGE = "wheelyard_editable"
-"""The Bazel package of editable.bzl."""
-LIBRARIES = ".wheelyard-libs"
-"""Beside each binary, and in its RUNPATH. It leads to the shared libraries."""
-SITE_PACKAGES = "site-packages"
-"""A link in `LIBRARIES`, for the libraries of other packages."""
-REBUILDING = "WHEELYARD_REBUILDING"
-"""It is set for the programs that a rebuild starts."""
 
 
 class Script(TypedDict):

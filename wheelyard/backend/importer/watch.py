@@ -1,8 +1,13 @@
 """Tell whether any input of the build may have changed, without starting Bazel."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
 
 # ruff: noqa: PTH116  # Every import pays for these loops, and pathlib is slow.
 
