@@ -6,6 +6,7 @@ import marshal
 import os
 import shutil
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,13 +33,12 @@ def run(state: str | Path, recipe: Recipe) -> None:
     state = Path(state)
     (state / "snapshots").mkdir(exist_ok=True)
     bazel.run_before_build(recipe)
-    (state / ".started").touch()  # Its time is from the same clock as the sources'.
+    started = _next_tick(state / ".started")
     manifest = bazel.build(recipe) if recipe["command"] else bazel.Manifest()
     site = Path(tempfile.mkdtemp(prefix="", dir=state / "snapshots"))
     (site / IN_USE).touch()
     last = state / CURRENT / RECORD
     earlier = snapshots.load(str(last))["copies"] if last.exists() else {}
-    started = (state / ".started").stat().st_mtime_ns
     record = {
         "copies": contents.fill(site, recipe, manifest, earlier),
         "watched": watch.describe(*inputs.find(recipe, manifest), started),
@@ -49,3 +49,13 @@ def run(state: str | Path, recipe: Recipe) -> None:
         with (other / IN_USE).open("ab") as lock, suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             shutil.rmtree(other)
+
+
+def _next_tick(stamp: Path) -> int:
+    """A time by the sources' own clock, later than all that `before-build` has just written."""
+    stamp.touch()
+    first = stamp.stat().st_mtime_ns
+    while stamp.stat().st_mtime_ns == first:
+        time.sleep(0.001)
+        stamp.touch()
+    return stamp.stat().st_mtime_ns
