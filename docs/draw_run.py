@@ -49,6 +49,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         outputs = shutil.ignore_patterns("dist", "releases", "wheelyard-artifacts")
         copy = shutil.copytree(DOCS.parent / "examples/runtime", f"{scratch}/a", ignore=outputs)
+        git = ["git", "-c", "user.name=Example", "-c", "user.email=example@example.com"]
+        for words in (["init"], ["add", "--all"], ["commit", "--message=Start"]):
+            subprocess.run([*git, *words], cwd=copy, check=True, capture_output=True)
         lines = remaining_lines(release_in(Path(copy)))
     console = Console(record=True, width=WIDTH, file=io.StringIO())
     console.print(Text.from_ansi("\n".join(["$ invoke release", *lines]).rstrip()))
