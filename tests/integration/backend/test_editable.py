@@ -191,6 +191,16 @@ def test_a_changed_config_or_version_asks_for_a_new_install(write, install):
     assert "pyproject.toml has changed. Install tiny again" in backend.python(python, ANSWER).stderr
 
 
+def test_an_edit_while_before_build_runs_is_noticed(write, install):
+    script = "n = open('start.txt').read(); open('count/start.h', 'w').write('#define START ' + n)"
+    edit = "n == '30' and open('start.txt', 'w').write('40')"
+    root = write(**{"before-build": {"command": ["python", "-c", f"{script}; {edit}"]}})
+    projects.write_files(root, {"start.txt": "20"})
+    python = install(root)
+    projects.write_files(root, {"start.txt": "30"})
+    assert [backend.output_of(python, COUNTED) for _ in "abc"] == ["31 2", "41 2", "41 0"]
+
+
 def test_before_build_runs_again_and_a_genrule_may_import_the_package(write, install):
     script = "open('count/start.h', 'w').write('#define START ' + open('start.txt').read())"
     root = write(**{"before-build": {"command": ["python", "-c", script]}})

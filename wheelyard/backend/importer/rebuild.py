@@ -32,17 +32,20 @@ def install(state: Path, recipe: Recipe) -> Path:
 def run(state: str | Path, recipe: Recipe) -> None:
     state = Path(state)
     (state / "snapshots").mkdir(exist_ok=True)
+    before = _next_tick(state / ".started")
     bazel.run_before_build(recipe)
     started = _next_tick(state / ".started")
     manifest = bazel.build(recipe) if recipe["command"] else bazel.Manifest()
     site = Path(tempfile.mkdtemp(prefix="", dir=state / "snapshots"))
     (site / IN_USE).touch()
     last = state / CURRENT / RECORD
-    earlier = snapshots.load(str(last))["copies"] if last.exists() else {}
-    record = {
-        "copies": contents.fill(site, recipe, manifest, earlier),
-        "watched": watch.describe(*inputs.find(recipe, manifest), started),
-    }
+    earlier = snapshots.load(str(last)) if last.exists() else {}
+    copies = contents.fill(site, recipe, manifest, earlier.get("copies", {}))
+    watched = watch.describe(*inputs.find(recipe, manifest), started)
+    written = {path for path, status in watched["files"].items() if status and status[0] >= before}
+    # What `before-build` did not also write the last time may be a person's edit.
+    watched["files"] |= {path: [] for path in written - earlier.get("written", written)}
+    record = {"copies": copies, "watched": watched, "written": written}
     (site / RECORD).write_bytes(marshal.dumps(record))
     snapshots.point(str(state / CURRENT), str(site))
     for other in set(site.parent.iterdir()) - {site}:
@@ -52,7 +55,7 @@ def run(state: str | Path, recipe: Recipe) -> None:
 
 
 def _next_tick(stamp: Path) -> int:
-    """A time by the sources' own clock, later than all that `before-build` has just written."""
+    """A time by the sources' own clock, later than that of any file that has been written."""
     stamp.touch()
     first = stamp.stat().st_mtime_ns
     while stamp.stat().st_mtime_ns == first:
