@@ -12,15 +12,15 @@ from wheelyard.ci.bisect import search
 from wheelyard.ci.bisect.command import Command
 from wheelyard.ci.bisect.result import Outcome, Result
 from wheelyard.ci.bisect.trials import TimeIsUp, Trials
+from wheelyard.ci.destination import Source
 from wheelyard.ci.own_checkout import OwnCheckout, require_commit
 from wheelyard.core import files, git
 from wheelyard.core.errors import PublishError, UsageError
 from wheelyard.core.project import Project
 from wheelyard.release.provenance.origin import bare
-from wheelyard.release.publish.catalog import catalog_files, manifest
+from wheelyard.release.publish.catalog import manifest
 from wheelyard.release.publish.catalog.model import Release
-from wheelyard.release.publish.storage.destination import open_destination
-from wheelyard.release.publish.storage.interface import AccessDenied, Storage
+from wheelyard.release.publish.storage.interface import Storage
 
 _LINES_OF_ERROR = 8
 
@@ -90,7 +90,7 @@ def _search(line: Sequence[str], trials: Trials) -> tuple[Outcome, Sequence[str]
 
 def _line(root: Path, good: str, bad: str) -> list[str]:
     """Along first parents, so that a merge counts as one change. Oldest first."""
-    if git.query(root, "merge-base", "--is-ancestor", good, bad) is None:
+    if not git.is_ancestor(root, good, bad):
         advice = "Name an earlier commit of this branch with --good, or complete a shallow clone."
         raise UsageError(f"{good[:12]} is not an ancestor of {bad[:12]}", advice)
     after = set(git.output(root, "rev-list", "--ancestry-path", f"{good}..{bad}").split())
@@ -99,21 +99,17 @@ def _line(root: Path, good: str, bad: str) -> list[str]:
 
 
 def _nightlies(project: Project, at: str | None) -> tuple[Storage, list[Release]]:
-    """The last published one comes first. A job without credentials can read a public bucket."""
+    """The last published one comes first."""
     where = (at, Path.cwd()) if at else (project.config.publish.for_nightlies, project.root)
-    try:
-        storage = open_destination(*where, anonymous=True)
-        releases = catalog_files.read(storage)[0].releases
-    except AccessDenied:
-        storage = open_destination(*where)
-        releases = catalog_files.read(storage)[0].releases
-    return storage, [one for one in reversed(releases) if one.is_published and one.commit]
+    source = Source.open(*where)
+    releases = reversed(source.catalog.releases)
+    return source.storage, [one for one in releases if one.is_published and one.commit]
 
 
 def _last_nightly(project: Project, at: str | None, bad: str) -> str:
     storage, nightlies = _nightlies(project, at)
     for commit in (bare(one.commit) for one in nightlies):
-        if git.query(project.root, "merge-base", "--is-ancestor", commit, bad) is not None:
+        if git.is_ancestor(project.root, commit, bad):
             return commit
     problem = f"{storage.location} has no nightly of a commit before {bad[:12]}"
     raise UsageError(problem, "Name a commit that passed with --good.")

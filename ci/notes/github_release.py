@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 from packaging.version import Version
 
+from wheelyard.ci import destination
 from wheelyard.ci.github import markdown
 from wheelyard.ci.github.client import Client, Permission
 from wheelyard.ci.github.models import ApiCommit, Asset, GitHubRelease, Repository
@@ -172,10 +173,7 @@ class Announcer:
                 )
                 yield path
             return
-        damaged = PublishError(f"{file.name} is damaged", "Run `wheelyard releases.verify`.")
-        with self._source.storage.checked_copy(
-            self._release.path(file), file.sha256, damaged
-        ) as path:
+        with destination.checked_copy(self._source.storage, self._release, file) as path:
             yield path
 
     def _publish(self, own: GitHubRelease, name: str, body: str) -> None:

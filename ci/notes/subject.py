@@ -1,38 +1,19 @@
 """Find the commit of a version, and the release before it, in a destination and in git's tags."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
+from wheelyard.ci.destination import Source
 from wheelyard.core import git
 from wheelyard.core import project as projects
 from wheelyard.core import version as versions
 from wheelyard.core.errors import NoProjectError, UsageError
 from wheelyard.core.project import Project
 from wheelyard.release.provenance.origin import bare
-from wheelyard.release.publish.catalog import catalog_files, lookup
-from wheelyard.release.publish.catalog.model import Catalog, Release, State
-from wheelyard.release.publish.storage.destination import open_destination
-from wheelyard.release.publish.storage.interface import AccessDenied, Storage
-
-
-@dataclass(frozen=True)
-class Source:
-    """A destination, and whether anyone can read it."""
-
-    storage: Storage
-    catalog: Catalog
-    is_public: bool
-
-    @classmethod
-    def open(cls, dest: str, relative_to: Path) -> "Source":
-        with suppress(AccessDenied):
-            storage = open_destination(dest, relative_to, anonymous=True)
-            return cls(storage, catalog_files.read(storage)[0], storage.is_bucket)
-        storage = open_destination(dest, relative_to)
-        return cls(storage, catalog_files.read(storage)[0], False)
+from wheelyard.release.publish.catalog import lookup
+from wheelyard.release.publish.catalog.model import Release, State
 
 
 class Subject:
@@ -86,7 +67,7 @@ class Subject:
         return git.output(Path.cwd(), "rev-parse", f"refs/tags/{self.tags[version]}^{{commit}}")
 
     def _is_earlier(self, commit: str) -> bool:
-        if git.query(Path.cwd(), "merge-base", "--is-ancestor", commit, self.commit) is not None:
+        if git.is_ancestor(Path.cwd(), commit, self.commit):
             return True
         words = (
             "log",

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from packaging.version import Version
 
+from wheelyard.ci import destination
 from wheelyard.ci.own_checkout import OwnCheckout, require_commit
 from wheelyard.ci.reproduce import differences
 from wheelyard.core import nightlies
@@ -97,8 +98,7 @@ def _not_built(listed: ListedFile, *, is_selected: bool) -> FileResult:
 
 def _compare(storage: Storage, release: Release, listed: ListedFile, again: DistFile) -> FileResult:
     file = release.dist_files[listed.name]
-    damaged = PublishError(f"{file.name} is damaged", "Run `wheelyard releases.verify`.")
-    with storage.checked_copy(release.path(file), file.sha256, damaged) as published:
+    with destination.checked_copy(storage, release, file) as published:
         if file.sha256 == again.record.sha256:
             return FileResult(file.name, Status.PASSED, f"the same sha256, {file.sha256[:12]}")
         return FileResult(

@@ -22,7 +22,6 @@ from wheelyard.release.audit.cuda import CudaOptions
 from wheelyard.release.dist.files import DistFile, require_no_failure
 from wheelyard.release.elf import symbols
 from wheelyard.release.job import Job
-from wheelyard.release.wheel import zip_reader
 from wheelyard.release.wheel.unpack import unpack
 
 
@@ -38,7 +37,7 @@ def audit(
     with unpack(wheel.path) as unpacked:
         linked = [binary for binary in unpacked.binaries if binary.is_linked and binary.arch]
         checks = [
-            instrumented.check(zip_reader.names_in(wheel.path), linked) if is_portable else None,
+            instrumented.check(unpacked.names, linked) if is_portable else None,
             contents.check(wheel, unpacked, max_bytes),
             manylinux.check(wheel, unpacked) if has_policy else None,
             rpath.check(linked, wheel.tags)

@@ -15,7 +15,7 @@ from packaging.version import Version
 
 from wheelyard.core.errors import CheckError
 from wheelyard.core.platforms import PYTHONS, parse_manylinux
-from wheelyard.release.dist.files import DistFile, identify, wheel_metadata
+from wheelyard.release.dist.files import DistFile, identify, release_of, wheel_metadata
 
 ANY = "any"
 _OPEN_ENDED = ("2.7", "3.6", "3.7", "3.8", "3.9", *PYTHONS)
@@ -64,8 +64,7 @@ class Input:
     @property
     def version(self) -> Version:
         """That of its release."""
-        version = identify(self.name)[1]
-        return Version(version.public) if self.variant else version
+        return release_of(identify(self.name)[1], self.variant)
 
     @property
     def is_unlabelled(self) -> bool:

@@ -73,7 +73,7 @@ class DistFile:
     @property
     def release(self) -> Version:
         """The version of the release that it is part of."""
-        return Version(self.version.public) if self.record.variant else self.version
+        return release_of(self.version, self.record.variant)
 
     @property
     def tags(self) -> frozenset[Tag]:
@@ -102,6 +102,11 @@ def _warn_once(text: str) -> None:
 def identify(name: str) -> tuple[str, Version]:
     """The project and the version in a file's name."""
     return parse_sdist_filename(name) if name.endswith(SDIST) else parse_wheel_filename(name)[:2]
+
+
+def release_of(version: Version, variant: str) -> Version:
+    """A variant's label is no part of its release's version."""
+    return Version(version.public) if variant else version
 
 
 def with_variants(found: Sequence[DistFile]) -> list[DistFile]:

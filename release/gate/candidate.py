@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from wheelyard.release.compare.changes import Comparison
 from wheelyard.release.compare.inputs import Input
-from wheelyard.release.dist.files import DistFile, identify
+from wheelyard.release.dist.files import DistFile, identify, release_of
 from wheelyard.release.dist.record import Record
 from wheelyard.release.publish import bundle
 from wheelyard.release.publish.bundle import Bundle
@@ -50,5 +50,4 @@ class Candidate:
 
     @property
     def version(self) -> Version:
-        version = identify(self.records[0].wheel)[1]
-        return Version(version.public) if self.records[0].variant else version
+        return release_of(identify(self.records[0].wheel)[1], self.records[0].variant)

@@ -128,6 +128,11 @@ def exclude(path: Path, *, even_if_ignored: bool = False) -> None:
                 file.write(rule)
 
 
+def is_ancestor(folder: Path, earlier: str, later: str) -> bool:
+    """Also true of the same commit, and false of one that the clone lacks."""
+    return query(folder, "merge-base", "--is-ancestor", earlier, later) is not None
+
+
 def query(folder: Path, *arguments: str) -> str | None:
     """Return git's output, or None if it fails. A guard must use `output`, which raises."""
     done = _run(folder, *arguments)
