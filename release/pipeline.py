@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from wheelyard.core import background, instruments
+from wheelyard.core import background, cores, instruments
 from wheelyard.core import project as projects
 from wheelyard.core.background import Background
 from wheelyard.core.config_tables import Publish
@@ -78,14 +78,13 @@ def release(request: Request, target: Target) -> Published:
         gate.require_includable(others, version, project)
     strictness = Strictness.CLEAN if destination.must_be_clean else Strictness.WHEELS
     with open_run(request, strictness) as run:
-        tests = bazel_tests.run_all(run.builders, version, run.report)
-        wheels = _make_wheels(run, version, tests)
+        wheels = _make_wheels(run, version, with_tests=True)
         if version is None:  # The config has none, so the project's own wheel supplies it.
             first = next(wheels)
             preflight.check_version(first[1].release)
             gate.require_includable(others, first[1].release, project)
             wheels = itertools.chain([first], wheels)
-        built = _check_and_keep(run, wheels, request.out)
+        built = _check_and_keep(run, wheels, request.out, with_tests=True)
     # A failure inside `open_run` clears dist/. Wheels that still need a GPU test must stay there.
     others = included.with_origin(others, built, project.root)
     return _finish_files([*built, *others], destination)
@@ -147,8 +146,8 @@ def upload(storage: Storage, version: str, target: Target, start: Path = Path())
 
 def build(request: Request, version: Version | None, *, with_tests: bool) -> list[DistFile]:
     with open_run(request, Strictness.WHEELS) as run:
-        tests = bazel_tests.run_all(run.builders, version, run.report) if with_tests else {}
-        return _check_and_keep(run, _make_wheels(run, version, tests), request.out)
+        wheels = _make_wheels(run, version, with_tests=with_tests)
+        return _check_and_keep(run, wheels, request.out, with_tests=with_tests)
 
 
 def rebuild(request: Request, version: Version) -> list[DistFile]:
@@ -174,8 +173,12 @@ def build_instrumented(request: Request, version: Version | None, *, with_tests:
     """Its wheels are for the wheel test alone. They would fail the audit, and so any `publish`."""
     with open_run(request, Strictness.WHEELS) as run:
         tests = bazel_tests.run_all(run.builders, version, run.report) if with_tests else {}
-        built = [(job, _make_wheel(one, job, version)) for one in run.builders for job in one.jobs]
-        wheels = [packing.describe(job, wheel, tests) for job, wheel in built]
+        wheels = []
+        for builder in run.builders:
+            for job in builder.jobs:
+                title = job.distribution.title(job.plan.build.platform)
+                result = tests.get(title, bazel_tests.skipped(job))
+                wheels.append(packing.describe(job, _make_wheel(builder, job, version), result))
         pairs = zip(run.jobs, wheels, strict=True)
         tested = [wheel_test.run(job, wheel, wheels, run.report) for job, wheel in pairs]
         return Tested(tests, output.move(tested, request.out), _coverage(request, run))
@@ -219,24 +222,33 @@ def _only_wheel(toolchain: Toolchain, version: Version | None) -> tuple[Job, Dis
 
 
 def _make_wheels(
-    run: Run, version: Version | None, tests: Mapping[str, Check]
+    run: Run, version: Version | None, *, with_tests: bool
 ) -> Iterator[tuple[Job, DistFile]]:
-    """One after another, as the next build overwrites the outputs that repair and pack read."""
-    first, tested = None, [one for one in tests if tests[one] != bazel_tests.NONE_LISTED]
-    for builder, job in run.build_order(after=tested):
-        wheel = _make_wheel(builder, job, version)
-        wheel = packing.describe(job, wheel, tests)
-        wheel = symbols.run(job, wheel)
-        gate.require_same_release(first := first or wheel, wheel, run.project)
-        yield job, wheel
+    """One after another, as the next build overwrites the outputs that repair and pack read.
+
+    A platform's wheels follow its Bazel tests, while Bazel still has their analysis.
+    """
+    first = None
+    for builder, jobs in run.platforms:
+        tests = bazel_tests.skipped(jobs[0])
+        if with_tests:
+            tests = bazel_tests.run(builder, jobs[0], version, run.report)
+        for job in jobs:
+            wheel = _make_wheel(builder, job, version)
+            wheel = packing.describe(job, wheel, tests)
+            wheel = symbols.run(job, wheel)
+            gate.require_same_release(first := first or wheel, wheel, run.project)
+            yield job, wheel
 
 
 def _pack_all(run: Run, version: Version) -> list[DistFile]:
-    wheels = [wheel for _, wheel in _make_wheels(run, version, tests={})]
+    wheels = [wheel for _, wheel in _make_wheels(run, version, with_tests=False)]
     return [*wheels, *(sdist.pack(*pair, run.ledger) for pair in run.with_sdists(wheels))]
 
 
-def _check_and_keep(run: Run, made: Iterable[tuple[Job, DistFile]], out: Path) -> list[DistFile]:
+def _check_and_keep(
+    run: Run, made: Iterable[tuple[Job, DistFile]], out: Path, *, with_tests: bool
+) -> list[DistFile]:
     """Audit and test each wheel beside the next build, and beside the sdist's."""
     packed: dict[Job, DistFile] = {}
     audited, tested = dict[Job, Future[DistFile]](), dict[Job, Future[DistFile]]()
@@ -247,19 +259,18 @@ def _check_and_keep(run: Run, made: Iterable[tuple[Job, DistFile]], out: Path) -
             lambda: wheel_test.run(job, audited[job].result(), siblings, report)
         )
 
-    with background.running(run.wheels_at_once) as beside:
+    awaited = run.last_build_before_wheel_tests(with_tests=with_tests)
+    with background.running(cores.usable() if run.tests_may_overlap else 1) as beside:
         for job, wheel in made:
-            packed[job], audited[job] = (
-                wheel,
-                beside.submit(functools.partial(audit.run, job, wheel)),
-            )
-            if run.can_test_between_builds:
-                start_test(job, ())
-        wheels = [packed[job] for job in run.jobs]
-        if not run.can_test_between_builds:
-            beside.wait()  # A sibling that fails its audit would fail another wheel's test.
-            for job in run.jobs:
-                start_test(job, wheels)
+            packed[job] = wheel
+            audited[job] = beside.submit(functools.partial(audit.run, job, wheel))
+            if awaited not in packed:
+                continue
+            if len(run.project.names) > 1:
+                beside.wait()  # A sibling that fails its audit would fail another wheel's test.
+            for waiting in [one for one in packed if one not in tested]:
+                start_test(waiting, list(packed.values()))
+        wheels = list(packed.values())
         sdists = [_make_sdist(run, *pair, wheels, beside) for pair in run.with_sdists(wheels)]
     return output.move(run.stamp([*(tested[job].result() for job in run.jobs), *sdists]), out)
 

@@ -11,7 +11,7 @@ from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.bazel.invocation import Invocation
 from wheelyard.bazel.locked import Bazel
-from wheelyard.core import console, cores, installed, instruments
+from wheelyard.core import console, installed, instruments
 from wheelyard.core.checkout import Checkout
 from wheelyard.core.errors import BuildError, CheckError, UsageError
 from wheelyard.core.matrix import Build, first_of_each_platform, select
@@ -83,23 +83,28 @@ class Run:
     def jobs(self) -> list[Job]:
         return [job for builder in self.builders for job in builder.jobs]
 
-    def build_order(self, after: Sequence[str]) -> list[tuple[Builder, Job]]:
-        """Bazel still has the analysis of the last platform that it tested, so that goes first."""
-        pairs = [(builder, job) for builder in self.builders for job in builder.jobs]
-        titles = {job: job.distribution.title(job.plan.build.platform) for job in self.jobs}
-        return sorted(pairs, key=lambda pair: titles[pair[1]] not in after[-1:])
+    @property
+    def platforms(self) -> list[tuple[Builder, list[Job]]]:
+        """The jobs of each distribution and platform."""
+        return [(one, jobs) for one in self.builders for jobs in one.jobs_by_platform.values()]
 
     @property
-    def wheels_at_once(self) -> int:
-        configs = [builder.distribution.config for builder in self.builders]
-        return cores.usable() if all(one.wheel_test.parallel for one in configs) else 1
+    def tests_may_overlap(self) -> bool:
+        return all(one.distribution.config.wheel_test.parallel for one in self.builders)
 
-    @property
-    def can_test_between_builds(self) -> bool:
-        """A wheel test needs its siblings, and reads files that a project's script may rewrite."""
+    def last_build_before_wheel_tests(self, *, with_tests: bool) -> Job:
+        """A wheel test needs its siblings, and reads files that a project's script may rewrite.
+
+        It may also need a port or a GPU that a Bazel test takes.
+        """
         configs = [one.config for one in self.project.distributions]
-        has_script = any(one.command or one.before_build for one in configs)
-        return len(self.project.names) < 2 and not has_script
+        if len(self.project.names) > 1 or any(one.command or one.before_build for one in configs):
+            return self.jobs[-1]
+        if with_tests and not self.tests_may_overlap:
+            for _, (job, *_) in reversed(self.platforms):
+                if job.distribution.config.tests_on(job.plan.build.platform):
+                    return job
+        return self.jobs[0]
 
     def replaces(self, earlier: DistFile) -> bool:
         own = (job for job in self.jobs if job.distribution.may_be(earlier.project))

@@ -27,6 +27,10 @@ NONE_LISTED = Check("tests", Status.NOT_RUN, "the config lists no Bazel tests")
 SKIPPED = Check("tests", Status.NOT_RUN, "built without --test")
 
 
+def skipped(job: Job) -> Check:
+    return SKIPPED if job.distribution.config.tests_on(job.plan.build.platform) else NONE_LISTED
+
+
 def run_all(
     builders: Sequence[Builder],
     version: Version | None,
@@ -39,18 +43,18 @@ def run_all(
     """
     results = {}
     for builder in builders:
-        for job in builder.jobs:
-            if (title := job.distribution.title(job.plan.build.platform)) not in results:
-                results[title] = _run(builder, job, version, report, targets)
+        for platform, jobs in builder.jobs_by_platform.items():
+            title = builder.distribution.title(platform)
+            results[title] = run(builder, jobs[0], version, report, targets)
     return results
 
 
-def _run(
+def run(
     builder: Builder,
     wheel_job: Job,
     version: Version | None,
     report: junit.Report,
-    targets: Sequence[str],
+    targets: Sequence[str] = (),
 ) -> Check:
     distribution, build = builder.distribution, wheel_job.plan.build
     if not (patterns := _patterns(distribution.config.tests_on(build.platform), targets)):

@@ -1,7 +1,5 @@
 """Pack a wheel's contents, and start its build record."""
 
-from collections.abc import Mapping
-
 from wheelyard.bazel import workdir
 from wheelyard.bazel.inputs import Inputs
 from wheelyard.core.project import Project
@@ -41,13 +39,11 @@ def run(builder: Builder, job: Job, contents: Contents) -> DistFile:
     return wheel
 
 
-def describe(job: Job, wheel: DistFile, tests: Mapping[str, Check]) -> DistFile:
-    """Record a wheel's place in its release. `tests` is empty if they were skipped."""
+def describe(job: Job, wheel: DistFile, tests: Check) -> DistFile:
+    """Record a wheel's place in its release, and the Bazel tests of its platform."""
     distribution, build = job.distribution, job.plan.build
     project, config, cuda = distribution.project, distribution.config, distribution.config.cuda
     siblings = (one for one in project.distributions if one.name != distribution.name)
-    skipped = not tests and bool(config.tests_on(build.platform))
-    not_run = bazel_tests.SKIPPED if skipped else bazel_tests.NONE_LISTED
     names = (name for one in job.plan.builds for name in one.names)
     return wheel.with_record(
         build=str(build),
@@ -58,8 +54,8 @@ def describe(job: Job, wheel: DistFile, tests: Mapping[str, Check]) -> DistFile:
         gpu_archs=tuple(f"sm_{one}" for one in cuda.capabilities) if cuda else (),
         ptx=cuda.ptx_capability and f"sm_{cuda.ptx_capability}" if cuda else None,
         toolchain=job.toolchain.digest(build),
-        checks=(tests.get(distribution.title(build.platform), not_run), *wheel.record.checks),
-        tests_skipped=skipped,
+        checks=(tests, *wheel.record.checks),
+        tests_skipped=tests == bazel_tests.SKIPPED,
         needs_gpu=config.has_kernels and project.config.publish.needs_gpu(names),
         api=project.config.api,
     )

@@ -1,5 +1,6 @@
 """Read an ELF file's architecture, needed libraries, search paths and symbols."""
 
+import functools
 import mmap
 import struct
 from collections.abc import Iterator
@@ -92,6 +93,15 @@ class Binary:  # pylint: disable=too-many-instance-attributes
         return self.name.rpartition("/")[2]
 
 
+class _ParsedOnce(ELFFile):
+    """pyelftools would parse every section again for each pass over the segments."""
+
+    def __init__(self, image: Any) -> None:
+        super().__init__(image)
+        self.get_section = functools.cache(super().get_section)  # type: ignore[method-assign]
+        self.get_segment = functools.cache(super().get_segment)  # type: ignore[method-assign]
+
+
 def is_elf(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(len(MAGIC)) == MAGIC
@@ -164,7 +174,7 @@ def needed_from(path: Path, library: str) -> list[str]:
 def opened(name: str, path: Path) -> Iterator[tuple[ELFFile, mmap.mmap]]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
         try:
-            yield ELFFile(image), image  # type: ignore[arg-type]
+            yield _ParsedOnce(image), image
         except _PARSE_ERRORS as error:
             problem = f"{name} is a damaged ELF file ({error})"
             raise CheckError(problem, "Build it again, or leave it out of the wheel.") from error

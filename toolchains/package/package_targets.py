@@ -6,6 +6,7 @@ from wheelyard.core import frameworks
 from wheelyard.core.config import DistributionConfig
 from wheelyard.core.matrix import Build
 from wheelyard.toolchains.cxx import interface_library
+from wheelyard.toolchains.package import python_flag
 from wheelyard.toolchains.package.build_file import Package
 from wheelyard.toolchains.python.packages import Installed
 
@@ -31,7 +32,8 @@ def add(
         for target, own in targets.items():
             choices.setdefault(target, {}).setdefault(str(build.platform), {})[build.python] = own
     for python in dict.fromkeys(build.python for build in installed if choices):
-        package.call("config_setting", name=f"is_python_{python}", flag_values={":python": python})
+        values = {python_flag.LABEL: python}
+        package.call("config_setting", name=f"is_python_{python}", flag_values=values)
     for target, by_platform in choices.items():
         package.call("library_by_build", name=target, by_platform=by_platform)
     for name in sorted(frameworks.KNOWN.keys() - choices.keys()):

@@ -14,6 +14,7 @@ from wheelyard.core import instruments
 from wheelyard.core.config import DistributionConfig
 from wheelyard.core.matrix import Build, first_of_each_platform
 from wheelyard.core.platforms import Platform, host_arch
+from wheelyard.toolchains.package import python_flag
 from wheelyard.toolchains.package.bazel_package import PACKAGE
 
 # wheelyard's bazelrc imports these two files after its defaults, so that they override them.
@@ -72,7 +73,7 @@ class BazelrcInputs:
     remote: Remote
     config: DistributionConfig
     rule_flags: rule_sets.Flags | None = None
-    extra_packages: Path | None = None
+    other_packages: Sequence[Path] = ()
 
     @property
     def defaults(self) -> list[str]:
@@ -89,7 +90,7 @@ class BazelrcInputs:
 
     @property
     def required(self) -> list[str]:
-        package_path = package_path_flag(self.package_path, self.extra_packages)
+        package_path = package_path_flag([self.package_path, *self.other_packages])
         package = (package_path, f"--extra_toolchains=//{PACKAGE}:all")
         compiler = [*_COMPILER_FLAGS, *(_CLANG_FLAGS if self.config.clang_version else ())]
         if self.config.uses_project_compiler:
@@ -114,7 +115,7 @@ class BazelrcInputs:
 
     def python_flags(self, build: Build) -> list[str]:
         rule_flags = self.rule_flags.python_flags(build) if self.rule_flags else []
-        return [f"--//{PACKAGE}:python={build.python}", *rule_flags]
+        return [f"--{python_flag.LABEL}={build.python}", *rule_flags]
 
     def split_flags(self, build: Build) -> tuple[list[str], list[str]]:
         """Split a build's flags into those that set up repositories, and the rest."""
@@ -161,8 +162,8 @@ def framework_flags(config: DistributionConfig) -> list[str]:
     return ["--cxxopt=-std=c++20"] * any(one.name in ("pyarrow", "torch") for one in config.against)
 
 
-def package_path_flag(*folders: Path | None) -> str:
-    return ":".join(["--package_path=%workspace%", *(str(one) for one in folders if one)])
+def package_path_flag(folders: Sequence[Path]) -> str:
+    return ":".join(["--package_path=%workspace%", *map(str, folders)])
 
 
 def config_for_loading(build: Build) -> str:

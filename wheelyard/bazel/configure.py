@@ -14,6 +14,7 @@ from wheelyard.core.matrix import Build
 from wheelyard.core.project import Project
 from wheelyard.toolchains import bazel_version
 from wheelyard.toolchains.locked_tools import LockedTools
+from wheelyard.toolchains.package import python_flag
 
 _FOLDER = ".wheelyard"
 _WRAPPER = """#!/bin/sh
@@ -51,6 +52,7 @@ def configure_workspace(project: Project, builds: Sequence[Build]) -> Configured
     files.make_output_folder(project.artifacts)
     with console.step("Find the rule sets") as step:
         bazel.find_rule_sets(Invocation(builds[0], None, distribution.logs("configure")), step)
+    python_flag.set_default(project.root, builds[0].python)
     fragment = project.root / _FOLDER / "bazelrc"
     files.make_output_folder(fragment.parent)
     files.replace_file(fragment, bazelrc.render_fragment(bazel.settings()).encode())

@@ -59,7 +59,7 @@ class Bazel(Runner):
             self._remote,
             distribution.config,
             rule_flags,
-            self.extra_packages,
+            self._other_packages,
         )
 
     def toolchain_digest(self, build: Build) -> str:

@@ -16,6 +16,7 @@ from wheelyard.toolchains import bazel_version
 from wheelyard.toolchains.native import cuda as native_cuda
 from wheelyard.toolchains.native import package as native_package
 from wheelyard.toolchains.native import tools as native_tools
+from wheelyard.toolchains.package import python_flag
 from wheelyard.toolchains.package.bazel_package import PACKAGE
 from wheelyard.toolchains.package.rule_sets import Target
 
@@ -37,10 +38,10 @@ class NativeBazel(Runner):
         config, build, found = self._distribution.config, self._build, self._known_rule_sets()
         package_path = native_package.write(config, build, found, self._toolkit)
         flags = [
-            bazelrc.package_path_flag(package_path, self.extra_packages),
+            bazelrc.package_path_flag([package_path, *self._other_packages]),
             f"--extra_toolchains=//{PACKAGE}:all",
             f"--//{PACKAGE}:platform={build.platform}",
-            f"--//{PACKAGE}:python={build.python}",
+            f"--{python_flag.LABEL}={build.python}",
             f"--platform_suffix=native-{build.python_tag}",  # Keeps each Python's outputs.
             "--force_pic",
             *rule_sets.python_version_flags(config, found, build),

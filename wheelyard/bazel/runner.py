@@ -29,7 +29,7 @@ from wheelyard.core import console, files, process, secrets
 from wheelyard.core.errors import BuildError, ConfigError, UsageError
 from wheelyard.core.project import Distribution
 from wheelyard.toolchains import bazel_version
-from wheelyard.toolchains.package import bazel_package
+from wheelyard.toolchains.package import bazel_package, python_flag
 from wheelyard.toolchains.package.rule_sets import RuleSets
 
 _BAD_COMMAND_LINE, _TESTS_FAILED, _NO_TESTS = 2, 3, 4
@@ -79,6 +79,11 @@ class Runner(ABC):  # pylint: disable=too-many-public-methods  # One for each us
         if self._stand_ins and locked_bazel:
             found += standins.flags(self._stand_ins, self.launcher, locked_bazel)
         return found
+
+    @property
+    def _other_packages(self) -> list[Path]:
+        own = python_flag.folder(self._distribution.project.root)
+        return [own, self.extra_packages] if self.extra_packages else [own]
 
     def _known_rule_sets(self) -> RuleSets:
         known = self._stand_ins.rule_sets(self.launcher) | rule_sets.built_in(self.launcher)
@@ -387,6 +392,7 @@ class Runner(ABC):  # pylint: disable=too-many-public-methods  # One for each us
             # An sdist may lack the files of a BUILD file's other targets.
             text += "common --noincompatible_disallow_empty_glob\n"
         files.replace_file(self._bazelrc_path, text.encode())
+        python_flag.set_default(self._distribution.project.root, job.build.python)
         return self._bazelrc_path
 
     @property

@@ -1,7 +1,7 @@
 """The headers of the target Python."""
 
 load(":cc.bzl", "cc")
-load(":settings.bzl", "TextInfo", "text_flag")
+load(":settings.bzl", "PYTHON_FLAG", "TextInfo")
 
 # Forces Py_LIMITED_API. Otherwise a macro could inline one Python's struct layout, which the audit cannot see.
 _DEFINE_LIMITED_API = """ && rm "$2/Python.h" && {
@@ -48,7 +48,6 @@ def python_headers(name, by_platform, for_tools, limited):
 
     `for_tools` maps versions to the host's folders. The versions in `limited` offer only the stable ABI.
     """
-    text_flag(name = "python", build_setting_default = "")
     choices = {":is_" + platform: folders for platform, folders in by_platform.items()}
     choices["//conditions:default"] = for_tools
     _headers(
@@ -59,5 +58,5 @@ def python_headers(name, by_platform, for_tools, limited):
             condition: native.glob([folder + "/**" for folder in folders.values()], allow_empty = True)
             for condition, folders in choices.items()
         }),
-        version = ":python",
+        version = PYTHON_FLAG,
     )

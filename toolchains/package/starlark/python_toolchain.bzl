@@ -2,6 +2,7 @@
 
 load(":cc.bzl", "cc")
 load(":rules_python.bzl", "rules_python")
+load(":settings.bzl", "PYTHON_FLAG")
 
 _UNUSED = ["**/__pycache__/**", "**/config-*/**", "**/idlelib/**", "**/test/**"]
 
@@ -17,7 +18,7 @@ def python_toolchain(name, python, constraint, platform, folder, support_files, 
     """
     version = python.removesuffix("t")
     major, minor = version.split(".")
-    native.config_setting(name = "is_" + name, flag_values = {":python": python})
+    native.config_setting(name = "is_" + name, flag_values = {PYTHON_FLAG: python})
     conditions = {
         "target_compatible_with": [] if native_system else ["@@platforms//cpu:" + constraint],
         "target_settings": [":is_" + name] + ([":is_" + platform] if platform else []),

@@ -1,5 +1,7 @@
 """Build settings, and the config_settings for select() that read them."""
 
+PYTHON_FLAG = "//wheelyard_python:version"
+
 TextInfo = provider("The value of a flag.", fields = ["value"])
 
 text_flag = rule(
