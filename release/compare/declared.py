@@ -25,10 +25,11 @@ class Declarations:
         self._space = space
         self.has_module = cache(self._has_module)
         self._exported = cache(self._exported_by)
+        self._all_of = cache(lambda module: space.exports(space.source(module)))
 
     def has_name(self, source: Source, name: str, *, in_declared_module: bool) -> bool:
         """For a name that is public in its module."""
-        if name in (self._space.exports(source) or source.listed_exports):
+        if name in (self._all_of(source.module.path) or source.listed_exports):
             is_stated = not source.is_recorded and not _is_internal(source.module.path)
             return in_declared_module or is_stated
         member = source.module.members.get(name)

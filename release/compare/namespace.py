@@ -8,6 +8,7 @@ import griffe
 
 from wheelyard.release.compare import source as sources
 from wheelyard.release.compare.contents import Modules
+from wheelyard.release.compare.parse_ahead import File, Parsed
 from wheelyard.release.compare.source import INCIDENTAL, Source
 
 RECORDED = "recorded"
@@ -42,6 +43,7 @@ class Namespace(griffe.ModulesCollection):
         self.names = names_in(modules)
         self.unreadable: dict[str, tuple[str, str]] = {}
         """By module, its file and the cause."""
+        self.parsed_ahead: dict[File, Parsed] = {}
         self._modules, self._prefer_stubs = modules, prefer_stubs
         self._loaded: dict[str, Source] = {}
         self._with_dataclasses: set[str] = set()
@@ -172,28 +174,38 @@ class Namespace(griffe.ModulesCollection):
             or (is_private(target) and member.name not in source.used)
         )
 
-    def _load(self, name: str) -> Source:
-        modules = self._modules
-        key = f"{name}.__init__"
-        if not any(key in one for one in (modules.sources, modules.stubs, modules.compiled)):
-            key = name
+    def file_of(self, name: str) -> File | None:
+        modules, key = self._modules, self._key_of(name)
         is_stub = key in modules.stubs and (self._prefer_stubs or key not in modules.sources)
         content = (modules.stubs if is_stub else modules.sources).get(key)
+        path = key.replace(".", "/") + (".pyi" if is_stub else ".py")
+        return None if content is None else File(name, path, content)
+
+    def _key_of(self, name: str) -> str:
+        key, modules = f"{name}.__init__", self._modules
+        is_package = any(key in one for one in (modules.sources, modules.stubs, modules.compiled))
+        return key if is_package else name
+
+    def _load(self, name: str) -> Source:
+        modules, key = self._modules, self._key_of(name)
         source = Source(sources.empty(name, self), is_open=key in modules.compiled)
-        if content is not None:
-            path = key.replace(".", "/") + (".pyi" if is_stub else ".py")
+        if file := self.file_of(name):
             try:
-                source = sources.parse(name, path, content, self, self.names)
+                source = self._parse(file)
             except sources.PARSE_ERRORS as error:
-                self.unreadable[name] = path, _describe(error)
+                self.unreadable[name] = file.path, _describe(error)
                 source.is_open = True
                 return source
         recorded = modules.compiled.get(key)
-        if recorded is not None and not (
-            key in modules.sources or (is_stub and self._prefer_stubs)
-        ):
+        has_chosen_stub = self._prefer_stubs and key in modules.stubs
+        if recorded is not None and not (key in modules.sources or has_chosen_stub):
             _apply_recorded(source, recorded)
         return source
+
+    def _parse(self, file: File) -> Source:
+        if (parsed := self.parsed_ahead.pop(file, None)) and parsed.fits(self.names):
+            return parsed.load(file, self)
+        return sources.parse(*file, self, self.names)
 
     def _expand_wildcards(self, source: Source) -> None:
         module = source.module

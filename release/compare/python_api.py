@@ -8,6 +8,7 @@ from dataclasses import replace
 import griffe
 import msgspec
 
+from wheelyard.release.compare import parse_ahead
 from wheelyard.release.compare.changes import Change, Findings, Kind, NotRun
 from wheelyard.release.compare.contents import Modules
 from wheelyard.release.compare.declared import UNDECLARED
@@ -39,6 +40,7 @@ def compare(
     added = {name for name in after - spaces[0].names if not is_private(name)}
     yield from (Change.of(Kind.MODULE_ADDED, one) for one in _outermost(added))
     with griffe.logger.disable(), _without_gc():
+        _parse_ahead(spaces, before | after)
         walk = Walk(*spaces, exclude)
         for name in _outermost(removed):
             change = Change.of(Kind.MODULE_REMOVED, name)
@@ -54,6 +56,13 @@ def compare(
         yield from _compare_stubs(old, new, public - removed, exclude)
     for side, modules in zip(own, (old, new), strict=True):
         yield from _not_recorded(side, modules, before & after)
+
+
+def _parse_ahead(spaces: tuple[Namespace, Namespace], names: set[str]) -> None:
+    old, new = ([*filter(None, map(space.file_of, sorted(names)))] for space in spaces)
+    parsed = parse_ahead.parse_all([*old, *new], spaces[1].names)
+    for space, files in zip(spaces, (old, new), strict=True):
+        space.parsed_ahead = {file: parsed[file] for file in files if file in parsed}
 
 
 def _not_recorded(own: Modules, installed: Modules, compared: set[str]) -> Findings:

@@ -63,9 +63,10 @@ class Walk:
             if self._is_first(id(old), id(new)):
                 yield from self._compare(pair, old, new)
         for found in self._inherited.values():  # What a public base reports, its heirs do not.
+            reporting = {owner.own[0] for owner, _ in found}
+            breaking = {owner.own[0] for owner, change in found if change.breaks}
             for owner, change in found:
-                others = {one.own[0] for one, theirs in found if theirs.breaks >= change.breaks}
-                if others.isdisjoint(owner.own[1:]):
+                if (breaking if change.breaks else reporting).isdisjoint(owner.own[1:]):
                     yield change
 
     def _add(self, pair: _Pair, *, later: bool = False) -> None:

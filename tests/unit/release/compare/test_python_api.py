@@ -362,3 +362,19 @@ def test_a_compiled_module_without_both_records_is_not_run(tmp_path, old, new):
     result = compare_compiled(tmp_path, old, new)
     assert (names(result), [one.subject for one in result.not_run]) == ([], ["pkg.ext"])
     assert result.detail.endswith("1 part not run")
+
+
+def test_a_large_wheel_is_judged_like_a_small_one(tmp_path):
+    """Its modules are parsed by workers, and an unchanged one only once."""
+    shared = {
+        "pkg/base.py": f"{DATACLASS}class Base:\n a: int",
+        "pkg/fast.py": f"{FALLBACK} def f(a): ...",
+        "pkg/heir.py": "from .base import Base\nclass Heir(Base): ...",
+    }
+    old = {**shared, INIT: "from .heir import *\ndef f(a=1): ...", "pkg/bad.py": ""}
+    new = {**shared, INIT: "def f(b=1): ...", "pkg/bad.py": "def (", "pkg/_c.py": "def f(): ..."}
+    padding = {"pkg/_padding.py": f"# {'x' * 70}\n" * 40_000}
+    small = compare_files(tmp_path / "small", old, new)
+    large = compare_files(tmp_path / "large", old | padding, new | padding)
+    assert {"parameter-removed:pkg.f(a)", "parameter-removed:pkg.fast.f(a)"} <= set(names(small))
+    assert large.changes == small.changes
