@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import astuple
 from pathlib import Path
 from urllib.parse import quote
 
@@ -21,7 +20,8 @@ _Located = list[tuple[str, Finding]]
 
 def show(report: Report, output_format: str) -> None:
     if output_format == "json":
-        _print_json([dict(zip(JSON_KEYS, astuple(one), strict=True)) for one in report.findings])
+        rows = (vars(one).values() for one in report.findings)
+        _print_json([dict(zip(JSON_KEYS, row, strict=True)) for row in rows])
     elif output_format == "sarif":
         _print_json(_sarif(report))
     else:

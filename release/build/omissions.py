@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -25,12 +25,8 @@ def require_no_ignored(
 ) -> None:
     """A packed folder leaves out what git ignores. That is wrong for a generated file."""
     packed = {_module_or_path(member.path) for member in members}
-    sources = {member.source for member in members}
-    omitted = [
-        one
-        for one in _files_in_folders(distribution)
-        if one.source not in sources and _module_or_path(one.path) not in packed
-    ]
+    others = _other_files(distribution, {str(member.source) for member in members})
+    omitted = [one for one in others if _module_or_path(one.path) not in packed]
     written = tracer.generated([one.source for one in omitted])
     needed = [one for one in omitted if one.source in written] or _imported(omitted, members)
     if needed:
@@ -49,8 +45,8 @@ def _module_or_path(path: str) -> str:
     return re.sub(r"(\.[\w-]+)?\.so$|\.py$", "", path)
 
 
-def _files_in_folders(distribution: Distribution) -> Iterator[Member]:
-    """With those that git ignores, but not the excluded or hidden ones."""
+def _other_files(distribution: Distribution, sources: Container[str]) -> Iterator[Member]:
+    """The packed folders' files that are not among `sources`, nor excluded or hidden."""
     project, excluded = distribution.project, source_contents.exclusions(distribution)
     for entry, name in distribution.config.files.items():
         folder = project.root / name
@@ -59,7 +55,9 @@ def _files_in_folders(distribution: Distribution) -> Iterator[Member]:
             inner[:] = [
                 one for one in inner if one[0] != "." and Path(parent, one) != project.artifacts
             ]
-            for file in (one for one in names if not one.startswith(".")):
+            for file in names:
+                if file.startswith(".") or f"{parent}/{file}" in sources:
+                    continue
                 path = PurePosixPath(entry, below, file).as_posix()
                 if not (excluded(path) or excluded(PurePosixPath(name, below, file).as_posix())):
                     yield Member(path, Path(parent, file), entry)

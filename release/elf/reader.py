@@ -98,7 +98,7 @@ class _ParsedOnce(ELFFile):
 
     def __init__(self, image: Any) -> None:
         super().__init__(image)
-        self.get_section = functools.cache(super().get_section)  # type: ignore[method-assign]
+        self.get_section = functools.cache(super().get_section)  # type: ignore[assignment]
         self.get_segment = functools.cache(super().get_segment)  # type: ignore[method-assign]
 
 

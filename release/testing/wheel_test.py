@@ -139,6 +139,8 @@ class TestOnBuild:
                     self._load_from_cache(cached), packages=inputs.packages
                 )
             result = self._run_in(scratch, inputs, step)
+            # `rmtree` would take the GIL from the main thread for each installed file.
+            process.run(["rm", "-rf", "--", *scratch.iterdir()])
         if any(check.status == Status.FAILED for check in result.checks):
             shutil.rmtree(cached, ignore_errors=True)  # An earlier pass must not hide this.
         elif inputs.can_be_cached:

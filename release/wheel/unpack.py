@@ -3,13 +3,14 @@
 import hashlib
 import stat
 import tempfile
+import threading
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelyard.core import cores, process, threads
+from wheelyard.core import cores, process, threads, workers
 from wheelyard.core.errors import CheckError
 from wheelyard.release.elf import reader
 from wheelyard.release.wheel import record_file, zip_reader
@@ -17,6 +18,7 @@ from wheelyard.release.wheel import record_file, zip_reader
 _CHUNK_BYTES = 2**20
 _MIN_THREADED_BYTES = 2**16  # With smaller files, threads only compete for the GIL.
 _MAX_THREADS = 16
+_MIN_FILES_FOR_WORKER = 3_000  # Each file takes the GIL from the main thread several times.
 _TEXTS = ("METADATA", "WHEEL", "entry_points.txt")
 
 
@@ -50,18 +52,24 @@ class Unpacked(NamedTuple):
 
 @contextmanager
 def unpack(wheel: Path) -> Iterator[Unpacked]:
+    is_beside_others = threading.current_thread() is not threading.main_thread()
     with tempfile.TemporaryDirectory() as scratch:
-        try:
-            with wheel.open("rb") as stream, zipfile.ZipFile(stream) as archive:
-                unpacked = _read_all(archive, Path(scratch))
-        except (*zip_reader.READ_ERRORS, CheckError) as error:
-            advice = getattr(error, "advice", "") or "Build it, or fetch it, again."
-            cause = str(error)
-            with wheel.open("rb") as stream:
-                if stream.read(2) in (b"", b"PK") and not zipfile.is_zipfile(stream):
-                    cause = f"it is truncated after {wheel.stat().st_size} bytes"
-            raise CheckError(f"{wheel} cannot be read as a wheel: {cause}", advice) from error
-        yield unpacked
+        yield _read(wheel, Path(scratch), may_use_worker=is_beside_others)
+
+
+def _read(wheel: Path, folder: Path, *, may_use_worker: bool) -> Unpacked:
+    try:
+        with wheel.open("rb") as stream, zipfile.ZipFile(stream) as archive:
+            if not may_use_worker or len(archive.infolist()) < _MIN_FILES_FOR_WORKER:
+                return _read_all(archive, folder)
+    except (*zip_reader.READ_ERRORS, CheckError) as error:
+        advice = getattr(error, "advice", "") or "Build it, or fetch it, again."
+        cause = str(error)
+        with wheel.open("rb") as stream:
+            if stream.read(2) in (b"", b"PK") and not zipfile.is_zipfile(stream):
+                cause = f"it is truncated after {wheel.stat().st_size} bytes"
+        raise CheckError(f"{wheel} cannot be read as a wheel: {cause}", advice) from error
+    return workers.call(_read, wheel, folder, may_use_worker=False)
 
 
 def _read_all(archive: zipfile.ZipFile, folder: Path) -> Unpacked:
@@ -79,8 +87,8 @@ def _read_all(archive: zipfile.ZipFile, folder: Path) -> Unpacked:
 
     large = [number for number, info in enumerate(infos) if info.file_size >= _MIN_THREADED_BYTES]
     large.sort(key=lambda number: -infos[number].file_size)
-    workers = min(cores.usable(), _MAX_THREADS)
-    done = dict(zip(large, threads.parallel_map(read, large, workers), strict=True))
+    at_once = min(cores.usable(), _MAX_THREADS)
+    done = dict(zip(large, threads.parallel_map(read, large, at_once), strict=True))
     files = [done.get(number) or read(number) for number in range(len(infos))]
     binaries = [
         reader.read(file.name, folder / str(number))

@@ -3,8 +3,10 @@
 Bazel's own tools depend on several modules, which it would fetch although C++ never uses them.
 """
 
+import functools
 import re
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,9 +91,8 @@ def flags(stand_ins: StandIns, launcher: Launcher, bazel: Path) -> list[str]:
         if repositories:
             repositories += [name for name in _BAZEL_8_REPOSITORIES if name not in stand_ins.own]
 
-    installed = next(bazel.glob("share/bazel/install/*/embedded_tools")).parent
+    installed, tool_modules = _install_base(bazel)
     # Bazel refuses an override of a module that nothing depends on.
-    tool_modules = workspace_files.modules(installed / "embedded_tools").from_registry
     modules = [name for name in stand_ins.modules if name in tool_modules]
 
     def fill(folder: Path) -> None:
@@ -106,6 +107,13 @@ def flags(stand_ins: StandIns, launcher: Launcher, bazel: Path) -> list[str]:
     found += [f"--override_module={name}={folder / name}" for name in modules]
     found += [f"--override_repository={name}={folder / name}" for name in repositories]
     return found + autoload
+
+
+@functools.cache  # Each Bazel command asks several times.
+def _install_base(bazel: Path) -> tuple[Path, Collection[str]]:
+    """Also the modules that Bazel's own tools depend on."""
+    tools = next(bazel.glob("share/bazel/install/*/embedded_tools"))
+    return tools.parent, workspace_files.modules(tools).from_registry
 
 
 def dependency_system_flags(workspace: Path, stand_ins: StandIns, launcher: Launcher) -> list[str]:

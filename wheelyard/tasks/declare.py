@@ -1,6 +1,7 @@
 """The `@task` decorator: shared flags, usage checks, and errors without a traceback."""
 
 import functools
+import gc
 import inspect
 import re
 import sys
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 Body = Callable[..., None]
 
 _INTERRUPTED = 130
+_ALLOCATIONS_PER_COLLECTION = 50_000  # Python's default spends a tenth of a task on collecting.
 _REPEATABLE = ("allow", "exclude", "external_libraries", "include", "only", "pattern")
 HELP_FLAGS = ("--help", "-h")
 HELP_PAGES: dict[str, Callable[[], str]] = {}
@@ -47,6 +49,7 @@ def task(
             if any(value in HELP_FLAGS for value in given.arguments.values()):
                 print(HELP_PAGES[name]())  # Invoke took the flag for a value.
                 return
+            gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
             with _reporting_failures():
                 _check_usage(name, context, given, bool(remainder))
                 _set_verbosity(verbose=verbose, quiet=quiet)

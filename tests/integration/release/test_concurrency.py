@@ -54,3 +54,25 @@ def test_a_projects_tests_overlap_only_if_it_allows_that(tmp_path, parallel):
     assert re.findall(r'<testsuite name="(cp\d+)\S+ (\w+)"', junit) == [
         (python, check) for python in ("cp312", "cp313") for check in ("import", "command")
     ]
+
+
+def test_a_bazel_test_overlaps_no_wheel_test(tmp_path):
+    port = tmp_path / "port"
+    script = f"mkdir '{port}' && sleep 4 && rmdir '{port}'"
+    root = write_tiny(tmp_path / "p", variants={"a": {}, "b": {}}, wheel_test=shell(script))
+    (root / "port.sh").write_text(f"#!/bin/sh\n{script}\n")
+    (root / "port.sh").chmod(0o755)
+    add_rules(root, 'sh_test(name = "port", srcs = ["port.sh"], tags = ["external", "local"])')
+    cli.run("build", "--test", cwd=root)
+    events = json.loads((root / "wheelyard-artifacts/trace.json").read_text())["traceEvents"]
+    ends = [one["ts"] + one["dur"] for one in events if one.get("cat") == "Bazel tests"]
+    starts = [one["ts"] for one in events if one.get("cat") == "Test wheel"]
+    assert len(ends) == len(starts) == 2
+    assert max(ends) <= min(starts)
+
+
+def test_another_python_keeps_bazels_analysis(tmp_path):
+    root = write_tiny(tmp_path / "p", pythons=PYTHONS)
+    first, second = cli.run("build", "--test", cwd=root).stderr.split("start   Build ")[1:]
+    assert "discarding analysis cache" not in first + second
+    assert int(re.search(r"(\d+) targets? configured", second)[1]) < 100
