@@ -232,7 +232,7 @@ def _make_wheels(
     for builder, jobs in run.platforms:
         tests = bazel_tests.skipped(jobs[0])
         if with_tests:
-            tests = bazel_tests.run(builder, jobs[0], version, run.report)
+            tests = bazel_tests.run_one(builder, jobs[0], version, run.report)
         for job in jobs:
             wheel = _make_wheel(builder, job, version)
             wheel = packing.describe(job, wheel, tests)

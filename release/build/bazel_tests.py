@@ -45,11 +45,11 @@ def run_all(
     for builder in builders:
         for platform, jobs in builder.jobs_by_platform.items():
             title = builder.distribution.title(platform)
-            results[title] = run(builder, jobs[0], version, report, targets)
+            results[title] = run_one(builder, jobs[0], version, report, targets)
     return results
 
 
-def run(
+def run_one(
     builder: Builder,
     wheel_job: Job,
     version: Version | None,
