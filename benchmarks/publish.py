@@ -48,7 +48,8 @@ def empty_destination(server: GcsServer) -> str:
 
 
 def publish(folder: Path, destination: str, *arguments: str) -> None:
-    cli.run("publish", ".", "--to", destination, *arguments, cwd=folder)
+    words = "publish", ".", "--to", destination, *arguments
+    cli.run(*words, cwd=folder, program=cli.SCRIPTS / "wheelyard")
 
 
 def measure_bytes_sent(server: GcsServer, folder: Path) -> Row:
@@ -80,8 +81,8 @@ def measure_memory(server: GcsServer, folder: Path) -> Iterator[Row]:
         yield f"Peak memory, {what}", f"{peak:.0f} MB", "200 MB", peak < 200
 
 
-def count_requests(server: GcsServer, folder: Path, releases: int) -> int:
-    """Count a publish's requests beside this many releases, which are cloned from one for speed."""
+def count_requests(server: GcsServer, folder: Path, releases: int) -> tuple[int, float]:
+    """A publish's requests and seconds beside this many releases, which are clones of one."""
     destination = empty_destination(server)
     publish(make_wheels(folder / "first", "1.0", 0), destination)
     storage, (objects,) = open_destination(destination, folder), server.buckets.values()
@@ -96,13 +97,13 @@ def count_requests(server: GcsServer, folder: Path, releases: int) -> int:
     mirror.sync(storage)
     server.requests.clear()
     seconds = timed(lambda: publish(make_wheels(folder / "next", "2.0", 0), destination))
-    print(f"Beside {releases} releases, a publish took {seconds:.1f} s.", file=sys.stderr)
-    return len(server.requests)
+    return len(server.requests), seconds
 
 
-def measure_requests(server: GcsServer, folder: Path) -> Row:
-    few, many = (count_requests(server, folder, releases) for releases in (10, 1000))
-    return "Requests, beside 1,000 releases and 10", f"{many} against {few}", "No more", many <= few
+def measure_requests(server: GcsServer, folder: Path) -> Iterator[Row]:
+    (few, quick), (many, slow) = (count_requests(server, folder, count) for count in (10, 1000))
+    yield "Requests, beside 1,000 releases and 10", f"{many} against {few}", "No more", many <= few
+    yield "Their time", f"{slow:.1f} s against {quick:.1f} s", "4x", slow <= 4 * quick
 
 
 def main() -> None:
@@ -112,7 +113,7 @@ def main() -> None:
         server.page_size, folder = REAL_PAGE_SIZE, Path(scratch)
         usual = make_wheels(folder / "usual", "1.0", 5)
         rows = [measure_bytes_sent(server, usual), measure_parallelism(server, usual)]
-        report([*rows, measure_requests(server, folder), *measure_memory(server, folder)])
+        report([*rows, *measure_requests(server, folder), *measure_memory(server, folder)])
 
 
 if __name__ == "__main__":

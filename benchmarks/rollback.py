@@ -59,7 +59,9 @@ def make_history(folder: Path) -> None:
 def time_scan(folder: Path) -> Row:
     def ours() -> None:
         words = ("--dry-run", "--since=2020-01-01", "--repo=acme/runtime")
-        found = cli.run_json("github.rollback", *words, cwd=folder)
+        found = cli.run_json(
+            "github.rollback", *words, cwd=folder, program=cli.SCRIPTS / "wheelyard"
+        )
         assert sum(result["action"] == "found" for result in found) >= COMMITS // 50
 
     def git_log() -> None:

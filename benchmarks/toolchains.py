@@ -18,6 +18,7 @@ from wheelyard.bazel.locked import Bazel
 from wheelyard.core import project
 from wheelyard.toolchains.locked_tools import LockedTools
 
+PROGRAM = cli.SCRIPTS / "wheelyard"
 FILES = 200
 SOURCES = {
     "cc": """#include <string>
@@ -113,7 +114,7 @@ def time_declared_inputs(scratch: Path, cache: Path, rounds: int, flags: list[st
 
 def time_full_store(root: Path) -> list[Row]:
     def install() -> float:
-        return timed(lambda: cli.run("toolchains.install", cwd=root))
+        return timed(lambda: cli.run("toolchains.install", cwd=root, program=PROGRAM))
 
     def install_after_restore() -> float:
         shutil.rmtree(Path(os.environ["WHEELYARD_CACHE"], "verified"))
@@ -127,7 +128,7 @@ def time_full_store(root: Path) -> list[Row]:
         bazel.settings()
 
     def start() -> float:
-        return timed(lambda: cli.run("matrix", cwd=root))
+        return timed(lambda: cli.run("matrix", cwd=root, program=PROGRAM))
 
     install()
     inside, _, figure = compare(21, lambda: timed(ready), start)

@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC
 from html import escape
 from importlib import resources
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from packaging.version import Version
@@ -73,9 +74,9 @@ def render_all(catalog: Catalog, *, is_bucket: bool) -> dict[str, bytes]:
 def _index(catalog: Catalog, label: str) -> dict[str, bytes]:
     """A project's page is never deleted, so that a write to it always has a generation to match."""
     lines: dict[str, list[str]] = {name: [] for name in projects_in(catalog.releases)}
-    root = "../../../" if label else "../../"
+    root, variants = "../../../" if label else "../../", _Variants.of(catalog)
     for release in catalog.published:
-        files = _served(catalog, release, label)
+        files = variants.served(release, label)
         for file, link in _links(release, files, root, legacy_metadata=True):
             lines[identify(file.name)[0]].append(f"{link}<br>")
     index = {f"{name}/": _page(f"Links for {name}", found) for name, found in lines.items()}
@@ -83,20 +84,29 @@ def _index(catalog: Catalog, label: str) -> dict[str, bytes]:
     return index | {"": _page("Projects", [f'<a href="{name}/">{name}</a><br>' for name in names])}
 
 
-def _served(catalog: Catalog, release: Release, label: str) -> Iterable[File]:
-    """Once there are variants, a later release that is all of one of them is served as that."""
-    version = Version(release.version)
-    if version.local in catalog.variants and version > min(
-        Version(one.version) for one in catalog.releases if one.variants
-    ):
-        return release.wheels if label == version.local else ()
-    return (release.of_variant(label) if label else release.unlabelled).values()
+class _Variants(NamedTuple):
+    """A catalog's labels, and the first version that has any. Finding them reads every release."""
+
+    labels: Collection[str]
+    since: Version | None
+
+    @classmethod
+    def of(cls, catalog: Catalog) -> "_Variants":
+        versions = (Version(one.version) for one in catalog.releases if one.variants)
+        return cls(catalog.variants, min(versions, default=None))
+
+    def served(self, release: Release, label: str) -> Iterable[File]:
+        """Once there are variants, a later release that is all of one of them is served as that."""
+        version = Version(release.version)
+        if self.since and version.local in self.labels and version > self.since:
+            return release.wheels if label == version.local else ()
+        return (release.of_variant(label) if label else release.unlabelled).values()
 
 
 def _releases_page(catalog: Catalog, title: str, releases: Sequence[Release], root: str) -> bytes:
-    latest = catalog.latest
+    latest, variants = catalog.latest, _Variants.of(catalog)
     body = [
-        line for one in releases for line in _release_section(catalog, one, one == latest, root)
+        line for one in releases for line in _release_section(variants, one, one == latest, root)
     ]
     style, script = (
         resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
@@ -125,7 +135,7 @@ def _compatibility_table(releases: Sequence[Release]) -> Iterator[str]:
 
 
 def _release_section(
-    catalog: Catalog, release: Release, is_latest: bool, root: str
+    variants: _Variants, release: Release, is_latest: bool, root: str
 ) -> Iterator[str]:
     is_yanked = release.state == State.YANKED
     heading = escape(release.version)
@@ -149,7 +159,7 @@ def _release_section(
         index = f'<a href="{root}{layout.SIMPLE}{layout.PAGE}">package index</a>'
         yield f"<p>The {index} still serves it to those who pin it.</p></section>"
         return
-    linked = list(_served(catalog, release, ""))
+    linked = list(variants.served(release, ""))
     if release.variants:
         yield from variant_picker.render(release, root)
     elif linked:
