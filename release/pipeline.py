@@ -165,19 +165,18 @@ def list_files(request: Request, version: Version | None) -> dict[str, list[str]
 
 def test(request: Request, version: Version | None, targets: Sequence[str]) -> Tested:
     with open_run(request, Strictness.TESTS) as run:
-        tests = bazel_tests.run_all(run.builders, version, run.report, targets)
+        tests = bazel_tests.run_all(run.platforms, version, run.report, targets)
         return Tested(tests, (), _coverage(request, run))
 
 
 def build_instrumented(request: Request, version: Version | None, *, with_tests: bool) -> Tested:
     """Its wheels are for the wheel test alone. They would fail the audit, and so any `publish`."""
     with open_run(request, Strictness.WHEELS) as run:
-        tests = bazel_tests.run_all(run.builders, version, run.report) if with_tests else {}
+        tests = bazel_tests.run_all(run.platforms, version, run.report) if with_tests else {}
         wheels = []
         for builder in run.builders:
             for job in builder.jobs:
-                title = job.distribution.title(job.plan.build.platform)
-                result = tests.get(title, bazel_tests.skipped(job))
+                result = tests.get(bazel_tests.title(job), bazel_tests.skipped(job))
                 wheels.append(packing.describe(job, _make_wheel(builder, job, version), result))
         pairs = zip(run.jobs, wheels, strict=True)
         tested = [wheel_test.run(job, wheel, wheels, run.report) for job, wheel in pairs]

@@ -15,7 +15,7 @@ from wheelyard.core import console, installed, instruments
 from wheelyard.core.checkout import Checkout
 from wheelyard.core.errors import BuildError, CheckError, UsageError
 from wheelyard.core.matrix import Build, first_of_each_platform, select
-from wheelyard.core.platforms import host_arch
+from wheelyard.core.platforms import Platform, host_arch
 from wheelyard.core.project import Project
 from wheelyard.release import coverage
 from wheelyard.release.build.builder import Builder
@@ -86,7 +86,11 @@ class Run:
     @property
     def platforms(self) -> list[tuple[Builder, list[Job]]]:
         """The jobs of each distribution and platform."""
-        return [(one, jobs) for one in self.builders for jobs in one.jobs_by_platform.values()]
+        found: dict[tuple[Builder, Platform], list[Job]] = {}
+        for builder in self.builders:
+            for job in builder.jobs:
+                found.setdefault((builder, job.plan.build.platform), []).append(job)
+        return [(builder, jobs) for (builder, _), jobs in found.items()]
 
     @property
     def tests_may_overlap(self) -> bool:

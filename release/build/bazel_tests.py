@@ -27,12 +27,16 @@ NONE_LISTED = Check("tests", Status.NOT_RUN, "the config lists no Bazel tests")
 SKIPPED = Check("tests", Status.NOT_RUN, "built without --test")
 
 
+def title(job: Job) -> str:
+    return job.distribution.title(job.plan.build.platform)
+
+
 def skipped(job: Job) -> Check:
     return SKIPPED if job.distribution.config.tests_on(job.plan.build.platform) else NONE_LISTED
 
 
 def run_all(
-    builders: Sequence[Builder],
+    platforms: Sequence[tuple[Builder, Sequence[Job]]],
     version: Version | None,
     report: junit.Report,
     targets: Sequence[str] = (),
@@ -41,12 +45,10 @@ def run_all(
 
     `targets` replace the config's.
     """
-    results = {}
-    for builder in builders:
-        for platform, jobs in builder.jobs_by_platform.items():
-            title = builder.distribution.title(platform)
-            results[title] = run_one(builder, jobs[0], version, report, targets)
-    return results
+    return {
+        title(jobs[0]): run_one(builder, jobs[0], version, report, targets)
+        for builder, jobs in platforms
+    }
 
 
 def run_one(
@@ -59,7 +61,7 @@ def run_one(
     distribution, build = builder.distribution, wheel_job.plan.build
     if not (patterns := _patterns(distribution.config.tests_on(build.platform), targets)):
         return NONE_LISTED
-    where, logs = distribution.title(build.platform), distribution.logs(build.platform)
+    where, logs = title(wheel_job), distribution.logs(build.platform)
     shutil.rmtree(logs, ignore_errors=True)
     with wheel_job.step("Test", subject=build.platform, kind="Bazel tests") as step:
         job = builder.prepare(build, version, logs, step)

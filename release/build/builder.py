@@ -20,7 +20,6 @@ from wheelyard.core.config import KEY
 from wheelyard.core.config_tables import Command
 from wheelyard.core.errors import BuildError, ConfigError
 from wheelyard.core.matrix import Build
-from wheelyard.core.platforms import Platform
 from wheelyard.release.build import contents
 from wheelyard.release.job import Job
 from wheelyard.release.toolchain.interface import Toolchain
@@ -43,13 +42,6 @@ class Builder:
         self.counters: list[Path] = []
         """The folders in which tests have left coverage's counters."""
         self._python = functools.cache(self._make_python)
-
-    @property
-    def jobs_by_platform(self) -> dict[Platform, list[Job]]:
-        found: dict[Platform, list[Job]] = {}
-        for job in self.jobs:
-            found.setdefault(job.plan.build.platform, []).append(job)
-        return found
 
     @functools.cached_property
     def bazel(self) -> Runner:

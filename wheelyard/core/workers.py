@@ -22,8 +22,9 @@ def call(
     function: Callable[_Arguments, _Result], *args: _Arguments.args, **kwargs: _Arguments.kwargs
 ) -> _Result:
     """The function must print nothing. A CheckError or an OSError is raised here."""
-    command, stdin = [sys.executable, "-Pc", _START, *sys.path], (function, args, kwargs)
-    reply = process.output_of(command, WheelyardError, "a worker failed", stdin=pickle.dumps(stdin))
+    command = [sys.executable, "-Pc", _START, *sys.path]
+    request = pickle.dumps((gc.get_threshold(), function, args, kwargs))
+    reply = process.output_of(command, WheelyardError, "a worker failed", stdin=request)
     result: _Result | Exception = pickle.loads(reply)
     if isinstance(result, Exception):
         raise result
@@ -31,8 +32,8 @@ def call(
 
 
 def serve() -> None:
-    gc.set_threshold(50_000)  # As for a task.
-    function, args, kwargs = pickle.load(sys.stdin.buffer)
+    thresholds, function, args, kwargs = pickle.load(sys.stdin.buffer)
+    gc.set_threshold(*thresholds)
     try:
         result = function(*args, **kwargs)
     except (CheckError, OSError) as error:

@@ -2,9 +2,10 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC
+from functools import partial
 from html import escape
 from importlib import resources
 from typing import NamedTuple
@@ -59,22 +60,24 @@ def install_commands(release: Release, pages: Sequence[str]) -> dict[str, str]:
 def render_all(catalog: Catalog, *, is_bucket: bool) -> dict[str, bytes]:
     """Render every page of a destination, keyed by its path."""
     latest = [catalog.latest] if catalog.latest else []
+    variants = _Variants.of(catalog)
+    releases_page = partial(_releases_page, catalog, variants)
     pages = {
-        layout.PAGE: _releases_page(catalog, "Releases", catalog.published, root=""),
-        layout.LATEST + layout.PAGE: _releases_page(catalog, "Latest release", latest, root="../"),
+        layout.PAGE: releases_page("Releases", catalog.published, root=""),
+        layout.LATEST + layout.PAGE: releases_page("Latest release", latest, root="../"),
     }
-    for label in ("", *catalog.variants):
-        for folder, page in _index(catalog, label).items():
+    for label in ("", *variants.labels):
+        for folder, page in _index(catalog, variants, label).items():
             pages[layout.simple(label) + folder + layout.PAGE] = page
             if is_bucket:  # A bucket serves no index.html for `folder/`, only an object so named.
                 pages[layout.simple(label) + folder] = page
     return pages
 
 
-def _index(catalog: Catalog, label: str) -> dict[str, bytes]:
+def _index(catalog: Catalog, variants: "_Variants", label: str) -> dict[str, bytes]:
     """A project's page is never deleted, so that a write to it always has a generation to match."""
     lines: dict[str, list[str]] = {name: [] for name in projects_in(catalog.releases)}
-    root, variants = "../../../" if label else "../../", _Variants.of(catalog)
+    root = "../../../" if label else "../../"
     for release in catalog.published:
         files = variants.served(release, label)
         for file, link in _links(release, files, root, legacy_metadata=True):
@@ -87,7 +90,7 @@ def _index(catalog: Catalog, label: str) -> dict[str, bytes]:
 class _Variants(NamedTuple):
     """A catalog's labels, and the first version that has any. Finding them reads every release."""
 
-    labels: Collection[str]
+    labels: Sequence[str]
     since: Version | None
 
     @classmethod
@@ -103,8 +106,10 @@ class _Variants(NamedTuple):
         return (release.of_variant(label) if label else release.unlabelled).values()
 
 
-def _releases_page(catalog: Catalog, title: str, releases: Sequence[Release], root: str) -> bytes:
-    latest, variants = catalog.latest, _Variants.of(catalog)
+def _releases_page(
+    catalog: Catalog, variants: _Variants, title: str, releases: Sequence[Release], root: str
+) -> bytes:
+    latest = catalog.latest
     body = [
         line for one in releases for line in _release_section(variants, one, one == latest, root)
     ]
@@ -112,7 +117,7 @@ def _releases_page(catalog: Catalog, title: str, releases: Sequence[Release], ro
         resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
         for name in ("page.css", "page.js")
     )
-    labels = " ".join(catalog.variants)
+    labels = " ".join(variants.labels)
     return _page(
         f"{title} of {', '.join(projects_in(catalog.releases)) or 'symbols'}",
         [
